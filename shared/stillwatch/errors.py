@@ -1,0 +1,63 @@
+"""Every failure that a caller can act on. Each class names its gRPC status code."""
+
+from typing import ClassVar
+
+
+class StillwatchError(Exception):
+    """A failure whose message is fit to show to a user."""
+
+    code: ClassVar[str] = "INTERNAL"
+
+
+class InvalidInputError(StillwatchError):
+    """The photo, video or argument cannot be used, and sending it again will not help."""
+
+    code = "INVALID_ARGUMENT"
+
+
+class TooLargeError(StillwatchError):
+    """The input is past a stated limit."""
+
+    code = "OUT_OF_RANGE"
+
+
+class NotFoundError(StillwatchError):
+    """No person, watchlist or alert has that id."""
+
+    code = "NOT_FOUND"
+
+
+class AlreadyExistsError(StillwatchError):
+    """The id is taken."""
+
+    code = "ALREADY_EXISTS"
+
+
+class NotReadyError(StillwatchError):
+    """The operator has to do something first, such as calibrate or supply model files."""
+
+    code = "FAILED_PRECONDITION"
+
+
+class OutdatedError(StillwatchError):
+    """The site changed under the call, which can be made again from the start."""
+
+    code = "ABORTED"
+
+
+class BusyError(StillwatchError):
+    """The worker is full. Nothing was done, so the call can be made again."""
+
+    code = "RESOURCE_EXHAUSTED"
+
+
+class UnavailableError(StillwatchError):
+    """A service that the answer depends on did not reply. This never means "no match"."""
+
+    code = "UNAVAILABLE"
+
+
+def error_for(code: str, message: str) -> StillwatchError:
+    """Rebuild an error from the name of its gRPC status code."""
+    kinds = {kind.code: kind for kind in StillwatchError.__subclasses__()}
+    return kinds.get(code, StillwatchError)(message)

@@ -1,0 +1,12 @@
+"""The sizes past which input is refused. docs/api.md lists them for users."""
+
+MOST_PHOTO_BYTES = 64 * 2**20
+MOST_PHOTO_PIXELS = 210 * 10**6
+MOST_FACES_PER_PHOTO = 500
+MOST_VIDEO_BYTES = 16 * 2**30
+MOST_FRAME_PIXELS = 8192 * 4320
+MOST_FACES_PER_PERSON = 24
+MOST_CALIBRATION_FACES = 10_000
+MOST_ID_CHARACTERS = 200
+MOST_GRPC_MESSAGE_BYTES = 2 * MOST_PHOTO_BYTES + 2**20
+"""Compare carries two photos."""

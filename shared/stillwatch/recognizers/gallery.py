@@ -1,0 +1,117 @@
+"""The models of many people, held as one matrix and searched exactly."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.base import Recognizer
+from stillwatch.recognizers.decision import Candidate, Ranking
+
+RANKING_LENGTH = 8
+MOST_SCORES_AT_ONCE = 2**22
+
+
+def person_key(person_id: str) -> int:
+    """63 bits that stand for a person: they choose the shard, and outlive an erased id."""
+    return int.from_bytes(hashlib.sha256(person_id.encode()).digest()[:8]) >> 1
+
+
+def merge_rankings(rankings: Iterable[Ranking]) -> Ranking:
+    """One ranking from those of several galleries. Ties go by id, however people are sharded."""
+    ordered = sorted(chain(*rankings), key=lambda each: (-each.score, each.person_id))
+    return ordered[:RANKING_LENGTH]
+
+
+class Gallery:
+    """People's models and watchlists. It must not change while a search runs."""
+
+    def __init__(self, recognizer: Recognizer[Any]) -> None:
+        self._recognizer = recognizer
+        self._ids: list[str] = []
+        self._rows: dict[int, int] = {}
+        self._models: Floats = np.zeros((0, 0), np.float32)
+        # People share a few combinations of watchlists, so each row holds its combination's number.
+        self._combinations: dict[frozenset[str], int] = {}
+        self._memberships = np.zeros(0, np.int32)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def put(self, person_id: str, model: Floats, watchlists: Iterable[str] = ()) -> None:
+        row = self._rows.setdefault(person_key(person_id), len(self._ids))
+        if row == len(self._ids):
+            self._ids.append(person_id)
+        if row == len(self._models):
+            self._grow(row + row // 2 + 1, len(model))
+        self._models[row] = model
+        number = self._combinations.setdefault(frozenset(watchlists), len(self._combinations))
+        self._memberships[row] = number
+
+    def remove(self, key: int) -> None:
+        row = self._rows.pop(key, None)
+        if row is None:
+            return
+        moved, last = self._ids.pop(), len(self._ids)
+        if row != last:
+            self._ids[row], self._rows[person_key(moved)] = moved, row
+            self._models[row], self._memberships[row] = self._models[last], self._memberships[last]
+        self._models[last] = 0
+
+    def search(
+        self,
+        probes: Arrays,
+        camera: str = "",
+        watchlists: Collection[str] = (),
+        person_id: str = "",
+    ) -> tuple[list[Ranking], int]:
+        """A ranking for each probe, and how many people were searched.
+
+        Naming watchlists or a person narrows the search.
+        """
+        count = len(next(iter(probes.values())))
+        rows = self._select(watchlists, person_id)
+        listed = len(self) if rows is None else len(rows)
+        rankings: list[Ranking] = [[] for _ in range(count)]
+        # Scoring a chosen few copies their models, so that goes in blocks too.
+        step = max(
+            MOST_SCORES_AT_ONCE // max(count, 1 if rows is None else self._models.shape[1]), 1
+        )
+        for start in range(0, listed, step):
+            stop = min(start + step, listed)
+            block = slice(start, stop) if rows is None else rows[start:stop]
+            scores = self._recognizer.score(self._models[block], probes, camera)
+            for index, line in enumerate(scores):
+                found = [
+                    Candidate(self._ids[at if rows is None else rows[at]], float(line[at - start]))
+                    for at in (start + _highest(line)).tolist()
+                ]
+                rankings[index] = merge_rankings([rankings[index], found])
+        return rankings, listed
+
+    def _select(self, watchlists: Collection[str], person_id: str) -> NDArray[np.intp] | None:
+        """The rows to search, or None for all."""
+        if person_id:
+            row = self._rows.get(person_key(person_id))
+            return np.array([] if row is None else [row], np.intp)
+        wanted = np.array([not each.isdisjoint(watchlists) for each in self._combinations], bool)
+        if not watchlists or wanted.all():
+            return None
+        return np.flatnonzero(wanted[self._memberships[: len(self)]])
+
+    def _grow(self, capacity: int, length: int) -> None:
+        models = np.zeros((capacity, length), np.float32)
+        if len(self._models):
+            models[: len(self._models)] = self._models
+        self._models = models
+        self._memberships = np.resize(self._memberships, capacity)
+
+
+def _highest(scores: Floats) -> NDArray[np.intp]:
+    if len(scores) <= RANKING_LENGTH:
+        return np.arange(len(scores))
+    return np.argpartition(scores, -RANKING_LENGTH)[-RANKING_LENGTH:]

@@ -1,0 +1,35 @@
+"""A recognizer's steps in one thread, for measuring it and for fitting its thresholds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.base import Recognizer
+from stillwatch.recognizers.decision import Conditions, Decision, Ranking
+from stillwatch.recognizers.gallery import Gallery
+from stillwatch.vision.face import Face
+
+
+def encode(recognizer: Recognizer[Any], faces: Sequence[Face]) -> Arrays:
+    return recognizer.encode(faces, recognizer.channels)
+
+
+def fit_person(recognizer: Recognizer[Any], faces: Sequence[Face]) -> Floats:
+    return recognizer.fit(encode(recognizer, recognizer.views(faces)))
+
+
+def judge(
+    recognizer: Recognizer[Any],
+    gallery: Gallery,
+    evidence: Arrays,
+    faces: Sequence[Face],
+    features: Arrays,
+    conditions: Conditions,
+) -> Decision:
+    """Decide on a track's new faces, already encoded, as fusion does across services."""
+    rankings: list[Ranking] = []
+    if faces:
+        evidence, probes = recognizer.observe(evidence, faces, features, conditions)
+        rankings, _ = gallery.search(probes, conditions.camera)
+    return recognizer.decide(evidence, rankings, replace(conditions, listed=len(gallery)))

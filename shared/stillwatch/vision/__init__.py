@@ -1,0 +1,1 @@
+"""From pixels to faces: reading photos and video, detection, alignment and tracking."""

@@ -1,0 +1,99 @@
+"""A face: where a detector saw it, and the padded crop in which it travels."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from stillwatch.arrays import Floats, Image
+
+Landmarks = Floats
+"""(5, 2) x and y: the eyes, the nose's tip and the mouth's corners; each pair left to right."""
+
+CROP_MARGIN = 1.7
+"""A crop's side over the box's longer side: room for any recognizer's alignment, tilted."""
+
+LARGEST_CROP = 224
+"""Leaves a face about 130 px tall, which is as much as any recognizer reads."""
+
+
+class Box(NamedTuple):
+    """A rectangle, in pixels."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @property
+    def center(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    def overlap(self, other: "Box") -> float:
+        """The share of the smaller box that lies inside the other."""
+        across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
+        return max(across, 0) * max(down, 0) / max(min(self.area, other.area), 1e-6)
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """A detector's finding, in the pixels of the picture that it was given."""
+
+    box: Box
+    landmarks: Landmarks
+    confidence: float
+
+    def moved(self, scale: float, x: float = 0, y: float = 0) -> Self:
+        """The same finding in another picture's pixels: scaled, then shifted."""
+        left, top, width, height = (value * scale for value in self.box)
+        landmarks = (self.landmarks * scale + (x, y)).astype(np.float32)
+        return replace(self, box=Box(left + x, top + y, width, height), landmarks=landmarks)
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A square crop centered on `box`, with landmarks in the crop's own pixels.
+
+    `box` stays in the pixels of the photo or frame, so its width says how much detail the face
+    really has, however the crop was resized.
+    """
+
+    crop: Image
+    landmarks: Landmarks
+    box: Box
+    confidence: float
+    averaged: bool = False
+    """The crop is the mean of several frames, which only some recognizers learn from."""
+
+
+def cut_face(image: Image, detection: Detection) -> Face:
+    """Cut a detection out of its picture. Whatever lies beyond the picture's edge is black."""
+    box = detection.box
+    side = max(round(CROP_MARGIN * max(box.width, box.height)), 2)
+    left, top = (round(middle - side / 2) for middle in box.center)
+    inside = image[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
+    crop = np.zeros((side, side, 3), np.uint8)
+    row, column = max(-top, 0), max(-left, 0)
+    crop[row : row + inside.shape[0], column : column + inside.shape[1]] = inside
+    scale = min(LARGEST_CROP / side, 1)
+    landmarks = detection.moved(scale, -left * scale, -top * scale).landmarks
+    return Face(resize(crop, scale), landmarks, box, detection.confidence)
+
+
+def resize(image: Image, scale: float) -> Image:
+    """Scale a picture without aliasing."""
+    if scale == 1:
+        return image
+    height, width = image.shape[:2]
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    # Bilinear sampling averages exactly at one half, and is many times faster than area sampling.
+    while image.shape[1] > 2 * size[0] and image.shape[0] > 2 * size[1]:
+        half = image.shape[1] // 2, image.shape[0] // 2
+        image = np.asarray(cv2.resize(image, half), np.uint8)
+    return np.asarray(cv2.resize(image, size), np.uint8)

@@ -1,0 +1,97 @@
+"""Following each face from one searched frame to the next."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stillwatch.vision.face import Box, Detection
+
+LOST_AFTER_SECONDS = 0.9
+FARTHEST_MOVE = 1.1
+"""From the predicted place, in face heights, with a change of size counted as distance."""
+
+CLEAR_LEAD = 0.2
+"""Where two tracks fit a face within this much, neither gets it. A broken track costs one more
+look; a swapped one could put one person's name on another."""
+
+
+@dataclass(eq=False)
+class Track:
+    """One face's path."""
+
+    number: int
+    box: Box
+    first_seen: float
+    last_seen: float
+    sightings: int = 1
+    velocity: tuple[float, float] = (0, 0)
+    """In pixels a second."""
+
+    def predicted(self, seconds: float) -> Box:
+        # People stop and turn, so an old velocity is followed only so far.
+        elapsed = min(seconds - self.last_seen, 0.4)
+        x, y = (speed * elapsed for speed in self.velocity)
+        return self.box._replace(x=self.box.x + x, y=self.box.y + y)
+
+    def extend(self, box: Box, seconds: float) -> None:
+        elapsed = max(seconds - self.last_seen, 1e-3)
+        weight = 1 if self.sightings == 1 else 0.6
+        x, y = (
+            (1 - weight) * speed + weight * (now - before) / elapsed
+            for speed, now, before in zip(self.velocity, box.center, self.box.center, strict=True)
+        )
+        self.box, self.last_seen, self.velocity = box, seconds, (x, y)
+        self.sightings += 1
+
+
+class Tracker:
+    """Gives each detection the track that plainly leads to it, or else a new one."""
+
+    def __init__(self) -> None:
+        self.tracks: list[Track] = []
+        self._started = 0
+
+    def update(self, detections: Sequence[Detection], seconds: float) -> list[Track]:
+        """The track of each detection, in order."""
+        expected = [(track, track.predicted(seconds)) for track in self.tracks]
+        pairs = [
+            (cost + 0.5 * (seconds - track.last_seen), track, index)
+            for index, detection in enumerate(detections)
+            for track, box in expected
+            if (cost := _distance(box, detection.box)) < FARTHEST_MOVE
+        ]
+        pairs.sort(key=lambda pair: pair[0])
+        assigned: dict[int, Track] = {}
+        while pairs:
+            cost, track, index = pairs.pop(0)
+            rivals = {
+                other
+                for other_cost, other, other_index in pairs
+                if other_index == index and other_cost < cost + CLEAR_LEAD
+            }
+            spent = {track, *rivals}
+            pairs = [pair for pair in pairs if pair[2] != index and pair[1] is not track]
+            if len(spent) == 1:
+                track.extend(detections[index].box, seconds)
+                assigned[index] = track
+        return [
+            assigned.get(index) or self._start(detection.box, seconds)
+            for index, detection in enumerate(detections)
+        ]
+
+    def drop_lost(self, seconds: float) -> list[Track]:
+        """End, and return, the tracks that have not been seen for a while."""
+        lost = [track for track in self.tracks if seconds - track.last_seen > LOST_AFTER_SECONDS]
+        self.tracks = [track for track in self.tracks if track not in lost]
+        return lost
+
+    def _start(self, box: Box, seconds: float) -> Track:
+        self._started += 1
+        self.tracks.append(Track(self._started, box, seconds, seconds))
+        return self.tracks[-1]
+
+
+def _distance(expected: Box, seen: Box) -> float:
+    size = max((expected.height + seen.height) / 2, 1)
+    growth = math.log(max(seen.height, 1) / max(expected.height, 1))
+    return math.dist(expected.center, seen.center) / size + 1.2 * abs(growth)

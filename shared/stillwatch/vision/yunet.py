@@ -1,0 +1,63 @@
+"""The YuNet face detector (Wu, Peng and Yu, 2023)."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from stillwatch.arrays import Image
+from stillwatch.vision.face import Box, Detection, Face, resize
+from stillwatch.vision.inference import Network
+from stillwatch.vision.models import YUNET, Models
+
+STRIDES = (8, 16, 32)
+HEADS = ("cls", "obj", "bbox", "kps")
+LEAST_CONFIDENCE = 0.6
+SAME_FACE_IOU = 0.3
+REFINING_SIDE = 128
+
+
+class YuNet:
+    """A small network that gives a box and five landmarks for each face."""
+
+    smallest_face = 12
+    largest_face = 240
+
+    def __init__(self, models: Models) -> None:
+        outputs = [f"{head}_{stride}" for stride in STRIDES for head in HEADS]
+        self._network = Network(models.locate(YUNET), models.precision, outputs=outputs)
+
+    def detect(self, image: Image) -> list[Detection]:
+        height, width = image.shape[:2]
+        padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
+        outputs = iter(self._network(np.asarray(padded, np.uint8)))
+        found = []
+        for stride in STRIDES:
+            kind, presence, boxes, points = (next(outputs) for _ in HEADS)
+            squared = (kind * presence)[:, 0]
+            cells = np.flatnonzero(squared >= LEAST_CONFIDENCE**2)
+            if not cells.size:
+                continue
+            rows, columns = np.divmod(cells, padded.shape[1] // stride)
+            origins = np.column_stack([columns, rows])
+            sizes = np.exp(boxes[cells, 2:]) * stride
+            corners = (origins + boxes[cells, :2]) * stride - sizes / 2
+            landmarks = (np.tile(origins, 5) + points[cells]) * stride
+            found.append(np.column_stack([corners, sizes, landmarks, np.sqrt(squared[cells])]))
+        if not found:
+            return []
+        table = np.concatenate(found).astype(np.float32)
+        kept = cv2.dnn.NMSBoxes(table[:, :4].tolist(), table[:, -1].tolist(), 0, SAME_FACE_IOU)
+        return [
+            Detection(Box(*row[:4].tolist()), row[4:-1].reshape(5, 2), float(row[-1]))
+            for row in table[list(kept)]
+        ]
+
+    def refine(self, face: Face) -> Face | None:
+        scale = REFINING_SIDE / face.crop.shape[0]
+        middle = Box(*(REFINING_SIDE * share for share in (0.35, 0.35, 0.3, 0.3)))
+        found = self.detect(resize(face.crop, scale))
+        best = max(found, key=lambda each: each.box.overlap(middle), default=None)
+        if best is None or best.box.overlap(middle) < 0.6:
+            return None
+        return replace(face, landmarks=best.moved(1 / scale).landmarks, confidence=best.confidence)

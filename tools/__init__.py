@@ -1,0 +1,1 @@
+"""Programs for working on Stillwatch. They are not part of the wheel."""
