@@ -1,0 +1,107 @@
+"""Who is who among the calibration faces, which carry no names.
+
+`vectors` are (faces, length) descriptors under which one person's faces lie near each other.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stillwatch.arrays import Floats
+from stillwatch.errors import InvalidInputError
+from stillwatch.recognizers.base import CalibrationFace
+
+People = NDArray[np.intp]
+"""(faces,) numbers from 0, equal for faces that are probably of one person."""
+
+FEWEST_FACES = 20
+FEWEST_PEOPLE = 8
+MOST_COMPARED = 2000
+SAME_PERSON = 2.5
+"""How alike two groups of one person are: deviations above the likeness of any two groups."""
+
+LOOKALIKE = 3.0
+"""The same for one face, which may be of the person being enrolled."""
+
+MOST_LEFT_OUT = 0.25
+
+
+def check_enough(faces: Sequence[CalibrationFace], needed: int = FEWEST_FACES) -> None:
+    if len(faces) < needed:
+        raise InvalidInputError(
+            f"calibration needs at least {needed} faces, of {FEWEST_PEOPLE} or more people, "
+            f"and was given {len(faces)}"
+        )
+
+
+def likely_people(faces: Sequence[CalibrationFace], vectors: Floats) -> People:
+    """Join the groups that look alike, since a person may pass by many times.
+
+    A few groups are probably folders of mixed people, so their faces are then taken singly.
+    Joining two people does little harm. Splitting one lets a model meet its test faces in training.
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    groups = np.unique([each.group for each in faces], return_inverse=True)[1]
+    if groups.max() + 1 < FEWEST_PEOPLE:
+        groups = np.arange(len(faces))
+    means = _unit(_sums(_unit(vectors - vectors.mean(axis=0)), groups))
+    # Clustering is quadratic, so the rest join the nearest of those compared.
+    compared = means[:: -(-len(means) // MOST_COMPARED)]
+    likeness = (compared @ compared.T)[np.triu_indices(len(compared), 1)]
+    tree = linkage(np.maximum(1 - likeness, 0), "average")
+    clusters = fcluster(tree, 1 - _unusual(likeness, SAME_PERSON), "distance")
+    if clusters.max() < FEWEST_PEOPLE:
+        clusters = fcluster(tree, FEWEST_PEOPLE, "maxclust")
+    nearest = (means @ compared.T).argmax(axis=1)
+    return np.unique(clusters[nearest][groups], return_inverse=True)[1]
+
+
+def folds(people: People, count: int) -> NDArray[np.intp]:
+    """Each face's fold, from 0. No person is in two, and the folds are of like size.
+
+    To hold out a quarter: `folds(people, 4) == 0`.
+    """
+    sizes = np.bincount(people)
+    filled = np.zeros(count, np.intp)
+    fold_of = np.zeros(len(sizes), np.intp)
+    for person in np.argsort(-sizes, kind="stable"):
+        fold_of[person] = filled.argmin()
+        filled[fold_of[person]] += sizes[person]
+    return fold_of[people]
+
+
+def lookalikes(own: Floats, vectors: Floats, people: People) -> NDArray[np.bool_]:
+    """The calibration faces that may be of the person whose (views, length) vectors are `own`.
+
+    Someone who passed during calibration may be enrolled later, and must not learn against
+    themselves. One face that is much too alike takes the rest of its person with it.
+    """
+    center = vectors.mean(axis=0)
+    likeness = _unit(vectors - center) @ _unit(_unit(own - center).mean(axis=0))
+    best = np.full(people.max() + 1, -np.inf, np.float32)
+    np.maximum.at(best, people, likeness)
+    sizes = np.bincount(people)
+    # The best of many faces is high by chance, so a person's other faces have to agree.
+    evidence = (best + np.bincount(people, likeness) / np.maximum(sizes, 1)) / 2
+    suspect = np.maximum(evidence[people], likeness)
+    limit = max(_unusual(likeness, LOOKALIKE), float(np.quantile(suspect, 1 - MOST_LEFT_OUT)))
+    return np.asarray(suspect > limit)
+
+
+def _unusual(values: Floats, deviations: float) -> float:
+    """A level that few of the values reach, however high those few are."""
+    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
+    return float(median + deviations * (upper - lower) / 1.349)
+
+
+def _sums(vectors: Floats, labels: People) -> Floats:
+    order = np.argsort(labels, kind="stable")
+    starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+    return np.asarray(np.add.reduceat(vectors[order], starts))
+
+
+def _unit(vectors: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
