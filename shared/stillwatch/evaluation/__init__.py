@@ -1,0 +1,1 @@
+"""Measuring how well the recognizers do: data sets, protocols, metrics and reports."""

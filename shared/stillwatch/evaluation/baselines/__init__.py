@@ -1,0 +1,1 @@
+"""The simpler methods that each recognizer is measured against."""

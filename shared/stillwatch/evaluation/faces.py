@@ -1,0 +1,174 @@
+"""The face in each shot, found once."""
+
+import math
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from stillwatch.arrays import Image
+from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.evaluation.dataset import Shot, grouped
+from stillwatch.evaluation.progress import Progress, in_parallel, unreported
+from stillwatch.manifest import is_video
+from stillwatch.vision.detector import Detector
+from stillwatch.vision.face import CROP_MARGIN, Box, Detection, Face, cut_face
+from stillwatch.vision.photo import decode_photo
+from stillwatch.vision.stills import find_faces
+from stillwatch.vision.video import Video
+
+Framing = Literal["photo", "head", "inner"]
+"""A photo is searched by the detector. The others are crops, whose face is at a known place: the
+whole head, as in ChokePoint and COX-S2V, or from the brows to the chin, as in Yale B."""
+
+CROPS: dict[Framing, Detection] = {
+    "head": Detection(
+        Box(0.16, 0.04, 0.7, 0.9),
+        np.array([[0.34, 0.38], [0.66, 0.38], [0.5, 0.57], [0.37, 0.72], [0.63, 0.72]], np.float32),
+        0.9,
+    ),
+    "inner": Detection(
+        Box(-0.07, -0.29, 1.14, 1.34),
+        np.array([[0.23, 0.24], [0.77, 0.24], [0.5, 0.53], [0.29, 0.76], [0.71, 0.76]], np.float32),
+        0.9,
+    ),
+}
+"""Where the face lies, in shares of the picture's width and height."""
+
+LARGEST_HEAD_CROP = 100
+"""A picture no larger than this on either side is taken for a crop of the head."""
+
+FRAMING_SAMPLE = 12
+
+
+class Faces:
+    """Finds and keeps the faces of shots."""
+
+    def __init__(
+        self,
+        detector: Detector,
+        framing: Framing | None = None,
+        realign: bool = False,
+        progress: Progress = unreported,
+    ) -> None:
+        """With no `framing`, the first shots loaded decide it.
+
+        `realign` lets the detector correct a crop's landmarks, where it sees the face.
+        """
+        self._detector = detector
+        self.framing = framing
+        self._guessed = framing is None
+        self._realign = realign
+        self._progress = progress
+        self._faces: dict[Shot, Face | None] = {}
+        self.seconds: dict[Shot, float] = {}
+        """When each loaded frame of a video was taken."""
+
+    def __getitem__(self, shot: Shot) -> Face:
+        """The face of a shot that `found` returned."""
+        if not self.found([shot]) or (face := self._faces[shot]) is None:
+            raise InvalidInputError(f"no face was found in {shot.path}")
+        return face
+
+    def of(self, shots: Iterable[Shot]) -> list[Face]:
+        return [self[shot] for shot in shots]
+
+    @property
+    def faceless(self) -> list[Shot]:
+        """The shots loaded so far in which no face was found."""
+        return [shot for shot, face in self._faces.items() if face is None]
+
+    def found(self, shots: Iterable[Shot]) -> list[Shot]:
+        """Load shots, many at once, and return those that show a face."""
+        shots = list(shots)
+        if fresh := [shot for shot in dict.fromkeys(shots) if shot not in self._faces]:
+            photos = [shot for shot in fresh if not is_video(shot.path)]
+            self.framing = self.framing or self._guess_framing(photos)
+            faces = in_parallel(self._photo_face, photos, "Finding faces", self._progress)
+            self._faces.update(zip(photos, faces, strict=True))
+            frames = (shot for shot in fresh if is_video(shot.path))
+            for in_video in grouped(frames, lambda shot: shot.path).values():
+                self._faces.update(self._video_faces(in_video))
+        return [shot for shot in shots if self._faces[shot]]
+
+    def _guess_framing(self, shots: Sequence[Shot]) -> Framing | None:
+        """Pictures are cut inside the face if it fills them, or the detector can find none."""
+        shares = []
+        for shot in shots[:: max(len(shots) // FRAMING_SAMPLE, 1)]:
+            image = _read(shot)
+            if not shot.box and not shot.cropped and max(image.shape) > LARGEST_HEAD_CROP:
+                faces = find_faces(self._detector, image)
+                could_be_crop = max(image.shape) <= 256 and image.shape[0] >= image.shape[1]
+                shares.append(faces[0].box.width / image.shape[1] if faces else could_be_crop)
+        if len(shares) < FRAMING_SAMPLE / 2:
+            return None
+        return "inner" if statistics.median(shares) >= 0.95 else "photo"
+
+    def _photo_face(self, shot: Shot) -> Face | None:
+        image = _read(shot)
+        if shot.box:
+            return self._boxed_face(image, shot.box)
+        framing = self.framing or "photo"
+        if self._guessed and (shot.cropped or max(image.shape) <= LARGEST_HEAD_CROP):
+            framing = "head"
+        if framing == "photo":
+            return _subject(find_faces(self._detector, image), image)
+        face = crop_face(image, framing)
+        return (self._realign and self._detector.refine(face)) or face
+
+    def _video_faces(self, shots: Sequence[Shot]) -> Iterator[tuple[Shot, Face | None]]:
+        path, wanted = shots[0].path, grouped(shots, lambda shot: shot.frame or 0)
+        last = max(wanted)
+        for frame in Video(path, math.inf):
+            for shot in wanted.get(frame.index, ()):
+                self.seconds[shot] = frame.seconds
+                if shot.box:
+                    yield shot, self._boxed_face(frame.image, shot.box)
+                else:
+                    yield shot, _subject(find_faces(self._detector, frame.image), frame.image)
+            self._progress(f"Reading {path.name}", (frame.index + 1) / (last + 1))
+            if frame.index == last:
+                return
+        raise InvalidInputError(f"{path} ends before frame {last}, in which a face is labeled")
+
+    def _boxed_face(self, image: Image, box: Box) -> Face | None:
+        """The detector's own finding at a labeled place, since the product gets no other."""
+        around = cut_face(image, Detection(box, np.zeros((5, 2), np.float32), 0))
+        side = around.crop.shape[0]
+        middle = Box(0.35 * side, 0.35 * side, 0.3 * side, 0.3 * side)
+        found = self._detector.detect(around.crop)
+        best = max(found, key=lambda each: each.box.overlap(middle), default=None)
+        if best is None or best.box.overlap(middle) < 0.6:
+            return None
+        scale = CROP_MARGIN * max(box.width, box.height) / side
+        x, y = (center - scale * side / 2 for center in box.center)
+        return self._detector.refine(cut_face(image, best.moved(scale, x, y)))
+
+
+def crop_face(image: Image, framing: Framing) -> Face:
+    """A tight crop as a face. Its edges are continued, since black would add edges of its own."""
+    height, width = image.shape[:2]
+    place, margin = CROPS[framing], max(height, width)
+    box = Box(*(np.array(place.box) * (width, height, width, height)).tolist())
+    detection = Detection(box, place.landmarks * (width, height) - 0.5, place.confidence)
+    padded = np.pad(image, [(margin, margin), (margin, margin), (0, 0)], "edge")
+    return replace(cut_face(padded, detection.moved(1, margin, margin)), box=box)
+
+
+def _read(shot: Shot) -> Image:
+    try:
+        return decode_photo(shot.path.read_bytes())
+    except OSError as error:
+        raise InvalidInputError(f"{shot.path}: {error.strerror}") from None
+    except (InvalidInputError, TooLargeError) as error:
+        raise InvalidInputError(f"{shot.path}: {error}") from None
+
+
+def _subject(faces: Sequence[Face], image: Image) -> Face | None:
+    """The face that a labeled photo is of: large, and near the middle."""
+    middle = image.shape[1] / 2, image.shape[0] / 2
+    return max(
+        faces, key=lambda face: face.box.width - math.dist(face.box.center, middle), default=None
+    )

@@ -1,0 +1,24 @@
+"""The ways to measure. Each module is one, with `def run(study: Study) -> Result`."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from stillwatch.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from stillwatch.evaluation.result import Result
+    from stillwatch.evaluation.study import Study
+
+
+def protocol_names() -> list[str]:
+    return sorted(module.name for module in pkgutil.iter_modules(__path__))
+
+
+def load_protocol(name: str) -> "Callable[[Study], Result]":
+    if name not in protocol_names():
+        known = ", ".join(protocol_names())
+        raise InvalidInputError(f"there is no protocol named {name!r}; choose from {known}")
+    run: Callable[[Study], Result] = importlib.import_module(f"{__name__}.{name}").run
+    return run

@@ -1,0 +1,75 @@
+"""What a protocol is given to work with."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from stillwatch.evaluation.dataset import Dataset, Shot
+from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.progress import Progress, unreported
+from stillwatch.evaluation.subject import Subject
+from stillwatch.limits import MOST_CALIBRATION_FACES
+from stillwatch.recognizers import recognizer_class
+from stillwatch.recognizers.base import CalibrationFace
+from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE
+from stillwatch.vision.models import SFACE, Models
+
+
+@dataclass(frozen=True)
+class Study:
+    """A data set, and the user's choices. Where one is None or empty, the protocol chooses."""
+
+    dataset: Dataset
+    faces: Faces
+    models: Models
+    recognizer: str = "deep"
+    """For a protocol that suits any recognizer."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """For the recognizer that is being measured."""
+    repeats: int | None = None
+    list_sizes: Sequence[int] = ()
+    false_alarm_rates: Sequence[float] = (DEFAULT_FALSE_ALARM_RATE, 0.01, 0.05)
+    calibration_people: int | None = None
+    """How many of the data set's people to calibrate on, and so leave out of the test."""
+    seed: int = 0
+    progress: Progress = unreported
+
+    @property
+    def has_embedder(self) -> bool:
+        """Whether SFace is at hand. A comparison is not worth a download."""
+        return (self.models.folder / SFACE.name).exists()
+
+    @cached_property
+    def deep(self) -> Subject | None:
+        """The default recognizer, uncalibrated, to show beside a method, if it can run."""
+        return self.subject("deep") if self.has_embedder else None
+
+    def splits(self, default_repeats: int) -> Iterator[np.random.Generator]:
+        """A seeded source of chance for each repeat."""
+        repeats = self.repeats or default_repeats
+        for repeat in range(repeats):
+            self.progress("Repeats", repeat / repeats)
+            yield np.random.default_rng([self.seed, repeat])
+        self.progress("Repeats", 1)
+
+    def calibration_faces(self, shots: Sequence[Shot]) -> list[CalibrationFace]:
+        """The faces in some shots, thinned evenly to the most that a site would keep."""
+        count = min(len(shots), MOST_CALIBRATION_FACES)
+        kept = self.faces.found(shots[index * len(shots) // count] for index in range(count))
+        return [CalibrationFace(self.faces[shot], shot.person, shot.camera) for shot in kept]
+
+    def subject(
+        self, name: str, options: Mapping[str, Any] | None = None, passers_by: Sequence[Shot] = ()
+    ) -> Subject:
+        """A recognizer, calibrated on `passers_by` if there are any."""
+        build = partial(recognizer_class(name), options or {}, self.models)
+        recognizer = build()
+        if passers_by:
+            report = partial(self.progress, f"Calibrating ({name})")
+            recognizer = build(recognizer.calibrate(self.calibration_faces(passers_by), report))
+            report(1)
+        recognizer.check_calibrated()
+        return Subject(recognizer, self.faces, self.progress)

@@ -1,0 +1,185 @@
+"""Which pictures show which person: from a file's name, a folder's layout or a CSV manifest."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from stillwatch.errors import InvalidInputError
+from stillwatch.spreadsheet import Columns, Row, read_rows
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+PHOTO_SUFFIXES = _words(
+    ".jpg .jpeg .jpe .jfif .png .webp .heic .heif .hif .avif .tif .tiff .bmp .gif "
+    ".pgm .ppm .pbm .pnm .jp2 .j2k"
+)
+VIDEO_SUFFIXES = _words(
+    ".mp4 .m4v .mov .3gp .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .vob .flv .wmv .asf .ogv .mxf "
+    ".dav .h264 .264 .h265 .265 .hevc .ivf .mjpeg .mjpg .y4m"
+)
+MANIFEST_SUFFIXES = _words(".csv .tsv .txt")
+WORKBOOK_SUFFIXES = _words(".xlsx .xls .ods .numbers")
+SYSTEM_FOLDERS = _words("__macosx @eadir $recycle.bin")
+
+COLUMNS: Columns = {
+    "id": _words("person_id person subject subject_id identity identifier employee_id"),
+    "photo": _words(
+        "photos image picture file file_name path file_path photo_path photo_file photo_file_name "
+        "image_path image_file image_file_name img video"
+    ),
+    "name": _words("full_name display_name person_name"),
+    "watchlists": _words("watchlist list lists"),
+    "group": (),
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One photo or video of one person, or the reason why there is none."""
+
+    person_id: str
+    path: Path
+    name: str = ""
+    watchlists: tuple[str, ...] = ()
+    extra: Mapping[str, str] = field(default_factory=dict)
+    """A manifest's other cells, such as `group`, by their heading in lower case."""
+    origin: str = ""
+    """For messages: the file, or the manifest and its line."""
+    error: str = ""
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def is_manifest(path: Path) -> bool:
+    return path.suffix.lower() in MANIFEST_SUFFIXES | WORKBOOK_SUFFIXES and not path.is_dir()
+
+
+def natural_order(path: Path | str) -> list[list[str | int]]:
+    """A sort key that puts `2.jpg` before `10.jpg`."""
+    parts = (re.split(r"(\d+)", part.casefold()) for part in (*Path(path).parts, str(path)))
+    return [[int(run) if at % 2 else run for at, run in enumerate(runs)] for runs in parts]
+
+
+def photos_in(path: Path) -> list[Path]:
+    """The photos at any depth under a folder, in natural order. A file stands for itself."""
+    return _files_in(path, PHOTO_SUFFIXES)
+
+
+def videos_in(path: Path) -> list[Path]:
+    """The same for videos."""
+    return _files_in(path, VIDEO_SUFFIXES)
+
+
+def read_entries(path: Path) -> list[Entry]:
+    """What a photo, a video, a folder or a manifest holds. It is never empty.
+
+    A fault in one row or file becomes that entry's `error`, so that the rest can go on. Raises
+    InvalidInputError when nothing can be read.
+    """
+    if not path.exists():
+        raise InvalidInputError(f"{path} does not exist")
+    if is_manifest(path):
+        entries = [
+            entry
+            for row in read_rows(path, COLUMNS, required=["id", "photo"])
+            for entry in _row_entries(path, row)
+        ]
+        if not entries:
+            raise InvalidInputError(f"{path} has no rows under its header")
+        return entries
+    files = _files_in(path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+    if not files:
+        raise InvalidInputError(f"{path} holds no photos or videos")
+    return [Entry(_id_from_path(file, path), file, origin=str(file)) for file in files]
+
+
+def _files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+
+    def refuse(error: OSError) -> None:
+        raise InvalidInputError(f"{error.filename}: {error.strerror}")
+
+    found = []
+    for folder, folders, files in os.walk(path, onerror=refuse, followlinks=True):
+        here = Path(folder)
+        # A link to a folder above would be followed without end.
+        above = {each.resolve() for each in (here, *here.parents)}
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith(".")
+            and name.lower() not in SYSTEM_FOLDERS
+            and (here / name).resolve() not in above
+        ]
+        found += [here / name for name in files if not name.startswith(".")]
+    return sorted((each for each in found if each.suffix.lower() in suffixes), key=natural_order)
+
+
+def _id_from_path(file: Path, root: Path) -> str:
+    parts = file.relative_to(root).parts
+    return _composed(parts[0] if len(parts) > 1 else file.stem)
+
+
+def _composed(text: str) -> str:
+    """macOS stores "ë" as two characters, and an id has to match what people type."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _row_entries(manifest: Path, row: Row) -> list[Entry]:
+    """One entry, or one for each picture where the row names a folder."""
+    cells = dict(row.cells)
+    photo, name = cells.pop("photo", ""), _composed(cells.pop("name", ""))
+    lists = (_composed(each) for each in re.split(r"[;,|\n]", cells.pop("watchlists", "")))
+    entry = Entry(
+        person_id=_composed(cells.pop("id", "")),
+        path=_locate(manifest.parent, photo),
+        name=" ".join(name.split()),
+        watchlists=tuple(dict.fromkeys(filter(None, lists))),
+        extra=cells,
+        origin=f"{manifest}, line {row.line}",
+    )
+    if error := row.error or _fault(entry, photo):
+        return [replace(entry, error=error)]
+    files = _files_in(entry.path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+    empty = replace(entry, error=f"the folder {photo!r} holds no photos")
+    return [replace(entry, path=file) for file in files] or [empty]
+
+
+def _fault(entry: Entry, photo: str) -> str:
+    if not entry.person_id:
+        return "the row has no id"
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", entry.person_id):
+        return (
+            f"a spreadsheet has rounded the id to {entry.person_id}; "
+            "format the column as text and enter it again"
+        )
+    if not photo:
+        return "the row names no photo"
+    if re.match(r"https?://", photo):
+        return f"{photo!r} is a web address; download the photo and give its path"
+    if not os.path.exists(entry.path):  # noqa: PTH110 - Path.exists raises on an overlong name
+        return f"{photo!r} was not found; paths are relative to the manifest's folder"
+    return ""
+
+
+def _locate(folder: Path, written: str) -> Path:
+    """The file that a path means, though it was written on Windows or macOS."""
+    if os.path.exists(folder / written):  # noqa: PTH110
+        return folder / written
+    path = folder
+    for part in Path(written.replace("\\", "/")).parts:
+        if not os.path.exists(path / part) and os.path.isdir(path):  # noqa: PTH110, PTH112
+            wanted = _composed(part).casefold()
+            alike = [each for each in path.iterdir() if _composed(each.name).casefold() == wanted]
+            part = alike[0].name if len(alike) == 1 else part
+        path /= part
+    return path
