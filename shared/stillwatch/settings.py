@@ -1,0 +1,58 @@
+"""Every setting. Each is read from the STILLWATCH_ variable of the same name."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from stillwatch.errors import InvalidInputError
+from stillwatch.limits import HIGHEST_FALSE_ALARM_RATE
+from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE
+from stillwatch.vision.detector import DetectorName
+from stillwatch.vision.models import Models, Precision
+
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+class Settings(BaseSettings):
+    """docs/settings.md says what each one does."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="STILLWATCH_", env_ignore_empty=True, frozen=True, validate_default=True
+    )
+
+    home: Folder = Path("~/.local/share/stillwatch")
+    models: Folder = Path("~/.cache/stillwatch/models")
+    precision: Precision = "auto"
+
+    recognizer: str = "deep"
+    recognizer_options: dict[str, Any] = Field(default_factory=dict)
+    detector: DetectorName = "yunet"
+    smallest_face: int = Field(0, ge=0, le=2000)
+    false_alarm_rate: float = Field(DEFAULT_FALSE_ALARM_RATE, gt=0, le=HIGHEST_FALSE_ALARM_RATE)
+    daily_false_alerts: float = Field(10, gt=0)
+    visit_gap_seconds: float = Field(10, ge=0)
+
+    nats_url: SecretStr | None = None
+    shard: str = Field("0/1", pattern=r"^\d+/[1-9]\d*$")
+    channels: str = ""
+    host: str = "127.0.0.1"
+    grpc_port: int = Field(50051, ge=0, le=65535)
+    http_port: int = Field(8080, ge=0, le=65535)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @property
+    def model_files(self) -> Models:
+        return Models(self.models, self.precision)
+
+
+def read_settings() -> Settings:
+    """The settings in the environment, with faults named by their variable."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"STILLWATCH_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise InvalidInputError("; ".join(faults)) from None
+    except SettingsError:
+        raise InvalidInputError("STILLWATCH_RECOGNIZER_OPTIONS is not a JSON object") from None
