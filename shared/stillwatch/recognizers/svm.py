@@ -1,0 +1,161 @@
+"""A linear SVM with a few positives and thousands of negatives, solved exactly and fast.
+
+It minimizes |w|^2 / 2 + C1 sum(max(0, 1 - w.a - b)) + C2 sum(max(0, 1 + w.x + b)), as libsvm does
+(Bashbaghi et al., 2017, equation 1). Only the negatives nearest the positives matter, so the dual
+is solved on a small working set, which grows until no other negative lies inside the margin.
+
+Each point has a signed dual coefficient, so that w = sum(coefficient * point), and a residual,
+label - w.point. At the optimum, the bias lies between the residuals of the coefficients that can
+rise and those that can fall.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from stillwatch.arrays import Floats
+
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Negatives = NDArray[np.uint8] | Floats
+"""(features, count), contiguous. Bytes are read four times as fast."""
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+TOLERANCE = 1e-3
+"""libsvm's stopping rule, and its default."""
+
+ADDED_AT_ONCE = 128
+MOST_STEPS = 100_000
+
+
+def _compiled(function: Function) -> Function:
+    options = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+    try:
+        return cast(Function, numba.njit(function, cache=True, **options))
+    except RuntimeError:
+        # A read-only container has nowhere to keep the code, and compiles it at each start.
+        return cast(Function, numba.njit(function, **options))
+
+
+def solve(
+    positives: Floats,
+    negatives: Negatives,
+    subspace: Indices,
+    usable: NDArray[np.bool_],
+    costs: tuple[float, float],
+    tolerance: float = TOLERANCE,
+) -> tuple[Doubles, float, Indices, Floats]:
+    """The weights, the bias, the negative support vectors' numbers, and w.x for every negative.
+
+    `positives` is (count, subspace size). Of `negatives`, `subspace` names the rows and `usable`
+    the columns to train on, at least one. `costs` are C1 and C2.
+    """
+    count = len(positives)
+    points = np.ascontiguousarray(positives, np.float64)
+    coefficients, members, outside = np.zeros(count), np.zeros(0, np.intp), usable.copy()
+    # The first guess points from a typical negative to a positive.
+    weights = points[0] - negatives[subspace, :: len(usable) // 32 + 1].mean(axis=1)
+    rising, falling = np.inf, np.inf
+    outputs = np.empty(len(usable), np.float32)
+    while True:
+        _outputs(weights, negatives, subspace, outputs)
+        added = np.flatnonzero(outside & (outputs > tolerance - 1 - rising))
+        if not len(added):
+            break
+        if len(added) > ADDED_AT_ONCE:
+            added = added[np.argpartition(outputs[added], -ADDED_AT_ONCE)[-ADDED_AT_ONCE:]]
+        outside[added] = False
+        members = np.concatenate([members, added])
+        coefficients = np.concatenate([coefficients, np.zeros(len(added))])
+        points = np.concatenate([points, np.empty((len(added), len(subspace)))])
+        _gather(negatives, subspace, added, points[-len(added) :])
+        residuals = -1 - points @ (coefficients @ points)
+        residuals[:count] += 2
+        rising, falling = _optimize(points, coefficients, residuals, count, costs, tolerance)
+        weights = coefficients @ points
+    falling = min(falling, -1 - float(np.where(outside, outputs, -np.inf).max()))
+    return weights, (rising + falling) / 2, members[coefficients[count:] < 0], outputs
+
+
+@_compiled
+def _outputs(weights: Doubles, negatives: Negatives, subspace: Indices, outputs: Floats) -> None:
+    for index in range(len(outputs)):
+        outputs[index] = 0
+    for at in range(len(subspace)):
+        weight, values = np.float32(weights[at]), negatives[subspace[at]]
+        for index in range(len(outputs)):
+            outputs[index] += weight * np.float32(values[index])
+
+
+@_compiled
+def _gather(negatives: Negatives, subspace: Indices, columns: Indices, points: Doubles) -> None:
+    for at in range(len(subspace)):
+        for index in range(len(columns)):
+            points[index, at] = negatives[subspace[at], columns[index]]
+
+
+@_compiled
+def _products(points: Doubles, vector: Doubles, products: Doubles) -> None:
+    for index in range(len(points)):
+        total = 0.0
+        for at in range(len(vector)):
+            total += points[index, at] * vector[at]
+        products[index] = total
+
+
+@_compiled
+def _optimize(
+    points: Doubles,
+    coefficients: Doubles,
+    residuals: Doubles,
+    positives: int,
+    costs: tuple[float, float],
+    tolerance: float,
+) -> tuple[float, float]:
+    """Move pairs of coefficients, in place, until none gains (Fan, Chen and Lin, 2005).
+
+    Returns the bounds on the bias.
+    """
+    count = len(points)
+    upper, lower, lengths = np.empty(count), np.empty(count), np.empty(count)
+    for index in range(count):
+        upper[index], lower[index] = (costs[0], 0.0) if index < positives else (0.0, -costs[1])
+        _products(points[index : index + 1], points[index], lengths[index:])
+    # Most rows are never needed, so each is worked out on first use.
+    kernel, known = np.empty((count, count)), np.zeros(count, np.bool_)
+    for _ in range(MOST_STEPS):
+        first, rising = 0, -np.inf
+        for index in range(count):
+            residual = residuals[index] if coefficients[index] < upper[index] else -np.inf
+            if residual > rising:
+                first, rising = index, residual
+        if not known[first]:
+            _products(points, points[first], kernel[first])
+            known[first] = True
+        second, falling, best_gain, step = 0, np.inf, 0.0, 0.0
+        for index in range(count):
+            residual = residuals[index] if coefficients[index] > lower[index] else np.inf
+            falling = min(falling, residual)
+            gap = max(rising - residual, 0.0)
+            curvature = max(lengths[first] + lengths[index] - 2 * kernel[first, index], 1e-9)
+            if gap * gap > best_gain * curvature:
+                second, best_gain, step = index, gap * gap / curvature, gap / curvature
+        if rising - falling < tolerance:
+            break
+        if not known[second]:
+            _products(points, points[second], kernel[second])
+            known[second] = True
+        step = min(step, upper[first] - coefficients[first], coefficients[second] - lower[second])
+        for index, change in ((first, step), (second, -step)):
+            coefficients[index] += change
+            # Rounding must not leave a coefficient a hair from its bound, where it counts as free.
+            for bound in (lower[index], upper[index]):
+                if abs(coefficients[index] - bound) < 1e-10 * costs[1]:
+                    coefficients[index] = bound
+        for index in range(count):
+            residuals[index] -= step * (kernel[first, index] - kernel[second, index])
+    return rising, falling
