@@ -1,0 +1,139 @@
+"""A PCA of pixels, each person's nearest template, and a vote over the track.
+
+A score is 1 - d / D, where d is the distance and D the largest between two calibration faces. The
+paper accepts d < D / Tcpara (Dargham et al., equation 1), which is a score over 1 - 1 / Tcpara.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from pydantic import Field
+
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace, Options, Recognizer
+from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
+from stillwatch.recognizers.eigenfaces.pixels import Pixels
+from stillwatch.recognizers.eigenfaces.space import Space, distances
+from stillwatch.recognizers.eigenfaces.templates import handicap_of, nearest, pack
+from stillwatch.recognizers.eigenfaces.vote import MOST_VOTES, Ballot, rivals_of, winner
+from stillwatch.recognizers.holdout import thinned, trials
+from stillwatch.recognizers.passers import check_enough, likely_people, lookalikes
+from stillwatch.recognizers.tail import Tail
+from stillwatch.vision.face import Face
+from stillwatch.vision.quality import quality
+from stillwatch.vision.sampling import Sampling
+
+CHANNEL = "pixels"
+REFERENCE = f"{CHANNEL}/reference"
+PASSERS = f"{FIT_SCOPE}/passers"
+PEOPLE = f"{FIT_SCOPE}/people"
+
+MOST_ENROLLED = 500
+
+
+class EigenfacesOptions(Options):
+    components: int = Field(200, ge=2, le=1000, description="Of the PCA, at most.")
+    plain: bool = Field(
+        False, description="Only what the paper states: no registration, mask or whitening."
+    )
+    tcpara: float | None = Field(
+        None, gt=0, description="Fixes the threshold, in place of the false-alarm rate."
+    )
+    least_votes: int = Field(
+        5, ge=1, le=MOST_VOTES, description="Faces that a track needs to match before it ends."
+    )
+    most_faces: int = Field(
+        1500, ge=20, le=5000, description="Calibration faces to learn from; more are thinned."
+    )
+
+
+class Eigenfaces(Recognizer[EigenfacesOptions]):
+    name = "eigenfaces"
+    options_class = EigenfacesOptions
+    channels = (CHANNEL,)
+    # A vote wants every searched frame, and a face costs little to encode.
+    sampling = Sampling(interval=0.15, waits_for_end=True)
+
+    @cached_property
+    def _encoder(self) -> tuple[Pixels, Space]:
+        self.check_calibrated()
+        pixels = Pixels(self.calibration.get(REFERENCE))
+        return pixels, Space.from_arrays(self.calibration, CHANNEL, self.options.plain)
+
+    def calibrate(
+        self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
+    ) -> Arrays:
+        check_enough(faces)
+        faces = thinned(faces, self.options.most_faces)
+        components, plain = self.options.components, self.options.plain
+        pixels = Pixels.learn([each.face for each in faces], plain)
+        vectors = pixels.of([each.face for each in faces])
+        progress(0.25)
+        space = Space.learn(vectors, components, plain)
+        passers = space.place(vectors)
+        people = likely_people(faces, passers)
+        progress(0.6)
+        apart = []
+        for trial in trials(people, MOST_ENROLLED):
+            held_out = Space.learn(vectors[trial.learned], components, plain)
+            placed = replace(held_out, span=space.span).place(vectors)
+            apart.append(distances(placed[trial.probes], placed[trial.enrolled])[trial.strangers])
+        progress(1)
+        return {
+            **({} if pixels.reference is None else {REFERENCE: pixels.reference}),
+            **space.to_arrays(CHANNEL),
+            **Tail.fit(_log_tcpara(np.concatenate(apart))).to_arrays(),
+            PASSERS: passers,
+            PEOPLE: people.astype(np.int32),
+        }
+
+    def encode(self, faces: Sequence[Face], channels: Sequence[str]) -> Arrays:
+        pixels, space = self._encoder
+        return {channel: space.place(pixels.of(faces)) for channel in channels}
+
+    def views(self, faces: Sequence[Face]) -> list[Face]:
+        return list(faces)
+
+    def fit(self, features: Arrays) -> Floats:
+        own, passers = features[CHANNEL], self.calibration[PASSERS]
+        others = passers[~lookalikes(own, passers, self.calibration[PEOPLE])]
+        return pack(own, handicap_of(own, others))
+
+    def observe(
+        self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions
+    ) -> tuple[Arrays, Arrays]:
+        return {**evidence, "usable": np.array([quality(face) > 0 for face in faces])}, features
+
+    def score(self, models: Floats, probes: Arrays, camera: str) -> Floats:
+        return np.asarray(1 - nearest(models, probes[CHANNEL]), np.float32)
+
+    def decide(
+        self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
+    ) -> Decision:
+        usable = evidence.get("usable", np.ones(len(rankings), bool))
+        ballot = Ballot.from_arrays(evidence).after(rankings, usable, conditions.listed)
+        conditions, evidence = replace(conditions, listed=ballot.listed), ballot.to_arrays()
+        tail = Tail.from_arrays(self.calibration)
+        threshold = 1 - 1 / (self.options.tcpara or math.exp(tail.threshold(conditions)))
+        if not ballot.votes:
+            verdict = Verdict.UNKNOWN if ballot.faces else Verdict.TOO_POOR
+            return Decision(verdict, threshold=threshold, evidence=evidence)
+        leader = winner(ballot.votes)
+        rivals = rivals_of(leader, rankings, math.exp(tail.spread))
+        found = [
+            Match(person_id, score, tail.stranger_rate(float(_log_tcpara(1 - score)), conditions))
+            for person_id, score in [leader, *rivals]
+        ]
+        settled = conditions.photo or conditions.final or ballot.faces >= self.options.least_votes
+        if found[0].score <= threshold or not settled:
+            return Decision(Verdict.UNKNOWN, (), found[0], threshold, evidence)
+        matches = tuple(match for match in found if match.score > threshold)
+        return Decision(Verdict.MATCH, matches, found[0], threshold, evidence)
+
+
+def _log_tcpara(distance: Floats | float) -> Floats:
+    """The Tcpara that would just accept a distance. Its logarithm has no bound, as a tail needs."""
+    return np.asarray(-np.log(np.maximum(distance, 1e-6)))

@@ -1,0 +1,48 @@
+"""The face space, in which distances are shares of the largest between two faces that made it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.eigenfaces.pixels import mirrored
+from stillwatch.recognizers.pca import Pca
+
+
+@dataclass(frozen=True)
+class Space:
+    pca: Pca
+    plain: bool
+    """The coefficients are used as they are, and mirror images are not learned from."""
+    span: float = 1
+    """The paper's largest distance between any two training vectors."""
+
+    @classmethod
+    def learn(cls, vectors: Floats, components: int, plain: bool) -> Self:
+        """From rows of pixels."""
+        learned = vectors if plain else np.concatenate([vectors, mirrored(vectors)])
+        space = cls(Pca.fit(learned, components), plain)
+        placed = space.place(vectors)
+        return replace(space, span=float(distances(placed, placed).max()))
+
+    def place(self, vectors: Floats) -> Floats:
+        """A point for each row of pixels."""
+        points = self.pca.project(vectors) if self.plain else self.pca.directions(vectors)
+        return points / np.float32(self.span)
+
+    def to_arrays(self, scope: str) -> Arrays:
+        return {**self.pca.to_arrays(scope), f"{scope}/span": np.array([self.span])}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, scope: str, plain: bool) -> Self:
+        return cls(Pca.from_arrays(arrays, scope), plain, float(arrays[f"{scope}/span"][0]))
+
+
+def distances(probes: Floats, templates: Floats) -> Floats:
+    """(probes, templates) Euclidean distances."""
+    squares = probes @ templates.T
+    squares *= -2
+    squares += np.einsum("ij,ij->i", probes, probes)[:, None]
+    squares += np.einsum("ij,ij->i", templates, templates)
+    return np.asarray(np.sqrt(np.maximum(squares, 0)), np.float32)

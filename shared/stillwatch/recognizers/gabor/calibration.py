@@ -1,0 +1,71 @@
+"""Learning a site for `gabor`: a PCA and negatives for each channel, and the strangers' tail."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace
+from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
+from stillwatch.recognizers.gabor.options import CHANNELS, GaborOptions
+from stillwatch.recognizers.gabor.svm import fit_model, mean_scores
+from stillwatch.recognizers.holdout import Trial, thinned, trials
+from stillwatch.recognizers.passers import People, check_enough, likely_people, lookalikes
+from stillwatch.recognizers.pca import Pca
+from stillwatch.recognizers.tail import Tail
+
+NEGATIVES = f"{FIT_SCOPE}/negatives"
+"""(channels, components, faces) coefficients."""
+
+PEOPLE = f"{FIT_SCOPE}/people"
+
+MOST_ENROLLED = 24
+"""In each trial. Each costs 40 SVMs."""
+
+
+def calibrate(
+    faces: Sequence[CalibrationFace], options: GaborOptions, progress: Callable[[float], None]
+) -> Arrays:
+    check_enough(faces)
+    faces = thinned(faces, options.most_faces)
+    images = gray_faces([each.face for each in faces])
+    calibration: Arrays = {}
+    responses, negatives = [], []
+    for channel, wavelet in CHANNELS.items():
+        responses.append(describe(images, wavelet, options.compact))
+        calibration |= Pca.fit(responses[-1], options.components).to_arrays(channel)
+        negatives.append(Pca.from_arrays(calibration, channel).directions(responses[-1]))
+        progress(0.6 * len(responses) / len(CHANNELS))
+    people = likely_people(faces, np.concatenate(negatives, axis=1))
+    rehearsals = trials(people, MOST_ENROLLED)
+    scores = []
+    for trial in rehearsals:
+        scores.append(_stranger_scores(trial, responses, people, options))
+        progress(0.6 + 0.4 * len(scores) / len(rehearsals))
+    return {
+        **calibration,
+        **Tail.fit(np.concatenate(scores)).to_arrays(),
+        NEGATIVES: np.ascontiguousarray(np.swapaxes(negatives, 1, 2), np.float16),
+        PEOPLE: people.astype(np.int32),
+    }
+
+
+def fit_against(own: Sequence[Floats], passers: Floats, people: People, cost: float) -> Floats:
+    """A person's model, learned against the passers-by who do not look like them."""
+    alike = lookalikes(np.concatenate(own, axis=1), passers.reshape(-1, len(people)).T, people)
+    return fit_model(own, passers, ~alike, cost)
+
+
+def _stranger_scores(
+    trial: Trial, responses: Sequence[Floats], people: People, options: GaborOptions
+) -> Floats:
+    encoded = np.array(
+        [Pca.fit(each[trial.learned], options.components).directions(each) for each in responses]
+    )
+    passers = np.ascontiguousarray(encoded[:, trial.learned].swapaxes(1, 2))
+    renumbered = np.unique(people[trial.learned], return_inverse=True)[1]
+    models = [
+        fit_against(list(encoded[:, [row]]), passers, renumbered, options.cost)
+        for row in trial.enrolled
+    ]
+    return mean_scores(np.array(models), list(encoded[:, trial.probes]))[trial.strangers]

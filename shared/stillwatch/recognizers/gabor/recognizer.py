@@ -1,0 +1,54 @@
+"""A PCA for each of 40 wavelets, an SVM for each person and wavelet, and the mean of the 40."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.averaging import AveragingRecognizer
+from stillwatch.recognizers.base import CalibrationFace
+from stillwatch.recognizers.gabor.calibration import NEGATIVES, PEOPLE, calibrate, fit_against
+from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
+from stillwatch.recognizers.gabor.options import CHANNELS, GaborOptions
+from stillwatch.recognizers.gabor.svm import mean_scores
+from stillwatch.recognizers.pca import Pca
+from stillwatch.vision.face import Face
+
+
+class Gabor(AveragingRecognizer[GaborOptions]):
+    name = "gabor"
+    options_class = GaborOptions
+    channels = tuple(CHANNELS)
+
+    @cached_property
+    def _pcas(self) -> dict[str, Pca]:
+        """Filled as channels are asked for, since an encoder holds only its own."""
+        return {}
+
+    @cached_property
+    def _negatives(self) -> Floats:
+        return self.calibration[NEGATIVES].astype(np.float32)
+
+    def calibrate(
+        self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
+    ) -> Arrays:
+        return calibrate(faces, self.options, progress)
+
+    def encode(self, faces: Sequence[Face], channels: Sequence[str]) -> Arrays:
+        self.check_calibrated()
+        images = gray_faces(faces)
+        features: Arrays = {}
+        for channel in channels:
+            if channel not in self._pcas:
+                self._pcas[channel] = Pca.from_arrays(self.calibration, channel)
+            responses = describe(images, CHANNELS[channel], self.options.compact)
+            features[channel] = self._pcas[channel].directions(responses)
+        return features
+
+    def fit(self, features: Arrays) -> Floats:
+        own = [features[channel] for channel in self.channels]
+        return fit_against(own, self._negatives, self.calibration[PEOPLE], self.options.cost)
+
+    def score(self, models: Floats, probes: Arrays, camera: str) -> Floats:
+        return mean_scores(models, [probes[channel] for channel in self.channels])

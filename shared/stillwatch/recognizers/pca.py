@@ -1,0 +1,74 @@
+"""Principal component analysis, stored as named arrays of a calibration."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.errors import InvalidInputError
+
+LEAST_VARIANCE = 1e-5
+"""Of the first component's. Below it lies rounding error, which whitening would blow up."""
+
+
+@dataclass(frozen=True)
+class Pca:
+    """A mean, and the directions in which vectors differ from it most."""
+
+    mean: Floats
+    """(length,)"""
+    basis: Floats
+    """(components, length), strongest first. A row is zero where the vectors had no more rank."""
+    spreads: Floats
+    """(components,) the standard deviation along each."""
+
+    @classmethod
+    def fit(cls, vectors: Floats, components: int) -> Self:
+        """Learn from (count, length) vectors, which allow at most count - 1 components."""
+        from scipy.linalg import eigh
+
+        count, length = vectors.shape
+        components = min(components, count - 1, length)
+        mean = vectors.mean(axis=0)
+        centered = vectors - mean
+        if components < 1 or not np.ptp(vectors, axis=0).any():
+            raise InvalidInputError("the faces are all the same, so there is nothing to learn")
+        # Turk and Pentland (1991): the smaller of the two products has the same eigenvalues.
+        product = centered @ centered.T if count < length else centered.T @ centered
+        largest = len(product) - components, len(product) - 1
+        powers, directions = eigh(product, subset_by_index=largest, check_finite=False)
+        powers, basis = powers[::-1], directions.T[::-1]
+        real = powers > LEAST_VARIANCE * powers[0]
+        powers = np.where(real, powers, powers[0] * LEAST_VARIANCE)
+        if count < length:
+            basis = np.ascontiguousarray(basis) @ centered / np.sqrt(powers)[:, None]
+        return cls(mean, basis * real[:, None], np.sqrt(powers / (count - 1)))
+
+    def project(self, vectors: Floats) -> Floats:
+        """(count, components) coefficients."""
+        return np.asarray((vectors - self.mean) @ self.basis.T, np.float32)
+
+    def directions(self, vectors: Floats) -> Floats:
+        """The coefficients, each divided by the root of its spread, as rows of length 1.
+
+        Unscaled, the first few components, which mostly follow the light, drown the rest. Divided
+        by the whole spread, the last ones add noise. Left short, a row near the mean would be
+        near everyone.
+        """
+        scaled = self.project(vectors) / np.sqrt(self.spreads)
+        lengths = np.linalg.norm(scaled, axis=1, keepdims=True)
+        return np.asarray(scaled / np.maximum(lengths, 1e-12), np.float32)
+
+    def to_arrays(self, scope: str) -> Arrays:
+        """Half precision halves the calibration, and moves a coefficient by under a thousandth."""
+        return {
+            f"{scope}/mean": self.mean,
+            f"{scope}/basis": self.basis.astype(np.float16),
+            f"{scope}/spreads": self.spreads,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, scope: str) -> Self:
+        parts = (arrays[f"{scope}/{name}"] for name in ("mean", "basis", "spreads"))
+        return cls(*(part.astype(np.float32) for part in parts))
