@@ -23,9 +23,6 @@ class AveragingRecognizer(Recognizer[OptionsT]):
     (`people`) and `scores` of its ranking.
     """
 
-    def tail(self, camera: str) -> Tail:
-        return Tail.from_arrays(self.calibration)
-
     def observe(
         self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions
     ) -> tuple[Arrays, Arrays]:
@@ -35,7 +32,7 @@ class AveragingRecognizer(Recognizer[OptionsT]):
     def decide(
         self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
     ) -> Decision:
-        tail = self.tail(conditions.camera)
+        tail = Tail.from_arrays(self.calibration)
         threshold = tail.threshold(conditions)
         evidence = _remember(evidence, rankings)
         if not len(evidence["weights"]):

@@ -18,11 +18,14 @@ People = NDArray[np.intp]
 FEWEST_FACES = 20
 FEWEST_PEOPLE = 8
 MOST_COMPARED = 2000
-SAME_PERSON = 2.5
+SAME_PERSON = 3.2
 """How alike two groups of one person are: deviations above the likeness of any two groups."""
 
+SAME_PERSON_SINGLY = 2.2
+"""The same where most groups are one face, which says less of its person than a track does."""
+
 LOOKALIKE = 3.0
-"""The same for one face, which may be of the person being enrolled."""
+"""The same for a calibration face and the person being enrolled."""
 
 MOST_LEFT_OUT = 0.25
 
@@ -46,12 +49,13 @@ def likely_people(faces: Sequence[CalibrationFace], vectors: Floats) -> People:
     groups = np.unique([each.group for each in faces], return_inverse=True)[1]
     if groups.max() + 1 < FEWEST_PEOPLE:
         groups = np.arange(len(faces))
-    means = _unit(_sums(_unit(vectors - vectors.mean(axis=0)), groups))
+    means = unit(sums_by_label(unit(vectors - vectors.mean(axis=0)), groups))
     # Clustering is quadratic, so the rest join the nearest of those compared.
     compared = means[:: -(-len(means) // MOST_COMPARED)]
     likeness = (compared @ compared.T)[np.triu_indices(len(compared), 1)]
     tree = linkage(np.maximum(1 - likeness, 0), "average")
-    clusters = fcluster(tree, 1 - _unusual(likeness, SAME_PERSON), "distance")
+    deviations = SAME_PERSON if len(faces) >= 2 * len(means) else SAME_PERSON_SINGLY
+    clusters = fcluster(tree, 1 - _unusual(likeness, deviations), "distance")
     if clusters.max() < FEWEST_PEOPLE:
         clusters = fcluster(tree, FEWEST_PEOPLE, "maxclust")
     nearest = (means @ compared.T).argmax(axis=1)
@@ -76,10 +80,14 @@ def lookalikes(own: Floats, vectors: Floats, people: People) -> NDArray[np.bool_
     """The calibration faces that may be of the person whose (views, length) vectors are `own`.
 
     Someone who passed during calibration may be enrolled later, and must not learn against
-    themselves. One face that is much too alike takes the rest of its person with it.
+    themselves.
     """
     center = vectors.mean(axis=0)
-    likeness = _unit(vectors - center) @ _unit(_unit(own - center).mean(axis=0))
+    return too_alike(unit(vectors - center) @ unit(own - center).mean(axis=0), people)
+
+
+def too_alike(likeness: Floats, people: People) -> NDArray[np.bool_]:
+    """The faces whose likeness to someone stands out, with the rest of their person."""
     best = np.full(people.max() + 1, -np.inf, np.float32)
     np.maximum.at(best, people, likeness)
     sizes = np.bincount(people)
@@ -96,12 +104,14 @@ def _unusual(values: Floats, deviations: float) -> float:
     return float(median + deviations * (upper - lower) / 1.349)
 
 
-def _sums(vectors: Floats, labels: People) -> Floats:
+def sums_by_label(vectors: Floats, labels: People) -> Floats:
+    """A row for each label that occurs, in their order."""
     order = np.argsort(labels, kind="stable")
     starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
     return np.asarray(np.add.reduceat(vectors[order], starts))
 
 
-def _unit(vectors: Floats) -> Floats:
+def unit(vectors: Floats) -> Floats:
+    """Scaled to length 1 along the last axis. A zero vector stays zero."""
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
     return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)

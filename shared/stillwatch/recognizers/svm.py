@@ -20,7 +20,7 @@ from stillwatch.arrays import Floats
 
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
-Negatives = NDArray[np.uint8] | Floats
+Negatives = NDArray[np.int8] | NDArray[np.uint8] | Floats
 """(features, count), contiguous. Bytes are read four times as fast."""
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -62,7 +62,7 @@ def solve(
     rising, falling = np.inf, np.inf
     outputs = np.empty(len(usable), np.float32)
     while True:
-        _outputs(weights, negatives, subspace, outputs)
+        project(weights, negatives, subspace, outputs)
         added = np.flatnonzero(outside & (outputs > tolerance - 1 - rising))
         if not len(added):
             break
@@ -82,7 +82,8 @@ def solve(
 
 
 @_compiled
-def _outputs(weights: Doubles, negatives: Negatives, subspace: Indices, outputs: Floats) -> None:
+def project(weights: Doubles, negatives: Negatives, subspace: Indices, outputs: Floats) -> None:
+    """Fill `outputs` with w.x for each negative."""
     for index in range(len(outputs)):
         outputs[index] = 0
     for at in range(len(subspace)):

@@ -1,0 +1,92 @@
+"""From faces to the features that the SVMs read, normalized for the site."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.esvm.descriptors import DESCRIPTORS, LENGTH, PATCHES, SIDE
+from stillwatch.recognizers.gray import gray_face
+from stillwatch.recognizers.passers import People, sums_by_label, unit
+from stillwatch.vision.face import Face, resize
+
+Features = NDArray[np.int8]
+"""(faces, 9 * 256) for one channel. Each patch's values are a vector of length `SCALE`."""
+
+SCALE = 256
+"""Values then spread by 16, so rounding them loses nothing that matters and none is clipped."""
+
+EYES = (0.28, 0.36)
+BATCH = 32
+SHRINKAGE = 2
+POWER = 0.75
+"""A direction is scaled by (its variance over the mean variance + SHRINKAGE) ** -POWER."""
+
+JITTER = 0.07
+"""How far a copy's landmarks stray, as a share of the distance between the eyes."""
+
+COPY_EYE_DISTANCES = (7, 21)
+"""The detail that copies keep, in pixels: from a far camera's to all that the descriptors read."""
+
+
+def describe(faces: Sequence[Face], channels: Sequence[str], mirror: bool) -> dict[str, Floats]:
+    """(faces, 9, 256) descriptors. With `mirror`, the mean of each face's and its reflection's."""
+    described = {name: np.empty((len(faces), PATCHES, LENGTH), np.float32) for name in channels}
+    for start in range(0, len(faces), BATCH):
+        batch = faces[start : start + BATCH]
+        pictures = np.array([gray_face(face, SIDE, eyes=EYES, landmarks=5) for face in batch])
+        for name, rows in described.items():
+            values = DESCRIPTORS[name](pictures)
+            if mirror:
+                values = (values + DESCRIPTORS[name](pictures[..., ::-1])) / 2
+            rows[start : start + BATCH] = values
+    return described
+
+
+def degraded_copies(faces: Sequence[Face], count: int) -> list[Face]:
+    """Copies of the faces in turn, as a camera might give them: coarser, and badly aligned."""
+    random = np.random.default_rng(0)
+    copies = []
+    for index in range(count):
+        face = faces[index % len(faces)]
+        eye_distance = max(float(np.linalg.norm(face.landmarks[0] - face.landmarks[1])), 1)
+        coarse = resize(face.crop, min(random.uniform(*COPY_EYE_DISTANCES) / eye_distance, 1))
+        crop = np.asarray(cv2.resize(coarse, face.crop.shape[1::-1]), np.uint8)
+        strays = random.normal(0, JITTER * eye_distance, face.landmarks.shape).astype(np.float32)
+        copies.append(replace(face, crop=crop, landmarks=face.landmarks + strays))
+    return copies
+
+
+def learn_whitening(descriptors: Floats, people: People, changes: Floats) -> Floats:
+    """(9, 256, 256) maps that damp the ways in which one person's faces differ at this site.
+
+    This is within-class covariance normalization (Hatch, Kajarekar and Stolcke, 2006). `changes`
+    are what degrading does to descriptors: all there is to go on where each person has one photo.
+    The maps are symmetric, so each value keeps its meaning and the random subspaces stay random.
+    """
+    labels, sizes = np.unique(people, return_inverse=True, return_counts=True)[1:]
+    maps = np.empty((PATCHES, LENGTH, LENGTH), np.float32)
+    for patch in range(PATCHES):
+        values = descriptors[:, patch]
+        means = sums_by_label(values, labels) / sizes[:, None].astype(np.float32)
+        differences = np.concatenate([values - means[labels], changes[:, patch] / 2**0.5])
+        variances, axes = np.linalg.eigh(differences.T @ differences)
+        gains = (variances / max(variances.mean(), 1e-12) + SHRINKAGE) ** -POWER
+        maps[patch] = (axes * gains) @ axes.T
+    return maps
+
+
+def normalize(descriptors: Floats, calibration: Arrays, channel: str) -> Features:
+    patches = (descriptors - calibration[f"{channel}/center"]).swapaxes(0, 1)
+    if (whitening := calibration.get(f"{channel}/whitening")) is not None:
+        patches = patches @ whitening
+    rounded = np.clip(np.rint(SCALE * unit(patches)), -127, 127).astype(np.int8)
+    return np.asarray(rounded.swapaxes(0, 1).reshape(len(descriptors), PATCHES * LENGTH))
+
+
+def joined(features: Arrays) -> Features:
+    """The channels side by side."""
+    return np.concatenate([features[name] for name in DESCRIPTORS], axis=1)
