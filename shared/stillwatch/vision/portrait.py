@@ -1,23 +1,51 @@
 """Choosing the face to enroll from a photo."""
 
+import math
 from collections.abc import Sequence
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.vision.face import Face
+from stillwatch.vision.quality import detail, turn
+
+DOMINANCE = 2
+"""How many times more prominent than any other the subject's face has to be."""
+
+CENTER_SPREAD = 0.35
+"""In shares of the photo's sides. A face at the photo's very edge counts for about a third."""
+
+LEAST_WIDTH = 32
+LEAST_DETAIL = 15
+MOST_TURN = 1.25
+"""About 55 degrees."""
 
 
 def main_face(faces: Sequence[Face], width: int, height: int) -> Face:
-    """The face that a photo of `width` by `height` pixels is plainly of. Largest come first."""
+    """The face that a photo of `width` by `height` pixels is plainly of: large, and central."""
     if not faces:
         raise InvalidInputError("no face was found in the photo")
-    if len(faces) > 1 and faces[0].box.area < 2 * faces[1].box.area:
-        raise InvalidInputError(f"the photo has {len(faces)} faces; crop it to one person")
-    return faces[0]
+
+    def prominence(face: Face) -> float:
+        x, y = face.box.center
+        off_center = math.hypot(x / width - 0.5, y / height - 0.5)
+        return face.box.area * math.exp(-((off_center / CENTER_SPREAD) ** 2) / 2)
+
+    first, *others = sorted(faces, key=prominence, reverse=True)
+    if others and prominence(first) < DOMINANCE * prominence(others[0]):
+        raise InvalidInputError(
+            f"the photo has several faces ({len(faces)}) and none stands out; crop it to one person"
+        )
+    return first
 
 
 def check_enrollable(face: Face) -> None:
     """Refuse, with the reason, a face that would make a poor reference."""
-    if face.box.width < 32:
+    if face.box.width < LEAST_WIDTH:
         raise InvalidInputError(
-            f"the face is too small: {face.box.width:.0f} px wide, of 32 needed"
+            f"the face is too small: {int(face.box.width)} px wide, of {LEAST_WIDTH} needed"
+        )
+    if turn(face) > MOST_TURN:
+        raise InvalidInputError("the face is turned away; use a photo that shows both eyes")
+    if (shown := detail(face)) < LEAST_DETAIL:
+        raise InvalidInputError(
+            f"the face is too blurred: it shows as little as one {int(shown)} px wide"
         )

@@ -1,13 +1,22 @@
 """How much a face can tell, judged before it is encoded."""
 
+import cv2
 import numpy as np
 
+from stillwatch.arrays import Floats
+from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE, align
 from stillwatch.vision.face import Detection, Face
 
-SMALLEST_USABLE_WIDTH = 14
-"""In pixels. A narrower face is too poor to judge."""
+SMALLEST_USABLE_WIDTH = 11
+"""In pixels. A face that is narrower, or shows no more detail, is too poor to judge."""
 
 FULL_DETAIL_WIDTH = 72
+
+PIXELS_PER_RATIO = 50
+"""Turns `detail`'s ratio into a width; tests/vision/test_quality.py checks it on shrunk faces."""
+
+INNER_FACE = np.s_[36:104, 26:86]
+"""From the brows to the chin of an aligned face, without hair or background."""
 
 
 def turn(face: Detection | Face) -> float:
@@ -18,9 +27,43 @@ def turn(face: Detection | Face) -> float:
     return abs(float(np.dot(2 * nose - left - right, across) / max(np.dot(across, across), 1e-6)))
 
 
+def detail(face: Face) -> float:
+    """The width in pixels of a sharp face that would show as much. It levels off near 25.
+
+    It compares fine features with coarse ones, so lighting and contrast do not move it.
+    """
+    gray = _aligned_gray(face)
+    fine, less_fine = (cv2.GaussianBlur(gray, (0, 0), sigma)[INNER_FACE] for sigma in (1, 2))
+    # The wide blurs are four times cheaper on every other pixel, and no different.
+    half = cv2.resize(gray, None, fx=0.5, fy=0.5)
+    coarse = cv2.GaussianBlur(half, (0, 0), 2) - cv2.GaussianBlur(half, (0, 0), 4)
+    ratio = np.std(fine - less_fine) / max(float(np.std(coarse[18:52, 13:43])), 0.5)
+    return PIXELS_PER_RATIO * float(ratio)
+
+
+def is_too_small(face: Detection | Face) -> bool:
+    return face.box.width < SMALLEST_USABLE_WIDTH
+
+
+def is_blurred(face: Face) -> bool:
+    return detail(face) < SMALLEST_USABLE_WIDTH
+
+
 def quality(face: Detection | Face) -> float:
     """From 0, too poor to judge, to 1. It ranks a track's faces, and is no probability."""
-    if face.box.width < SMALLEST_USABLE_WIDTH:
+    if is_too_small(face):
         return 0
-    detail = min(face.box.width / FULL_DETAIL_WIDTH, 1)
-    return detail * face.confidence / (1 + turn(face) ** 2)
+    size = min(face.box.width / FULL_DETAIL_WIDTH, 1)
+    return size * face.confidence / (1 + turn(face) ** 2)
+
+
+def clarity(face: Face) -> float:
+    """From 0 to 1: how much of what `quality` promises is left after blur and darkness."""
+    sharp = min(detail(face) / 22, 1)
+    lit = min(float(_aligned_gray(face)[INNER_FACE].mean()) / 40, 1)
+    return sharp**2 * lit
+
+
+def _aligned_gray(face: Face) -> Floats:
+    aligned = align(face, ARCFACE_LANDMARKS, ARCFACE_SIDE)
+    return np.asarray(cv2.cvtColor(aligned, cv2.COLOR_BGR2GRAY), np.float32)

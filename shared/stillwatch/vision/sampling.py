@@ -1,9 +1,11 @@
 """Which of a track's faces are worth encoding."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from stillwatch.vision.face import Face
+from stillwatch.vision.quality import clarity
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,13 @@ class Sampling:
     """The first look waits for this quality, but no longer than `interval` or the track's end."""
     last_gain: float = 0.9
     """When a track ends, its best unsent face goes if it is this many times the best one sent."""
+    last_looks: int = 1
+    """The most faces that go when a track ends."""
+    enough: float = 0
+    """When a track ends, faces go until their quality and that of those sent sums to this.
+
+    Blurred and dark faces count for less, so poor footage gets more looks to pool.
+    """
     matched_interval: float = 3.0
     """Seconds between looks at a matched track, which show whether it is still that person."""
     waits_for_end: bool = False
@@ -34,39 +43,70 @@ class Look:
     seconds: float
 
 
+Refine = Callable[[Face], Face | None]
+
+WORTH_POOLING = 0.4
+"""A face of less than this share of the best one's quality adds nothing to it."""
+
+
 class Sampler:
     """Applies the rule to one track."""
 
-    def __init__(self, rule: Sampling, seconds: float) -> None:
+    def __init__(self, rule: Sampling, seconds: float, refine: Refine = lambda face: face) -> None:
+        """`refine` is a closer look at each face that goes, which may find none there."""
         self.rule = rule
         self.matched = False
-        self._held: Look | None = None
+        self._refine = refine
+        self._held: list[Look] = []
+        """The best unsent faces, best first."""
+        self._latest: Look | None = None
+        """The best face since the last look."""
         self._best_sent = 0.0
+        self._sum_sent = 0.0
         self._sent_at = seconds
 
     def wants(self, quality: float) -> bool:
-        """Whether a face of this quality would be the best one waiting."""
-        return quality > (self._held.quality if self._held else 0)
+        """Whether a face of this quality could be sent."""
+        full = len(self._held) >= self.rule.last_looks
+        worst = self._held[-1].quality if full else 0
+        return quality > min(worst, self._latest.quality if self._latest else 0)
 
     def hold(self, look: Look) -> None:
-        self._held = look
+        ranked = sorted([*self._held, look], key=lambda each: -each.quality)
+        self._held = ranked[: self.rule.last_looks]
+        if self._latest is None or look.quality > self._latest.quality:
+            self._latest = look
 
-    def take(self, seconds: float, ended: bool) -> Look | None:
+    def take(self, seconds: float) -> Look | None:
         """The waiting face, if its time has come."""
-        look, rule = self._held, self.rule
+        look, rule = self._latest, self.rule
         if look is None:
             return None
-        overdue = seconds - self._sent_at >= (
-            rule.matched_interval if self.matched else rule.interval
-        )
-        if self.matched:
-            needed = math.inf
-        elif ended:
-            needed = rule.last_gain * self._best_sent
-        else:
-            needed = max(rule.gain * self._best_sent, rule.first_quality)
-        if look.quality < needed and (ended or not overdue):
+        interval = rule.matched_interval if self.matched else rule.interval
+        needed = math.inf if self.matched else max(rule.gain * self._best_sent, rule.first_quality)
+        if look.quality < needed and seconds - self._sent_at < interval:
             return None
-        self._held, self._sent_at = None, seconds
+        self._latest, self._sent_at = None, seconds
+        self._held = [each for each in self._held if each is not look]
+        return self._send(look)
+
+    def take_last(self) -> list[Look]:
+        """The faces to send as the track ends. The best comes last, for an alert to show."""
+        looks: list[Look] = []
+        for look in [] if self.matched else self._held:
+            better = not looks and look.quality >= self.rule.last_gain * self._best_sent
+            wanted = self._sum_sent < self.rule.enough
+            if not (better or (wanted and look.quality >= WORTH_POOLING * self._best_sent)):
+                break
+            if sent := self._send(look):
+                looks.insert(0, sent)
+        return looks
+
+    def _send(self, look: Look) -> Look | None:
+        face = self._refine(look.face)
+        if face is None:
+            return None
         self._best_sent = max(self._best_sent, look.quality)
-        return look
+        if self._sum_sent < self.rule.enough:
+            self._sum_sent += look.quality * clarity(face)
+        return replace(look, face=face)

@@ -14,6 +14,9 @@ CLEAR_LEAD = 0.2
 """Where two tracks fit a face within this much, neither gets it. A broken track costs one more
 look; a swapped one could put one person's name on another."""
 
+STALENESS = 1.5
+"""Distance added for each second unseen: a face was more likely there a moment ago than hidden."""
+
 
 @dataclass(eq=False)
 class Track:
@@ -50,12 +53,14 @@ class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self._started = 0
+        self._contested: set[Track] = set()
 
     def update(self, detections: Sequence[Detection], seconds: float) -> list[Track]:
         """The track of each detection, in order."""
-        expected = [(track, track.predicted(seconds)) for track in self.tracks]
+        open_tracks = (track for track in self.tracks if track not in self._contested)
+        expected = [(track, track.predicted(seconds)) for track in open_tracks]
         pairs = [
-            (cost + 0.5 * (seconds - track.last_seen), track, index)
+            (cost + STALENESS * (seconds - track.last_seen), track, index)
             for index, detection in enumerate(detections)
             for track, box in expected
             if (cost := _distance(box, detection.box)) < FARTHEST_MOVE
@@ -69,19 +74,27 @@ class Tracker:
                 for other_cost, other, other_index in pairs
                 if other_index == index and other_cost < cost + CLEAR_LEAD
             }
-            spent = {track, *rivals}
             pairs = [pair for pair in pairs if pair[2] != index and pair[1] is not track]
-            if len(spent) == 1:
+            if rivals:
+                # One of them has lost its face to a new track, and would take the next to come by.
+                self._contested |= {track, *rivals}
+            else:
                 track.extend(detections[index].box, seconds)
                 assigned[index] = track
+        self._contested -= set(assigned.values())
         return [
             assigned.get(index) or self._start(detection.box, seconds)
             for index, detection in enumerate(detections)
         ]
 
     def drop_lost(self, seconds: float) -> list[Track]:
-        """End, and return, the tracks that have not been seen for a while."""
-        lost = [track for track in self.tracks if seconds - track.last_seen > LOST_AFTER_SECONDS]
+        """End, and return, the tracks that were confused or have not been seen for a while."""
+        lost = [
+            track
+            for track in self.tracks
+            if track in self._contested or seconds - track.last_seen > LOST_AFTER_SECONDS
+        ]
+        self._contested = set()
         self.tracks = [track for track in self.tracks if track not in lost]
         return lost
 

@@ -1,70 +1,173 @@
-"""SFace embeddings (Zhong et al., 2021), pooled over a track's best faces."""
+"""Deep embeddings (SFace: Zhong et al., 2021), matched at a stated false-alarm rate."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
-from stillwatch.arrays import Arrays, Floats, Image
-from stillwatch.recognizers.base import CalibrationFace, Options, Recognizer
-from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
-from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE, align
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.errors import NotReadyError
+from stillwatch.recognizers.base import CalibrationFace, Recognizer
+from stillwatch.recognizers.decision import (
+    Candidate,
+    Conditions,
+    Decision,
+    Match,
+    Ranking,
+    Verdict,
+)
+from stillwatch.recognizers.deep.calibration import learn_site
+from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
+from stillwatch.recognizers.deep.evidence import (
+    FINAL_SHARE,
+    look_share,
+    pool_around_last,
+    remembered,
+)
+from stillwatch.recognizers.deep.population import Population, built_in, unit
+from stillwatch.recognizers.deep.strangers import Strangers
+from stillwatch.recognizers.deep.views import near_and_far
 from stillwatch.vision.face import Face
-from stillwatch.vision.models import SFACE
+from stillwatch.vision.quality import is_blurred, is_too_small
+from stillwatch.vision.sampling import Sampling
 
-STRANGERS = NormalDist(0.08, 0.092)
-POOLED_FACES = 4
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32)
+LEAST_VARIETY = 1.1
+"""A blurred face is judged only in a pool that is worth more than one face."""
 
 
-class Deep(Recognizer[Options]):
+class Deep(Recognizer[DeepOptions]):
+    """A track's evidence holds its centered `faces` and how many `looks` it has had.
+
+    It also describes the latest probes (`strengths`, `judgeable`), and keeps the pool's ranking
+    (`people`, `scores`) for the decision at the track's end.
+    """
+
     name = "deep"
-    options_class = Options
-    channels = ("sface",)
-    needs_calibration = False
+    options_class = DeepOptions
+    sampling = Sampling(
+        gain=1.6, interval=2.5, first_quality=0.6, last_looks=5, enough=1.1, waits_for_end=True
+    )
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return ("onnx",) if self.options.model else ("sface",)
+
+    @property
+    def needs_calibration(self) -> bool:
+        return bool(self.options.model)
+
+    @property
+    def lowest_measured_rate(self) -> float:
+        """Below this false-alarm rate, the threshold is extrapolated beyond what was measured.
+
+        It is the rate that no flagged stranger at all would have confirmed (the rule of three).
+        """
+        if self.needs_calibration and not self.calibration:
+            return 1
+        return min(3 / float(self.population.people), 1)
 
     @cached_property
-    def _network(self) -> Callable[[Image], list[Floats]]:
-        from stillwatch.vision.inference import Network
+    def population(self) -> Population:
+        self.check_calibrated()
+        return Population.from_arrays(self.calibration) if self.options.model else built_in()
 
-        return Network(self.models.locate(SFACE), self.models.precision, side=ARCFACE_SIDE)
+    @cached_property
+    def _embedder(self) -> Embedder:
+        return Embedder(self.options, self.models)
 
     def calibrate(
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
     ) -> Arrays:
-        return {}
+        known = None if self.options.model else self.population
+        return learn_site(faces, self._embedder, known, progress)
 
     def encode(self, faces: Sequence[Face], channels: Sequence[str]) -> Arrays:
-        aligned = (align(face, ARCFACE_LANDMARKS, ARCFACE_SIDE)[..., ::-1] for face in faces)
-        return {"sface": np.array([self._network(each)[0].copy() for each in aligned])}
+        self.check_calibrated()
+        if self.calibration and str(self.calibration["fingerprint"]) != self._embedder.fingerprint:
+            raise NotReadyError(
+                f"{self._embedder.path} has changed since people were enrolled with it: "
+                "put the old file back, or run `stillwatch calibrate` to fit everyone again"
+            )
+        return {self.channels[0]: self._embedder(faces)}
+
+    def views(self, faces: Sequence[Face]) -> list[Face]:
+        return near_and_far(super().views(faces))
 
     def fit(self, features: Arrays) -> Floats:
-        return _unit(features["sface"].sum(axis=0))
+        return unit(features[self.channels[0]].mean(axis=0) - self.population.template_center)
 
     def observe(
         self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions
     ) -> tuple[Arrays, Arrays]:
-        seen = np.concatenate([*evidence.values(), features["sface"]])
-        best = seen[np.argsort(-np.linalg.norm(seen, axis=1))[:POOLED_FACES]]
-        return {"sface": best}, {"sface": _unit(best.sum(axis=0, keepdims=True))}
+        population = self.population
+        new = population.centered(features[self.channels[0]]) - self._camera(conditions.camera)[0]
+        # Of faces that come together, the strongest stands for the look.
+        order = np.argsort(np.linalg.norm(new, axis=1), kind="stable")
+        face, vector = faces[order[-1]], new[order[-1]]
+        vectors = remembered(np.concatenate([evidence.get("faces", new[:0]), new[order]]))
+        pool = pool_around_last(vectors, population)
+        count = 2 if pool.variety > 1.001 else 1
+        strengths = np.array([pool.strength, np.linalg.norm(vector)], np.float32)[:count]
+        sharp = not is_blurred(face)
+        clear = np.array([sharp or pool.variety >= LEAST_VARIETY, sharp])[:count]
+        judgeable = clear & (strengths >= population.least_strength) & (not is_too_small(face))
+        evidence = {
+            "faces": vectors,
+            "looks": np.asarray(evidence.get("looks", 0) + 1),
+            "strengths": strengths,
+            "judgeable": judgeable,
+            "judged": np.asarray(evidence.get("judged", False) | judgeable.any()),
+        }
+        return evidence, {"probes": np.array([pool.direction, unit(vector)])[:count]}
 
     def score(self, models: Floats, probes: Arrays, camera: str) -> Floats:
-        return np.asarray(probes["sface"] @ models.T)
+        return np.asarray(probes["probes"] @ models.T)
 
     def decide(
         self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
     ) -> Decision:
-        if not rankings[0]:
+        if not evidence.get("judged", False):
+            return Decision(Verdict.TOO_POOR, evidence=evidence)
+        if rankings:
+            shares = [look_share(int(evidence["looks"])) / len(rankings)] * len(rankings)
+            shares[0] = 1 if conditions.photo else shares[0] + FINAL_SHARE * conditions.final
+            evidence = evidence | {
+                "people": np.array([each.person_id for each in rankings[0]], str),
+                "scores": np.array([each.score for each in rankings[0]]),
+            }
+        else:
+            kept = zip(evidence["people"].tolist(), evidence["scores"].tolist(), strict=True)
+            rankings, shares = [[Candidate(*each) for each in kept]], [FINAL_SHARE]
+        weighed = [
+            self._weigh(ranking, float(evidence["strengths"][row]), shares[row], conditions)
+            for row, ranking in enumerate(rankings)
+            if ranking and conditions.listed and evidence["judgeable"][row]
+        ]
+        if not weighed:
             return Decision(Verdict.UNKNOWN, evidence=evidence)
-        person_id, score = rankings[0][0]
-        rate = -math.expm1(-conditions.listed * (1 - STRANGERS.cdf(score)))
-        threshold = STRANGERS.inv_cdf(1 - conditions.false_alarm_rate / conditions.listed)
-        best = Match(person_id, score, rate)
-        if score < threshold:
-            return Decision(Verdict.UNKNOWN, (), best, threshold, evidence)
-        return Decision(Verdict.MATCH, (best,), best, threshold, evidence)
+        close, threshold = min(weighed, key=lambda each: each[0][0].stranger_rate)
+        matches = tuple(each for each in close if each.stranger_rate <= conditions.false_alarm_rate)
+        verdict = Verdict.MATCH if matches else Verdict.UNKNOWN
+        return Decision(verdict, matches, close[0], threshold, evidence)
+
+    def _weigh(
+        self, ranking: Ranking, strength: float, share: float, conditions: Conditions
+    ) -> tuple[list[Match], float]:
+        """The best person and any too close to tell apart, and the score that a match needs."""
+        scores = [each.score for each in ranking]
+        widening = self._camera(conditions.camera)[1]
+        strangers = Strangers.facing(self.population, strength, scores, conditions.listed, widening)
+        close = [
+            Match(person_id, score, min(strangers.rate(score) / share, 1))
+            for person_id, score in ranking
+            if score >= scores[0] - strangers.spread
+        ]
+        return close, strangers.threshold(share * conditions.false_alarm_rate)
+
+    def _camera(self, name: str) -> tuple[Floats, float]:
+        """What its faces have in common, and how much it widens strangers' scores."""
+        if not self.calibration:
+            return np.zeros(1, np.float32), 1
+        # The whole site comes first, and stands for any camera that was not calibrated.
+        row = int(np.argmax(self.calibration["cameras"] == name))
+        return self.calibration["offsets"][row], float(self.calibration["widenings"][row])

@@ -1,0 +1,72 @@
+"""What a track's looks add up to, and how its false-alarm rate is shared among them.
+
+Each look is scored twice: pooled with the earlier faces that agree with it, and alone. The pool is
+always built around the newest face, which is the one that an alert shows. So an outlier spoils only
+its own look, and after a tracker's swap each person has a pool of their own.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillwatch.arrays import Floats
+from stillwatch.recognizers.deep.population import Population, unit
+
+REMEMBERED_FACES = 12
+RECENT_FACES = 4
+"""These are kept however faint, so that a newcomer to the track can gather evidence too."""
+
+WEIGHT_POWER = 3
+"""A face counts by this power of its strength, so a few clear faces outweigh many poor ones."""
+
+AGREEMENT = (0.15, 0.33)
+"""The least cosine between two faces of one person, for the faintest class and the clearest."""
+
+FINAL_SHARE = 0.7
+"""Of the rate, kept for the track's end, when its evidence is at its best."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Faces that agree with each other."""
+
+    direction: Floats
+    strength: float
+    variety: float
+    """How many independent faces it is worth: 1 for one face, or for copies of it."""
+
+
+def remembered(vectors: Floats) -> Floats:
+    """Of a track's centered vectors, oldest first: the strongest and the latest, in order."""
+    worth = np.linalg.norm(vectors, axis=1)
+    worth[-RECENT_FACES:] = np.inf
+    return vectors[np.sort(np.argsort(-worth, kind="stable")[:REMEMBERED_FACES])]
+
+
+def pool_around_last(vectors: Floats, population: Population) -> Pool:
+    strengths, units = np.linalg.norm(vectors, axis=1), unit(vectors)
+    weights = strengths**WEIGHT_POWER + 1e-12
+    needed = np.interp(np.minimum(strengths, strengths[-1]), *_agreement(population))
+    members = units @ units[-1] >= needed
+    members[-1] = True
+    # A face too unlike the newest alone may still plainly belong with those that are like it.
+    members |= units @ unit(weights[members] @ units[members]) >= needed + 0.1
+    shares = weights * members / weights[members].sum()
+    mean = shares @ units
+    return Pool(unit(mean), float(shares @ strengths), 1 / max(float(mean @ mean), 1e-6))
+
+
+def _agreement(population: Population) -> tuple[list[float], list[float]]:
+    if len(population.strengths) == 1:
+        return [0], [AGREEMENT[0]]
+    return population.strengths[[0, -1]].tolist(), list(AGREEMENT)
+
+
+def look_share(look: int) -> float:
+    """The share of the rate that a track's nth look may spend, from 1.
+
+    With FINAL_SHARE these sum to 1 however long the track, which makes the rate a bound on the
+    whole of it (alpha spending: Lan and DeMets, 1983).
+    """
+    return (1 - FINAL_SHARE) * (1 / math.sqrt(look) - 1 / math.sqrt(look + 1))
