@@ -38,6 +38,10 @@ class Tail:
         spread, center = np.polyfit(np.log(FITTED_QUANTILES / (1 - FITTED_QUANTILES)), quantiles, 1)
         return cls(float(center), float(spread))
 
+    def widened(self, people: int) -> "Tail":
+        """Allow for having met so few people that no two of them happened to look alike."""
+        return Tail(self.center, self.spread * (1 + 2 / people))
+
     @classmethod
     def from_arrays(cls, calibration: Arrays, name: str = "tail") -> Self:
         return cls(*calibration[name].tolist())

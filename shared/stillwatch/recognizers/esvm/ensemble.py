@@ -18,7 +18,6 @@ Subspaces = NDArray[np.integer]
 SUBSPACES_PER_PATCH = 20
 DIMENSIONS = 71
 CLASSIFIERS = len(DESCRIPTORS) * PATCHES * SUBSPACES_PER_PATCH
-PLANE_LENGTH = CLASSIFIERS * (DIMENSIONS + 1)
 
 PEOPLE_AT_ONCE = 32
 PROBES_AT_ONCE = 32
@@ -39,16 +38,27 @@ def selection_plane(still: Floats, support: Floats) -> Floats:
 
 def fused_scores(pools: Floats, probes: Features, subspaces: Subspaces) -> Floats:
     """(probes, people) scores, from 0 to 1, for a flattened pool of each person's."""
-    planes = pools.reshape(len(pools), CLASSIFIERS, pools.shape[1] // PLANE_LENGTH, DIMENSIONS + 1)
-    scores = np.empty((len(probes), len(planes)), np.float32)
+    scores = np.empty((len(probes), len(pools)), np.float32)
     for first in range(0, len(probes), PROBES_AT_ONCE):
         rows = slice(first, first + PROBES_AT_ONCE)
-        points = np.ones((CLASSIFIERS, DIMENSIONS + 1, len(probes[rows])), np.float32)
-        points[:, :-1] = np.ascontiguousarray(probes[rows].T)[subspaces]
-        for start in range(0, len(planes), PEOPLE_AT_ONCE):
+        points = cut_up(probes[rows], subspaces)
+        for start in range(0, len(pools), PEOPLE_AT_ONCE):
             people = slice(start, start + PEOPLE_AT_ONCE)
-            scores[rows, people] = _fuse(planes[people].transpose(2, 1, 0, 3) @ points).T
+            scores[rows, people] = _fuse(plane_outputs(pools[people], points)).T
     return scores
+
+
+def cut_up(probes: Features, subspaces: Subspaces) -> Floats:
+    """(360, 72, probes): each probe in each subspace, and a 1 for the bias."""
+    points = np.ones((CLASSIFIERS, DIMENSIONS + 1, len(probes)), np.float32)
+    points[:, :-1] = np.ascontiguousarray(probes.T)[subspaces]
+    return points
+
+
+def plane_outputs(pools: Floats, points: Floats) -> Floats:
+    """(planes, 360, people, probes) values, for flattened pools and probes that are cut up."""
+    planes = pools.reshape(len(pools), CLASSIFIERS, -1, DIMENSIONS + 1)
+    return np.asarray(planes.transpose(2, 1, 0, 3) @ points)
 
 
 def _fuse(outputs: Floats) -> Floats:

@@ -82,7 +82,8 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         for trial in self._trials(passers):
             scores.append(trial)
             progress(0.2 + 0.7 * len(scores) / (2 * TRIAL_ENROLLMENTS))
-        calibration = self._learn(passers) | Tail.fit(np.concatenate(scores)).to_arrays()
+        tail = Tail.fit(np.concatenate(scores)).widened(people.max() + 1)
+        calibration = self._learn(passers) | tail.to_arrays()
         progress(1)
         return calibration
 
@@ -99,7 +100,7 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         stills, copies = np.split(joined(features), [-COPIES])
         site = self.calibration
         negatives = np.ascontiguousarray(site["fit/negatives"])
-        others = ~resembling(stills, negatives, site["fit/people"])
+        others = ~resembling(stills, negatives, site["fit/people"], site["fit/photos"])
         pools = []
         for training, held_out in zip(site["fit/training"], site["fit/held_out"], strict=True):
             # Where the person was all that one role had, the other stands in.
@@ -142,6 +143,7 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
             "subspaces": draw_subspaces(options.seed),
             "fit/negatives": np.ascontiguousarray(negatives.T),
             "fit/people": passers.people,
+            "fit/photos": passers.cameras == "",
             **assign_pools(options.scheme, passers.cameras, passers.people, 1 + options.selection),
         }
 

@@ -27,11 +27,15 @@ COSTS = (1 * (PATCH_LENGTH / SCALE) ** 2, 0.01 * (PATCH_LENGTH / SCALE) ** 2)
 NEWTON_STEPS = 8
 
 
-def resembling(stills: Features, negatives: NDArray[np.int8], people: People) -> Mask:
+def resembling(stills: Features, negatives: NDArray[np.int8], people: People, photos: Mask) -> Mask:
     """The (features, faces) calibration faces that may be of the person in the stills."""
     likeness = np.empty(len(people), np.float32)
     svm.project(stills.mean(axis=0), negatives, np.arange(len(negatives)), likeness)
-    return too_alike(likeness, people)
+    found = np.zeros(len(people), bool)
+    # Among video faces, any still stands out as like another, so each kind is judged apart.
+    for kind in filter(np.any, (photos, ~photos)):
+        found[kind] = too_alike(likeness[kind], people[kind])
+    return found
 
 
 def fit_pool(
