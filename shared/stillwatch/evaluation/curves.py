@@ -29,7 +29,10 @@ def det_plot(methods: Methods, baselines: Collection[str] = (), title: str = "DE
     trials = min(len(each.impostor) for repeats in methods.values() for each in repeats)
     rates = np.geomspace(min(max(1 / trials, 1e-5), 0.1), 1, POINTS)
     curves = _averaged(methods, baselines, rates, lambda each: _misses(each, rates))
-    return Plot(title, Axis("False alarms", "log percent"), Axis("Missed"), curves)
+    misses = np.array([curve.y for curve in curves])
+    spans_decades = misses.min() > 0 and misses.max() > 10 * misses.min()
+    missed = Axis("Missed", "log percent") if spans_decades else Axis("Missed", from_zero=True)
+    return Plot(title, Axis("False alarms", "log percent"), missed, curves)
 
 
 def precision_recall_plot(

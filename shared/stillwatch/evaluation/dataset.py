@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from stillwatch.vision.face import Box
+from stillwatch.vision.video import SEARCHES_PER_SECOND
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -33,6 +34,8 @@ class Shot:
     """From 0, where `path` is a video."""
     box: Box | None = None
     """Which of the picture's faces is meant."""
+    scale: float = 1
+    """The picture is shrunk by this before it is searched, as if taken from farther away."""
 
 
 def grouped(shots: Iterable[Shot], key: Callable[[Shot], Key]) -> dict[Key, list[Shot]]:
@@ -52,6 +55,8 @@ class Dataset:
     """Other people, set aside for calibration."""
     distractors: Sequence[Shot] = ()
     """Other people, one still each, who only lengthen the list."""
+    frame_rate: float = SEARCHES_PER_SECOND
+    """Of recordings that are kept as photos."""
 
     @cached_property
     def by_person(self) -> dict[str, list[Shot]]:
@@ -85,6 +90,6 @@ def tracks_of(shots: Iterable[Shot]) -> list[list[Shot]]:
     """Each passage of a person before a camera. A lone photo is a track of one shot."""
 
     def passage(shot: Shot) -> Hashable:
-        return (shot.person, shot.recording, shot.camera) if shot.recording else shot
+        return (shot.person, shot.recording, shot.camera, shot.scale) if shot.recording else shot
 
     return list(grouped(shots, passage).values())

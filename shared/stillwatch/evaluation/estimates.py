@@ -29,13 +29,12 @@ def mean_of(shares: Iterable[float]) -> Estimate:
     return Estimate(float(values.mean()), float(values.std(ddof=1) / math.sqrt(len(values))))
 
 
-def rate_of(events: ArrayLike, people: ArrayLike, trials: int | None = None) -> Estimate:
+def rate_of(events: ArrayLike, people: ArrayLike) -> Estimate:
     """The share of true events, given whose each is, with an interval that allows for that.
 
     One person's trials go together, and repeated splits try the same faces again, so counting them
     as independent would give too narrow an interval. The variance is taken between people, and the
-    Wilson interval uses the number of independent trials that it amounts to (Kish, 1965), at most
-    `trials`: how many different ones there are.
+    Wilson interval uses the number of independent trials that it amounts to (Kish, 1965).
     """
     happened = np.asarray(events, float)
     _, owner = np.unique(people, return_inverse=True)
@@ -44,7 +43,7 @@ def rate_of(events: ArrayLike, people: ArrayLike, trials: int | None = None) -> 
     variance = float(residuals @ residuals) / len(happened) ** 2 * count / max(count - 1, 1)
     # With no spread to go by, all that is certain is that the people are independent.
     effective = rate * (1 - rate) / variance if variance > 1e-18 else count
-    effective = min(effective, trials or len(happened))
+    effective = min(effective, len(happened))
     spread = NORMAL_95**2 / effective
     middle = (rate + spread / 2) / (1 + spread)
     reach = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)

@@ -14,7 +14,7 @@ from stillwatch.evaluation.dataset import Shot, grouped
 from stillwatch.evaluation.progress import Progress, in_parallel, unreported
 from stillwatch.manifest import is_video
 from stillwatch.vision.detector import Detector
-from stillwatch.vision.face import CROP_MARGIN, Box, Detection, Face, cut_face
+from stillwatch.vision.face import CROP_MARGIN, Box, Detection, Face, cut_face, resize
 from stillwatch.vision.photo import decode_photo
 from stillwatch.vision.stills import find_faces
 from stillwatch.vision.video import Video
@@ -60,25 +60,44 @@ class Faces:
         self._detector = detector
         self.framing = framing
         self._guessed = framing is None
+        self._sampled_shapes: set[tuple[int, ...]] = set()
+        self._crops: set[Shot] = set()
         self._realign = realign
         self._progress = progress
         self._faces: dict[Shot, Face | None] = {}
-        self.seconds: dict[Shot, float] = {}
-        """When each loaded frame of a video was taken."""
 
     def __getitem__(self, shot: Shot) -> Face:
         """The face of a shot that `found` returned."""
-        if not self.found([shot]) or (face := self._faces[shot]) is None:
+        if shot not in self._faces:
+            self.found([shot])
+        if (face := self._faces[shot]) is None:
             raise InvalidInputError(f"no face was found in {shot.path}")
         return face
 
     def of(self, shots: Iterable[Shot]) -> list[Face]:
         return [self[shot] for shot in shots]
 
+    def __len__(self) -> int:
+        return len(self._faces)
+
     @property
     def faceless(self) -> list[Shot]:
         """The shots loaded so far in which no face was found."""
         return [shot for shot, face in self._faces.items() if face is None]
+
+    def notes(self) -> Iterator[str]:
+        """What a reader of the figures has to know of how the faces were found."""
+        if self._crops:
+            yield (
+                f"{len(self._crops):,} pictures were taken for tight crops, and not searched for "
+                "faces; `--framing photo` searches them."
+            )
+        if faceless := self.faceless:
+            yield (
+                f"No face was found in {len(faceless):,} of {len(self):,} pictures, "
+                f"such as {faceless[0].path.parent.name}/{faceless[0].path.name}"
+                + ("." if faceless[0].frame is None else f" at frame {faceless[0].frame}.")
+            )
 
     def found(self, shots: Iterable[Shot]) -> list[Shot]:
         """Load shots, many at once, and return those that show a face."""
@@ -99,35 +118,43 @@ class Faces:
         for shot in shots[:: max(len(shots) // FRAMING_SAMPLE, 1)]:
             image = _read(shot)
             if not shot.box and not shot.cropped and max(image.shape) > LARGEST_HEAD_CROP:
+                self._sampled_shapes.add(image.shape)
                 faces = find_faces(self._detector, image)
                 could_be_crop = max(image.shape) <= 256 and image.shape[0] >= image.shape[1]
                 shares.append(faces[0].box.width / image.shape[1] if faces else could_be_crop)
-        if len(shares) < FRAMING_SAMPLE / 2:
+        if len(shares) < FRAMING_SAMPLE / 3:
             return None
         return "inner" if statistics.median(shares) >= 0.95 else "photo"
 
     def _photo_face(self, shot: Shot) -> Face | None:
         image = _read(shot)
-        if shot.box:
-            return self._boxed_face(image, shot.box)
-        framing = self.framing or "photo"
-        if self._guessed and (shot.cropped or max(image.shape) <= LARGEST_HEAD_CROP):
-            framing = "head"
-        if framing == "photo":
-            return _subject(find_faces(self._detector, image), image)
-        face = crop_face(image, framing)
+        framing = self._framing_of(shot, image)
+        if shot.box or framing == "photo":
+            return self._search(shot, image)
+        self._crops.add(shot)
+        face = crop_face(resize(image, shot.scale), framing)
         return (self._realign and self._detector.refine(face)) or face
+
+    def _framing_of(self, shot: Shot, image: Image) -> Framing:
+        if self._guessed and (shot.cropped or max(image.shape) <= LARGEST_HEAD_CROP):
+            return "head"
+        # A guess says nothing of pictures of another size, such as the distractors.
+        if self._guessed and image.shape not in self._sampled_shapes:
+            return "photo"
+        return self.framing or "photo"
+
+    def _search(self, shot: Shot, image: Image) -> Face | None:
+        image = resize(image, shot.scale)
+        if shot.box:
+            return self._boxed_face(image, Box(*(side * shot.scale for side in shot.box)))
+        return _subject(find_faces(self._detector, image), image)
 
     def _video_faces(self, shots: Sequence[Shot]) -> Iterator[tuple[Shot, Face | None]]:
         path, wanted = shots[0].path, grouped(shots, lambda shot: shot.frame or 0)
         last = max(wanted)
         for frame in Video(path, math.inf):
             for shot in wanted.get(frame.index, ()):
-                self.seconds[shot] = frame.seconds
-                if shot.box:
-                    yield shot, self._boxed_face(frame.image, shot.box)
-                else:
-                    yield shot, _subject(find_faces(self._detector, frame.image), frame.image)
+                yield shot, self._search(shot, frame.image)
             self._progress(f"Reading {path.name}", (frame.index + 1) / (last + 1))
             if frame.index == last:
                 return
@@ -136,9 +163,11 @@ class Faces:
     def _boxed_face(self, image: Image, box: Box) -> Face | None:
         """The detector's own finding at a labeled place, since the product gets no other."""
         around = cut_face(image, Detection(box, np.zeros((5, 2), np.float32), 0))
-        side = around.crop.shape[0]
+        # Screening enlarges footage whose faces are too small for the detector, and so does this.
+        crop = resize(around.crop, min(max(1.5 * self._detector.smallest_face / box.width, 1), 2))
+        side = crop.shape[0]
         middle = Box(0.35 * side, 0.35 * side, 0.3 * side, 0.3 * side)
-        found = self._detector.detect(around.crop)
+        found = self._detector.detect(crop)
         best = max(found, key=lambda each: each.box.overlap(middle), default=None)
         if best is None or best.box.overlap(middle) < 0.6:
             return None

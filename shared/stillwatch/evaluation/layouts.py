@@ -17,6 +17,8 @@ BOX_COLUMNS = {"x": ["left"], "y": ["top"], "width": ["w"], "height": ["h"]}
 STILL_ROLES = ("still", "gallery", "enroll", "reference")
 PROBE_ROLES = ("", "probe", "video", "test")
 CALIBRATION_ROLE = "calibration"
+PUBLISHED_FRAME_RATE = 30
+"""ChokePoint's, which is near enough for COX-S2V too."""
 
 
 def load_dataset(
@@ -26,6 +28,7 @@ def load_dataset(
     passers_by: Path | None = None,
     distractors: Path | None = None,
     tracks: bool = False,
+    frame_rate: float | None = None,
 ) -> Dataset:
     """Read a data set in any layout, with the parts that are kept elsewhere.
 
@@ -45,7 +48,10 @@ def load_dataset(
     extras = grouped(_stills(distractors) if distractors else [], lambda shot: shot.person)
     # Ids mean nothing from one set to the next, so these must not collide with the test's.
     fillers = [replace(first, person=f"distractor/{name}") for name, (first, *_) in extras.items()]
-    return Dataset(path.resolve().name, shots, others, fillers)
+    dataset = Dataset(path.resolve().name, shots, others, fillers)
+    if frame_rate is None and any(shot.cropped for shot in shots):
+        frame_rate = PUBLISHED_FRAME_RATE
+    return replace(dataset, frame_rate=frame_rate) if frame_rate else dataset
 
 
 def _read(path: Path, boxes: Path | None = None) -> tuple[list[Shot], list[Shot]]:

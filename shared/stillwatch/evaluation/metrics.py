@@ -14,6 +14,8 @@ Shares = NDArray[np.float64]
 NEVER = -np.inf
 """The score of a trial that no threshold accepts: no face was found, or it got the wrong name."""
 
+RESAMPLES = 60
+
 
 class Scores:
     """The scores of trials that should be accepted, and of those that should not.
@@ -112,3 +114,24 @@ SUMMARY: dict[str, Callable[[Scores], float]] = {
 def summarize(repeats: Sequence[Scores], names: Sequence[str] = tuple(SUMMARY)) -> list[Estimate]:
     """Each named measure's mean over the repeats, with its standard error."""
     return [mean_of(map(SUMMARY[name], repeats)) for name in names]
+
+
+def summarize_people(scores: ArrayLike, is_genuine: ArrayLike, people: ArrayLike) -> list[Estimate]:
+    """Every measure of pooled trials, with its standard error by a bootstrap over their people."""
+    values, genuine = np.asarray(scores), np.asarray(is_genuine, bool)
+    names, owner = np.unique(people, return_inverse=True)
+    draws = np.random.default_rng(0).multinomial(
+        len(names), [1 / len(names)] * len(names), RESAMPLES
+    )
+    picks = (np.repeat(np.arange(len(values)), times[owner]) for times in draws)
+    resampled = [
+        [measure(sample) for measure in SUMMARY.values()]
+        for sample in (
+            Scores.labeled(values[at], genuine[at])
+            for at in picks
+            if 0 < genuine[at].sum() < len(at)
+        )
+    ]
+    whole = Scores.labeled(values, genuine)
+    errors = np.std(resampled, axis=0, ddof=1).tolist()
+    return [Estimate(m(whole), error) for m, error in zip(SUMMARY.values(), errors, strict=True)]

@@ -34,6 +34,7 @@ class Curve:
 class Axis:
     label: str
     scale: Scale = "percent"
+    from_zero: bool = False
 
 
 @dataclass(frozen=True)

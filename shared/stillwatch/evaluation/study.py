@@ -34,6 +34,8 @@ class Study:
     false_alarm_rates: Sequence[float] = (DEFAULT_FALSE_ALARM_RATE, 0.01, 0.05)
     calibration_people: int | None = None
     """How many of the data set's people to calibrate on, and so leave out of the test."""
+    scales: Sequence[float] = (1,)
+    """The sizes at which to try each probe, as shares of its own."""
     seed: int = 0
     progress: Progress = unreported
 

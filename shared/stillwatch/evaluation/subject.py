@@ -11,7 +11,8 @@ from stillwatch.evaluation.faces import Faces
 from stillwatch.evaluation.progress import Progress, in_parallel, unreported
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions
-from stillwatch.recognizers.local import encode, fit_person
+from stillwatch.recognizers.local import encode
+from stillwatch.vision.face import Face
 
 BATCH = 16
 
@@ -25,17 +26,19 @@ class Subject:
         self.recognizer = recognizer
         self.faces = faces
         self._progress = progress
-        self._features: dict[Shot, Arrays] = {}
+        self._features: dict[Face, Arrays] = {}
         self._models: dict[tuple[Shot, ...], Floats] = {}
 
     def features(self, shots: Sequence[Shot]) -> Arrays:
         """A row for each shot."""
-        fresh = self.faces.found(
-            each for each in dict.fromkeys(shots) if each not in self._features
-        )
+        self.faces.found(shots)
+        faces = self.faces.of(shots)
+        fresh = [face for face in dict.fromkeys(faces) if face not in self._features]
         batches = [fresh[start : start + BATCH] for start in range(0, len(fresh), BATCH)]
-        in_parallel(self._encode, batches, f"Encoding ({self.recognizer.name})", self._progress)
-        return _stacked([self._features[shot] for shot in shots])
+        task = f"Encoding ({self.recognizer.name})"
+        for encoded in in_parallel(self._encode, batches, task, self._progress):
+            self._features.update(encoded)
+        return stacked([self._features[face] for face in faces])
 
     def models(self, people: Iterable[Sequence[Shot]]) -> Floats:
         """A row for each person, enrolled from their shots."""
@@ -52,27 +55,46 @@ class Subject:
         scores = np.empty((len(probes), len(models)), np.float32)
         for camera in {shot.camera for shot in probes}:
             rows = [row for row, shot in enumerate(probes) if shot.camera == camera]
-            observed = [self._observe(probes[row]) for row in rows]
-            starts = np.cumsum([0, *(len(next(iter(each.values()))) for each in observed[:-1])])
-            scored = self.recognizer.score(models, _stacked(observed), camera)
+            observed = [self._probes_of(probes[row]) for row in rows]
+            starts = np.cumsum([0, *map(row_count, observed[:-1])])
+            scored = self.recognizer.score(models, stacked(observed), camera)
             # A recognizer may make several probes of one face.
             scores[rows] = np.maximum.reduceat(scored, starts)
         return scores
 
-    def _observe(self, shot: Shot) -> Arrays:
-        conditions = Conditions(camera=shot.camera, photo=True, final=True)
-        return self.recognizer.observe({}, [self.faces[shot]], self._features[shot], conditions)[1]
+    def observe(
+        self, evidence: Arrays, shot: Shot, conditions: Conditions
+    ) -> tuple[Arrays, Arrays]:
+        """Take in a track's next shot, which `features` has encoded."""
+        face = self.faces[shot]
+        return self.recognizer.observe(evidence, [face], self._features[face], conditions)
 
-    def _encode(self, shots: Sequence[Shot]) -> None:
-        features = encode(self.recognizer, self.faces.of(shots))
-        for row, shot in enumerate(shots):
-            self._features[shot] = {name: rows[row : row + 1] for name, rows in features.items()}
+    def _probes_of(self, shot: Shot) -> Arrays:
+        conditions = Conditions(camera=shot.camera, photo=True, final=True)
+        return self.observe({}, shot, conditions)[1]
+
+    def _encode(self, faces: Sequence[Face]) -> dict[Face, Arrays]:
+        features = encode(self.recognizer, faces) if faces else {}
+        return {
+            face: {name: rows[row : row + 1] for name, rows in features.items()}
+            for row, face in enumerate(faces)
+        }
 
     def _fit(self, shots: tuple[Shot, ...]) -> None:
-        self._models[shots] = fit_person(self.recognizer, self.faces.of(shots))
+        faces = self.faces.of(shots)
+        views = self.recognizer.views(faces)
+        fresh = self._encode([view for view in views if view not in self._features])
+        # Altered copies are never met again, so only the faces themselves are kept.
+        self._features.update({face: fresh[face] for face in faces if face in fresh})
+        rows = [fresh.get(view) or self._features[view] for view in views]
+        self._models[shots] = self.recognizer.fit(stacked(rows))
 
 
-def _stacked(parts: Sequence[Arrays]) -> Arrays:
+def row_count(arrays: Arrays) -> int:
+    return len(next(iter(arrays.values())))
+
+
+def stacked(parts: Sequence[Arrays]) -> Arrays:
     if len(parts) == 1:
         return parts[0]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

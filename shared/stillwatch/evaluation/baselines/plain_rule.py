@@ -1,0 +1,43 @@
+"""The usual way to screen: the best cosine between raw SFace embeddings of any single frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stillwatch.arrays import Floats
+from stillwatch.evaluation.dataset import Shot
+from stillwatch.evaluation.screening.passages import Outcome, Passage
+from stillwatch.evaluation.subject import Subject
+
+USUAL_THRESHOLD = 0.363
+"""The cosine that OpenCV's documentation gives for SFace."""
+
+
+class PlainRule:
+    """Looks at every searched frame. Its one setting is the usual threshold."""
+
+    def __init__(self, deep: Subject, passages: Sequence[Passage]) -> None:
+        """It borrows the embeddings of an uncalibrated `deep`, so that each is computed once."""
+        self._deep = deep
+        self._units: dict[Shot, Floats] = {}
+        self.prepare([shot for passage in passages for _, shot in passage.sightings])
+
+    def prepare(self, shots: Sequence[Shot]) -> None:
+        if shots:
+            embeddings = self._deep.features(shots)["sface"]
+            units = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+            self._units.update(zip(shots, units, strict=True))
+
+    def screen(self, stills: Sequence[Shot], passages: Sequence[Passage]) -> list[Outcome]:
+        templates = np.array([self._units[still] for still in stills])
+        outcomes = []
+        for passage in passages:
+            outcome = Outcome([None])
+            for _, shot in passage.sightings:
+                cosines = templates @ self._units[shot]
+                person, cosine = stills[int(cosines.argmax())].person, float(cosines.max())
+                outcome.note(person, cosine)
+                if cosine >= USUAL_THRESHOLD and outcome.named[0] is None:
+                    outcome.named[0] = person
+            outcomes.append(outcome)
+        return outcomes

@@ -1,0 +1,167 @@
+"""Open-set screening: how many listed people are missed, and how many strangers are flagged."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stillwatch.errors import InvalidInputError
+from stillwatch.evaluation.baselines.plain_rule import PlainRule
+from stillwatch.evaluation.dataset import Shot
+from stillwatch.evaluation.result import Result
+from stillwatch.evaluation.screening.cast import Cast
+from stillwatch.evaluation.screening.findings import (
+    PLAIN,
+    Tallies,
+    as_set,
+    at_equal_false_alarms,
+    breakdowns,
+    closest_strangers,
+    over_all_thresholds,
+    percent,
+    plots,
+)
+from stillwatch.evaluation.screening.passages import Passage, Replay, passages_of
+from stillwatch.evaluation.screening.tally import Tally, Trial
+from stillwatch.evaluation.study import Study
+from stillwatch.evaluation.subject import Subject
+from stillwatch.recognizers import recognizer_class
+from stillwatch.vision.models import SFACE
+
+REPEATS = 5
+MOST_CALIBRATION_PEOPLE = 300
+
+
+def run(study: Study) -> Result:
+    rng = np.random.default_rng(study.seed)
+    people, passers_by = _set_aside(study, rng)
+    cast = Cast.of(study, people, rng)
+    subjects = _subjects(study, passers_by)
+    probes = [
+        shot if scale == 1 else replace(shot, scale=scale)
+        for scale in dict.fromkeys(study.scales)
+        for shot in cast.probes
+    ]
+    passages = passages_of(probes, study.faces, study.dataset.frame_rate)
+    rates = sorted(set(study.false_alarm_rates))
+    methods: dict[str, Replay | PlainRule] = {
+        name: Replay(subject, passages, rates) for name, subject in subjects.items()
+    }
+    if study.deep:
+        methods[PLAIN] = PlainRule(study.deep, passages)
+    tallies = _screen(study, cast, passages, methods)
+    longest = tallies[cast.list_sizes[-1]]
+    return Result(
+        "Screening",
+        _summary(cast, passages, study.repeats or REPEATS),
+        [
+            as_set(tallies, rates),
+            at_equal_false_alarms(tallies, rates),
+            *breakdowns(longest, cast.list_sizes[-1], passages, rates[0]),
+            over_all_thresholds(tallies),
+            closest_strangers(*next(iter(longest.items()))),
+        ],
+        list(plots(tallies, rates)),
+        list(_notes(study, passages, passers_by, longest, rates[0])),
+    )
+
+
+def _summary(cast: Cast, passages: Sequence[Passage], repeats: int) -> str:
+    photos = sum(passage.is_photo for passage in passages)
+    counts = {"tracks": len(passages) - photos, "lone photos": photos}
+    screened = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    return (
+        f"{len(cast.stills):,} people, enrolled from one still each, take turns as listed people "
+        "and as strangers. "
+        + (f"Another {len(cast.outsiders):,} are always strangers. " if cast.outsiders else "")
+        + (f"{len(cast.fillers):,} others lengthen the list. " if cast.fillers else "")
+        + f"{screened} were screened, in {repeats} random split{'s' * (repeats > 1)}."
+    )
+
+
+def _set_aside(study: Study, rng: np.random.Generator) -> tuple[list[str], Sequence[Shot]]:
+    """The people to test on, and the shots of other people to calibrate on."""
+    dataset, count = study.dataset, study.calibration_people
+    if count is None:
+        recognizer = recognizer_class(study.recognizer)(study.options, study.models)
+        if dataset.passers_by or not recognizer.needs_calibration:
+            return dataset.people, dataset.passers_by
+        count = min(len(dataset.people) // 3, MOST_CALIBRATION_PEOPLE)
+    # Those who cannot be enrolled are the least missed.
+    shuffled = sorted(
+        rng.permutation(dataset.people).tolist(), key=lambda p: bool(dataset.still(p))
+    )
+    seen = [person for person in shuffled if dataset.recordings(person)]
+    if count > len(seen) - 2:
+        raise InvalidInputError(
+            f"{dataset.name} has {len(seen)} people: too few to calibrate on {count} and test on "
+            "the rest"
+        )
+    aside = set(seen[:count])
+    shots = [shot for shot in dataset.shots if shot.person in aside and not shot.still]
+    return [person for person in dataset.people if person not in aside], shots
+
+
+def _subjects(study: Study, passers_by: Sequence[Shot]) -> dict[str, Subject]:
+    """The recognizer asked for, and `deep` as it comes beside it."""
+    if study.recognizer == "deep" and not passers_by and not study.options:
+        study.models.locate(SFACE)
+        return {"deep": study.deep or study.subject("deep")}
+    name = study.recognizer
+    if name == "deep":
+        name += ", calibrated" if passers_by else ", with options"
+    subjects = {name: study.subject(study.recognizer, study.options, passers_by)}
+    return subjects | ({"deep": study.deep} if study.deep else {})
+
+
+def _screen(
+    study: Study, cast: Cast, passages: Sequence[Passage], methods: Mapping[str, Replay | PlainRule]
+) -> Tallies:
+    for method in methods.values():
+        method.prepare([*cast.stills.values(), *cast.fillers])
+    by_person = defaultdict(list)
+    for passage in passages:
+        by_person[passage.first.person].append(passage)
+    trials: dict[tuple[int, str], list[Trial]] = defaultdict(list)
+    for rng in study.splits(REPEATS):
+        for size in cast.list_sizes:
+            for stills, listed, strangers in cast.rounds(size, rng):
+                wanted = set(listed)
+                passing = [each for person in listed + strangers for each in by_person[person]]
+                for name, method in methods.items():
+                    trials[size, name] += [
+                        Trial(each, each.first.person in wanted, outcome)
+                        for each, outcome in zip(
+                            passing, method.screen(stills, passing), strict=True
+                        )
+                    ]
+    return {size: {name: Tally(trials[size, name]) for name in methods} for size in cast.list_sizes}
+
+
+def _notes(
+    study: Study,
+    passages: Sequence[Passage],
+    passers_by: Sequence[Shot],
+    methods: Mapping[str, Tally],
+    rate: float,
+) -> Iterator[str]:
+    if passers_by:
+        people = len({shot.person for shot in passers_by})
+        yield (
+            f"Calibrated once, on {len(passers_by):,} pictures of {people:,} people "
+            "who are not in the test."
+        )
+    if unseen := sum(not passage.sightings for passage in passages):
+        yield (
+            f"Passages with no face at all ({unseen:,}) count as misses for listed people, "
+            "and are left out for strangers."
+        )
+    strangers = len({trial.passage for trial in next(iter(methods.values())).strangers})
+    if strangers * rate < 3:
+        yield (
+            f"{strangers:,} different passages of strangers are too few to confirm a rate of "
+            f"{percent(rate)}, which takes {3 / rate:,.0f}. Go by the intervals."
+        )
+    if not study.deep:
+        yield "`deep` and the plain rule are left out, since their model file is not at hand."

@@ -1,0 +1,165 @@
+"""Replaying people's passages before a camera through a recognizer, as the services would."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import count, islice
+from pathlib import Path
+
+from stillwatch.arrays import Arrays
+from stillwatch.evaluation.dataset import Shot, tracks_of
+from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.metrics import NEVER
+from stillwatch.evaluation.subject import Subject, row_count, stacked
+from stillwatch.manifest import is_video
+from stillwatch.recognizers.decision import Conditions, Decision, Ranking, Verdict
+from stillwatch.recognizers.gallery import Gallery
+from stillwatch.vision.quality import quality
+from stillwatch.vision.sampling import Look, Sampler, Sampling
+from stillwatch.vision.video import SEARCHES_PER_SECOND, Video
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """One track, or one lone photo."""
+
+    first: Shot
+    sightings: Sequence[tuple[float, Shot]]
+    """When a face was seen, in seconds, and where. There may be none."""
+    width: float
+    """Of the widest face, in pixels."""
+
+    @property
+    def is_photo(self) -> bool:
+        return not self.first.recording
+
+
+@dataclass
+class Outcome:
+    """What a method made of a passage."""
+
+    named: list[str | None]
+    """Whom its first alert named, at each setting."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """The best score of each person who was ever the nearest, to try any threshold afterward."""
+
+    def note(self, person: str, score: float) -> None:
+        self.scores[person] = max(score, self.scores.get(person, NEVER))
+
+
+def passages_of(shots: Sequence[Shot], faces: Faces, frame_rate: float) -> list[Passage]:
+    """Of each track, the frames that a camera's few searches a second would land on."""
+
+    @cache
+    def rate_of(path: Path) -> float:
+        video = Video(path)
+        video.close()
+        return video.rate
+
+    searched = []
+    for track in tracks_of(shots):
+        due: dict[int, tuple[float, Shot]] = {}
+        for index, shot in enumerate(track):
+            rate = rate_of(shot.path) if is_video(shot.path) else frame_rate
+            seconds = (index if shot.frame is None else shot.frame) / rate
+            due.setdefault(math.floor(seconds * SEARCHES_PER_SECOND + 1e-6), (seconds, shot))
+        searched.append((track[0], list(due.values())))
+    found = set(faces.found(shot for _, frames in searched for _, shot in frames))
+    passages = []
+    for first, frames in searched:
+        seen = [(seconds, shot) for seconds, shot in frames if shot in found]
+        width = max((faces[shot].box.width for _, shot in seen), default=0)
+        passages.append(Passage(first, seen, width))
+    return passages
+
+
+def looks_at(passage: Passage, faces: Faces, rule: Sampling) -> list[Shot | None]:
+    """The faces that the sampling rule sends on. None stands for an end that brings no face."""
+    if passage.is_photo or not passage.sightings:
+        return [shot for _, shot in passage.sightings]
+    sampler = Sampler(rule, passage.sightings[0][0])
+    looks = []
+    for index, (seconds, shot) in enumerate(passage.sightings):
+        if sampler.wants(worth := quality(faces[shot])):
+            sampler.hold(Look(faces[shot], worth, index, seconds))
+        if look := sampler.take(seconds):
+            looks.append(passage.sightings[look.frame][1])
+    last = [passage.sightings[look.frame][1] for look in sampler.take_last()]
+    return [*looks, *last] if last else [*looks, None]
+
+
+class Replay:
+    """A recognizer's decisions on passages, at several false-alarm rates at once."""
+
+    def __init__(
+        self, subject: Subject, passages: Sequence[Passage], rates: Sequence[float]
+    ) -> None:
+        """`rates` go from low to high."""
+        self._subject = subject
+        self._rates = rates
+        rule = subject.recognizer.sampling
+        self._looks = {each: looks_at(each, subject.faces, rule) for each in passages}
+        if shots := [shot for looks in self._looks.values() for shot in looks if shot]:
+            subject.features(shots)
+
+    def prepare(self, stills: Sequence[Shot]) -> None:
+        self._subject.models([still] for still in stills)
+
+    def screen(self, stills: Sequence[Shot], passages: Sequence[Passage]) -> list[Outcome]:
+        gallery = Gallery(self._subject.recognizer)
+        for still, model in zip(stills, self._subject.models([s] for s in stills), strict=True):
+            gallery.put(still.person, model)
+        outcomes = {each: Outcome([None] * len(self._rates)) for each in passages}
+        for camera in {each.first.camera for each in passages}:
+            evidence: dict[Passage, Arrays] = {e: {} for e in passages if e.first.camera == camera}
+            # All passages take their first look together, then their second, and so on.
+            for step in count():
+                evidence = {e: held for e, held in evidence.items() if step < len(self._looks[e])}
+                if not evidence:
+                    break
+                for passage, decisions in self._decide(gallery, camera, evidence, step):
+                    self._record(outcomes[passage], decisions)
+        return [outcomes[each] for each in passages]
+
+    def _decide(
+        self, gallery: Gallery, camera: str, evidence: dict[Passage, Arrays], step: int
+    ) -> Iterator[tuple[Passage, list[Decision]]]:
+        """Each passage's decision at each rate. `evidence` is brought up to date."""
+        recognizer = self._subject.recognizer
+        conditions, probes = {}, {}
+        for passage, held in evidence.items():
+            looks = self._looks[passage]
+            final = step == len(looks) - 1
+            conditions[passage] = Conditions(0, self._rates[0], camera, passage.is_photo, final)
+            if shot := looks[step]:
+                evidence[passage], probes[passage] = self._subject.observe(
+                    held, shot, conditions[passage]
+                )
+        found = iter(gallery.search(stacked(list(probes.values())), camera)[0] if probes else ())
+        for passage, held in evidence.items():
+            rankings: list[Ranking] = []
+            if passage in probes:
+                rankings = list(islice(found, row_count(probes[passage])))
+            elif step == 0 or not recognizer.sampling.waits_for_end:
+                continue
+            searched = partial(replace, conditions[passage], listed=len(gallery))
+            decisions = [
+                recognizer.decide(held, rankings, searched(false_alarm_rate=rate))
+                for rate in self._rates
+            ]
+            # The lowest rate is the last to raise its alert, so its evidence serves the others.
+            evidence[passage] = decisions[0].evidence
+            yield passage, decisions
+
+    def _record(self, outcome: Outcome, decisions: Sequence[Decision]) -> None:
+        for index, decision in enumerate(decisions):
+            if decision.verdict is Verdict.MATCH and outcome.named[index] is None:
+                outcome.named[index] = decision.matches[0].person_id
+        lenient = decisions[-1]
+        if best := lenient.best:
+            held_back = (
+                lenient.verdict is not Verdict.MATCH and best.stranger_rate < self._rates[-1]
+            )
+            if not held_back:
+                outcome.note(best.person_id, -best.stranger_rate)

@@ -1,0 +1,84 @@
+"""Counting a method's false alarms and misses over the passages of a screening test."""
+
+from collections.abc import Callable, Container, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from stillwatch.evaluation.estimates import Estimate, rate_of
+from stillwatch.evaluation.metrics import NEVER, Scores, summarize_people
+from stillwatch.evaluation.screening.passages import Outcome, Passage
+
+
+class Trial(NamedTuple):
+    """One passage against one list."""
+
+    passage: Passage
+    is_listed: bool
+    outcome: Outcome
+
+    @property
+    def person(self) -> str:
+        return self.passage.first.person
+
+    @property
+    def score(self) -> float:
+        """A listed person has to be named rightly; any name for a stranger is a false alarm."""
+        if self.is_listed:
+            return self.outcome.scores.get(self.person, NEVER)
+        return max(self.outcome.scores.values(), default=NEVER)
+
+
+class Errors(NamedTuple):
+    """Each is None where nobody of that kind passed."""
+
+    false_alarms: Estimate | None
+    missed: Estimate | None
+
+
+class Tally:
+    """The trials of one method at one list size, or a part of them."""
+
+    def __init__(self, trials: Iterable[Trial]) -> None:
+        self._trials = list(trials)
+        self.listed = [trial for trial in self._trials if trial.is_listed]
+        # Counting strangers whose face was never seen would flatter the false-alarm rate.
+        self.strangers = [t for t in self._trials if not t.is_listed and t.passage.sightings]
+
+    def among(self, passages: Container[Passage]) -> "Tally":
+        return Tally(trial for trial in self._trials if trial.passage in passages)
+
+    @cached_property
+    def scores(self) -> Scores:
+        return Scores([t.score for t in self.listed], [t.score for t in self.strangers])
+
+    def summary(self) -> list[Estimate]:
+        """Splits reuse the same people, so the standard errors come from resampling people."""
+        trials = self.listed + self.strangers
+        scores, is_listed, people = zip(
+            *((t.score, t.is_listed, t.person) for t in trials), strict=True
+        )
+        return summarize_people(scores, is_listed, people)
+
+    def as_decided(self, setting: int) -> Errors:
+        """What the method did by itself, at one of its settings."""
+        return Errors(
+            _share(self.strangers, lambda trial: trial.outcome.named[setting] is not None),
+            _share(self.listed, lambda trial: trial.outcome.named[setting] != trial.person),
+        )
+
+    def misnamed(self, setting: int) -> Estimate | None:
+        """The misses in which a listed person got another's name."""
+        return _share(self.listed, lambda t: t.outcome.named[setting] not in (None, t.person))
+
+    def above(self, bar: float) -> Errors:
+        """What it would do with a threshold chosen afterward."""
+        return Errors(
+            _share(self.strangers, lambda trial: trial.score > bar),
+            _share(self.listed, lambda trial: trial.score <= bar),
+        )
+
+
+def _share(trials: list[Trial], happened: Callable[[Trial], bool]) -> Estimate | None:
+    if not trials:
+        return None
+    return rate_of([happened(trial) for trial in trials], [trial.person for trial in trials])
