@@ -75,7 +75,9 @@ def test_a_manifest_reads_the_same_however_it_was_saved(read, content):
 
 
 @given(
-    st.lists(st.text("abÉñß李Ж'\",;|-", min_size=1, max_size=12), min_size=1, max_size=4),
+    st.lists(
+        st.text("abÉñß李Ж€\N{MINUS SIGN}'\",;|-", min_size=1, max_size=12), min_size=1, max_size=4
+    ),
     st.sampled_from(",;\t|"),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
@@ -125,7 +127,8 @@ def test_an_open_quote_does_not_swallow_people_silently(read):
         ("1,faces/al.jpg\n", "add a header such as `id,photo`"),
         ("id,photo\n", "no rows under its header"),
         ("id,image,file\n1,a,b\n", "'image' and 'file' could both be `photo`"),
-        (b"PK\x03\x04", "save it as CSV"),
+        (b"PK\x03\x04", "is a workbook"),
+        ("id,photo\n".encode("utf-16-le"), "save it as CSV UTF-8"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(read, content, message):

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from stillwatch.errors import InvalidInputError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]
+"""Tried in order where no byte order mark decides. Guessing by statistics garbles short files."""
+
 DELIMITERS = ",;\t|"
 MOST_LINES_ABOVE_HEADER = 50
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -46,7 +48,7 @@ def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[R
 
 
 def _read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     try:
         data = path.read_bytes()
@@ -54,10 +56,10 @@ def _read_text(path: Path) -> str:
         raise InvalidInputError(f"{path}: {error.strerror}") from None
     if data.startswith(WORKBOOK_SIGNATURES):
         raise InvalidInputError(f"{path} is a workbook; save it as CSV UTF-8")
-    text = from_bytes(data, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-    if text is None:
+    text = UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup
+    if text is None or "\0" in text.strip(INVISIBLE):
         raise InvalidInputError(f"{path} is not text in a known encoding; save it as CSV UTF-8")
-    return str(text).strip(INVISIBLE)
+    return text.strip(INVISIBLE)
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
