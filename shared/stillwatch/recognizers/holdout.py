@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.base import CalibrationFace
-from stillwatch.recognizers.passers import FEWEST_PEOPLE, People, folds
+from stillwatch.recognizers.passers import FEWEST_PEOPLE, People
 
 FOLDS = 3
 ENOUGH_PAIRS = 2000
@@ -36,17 +36,22 @@ def thinned(faces: Sequence[CalibrationFace], most: int) -> list[CalibrationFace
     return [faces[row] for row in _spaced(np.arange(len(faces)), most)]
 
 
-def trials(people: People, most_enrolled: int) -> list[Trial]:
-    """One for each fold of people, each enrolling up to `most_enrolled` faces."""
-    fold_of = folds(people, FOLDS)
+def trials(people: People, most_enrolled: int, rounds: int) -> list[Trial]:
+    """One for each fold of people, each enrolling up to `most_enrolled` faces.
+
+    Only people of one fold meet, so a small site deals its people into new folds, `rounds` times.
+    """
+    rng = np.random.default_rng(0)
     found, pairs = [], 0
-    for fold in range(FOLDS):
-        probes, learned = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
-        enrolled = _spaced(probes[np.argsort(people[probes], kind="stable")], most_enrolled)
-        strangers = people[probes, None] != people[enrolled]
-        if strangers.any() and pairs < ENOUGH_PAIRS:
-            found.append(Trial(learned, enrolled, probes, strangers))
-            pairs += len(set(people[enrolled])) * (len(set(people[probes])) - 1)
+    for _ in range(rounds):
+        fold_of = rng.permutation(people.max() + 1)[people] % FOLDS
+        for fold in range(FOLDS):
+            probes, learned = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
+            enrolled = _spaced(probes[np.argsort(people[probes], kind="stable")], most_enrolled)
+            strangers = people[probes, None] != people[enrolled]
+            if strangers.any() and pairs < ENOUGH_PAIRS:
+                found.append(Trial(learned, enrolled, probes, strangers))
+                pairs += len(set(people[enrolled])) * (len(set(people[probes])) - 1)
     if not found:
         raise InvalidInputError(
             f"the faces seem to be of very few people; calibration needs {FEWEST_PEOPLE} or more"

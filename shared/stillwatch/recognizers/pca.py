@@ -7,6 +7,7 @@ import numpy as np
 
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.errors import InvalidInputError
+from stillwatch.recognizers.passers import unit
 
 LEAST_VARIANCE = 1e-5
 """Of the first component's. Below it lies rounding error, which whitening would blow up."""
@@ -50,15 +51,17 @@ class Pca:
         return np.asarray((vectors - self.mean) @ self.basis.T, np.float32)
 
     def directions(self, vectors: Floats) -> Floats:
-        """The coefficients, each divided by the root of its spread, as rows of length 1.
+        """(count, components) coefficients, balanced."""
+        return self.balance(self.project(vectors))
+
+    def balance(self, coefficients: Floats) -> Floats:
+        """Leading coefficients, each divided by the root of its spread, as rows of length 1.
 
         Unscaled, the first few components, which mostly follow the light, drown the rest. Divided
         by the whole spread, the last ones add noise. Left short, a row near the mean would be
         near everyone.
         """
-        scaled = self.project(vectors) / np.sqrt(self.spreads)
-        lengths = np.linalg.norm(scaled, axis=1, keepdims=True)
-        return np.asarray(scaled / np.maximum(lengths, 1e-12), np.float32)
+        return unit(np.divide(coefficients, np.sqrt(self.spreads[: coefficients.shape[1]])))
 
     def to_arrays(self, scope: str) -> Arrays:
         """Half precision halves the calibration, and moves a coefficient by under a thousandth."""

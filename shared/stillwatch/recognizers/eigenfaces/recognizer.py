@@ -32,6 +32,7 @@ PASSERS = f"{FIT_SCOPE}/passers"
 PEOPLE = f"{FIT_SCOPE}/people"
 
 MOST_ENROLLED = 500
+ROUNDS = 4
 
 
 class EigenfacesOptions(Options):
@@ -77,7 +78,7 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
         people = likely_people(faces, passers)
         progress(0.6)
         apart = []
-        for trial in trials(people, MOST_ENROLLED):
+        for trial in trials(people, MOST_ENROLLED, ROUNDS):
             held_out = Space.learn(vectors[trial.learned], components, plain)
             placed = replace(held_out, span=space.span).place(vectors)
             apart.append(distances(placed[trial.probes], placed[trial.enrolled])[trial.strangers])

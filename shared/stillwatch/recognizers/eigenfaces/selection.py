@@ -1,6 +1,6 @@
 """The paper's eight ways to choose a person's training images (Dargham et al., table 1)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +36,12 @@ def select(
     walks: Sequence[Sequence[Face]],
     rng: np.random.Generator,
     distance: Distance = Distance.MEDIUM,
+    mean: Callable[[tuple[Face, ...]], Face] = mean_face,
 ) -> list[Face]:
-    """One person's training images from their walks. `distance` is the class that case 1 uses."""
+    """One person's training images from their walks.
+
+    `distance` is the class that case 1 uses. `mean` lets a caller keep means for the next time.
+    """
     if len(walks) != case.recordings:
         raise InvalidInputError(f"this case takes {case.recordings} recordings, not {len(walks)}")
     chosen: list[Face] = []
@@ -49,5 +53,5 @@ def select(
                     f"a recording has {len(walk)} faces; this case needs {needed * len(Distance)}"
                 )
             chosen += [faces[row] for row in rng.choice(len(faces), case.drawn, replace=False)]
-            chosen += [mean_face(faces)] if case.means else []
+            chosen += [mean(tuple(faces))] if case.means else []
     return chosen

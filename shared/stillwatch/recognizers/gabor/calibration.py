@@ -8,9 +8,9 @@ from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
 from stillwatch.recognizers.gabor.options import CHANNELS, GaborOptions
-from stillwatch.recognizers.gabor.svm import fit_model, mean_scores
+from stillwatch.recognizers.gabor.svm import fit_against, mean_scores
 from stillwatch.recognizers.holdout import Trial, thinned, trials
-from stillwatch.recognizers.passers import People, check_enough, likely_people, lookalikes
+from stillwatch.recognizers.passers import People, check_enough, likely_people
 from stillwatch.recognizers.pca import Pca
 from stillwatch.recognizers.tail import Tail
 
@@ -21,6 +21,8 @@ PEOPLE = f"{FIT_SCOPE}/people"
 
 MOST_ENROLLED = 24
 """In each trial. Each costs 40 SVMs."""
+
+ROUNDS = 2
 
 
 def calibrate(
@@ -37,7 +39,7 @@ def calibrate(
         negatives.append(Pca.from_arrays(calibration, channel).directions(responses[-1]))
         progress(0.6 * len(responses) / len(CHANNELS))
     people = likely_people(faces, np.concatenate(negatives, axis=1))
-    rehearsals = trials(people, MOST_ENROLLED)
+    rehearsals = trials(people, MOST_ENROLLED, ROUNDS)
     scores = []
     for trial in rehearsals:
         scores.append(_stranger_scores(trial, responses, people, options))
@@ -48,12 +50,6 @@ def calibrate(
         NEGATIVES: np.ascontiguousarray(np.swapaxes(negatives, 1, 2), np.float16),
         PEOPLE: people.astype(np.int32),
     }
-
-
-def fit_against(own: Sequence[Floats], passers: Floats, people: People, cost: float) -> Floats:
-    """A person's model, learned against the passers-by who do not look like them."""
-    alike = lookalikes(np.concatenate(own, axis=1), passers.reshape(-1, len(people)).T, people)
-    return fit_model(own, passers, ~alike, cost)
 
 
 def _stranger_scores(

@@ -8,10 +8,10 @@ import numpy as np
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.averaging import AveragingRecognizer
 from stillwatch.recognizers.base import CalibrationFace
-from stillwatch.recognizers.gabor.calibration import NEGATIVES, PEOPLE, calibrate, fit_against
+from stillwatch.recognizers.gabor.calibration import NEGATIVES, PEOPLE, calibrate
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
 from stillwatch.recognizers.gabor.options import CHANNELS, GaborOptions
-from stillwatch.recognizers.gabor.svm import mean_scores
+from stillwatch.recognizers.gabor.svm import fit_against, mean_scores
 from stillwatch.recognizers.pca import Pca
 from stillwatch.vision.face import Face
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.arrays import Floats
+from stillwatch.recognizers.passers import People, lookalikes
 
 
 def fit_model(
@@ -27,6 +28,24 @@ def fit_model(
     ]
     weights, biases = zip(*svms, strict=True)
     return np.concatenate([*weights, [sum(biases)]], dtype=np.float32) / np.float32(len(svms))
+
+
+def fit_against(own: Sequence[Floats], passers: Floats, people: People, cost: float) -> Floats:
+    """A person's model, learned against the passers-by who do not look like them."""
+    joined = passers.reshape(-1, len(people)).T
+    usable = ~lookalikes(np.concatenate(own, axis=1), joined, people)
+    model = fit_model(own, passers, usable, cost)
+    if len(own[0]) == 1:
+        return model
+    # The threshold is set for people with one photo. More widen an SVM's reach, for strangers too,
+    # so its scores are narrowed to the range that the first photo alone gives the passers-by.
+    single = fit_model([channel[:1] for channel in own], passers, usable, cost)
+    scores = mean_scores(np.array([model, single]), [joined])[usable]
+    (center, wanted_center), (spread, wanted_spread) = scores.mean(axis=0), scores.std(axis=0)
+    scale = min(wanted_spread / max(spread, 1e-6), 1)
+    model *= scale
+    model[-1] += min(wanted_center - scale * center, 0)
+    return model
 
 
 def mean_scores(models: Floats, probes: Sequence[Floats]) -> Floats:
