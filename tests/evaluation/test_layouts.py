@@ -39,6 +39,8 @@ def test_parts_can_be_kept_elsewhere(lay_out):
     assert tracks(dataset, "a") == [["a.jpg"]]
     assert len(dataset.passers_by) == 2
     assert [shot.person for shot in dataset.distractors] == ["distractor/a"]
+    with pytest.raises(InvalidInputError, match="is in the test, so it cannot also be"):
+        load_dataset(more, passers_by=root / "now/../more")
 
 
 def test_chokepoint(lay_out):

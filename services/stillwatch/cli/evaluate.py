@@ -77,7 +77,12 @@ def evaluate(
     ] = None,
     scale: Annotated[
         list[float] | None,
-        _test("Shrink the probes, such as by 0.25; repeat for several.", min=0.01, max=1),
+        _test(
+            "Shrink the probes, such as by 0.25; repeat for several.",
+            min=0.01,
+            max=1,
+            metavar="SHARE",
+        ),
     ] = None,
     calibration_people: Annotated[
         int | None, _test("Set this many people aside to calibrate on.", min=0, metavar="PEOPLE")

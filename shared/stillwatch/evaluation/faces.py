@@ -90,7 +90,7 @@ class Faces:
         if self._crops:
             yield (
                 f"{len(self._crops):,} pictures were taken for tight crops, and not searched for "
-                "faces; `--framing photo` searches them."
+                "faces; --framing photo would search them."
             )
         if faceless := self.faceless:
             yield (

@@ -48,6 +48,12 @@ def load_dataset(
     extras = grouped(_stills(distractors) if distractors else [], lambda shot: shot.person)
     # Ids mean nothing from one set to the next, so these must not collide with the test's.
     fillers = [replace(first, person=f"distractor/{name}") for name, (first, *_) in extras.items()]
+    tested = {(shot.path.resolve(), shot.frame, shot.box) for shot in shots}
+    for shot in others + fillers:
+        if (shot.path.resolve(), shot.frame, shot.box) in tested:
+            raise InvalidInputError(
+                f"{shot.path} is in the test, so it cannot also be a passer-by or a distractor"
+            )
     dataset = Dataset(path.resolve().name, shots, others, fillers)
     if frame_rate is None and any(shot.cropped for shot in shots):
         frame_rate = PUBLISHED_FRAME_RATE

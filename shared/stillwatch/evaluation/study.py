@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Dataset, Shot
 from stillwatch.evaluation.faces import Faces
 from stillwatch.evaluation.progress import Progress, unreported
@@ -73,5 +74,9 @@ class Study:
             report = partial(self.progress, f"Calibrating ({name})")
             recognizer = build(recognizer.calibrate(self.calibration_faces(passers_by), report))
             report(1)
-        recognizer.check_calibrated()
+        elif recognizer.needs_calibration:
+            raise InvalidInputError(
+                f"{name} has to be calibrated first: give other people's faces with --passers-by, "
+                "or set some aside with --calibration-people"
+            )
         return Subject(recognizer, self.faces, self.progress)

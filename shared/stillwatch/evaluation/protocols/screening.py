@@ -150,7 +150,12 @@ def _notes(
         people = len({shot.person for shot in passers_by})
         yield (
             f"Calibrated once, on {len(passers_by):,} pictures of {people:,} people "
-            "who are not in the test."
+            "who are kept apart from the test."
+        )
+    if any((still := study.dataset.still(p)) and still.recording for p in study.dataset.people):
+        yield (
+            "People are enrolled from the first frame of their own recording, which is far easier "
+            "than from a photo of another day. Give such photos with --stills."
         )
     if unseen := sum(not passage.sightings for passage in passages):
         yield (
@@ -164,4 +169,4 @@ def _notes(
             f"{percent(rate)}, which takes {3 / rate:,.0f}. Go by the intervals."
         )
     if not study.deep:
-        yield "`deep` and the plain rule are left out, since their model file is not at hand."
+        yield "The deep recognizer and the plain rule are left out, since their model file is not at hand."

@@ -70,7 +70,7 @@ def shown(cell: Cell) -> Shown:
 
 
 def _percent(share: float) -> str:
-    if share in (0, 1):
+    if round(share, 9) in (0, 1):
         return f"{100 * share:.0f}"
     return f"{100 * share:.2f}" if share < 0.00995 else f"{100 * share:.1f}"
 

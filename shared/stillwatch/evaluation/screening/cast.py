@@ -63,7 +63,8 @@ class Cast:
         most = len(stills) + len(fillers) - (not outsiders)
         if most < 1 or (len(stills) < 2 and not outsiders):
             raise InvalidInputError("screening takes at least one person to list and one stranger")
-        sizes = study.list_sizes or [min(size, half + len(fillers)) for size in USUAL_LIST_SIZES]
+        longest = min((len(stills) + len(outsiders)) // 2, len(stills)) + len(fillers)
+        sizes = study.list_sizes or [min(size, longest) for size in USUAL_LIST_SIZES]
         if max(sizes) > most:
             raise InvalidInputError(
                 f"{dataset.name} allows a list of at most {most} people, not {max(sizes)}; "
