@@ -169,4 +169,4 @@ def _notes(
             f"{percent(rate)}, which takes {3 / rate:,.0f}. Go by the intervals."
         )
     if not study.deep:
-        yield "The deep recognizer and the plain rule are left out, since their model file is not at hand."
+        yield "Without the SFace model file, deep and the plain rule are left out."
