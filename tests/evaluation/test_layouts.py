@@ -90,7 +90,7 @@ def test_stills_probes_and_generic(lay_out):
 def test_a_manifest(lay_out):
     people = (
         "ID;Photo;Role;Track;Camera;Group;Condition;Frame\n"
-        "a;3.jpg;;t;door;tall;Occlusion;9\n"
+        "a;3.jpg;;t;door;;Occlusion;9\n"
         "a;2.jpg;probe;t;door;tall;;4\n"
         "a;1.jpg;Still\n"
         "b;4.jpg;calibration\n"

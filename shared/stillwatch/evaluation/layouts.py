@@ -172,7 +172,8 @@ def _manifest(path: Path) -> tuple[list[Shot], list[Shot]]:
         raise InvalidInputError(
             f"{path}: {min(both)!r} is in both the test and the calibration; choose one"
         )
-    return tested, others
+    groups = {shot.person: shot.group for shot in reversed(tested) if shot.group}
+    return [replace(s, group=s.group or groups.get(s.person, "")) for s in tested], others
 
 
 def _shots(entries: Iterable[Entry]) -> list[Shot]:
