@@ -29,12 +29,11 @@ class Pca:
         """Learn from (count, length) vectors, which allow at most count - 1 components."""
         from scipy.linalg import eigh
 
+        check_varied(vectors)
         count, length = vectors.shape
         components = min(components, count - 1, length)
         mean = vectors.mean(axis=0)
         centered = vectors - mean
-        if components < 1 or not np.ptp(vectors, axis=0).any():
-            raise InvalidInputError("the faces are all the same, so there is nothing to learn")
         # Turk and Pentland (1991): the smaller of the two products has the same eigenvalues.
         product = centered @ centered.T if count < length else centered.T @ centered
         largest = len(product) - components, len(product) - 1
@@ -75,3 +74,8 @@ class Pca:
     def from_arrays(cls, arrays: Arrays, scope: str) -> Self:
         parts = (arrays[f"{scope}/{name}"] for name in ("mean", "basis", "spreads"))
         return cls(*(part.astype(np.float32) for part in parts))
+
+
+def check_varied(vectors: Floats) -> None:
+    if not np.ptp(vectors, axis=0).any():
+        raise InvalidInputError("the faces are all the same, so there is nothing to learn")

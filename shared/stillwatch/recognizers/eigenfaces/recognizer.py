@@ -23,7 +23,7 @@ from stillwatch.recognizers.holdout import thinned, trials
 from stillwatch.recognizers.passers import check_enough, likely_people, lookalikes
 from stillwatch.recognizers.tail import Tail
 from stillwatch.vision.face import Face
-from stillwatch.vision.quality import quality
+from stillwatch.vision.quality import is_blurred, is_too_small
 from stillwatch.vision.sampling import Sampling
 
 CHANNEL = "pixels"
@@ -106,7 +106,8 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
     def observe(
         self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions
     ) -> tuple[Arrays, Arrays]:
-        return {**evidence, "usable": np.array([quality(face) > 0 for face in faces])}, features
+        usable = [not is_too_small(face) and not is_blurred(face) for face in faces]
+        return {**evidence, "usable": np.array(usable)}, features
 
     def score(self, models: Floats, probes: Arrays, camera: str) -> Floats:
         return np.asarray(1 - nearest(models, probes[CHANNEL]), np.float32)
@@ -119,7 +120,8 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
         conditions, evidence = replace(conditions, listed=ballot.listed), ballot.to_arrays()
         tail = Tail.from_arrays(self.calibration)
         threshold = 1 - 1 / (self.options.tcpara or math.exp(tail.threshold(conditions)))
-        if not ballot.votes:
+        settled = conditions.photo or conditions.final or ballot.faces >= self.options.least_votes
+        if not ballot.confirmed or not settled:
             verdict = Verdict.UNKNOWN if ballot.faces else Verdict.TOO_POOR
             return Decision(verdict, threshold=threshold, evidence=evidence)
         leader = winner(ballot.votes)
@@ -128,8 +130,7 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
             Match(person_id, score, tail.stranger_rate(float(_log_tcpara(1 - score)), conditions))
             for person_id, score in [leader, *rivals]
         ]
-        settled = conditions.photo or conditions.final or ballot.faces >= self.options.least_votes
-        if found[0].score <= threshold or not settled:
+        if leader.score <= threshold:
             return Decision(Verdict.UNKNOWN, (), found[0], threshold, evidence)
         matches = tuple(match for match in found if match.score > threshold)
         return Decision(Verdict.MATCH, matches, found[0], threshold, evidence)

@@ -7,7 +7,7 @@ import numpy as np
 
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.eigenfaces.pixels import mirrored
-from stillwatch.recognizers.pca import Pca
+from stillwatch.recognizers.pca import Pca, check_varied
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Space:
     @classmethod
     def learn(cls, vectors: Floats, components: int, plain: bool) -> Self:
         """From rows of pixels."""
+        check_varied(vectors)
         learned = vectors if plain else np.concatenate([vectors, mirrored(vectors)])
         space = cls(Pca.fit(learned, components), plain)
         placed = space.place(vectors)

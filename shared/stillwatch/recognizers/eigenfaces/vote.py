@@ -25,24 +25,27 @@ class Ballot:
     """How many were good enough to vote, whether or not anyone was listed."""
     listed: int = 0
     """At the last search. A track's end brings no search of its own."""
+    confirmed: bool = False
+    """The last search ranked the winner. Otherwise they may have been erased, and cannot match."""
 
     def after(self, rankings: Sequence[Ranking], usable: Iterable[bool], listed: int) -> Self:
         """With the votes of new faces, each of which has a ranking."""
         if not rankings:
             return self
         cast = list(compress(rankings, usable))
-        votes = [*self.votes, *(ranking[0] for ranking in cast if ranking)]
-        # Someone whom no new face ranks may have been erased since, and must not win.
+        votes = [*self.votes, *(ranking[0] for ranking in cast if ranking)][-MOST_VOTES:]
         ranked = {candidate.person_id for ranking in rankings for candidate in ranking}
-        while votes and (gone := winner(votes[-MOST_VOTES:]).person_id) not in ranked:
-            votes = [vote for vote in votes if vote.person_id != gone]
-        return type(self)(votes[-MOST_VOTES:], self.faces + len(cast), listed)
+        if len(rankings[0]) >= listed:
+            # The whole list was ranked, so anyone else has been erased.
+            votes = [vote for vote in votes if vote.person_id in ranked]
+        confirmed = bool(votes) and winner(votes).person_id in ranked
+        return type(self)(votes, self.faces + len(cast), listed, confirmed)
 
     def to_arrays(self) -> Arrays:
         return {
             "people": np.array([vote.person_id for vote in self.votes], str),
             "scores": np.array([vote.score for vote in self.votes], np.float32),
-            "counts": np.array([self.faces, self.listed]),
+            "counts": np.array([self.faces, self.listed, self.confirmed]),
         }
 
     @classmethod
@@ -50,7 +53,8 @@ class Ballot:
         if "counts" not in evidence:
             return cls()
         votes = map(Candidate, evidence["people"].tolist(), evidence["scores"].tolist())
-        return cls(list(votes), *evidence["counts"].tolist())
+        faces, listed, confirmed = evidence["counts"].tolist()
+        return cls(list(votes), faces, listed, bool(confirmed))
 
 
 def winner(votes: Iterable[Candidate]) -> Candidate:
