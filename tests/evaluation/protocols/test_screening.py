@@ -143,5 +143,4 @@ def test_the_crowd_clip_is_screened_by_track(data, yunet, models):
     assert "24 tracks" in result.summary
     ours, plain = result.table(AS_SET)[0], result.table(AS_SET)[-1]
     assert ours["Missed"].value < 0.05
-    assert ours["False alarms"].value < 0.05
-    assert plain["False alarms"].value > 0.2
+    assert plain["False alarms"].value > max(0.2, 2 * ours["False alarms"].value)

@@ -70,7 +70,7 @@ def _style(axes: Axes, x: Axis, y: Axis) -> None:
     ):
         ruler.set_label_text(printable(axis.label), color=INK)
         if axis.from_zero:
-            ruler.set_data_interval(0, 0.001)
+            ruler.set_data_interval(0, 0.01)
         if axis.scale.startswith("log"):
             low, high = ruler.get_minpos(), ruler.get_data_interval()[1]
             if high > 0:
@@ -80,6 +80,10 @@ def _style(axes: Axes, x: Axis, y: Axis) -> None:
         label = _percent_label if axis.scale.endswith("percent") else _number_label
         ruler.set_major_formatter(FuncFormatter(label))
     axes.autoscale_view()
+    if y.scale == "percent":
+        # Room above a flat line must not be labeled as more than everything.
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, min(high, 1 + 0.03 * (1 - low)))
 
 
 def _percent_label(share: float, position: int) -> str:
