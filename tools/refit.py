@@ -19,7 +19,7 @@ from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.deep.calibration import peer_spread
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.population import BUILT_IN_FILE, DEVIATES, Population, unit
-from stillwatch.recognizers.deep.views import near_and_far, shrunk
+from stillwatch.recognizers.deep.views import blended, near_and_far, shrunk
 from stillwatch.settings import Settings
 from stillwatch.vision.detector import Detector, load_detector
 from stillwatch.vision.face import Face
@@ -32,8 +32,12 @@ DEGRADED_COPIES = 3
 CLASS_EDGES = (0, 8.5, 10.8, np.inf)
 """Of strength."""
 
-ONE_PERSON = 0.58
-"""Two folders whose photos score this high are one person under two names."""
+HIGHEST_STRANGER = 0.5
+"""LFW has a few people under two names. They are left in, where they stand for twins and siblings,
+but count as scoring no more than this."""
+
+BEYOND_MEASURED = 1.3
+"""How many times faster than a normal tail's the scores are taken to rise where no pairs reach."""
 
 LEAST_FOUND = 0.1
 """Faces are too poor to judge where fewer would be found, even on a list of ten."""
@@ -65,7 +69,7 @@ def embed(people: Sequence[Path], models: Models) -> Arrays:
     templates, probes, about = [], [], []
     for person, folder in enumerate(people):
         faces = [middle_face(detector, path) for path in sorted(folder.glob("*.jpg"))]
-        templates.append(embedder(near_and_far(faces[:1])).mean(axis=0))
+        templates.append(blended(embedder(near_and_far(faces[:1])))[0])
         for photo, face in enumerate(faces):
             copies = (detector.refine(degraded(face, rng)) for _ in range(DEGRADED_COPIES))
             seen = [face, *filter(None, copies)]
@@ -101,10 +105,7 @@ def fit(
     centered = centering.centered(probes)
     strengths = np.linalg.norm(centered, axis=1)
     scores = unit(centered) @ unit(templates - centering.template_center).T
-    same = np.eye(len(templates), dtype=bool)
-    rows, columns = np.nonzero(scores[clean] > ONE_PERSON)
-    same[person[clean][rows], columns] = True
-    strangers = ~(same | same.T)[person]
+    strangers = person[:, None] != np.arange(len(templates))
     kind = np.digitize(strengths, CLASS_EDGES[1:-1])
     classes = [np.flatnonzero(kind == each) for each in range(len(CLASS_EDGES) - 1)]
     tails = np.array([_tail(scores[rows][strangers[rows]]) for rows in classes])
@@ -120,13 +121,16 @@ def fit(
 
 
 def _tail(scores: Floats) -> Floats:
-    """Strangers' scores are normal but for the look-alikes, whom a fifth power takes in."""
+    """Strangers' scores are normal but for the look-alikes, whom a high power takes in."""
     normal = NormalDist()
     measured = np.linspace(0, -normal.inv_cdf(10 / len(scores)), 40)
     quantiles = np.quantile(scores, [normal.cdf(each) for each in measured])
-    powers = np.array([0, 1, 5])
-    factors = np.linalg.lstsq(measured[:, None] ** powers, quantiles)[0]
-    return np.asarray(DEVIATES[:, None] ** powers @ np.maximum(factors, [-1, 0, 0]), np.float32)
+    powers = np.array([0, 1, 12])
+    factors = np.linalg.lstsq(measured[:, None] ** powers, quantiles.clip(max=HIGHEST_STRANGER))[0]
+    factors[-1] = max(factors[-1], 0)
+    within = np.minimum(DEVIATES, measured[-1])
+    beyond = BEYOND_MEASURED * factors[1] * (DEVIATES - within)
+    return np.asarray(within[:, None] ** powers @ factors + beyond, np.float32)
 
 
 def _least_strength(strengths: Floats, found: NDArray[np.bool_]) -> float:

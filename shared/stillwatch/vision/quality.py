@@ -10,7 +10,11 @@ from stillwatch.vision.face import Detection, Face
 SMALLEST_USABLE_WIDTH = 11
 """In pixels. A face that is narrower, or shows no more detail, is too poor to judge."""
 
-FULL_DETAIL_WIDTH = 72
+FULL_DETAIL_WIDTH = 90
+PLAIN_CONFIDENCE = 0.92
+"""A detector is less sure of a face that is covered, smeared or badly lit."""
+
+HARMLESS_TURN = 0.4
 
 PIXELS_PER_RATIO = 50
 """Turns `detail`'s ratio into a width; tests/vision/test_quality.py checks it on shrunk faces."""
@@ -54,7 +58,8 @@ def quality(face: Detection | Face) -> float:
     if is_too_small(face):
         return 0
     size = min(face.box.width / FULL_DETAIL_WIDTH, 1)
-    return size * face.confidence / (1 + turn(face) ** 2)
+    plain = min(face.confidence / PLAIN_CONFIDENCE, 1) ** 3
+    return size * plain / (1 + max(turn(face) - HARMLESS_TURN, 0) ** 2)
 
 
 def clarity(face: Face) -> float:

@@ -23,7 +23,7 @@ class Sampling:
     last_looks: int = 1
     """The most faces that go when a track ends."""
     enough: float = 0
-    """When a track ends, faces go until their quality and that of those sent sums to this.
+    """When a track ends, faces go until the squared qualities of all those sent sum to this.
 
     Blurred and dark faces count for less, so poor footage gets more looks to pool.
     """
@@ -56,6 +56,7 @@ class Sampler:
         """`refine` is a closer look at each face that goes, which may find none there."""
         self.rule = rule
         self.matched = False
+        self.best_quality = 0.0
         self._refine = refine
         self._held: list[Look] = []
         """The best unsent faces, best first."""
@@ -72,6 +73,7 @@ class Sampler:
         return quality > min(worst, self._latest.quality if self._latest else 0)
 
     def hold(self, look: Look) -> None:
+        self.best_quality = max(self.best_quality, look.quality)
         ranked = sorted([*self._held, look], key=lambda each: -each.quality)
         self._held = ranked[: self.rule.last_looks]
         if self._latest is None or look.quality > self._latest.quality:
@@ -90,10 +92,16 @@ class Sampler:
         self._held = [each for each in self._held if each is not look]
         return self._send(look)
 
-    def take_last(self) -> list[Look]:
-        """The faces to send as the track ends. The best comes last, for an alert to show."""
+    def take_last(self, usual_quality: float = 0) -> list[Look]:
+        """The faces to send as the track ends. The best comes last, for an alert to show.
+
+        A track far below the footage's `usual_quality` gets fewer: it is commonly a reflection, or
+        a glimpse of someone who has a better track too.
+        """
+        standing = min(self.best_quality / usual_quality, 1) if usual_quality else 1
+        most = 0 if self.matched else math.ceil(self.rule.last_looks * standing**3)
         looks: list[Look] = []
-        for look in [] if self.matched else self._held:
+        for look in self._held[:most]:
             better = not looks and look.quality >= self.rule.last_gain * self._best_sent
             wanted = self._sum_sent < self.rule.enough
             if not (better or (wanted and look.quality >= WORTH_POOLING * self._best_sent)):
@@ -108,5 +116,5 @@ class Sampler:
             return None
         self._best_sent = max(self._best_sent, look.quality)
         if self._sum_sent < self.rule.enough:
-            self._sum_sent += look.quality * clarity(face)
+            self._sum_sent += (look.quality * clarity(face)) ** 2
         return replace(look, face=face)

@@ -1,6 +1,7 @@
 """From frames to the few faces of each track that are worth encoding."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 from stillwatch.vision.detector import Detector
@@ -31,6 +32,8 @@ class Scanner:
         self._search = Search(detector, smallest_face)
         self._tracker = Tracker()
         self._samplers: dict[Track, Sampler] = {}
+        self._recent_qualities: deque[float] = deque(maxlen=12)
+        """The best of each track that ended lately."""
         self.visible: list[Track] = []
         """The tracks seen in the last frame."""
 
@@ -63,7 +66,10 @@ class Scanner:
     def _end(self, tracks: list[Track]) -> list[Update]:
         updates = []
         for track in tracks:
-            looks = self._samplers.pop(track).take_last()
+            sampler = self._samplers.pop(track)
+            self._recent_qualities.append(sampler.best_quality)
+            recent = sorted(self._recent_qualities)
+            looks = sampler.take_last(recent[len(recent) * 2 // 3])
             updates += [Update(track, look, ended=False) for look in looks[:-1]]
             updates.append(Update(track, looks[-1] if looks else None, ended=True))
         return updates

@@ -11,7 +11,7 @@ from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.deep.embedder import Embedder
 from stillwatch.recognizers.deep.population import DEVIATES, Population, unit
 from stillwatch.recognizers.deep.strangers import NORMAL
-from stillwatch.recognizers.deep.views import near_and_far
+from stillwatch.recognizers.deep.views import blended, near_and_far
 from stillwatch.recognizers.holdout import thinned
 from stillwatch.recognizers.passers import FEWEST_PEOPLE, People, check_enough, likely_people
 from stillwatch.recognizers.tail import Tail
@@ -99,8 +99,7 @@ def _learn_population(
     """Enroll each person's clearest face, and score everyone else's faces against it."""
     lengths = np.linalg.norm(vectors, axis=1)
     enrolled = _clearest(lengths, people)[:MOST_TEMPLATES]
-    views = embedder(near_and_far([faces[row].face for row in enrolled]))
-    templates = views.reshape(len(enrolled), 2, -1).mean(axis=1)
+    templates = blended(embedder(near_and_far([faces[row].face for row in enrolled])))
     center, template_center = vectors.mean(axis=0), templates.mean(axis=0)
     centered = vectors - center
     scores = unit(centered) @ unit(templates - template_center).T

@@ -17,13 +17,13 @@ REMEMBERED_FACES = 12
 RECENT_FACES = 4
 """These are kept however faint, so that a newcomer to the track can gather evidence too."""
 
-WEIGHT_POWER = 3
+WEIGHT_POWER = 6
 """A face counts by this power of its strength, so a few clear faces outweigh many poor ones."""
 
 AGREEMENT = (0.15, 0.33)
 """The least cosine between two faces of one person, for the faintest class and the clearest."""
 
-FINAL_SHARE = 0.7
+FINAL_SHARE = 0.85
 """Of the rate, kept for the track's end, when its evidence is at its best."""
 
 
@@ -46,8 +46,9 @@ def remembered(vectors: Floats) -> Floats:
 
 def pool_around_last(vectors: Floats, population: Population) -> Pool:
     strengths, units = np.linalg.norm(vectors, axis=1), unit(vectors)
-    weights = strengths**WEIGHT_POWER + 1e-12
-    needed = np.interp(np.minimum(strengths, strengths[-1]), *_agreement(population))
+    weights = (strengths / max(strengths.max(), 1e-12)) ** WEIGHT_POWER + 1e-12
+    weaker = np.minimum(strengths, strengths[-1]).tolist()
+    needed = np.array([population.between(each, *AGREEMENT) for each in weaker])
     members = units @ units[-1] >= needed
     members[-1] = True
     # A face too unlike the newest alone may still plainly belong with those that are like it.
@@ -55,12 +56,6 @@ def pool_around_last(vectors: Floats, population: Population) -> Pool:
     shares = weights * members / weights[members].sum()
     mean = shares @ units
     return Pool(unit(mean), float(shares @ strengths), 1 / max(float(mean @ mean), 1e-6))
-
-
-def _agreement(population: Population) -> tuple[list[float], list[float]]:
-    if len(population.strengths) == 1:
-        return [0], [AGREEMENT[0]]
-    return population.strengths[[0, -1]].tolist(), list(AGREEMENT)
 
 
 def look_share(look: int) -> float:

@@ -12,7 +12,7 @@ from stillwatch.arrays import Arrays, Floats
 
 BUILT_IN_FILE = Path(__file__).with_name("sface.json")
 
-DEVIATES = np.arange(0, 5.01, 0.5)
+DEVIATES = np.arange(0, 5.01, 0.25)
 """The standard normal deviates at whose tail probabilities strangers' scores are tabled."""
 
 
@@ -55,6 +55,17 @@ class Population:
         clear = np.interp(np.linalg.norm(vectors, axis=1), self.center_lengths, (0, 1))[:, None]
         faint_center, clear_center = self.centers
         return np.asarray(vectors - (1 - clear) * faint_center - clear * clear_center, np.float32)
+
+    @property
+    def tells_strength(self) -> bool:
+        """Whether a vector's length is known to say how clear the face is."""
+        return len(self.strengths) > 1
+
+    def between(self, strength: float, faintest: float, clearest: float) -> float:
+        """A setting for this strength, from those for the faintest class and the clearest."""
+        if not self.tells_strength:
+            return (faintest + clearest) / 2
+        return float(np.interp(strength, self.strengths[[0, -1]], (faintest, clearest)))
 
     def tail(self, strength: float) -> Floats:
         """(deviates,) scores for a face of this strength."""

@@ -26,7 +26,7 @@ from stillwatch.recognizers.deep.evidence import (
 )
 from stillwatch.recognizers.deep.population import Population, built_in, unit
 from stillwatch.recognizers.deep.strangers import Strangers
-from stillwatch.recognizers.deep.views import near_and_far
+from stillwatch.recognizers.deep.views import blended, near_and_far
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small
 from stillwatch.vision.sampling import Sampling
@@ -45,7 +45,7 @@ class Deep(Recognizer[DeepOptions]):
     name = "deep"
     options_class = DeepOptions
     sampling = Sampling(
-        gain=1.6, interval=2.5, first_quality=0.6, last_looks=5, enough=1.1, waits_for_end=True
+        gain=2, interval=3, first_quality=0.65, last_looks=10, enough=0.8, waits_for_end=True
     )
 
     @property
@@ -94,7 +94,8 @@ class Deep(Recognizer[DeepOptions]):
         return near_and_far(super().views(faces))
 
     def fit(self, features: Arrays) -> Floats:
-        return unit(features[self.channels[0]].mean(axis=0) - self.population.template_center)
+        template = blended(features[self.channels[0]]).mean(axis=0)
+        return unit(template - self.population.template_center)
 
     def observe(
         self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions

@@ -1,6 +1,7 @@
 """From a false-alarm rate to the score that a match needs, and back."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -13,29 +14,33 @@ from stillwatch.recognizers.gallery import RANKING_LENGTH
 
 NORMAL = NormalDist()
 
-# The margins below are in deviations of a stranger's score. They keep the rate an upper bound where
-# list and strangers come from one studio; `python -m tests.benchmarks accuracy` checks them.
-SHARP_FACE_MARGIN = 0.2
+# These margins keep the rate an upper bound where the list and the strangers come from one studio.
+# They are in deviations of a stranger's score, at a threshold three deviations up, and grow in
+# proportion to the threshold. `python -m tools.accuracy DATA studios` measures what they give.
+SHARP_FACE_MARGIN = 0.15
 """For each unit of strength past the clearest class: a sharp face shows true look-alikes."""
-SHORT_LIST_MARGIN = 1.0
-"""Stands in for the runners-up where the list is too short to have them."""
-CROWDING_GAINS = (1.5, 3.0)
-"""For the middle class and the clearest. Where the runners-up are high, the top is higher still."""
-MOST_CROWDING = 2.0
+CROWDING_GAINS = (1.5, 3.2)
+"""For the faintest class and the clearest. Where runners-up are high, the best is higher still."""
+MOST_CROWDING = 1.6
 
-FIRST_WITNESS = 2
-"""The second place may be the same person under another id, so the witnesses start at the third."""
+SHORT_LIST_MARGIN = 1.2
+"""Stands in for the runners-up where the list is too short to have them, at any threshold."""
+
+BY_CHANCE = {100: 0.09, 1000: 0.25}
+"""By the list's length: the runners-up's excess, in deviations, that is taken to mean nothing."""
+
+DOUBLE = 2.0
+"""A runner-up this many deviations above its expected score, and no farther from the best, is the
+same person under another id, or their twin. It says nothing of the rest of the list."""
 
 
 @dataclass(frozen=True)
 class Strangers:
     """How high a stranger's face scores against the best of one list."""
 
-    scores: tuple[float, ...]
+    scores: Sequence[float]
     """Against one person, at each of DEVIATES."""
     listed: int
-    margin: float = 0
-    """Added to every score."""
 
     @classmethod
     def facing(
@@ -47,12 +52,14 @@ class Strangers:
         widening: float = 1,
     ) -> Self:
         """For a face of this strength, whose best scores on the list were `ranked`."""
-        plain = cls(tuple((population.tail(strength) * widening).tolist()), max(listed, 1))
-        strengths = population.strengths
-        gain = np.interp(strength, strengths[-2:], CROWDING_GAINS[-len(strengths[-2:]) :])
-        sharp = SHARP_FACE_MARGIN * max(strength - strengths[-1], 0) * (len(strengths) > 1)
-        margin = plain.spread * float(sharp + plain._crowding(ranked, float(gain)))
-        return cls(plain.scores, plain.listed, margin)
+        tail = population.tail(strength) * widening
+        plain = cls(tail.tolist(), max(listed, len(ranked), 1))
+        heard = max(len(ranked) - 1, 0) / (RANKING_LENGTH - 1)
+        margin = heard * plain._crowding(ranked, population.between(strength, *CROWDING_GAINS))
+        if population.tells_strength:
+            margin += SHARP_FACE_MARGIN * max(strength - float(population.strengths[-1]), 0)
+        margins = margin * DEVIATES / 3 + (1 - heard) * SHORT_LIST_MARGIN
+        return cls((tail + margins * plain.spread).tolist(), plain.listed)
 
     @property
     def spread(self) -> float:
@@ -61,40 +68,37 @@ class Strangers:
 
     def rate(self, score: float) -> float:
         """How often a stranger scores this high against anyone listed."""
-        deviate = _extended(score - self.margin, self.scores, DEVIATES.tolist())
+        deviate = _extended(score, self.scores, DEVIATES.tolist())
         each = min(math.erfc(deviate / math.sqrt(2)) / 2, 1 - 1e-12)
         return -math.expm1(self.listed * math.log1p(-each))
 
     def threshold(self, rate: float) -> float:
         """The score that strangers reach this often."""
         each = -math.expm1(math.log1p(-min(rate, 1 - 1e-12)) / self.listed)
-        return self._score_at(-NORMAL.inv_cdf(max(each, 1e-300))) + self.margin
+        return self._score_at(-NORMAL.inv_cdf(max(each, 1e-300)))
 
     def _score_at(self, deviate: float) -> float:
         return _extended(deviate, DEVIATES.tolist(), self.scores)
 
     def _crowding(self, ranked: Sequence[float], gain: float) -> float:
-        """How far the runners-up show this face to resemble the whole list, in deviations.
+        """The margin for how far the runners-up show this face to resemble the whole list.
 
         They are strangers to it whoever it is, so they are a cohort that costs nothing to score.
         """
-        witnesses = ranked[FIRST_WITNESS:]
-        if not witnesses:
-            return SHORT_LIST_MARGIN
-        # Blom's (1958) expected order statistics, among everyone but the best.
-        others = max(self.listed, len(ranked)) - 1
-        expected = (
-            self._score_at(-NORMAL.inv_cdf((place - 0.375) / (others + 0.25)))
-            for place in range(FIRST_WITNESS, len(ranked))
-        )
-        excess = (sum(witnesses) - sum(expected)) / len(witnesses) / self.spread
-        by_chance = 0.05 + 0.05 * math.log10(others)
-        heard = len(witnesses) / (RANKING_LENGTH - FIRST_WITNESS)
-        crowding = min(max(gain * (excess - by_chance), 0), MOST_CROWDING)
-        return heard * crowding + (1 - heard) * SHORT_LIST_MARGIN
+        spread = self.spread
+        excesses: list[float] = []
+        for score in ranked[1:]:
+            # Blom's (1958) expected order statistic, among everyone but the best.
+            deviate = -NORMAL.inv_cdf((len(excesses) + 0.625) / (self.listed - 0.75))
+            excess = (score - self._score_at(deviate)) / spread
+            if excess < DOUBLE or ranked[0] - score > DOUBLE * spread:
+                excesses.append(min(excess, DOUBLE))
+        by_chance = np.interp(math.log(self.listed), np.log([*BY_CHANCE]), [*BY_CHANCE.values()])
+        mean = sum(excesses) / max(len(excesses), 1)
+        return min(max(gain * (mean - float(by_chance)), 0), MOST_CROWDING)
 
 
 def _extended(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
     """Linear interpolation that carries on past both ends."""
-    at = min(max(sum(each <= x for each in xs), 1), len(xs) - 1)
+    at = min(max(bisect_right(xs, x), 1), len(xs) - 1)
     return ys[at - 1] + (x - xs[at - 1]) * (ys[at] - ys[at - 1]) / (xs[at] - xs[at - 1])

@@ -6,17 +6,33 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from stillwatch.arrays import Floats
 from stillwatch.vision.face import CROP_MARGIN, Face
 
 FAR_WIDTH = 30
 """In pixels. Much narrower, and the view costs near faces more than it gives far ones."""
 
+FAR_WEIGHT = 0.5
+"""One blend at this weight does as well as a template for each distance, in half the memory."""
+
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
 def near_and_far(faces: Sequence[Face]) -> list[Face]:
-    """Each face, then its far view. That is mirrored too, which averages out some of the pose."""
-    return [view for face in faces for view in (face, mirrored(shrunk(face, FAR_WIDTH)))]
+    """Each face, then its far view."""
+    return [view for face in faces for view in (face, _far(face))]
+
+
+def blended(vectors: Floats) -> Floats:
+    """(faces, length), from the vectors of `near_and_far`'s views."""
+    return (vectors[::2] + FAR_WEIGHT * vectors[1::2]) / (1 + FAR_WEIGHT)
+
+
+def _far(face: Face) -> Face:
+    """Small, gray and flat. It is mirrored too, which averages out some of the pose."""
+    small = mirrored(shrunk(face, FAR_WIDTH))
+    gray = cv2.convertScaleAbs(cv2.cvtColor(small.crop, cv2.COLOR_BGR2GRAY), alpha=0.5, beta=20)
+    return replace(small, crop=np.asarray(cv2.cvtColor(gray, cv2.COLOR_GRAY2BGR), np.uint8))
 
 
 def shrunk(face: Face, width: float) -> Face:
