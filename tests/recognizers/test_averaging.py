@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import pytest
 
 from stillwatch.recognizers.averaging import REMEMBERED_FACES, AveragingRecognizer
@@ -19,9 +20,10 @@ def face(orl_faces):
     return next(iter(orl_faces.values()))[0]
 
 
-def follow(looks):
+def follow(looks, photo=False):
     """The last decision on a track of (face, scores by person). A match needs about 0.9."""
-    rule, evidence, conditions = Rule({}, None, Tail(0, 0.1).to_arrays()), {}, Conditions(10)
+    rule, evidence = Rule({}, None, Tail(0, 0.1).to_arrays()), {}
+    conditions = Conditions(10, photo=photo)
     for face, scores in looks:
         evidence, _ = rule.observe(evidence, [face], {}, conditions)
         decision = rule.decide(evidence, [[*map(Candidate._make, scores.items())]], conditions)
@@ -60,3 +62,9 @@ def test_a_tiny_face_is_too_poor_and_counts_for_nothing(face):
     tiny = replace(face, box=face.box._replace(width=8))
     assert follow([(tiny, {"ann": 9.0})]).verdict is Verdict.TOO_POOR
     assert follow([(tiny, {"ann": 9.0}), (face, {"ann": 0.0})]).verdict is Verdict.UNKNOWN
+
+
+def test_a_blurred_photo_is_too_poor(face):
+    blurred = replace(face, crop=cv2.GaussianBlur(face.crop, (0, 0), 8))
+    assert follow([(face, {"ann": 9.0})], photo=True).verdict is Verdict.MATCH
+    assert follow([(blurred, {"ann": 9.0})], photo=True).verdict is Verdict.TOO_POOR

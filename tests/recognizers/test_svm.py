@@ -22,9 +22,9 @@ def libsvm(positives, negatives, costs):
 def test_weights_and_bias_are_libsvms(seed, positives, negatives, scale):
     random = np.random.default_rng(seed)
     rows = random.integers(0, 100, (negatives, 60), dtype=np.uint8)
-    subspace, usable = random.integers(0, 60, 40), random.random(negatives) < 0.8
+    subspace, usable = random.integers(0, 60, 39), random.random(negatives) < 0.8
     usable[0] = True
-    own = random.integers(20, 120, (positives, 40)).astype(np.float32)
+    own = random.integers(20, 120, (positives, 39)).astype(np.float32)
     # Where C1 is a multiple of C2, a range of biases can be best, and rounding picks libsvm's.
     costs = scale, 0.0131 * scale
     weights, bias, support, outputs = solve(own, rows.T.copy(), subspace, usable, costs, 1e-7)

@@ -38,3 +38,8 @@ def test_a_few_pairs_of_one_person_barely_move_it():
 def test_equal_scores_are_refused():
     with pytest.raises(InvalidInputError, match="all alike"):
         Tail.fit(np.ones(100))
+
+
+def test_fewer_people_leave_more_room_for_error():
+    few, many = (TAIL.widened(people).threshold(Conditions(10)) for people in (10, 1000))
+    assert few > many == pytest.approx(TAIL.threshold(Conditions(10)), rel=0.01)

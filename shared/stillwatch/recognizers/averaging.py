@@ -10,7 +10,7 @@ from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking
 from stillwatch.recognizers.gallery import RANKING_LENGTH, person_key
 from stillwatch.recognizers.tail import Tail
 from stillwatch.vision.face import Face
-from stillwatch.vision.quality import quality
+from stillwatch.vision.quality import is_blurred, quality
 
 REMEMBERED_FACES = 8
 NOBODY = -1
@@ -26,7 +26,11 @@ class AveragingRecognizer(Recognizer[OptionsT]):
     def observe(
         self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions
     ) -> tuple[Arrays, Arrays]:
-        weights = np.array([quality(face) for face in faces], np.float32)
+        # A track's blurred faces are outweighed by its others, and a photo has no others.
+        weights = np.array(
+            [0 if conditions.photo and is_blurred(face) else quality(face) for face in faces],
+            np.float32,
+        )
         return {**evidence, "new_weights": weights}, features
 
     def decide(

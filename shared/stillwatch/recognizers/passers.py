@@ -58,6 +58,8 @@ def likely_people(faces: Sequence[CalibrationFace], vectors: Floats) -> People:
     clusters = fcluster(tree, 1 - _unusual(likeness, deviations), "distance")
     if clusters.max() < FEWEST_PEOPLE:
         clusters = fcluster(tree, FEWEST_PEOPLE, "maxclust")
+    if clusters.max() < FEWEST_PEOPLE // 2:
+        raise InvalidInputError("the calibration faces are all alike; give it more people")
     nearest = (means @ compared.T).argmax(axis=1)
     return np.unique(clusters[nearest][groups], return_inverse=True)[1]
 

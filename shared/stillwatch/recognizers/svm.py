@@ -28,7 +28,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 TOLERANCE = 1e-3
 """libsvm's stopping rule, and its default."""
 
-ADDED_AT_ONCE = 128
+ADDED_AT_ONCE = 48
 MOST_STEPS = 100_000
 
 
@@ -57,17 +57,15 @@ def solve(
     count = len(positives)
     points = np.ascontiguousarray(positives, np.float64)
     coefficients, members, outside = np.zeros(count), np.zeros(0, np.intp), usable.copy()
-    # The first guess points from a typical negative to a positive.
-    weights = points[0] - negatives[subspace, :: len(usable) // 32 + 1].mean(axis=1)
+    # The first guess is good where the negatives are centered, and is only a guess.
+    weights = points[0]
     rising, falling = np.inf, np.inf
-    outputs = np.empty(len(usable), np.float32)
+    outputs, found = np.empty(len(usable), np.float32), np.empty(ADDED_AT_ONCE, np.intp)
     while True:
         project(weights, negatives, subspace, outputs)
-        added = np.flatnonzero(outside & (outputs > tolerance - 1 - rising))
+        added = found[: _highest(outputs, outside, tolerance - 1 - rising, found)]
         if not len(added):
             break
-        if len(added) > ADDED_AT_ONCE:
-            added = added[np.argpartition(outputs[added], -ADDED_AT_ONCE)[-ADDED_AT_ONCE:]]
         outside[added] = False
         members = np.concatenate([members, added])
         coefficients = np.concatenate([coefficients, np.zeros(len(added))])
@@ -77,7 +75,8 @@ def solve(
         residuals[:count] += 2
         rising, falling = _optimize(points, coefficients, residuals, count, costs, tolerance)
         weights = coefficients @ points
-    falling = min(falling, -1 - float(np.where(outside, outputs, -np.inf).max()))
+    if _highest(outputs, outside, -1 - falling, found[:1]):
+        falling = -1 - float(outputs[found[0]])
     return weights, (rising + falling) / 2, members[coefficients[count:] < 0], outputs
 
 
@@ -86,10 +85,38 @@ def project(weights: Doubles, negatives: Negatives, subspace: Indices, outputs: 
     """Fill `outputs` with w.x for each negative."""
     for index in range(len(outputs)):
         outputs[index] = 0
-    for at in range(len(subspace)):
-        weight, values = np.float32(weights[at]), negatives[subspace[at]]
+    # Four rows at a time, since going over the outputs costs more than the arithmetic does.
+    last = len(subspace) - 1
+    for at in range(0, len(subspace), 4):
+        one, two, three = min(at + 1, last), min(at + 2, last), min(at + 3, last)
+        row_0, weight_0 = negatives[subspace[at]], np.float32(weights[at])
+        row_1, weight_1 = negatives[subspace[one]], np.float32(weights[one] * (one > at))
+        row_2, weight_2 = negatives[subspace[two]], np.float32(weights[two] * (two > one))
+        row_3, weight_3 = negatives[subspace[three]], np.float32(weights[three] * (three > two))
         for index in range(len(outputs)):
-            outputs[index] += weight * np.float32(values[index])
+            outputs[index] += (
+                weight_0 * np.float32(row_0[index])
+                + weight_1 * np.float32(row_1[index])
+                + weight_2 * np.float32(row_2[index])
+                + weight_3 * np.float32(row_3[index])
+            )
+
+
+@_compiled
+def _highest(outputs: Floats, allowed: NDArray[np.bool_], floor: float, found: Indices) -> int:
+    """Fill `found` with the highest allowed outputs above the floor, and say how many there are."""
+    count = 0
+    for index in range(len(outputs)):
+        if outputs[index] > floor and allowed[index]:
+            count = min(count + 1, len(found))
+            at = count - 1
+            while at and outputs[found[at - 1]] < outputs[index]:
+                found[at] = found[at - 1]
+                at -= 1
+            found[at] = index
+            if count == len(found):
+                floor = outputs[found[count - 1]]
+    return count
 
 
 @_compiled

@@ -25,10 +25,17 @@ PROBES_AT_ONCE = 32
 
 
 def draw_subspaces(seed: int) -> Subspaces:
-    """Drawn with replacement, and the same for everyone, so that a probe is cut up only once."""
-    within = np.random.default_rng(seed).integers(LENGTH, size=(CLASSIFIERS, DIMENSIONS))
+    """The same for everyone, so that a probe is cut up only once.
+
+    A patch's features are dealt out, and put back when all have been used. Independent draws would
+    favor some of them by chance, which only adds noise to the mean.
+    """
+    dealt = SUBSPACES_PER_PATCH * DIMENSIONS
+    decks = np.tile(np.arange(LENGTH), (len(DESCRIPTORS) * PATCHES, dealt // LENGTH + 1, 1))
+    shuffled = np.random.default_rng(seed).permuted(decks, axis=2).reshape(len(decks), -1)
+    within = shuffled[:, :dealt].reshape(CLASSIFIERS, DIMENSIONS)
     starts = np.arange(CLASSIFIERS) // SUBSPACES_PER_PATCH * LENGTH
-    return (np.sort(within) + starts[:, None]).astype(np.int16)
+    return np.asarray(np.sort(within) + starts[:, None], np.int16)
 
 
 def selection_plane(still: Floats, support: Floats) -> Floats:

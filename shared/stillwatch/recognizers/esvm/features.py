@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.arrays import Arrays, Floats
+from stillwatch.arrays import Arrays, Floats, Image
 from stillwatch.recognizers.esvm.descriptors import DESCRIPTORS, LENGTH, PATCHES, SIDE
 from stillwatch.recognizers.gray import gray_face
 from stillwatch.recognizers.passers import People, sums_by_label, unit
@@ -19,31 +19,49 @@ Features = NDArray[np.int8]
 SCALE = 256
 """Values then spread by 16, so rounding them loses nothing that matters and none is clipped."""
 
-EYES = (0.28, 0.36)
-BATCH = 32
-SHRINKAGE = 2
-POWER = 0.75
-"""A direction is scaled by (its variance over the mean variance + SHRINKAGE) ** -POWER."""
+WIDE_SIDE = 64
+EYES = (0.335, 0.395)
+"""In the wide picture, whose middle 48 pixels are the face. The eyes are 21 pixels apart."""
 
-JITTER = 0.07
+FRAMINGS = (
+    (0.87, 0.87, 1.5, 1.5),
+    (1.15, 1.15, -1.5, 1.5),
+    (0.87, 1.15, -1.5, -1.5),
+    (1.15, 0.87, 1.5, -1.5),
+)
+"""Stretches and shifts, across and down, about as large as a detector's errors."""
+
+BATCH = 8
+SHRINKAGE = 3
+"""Directions that vary less than this many times the mean are damped little."""
+
+JITTER = 0.15
 """How far a copy's landmarks stray, as a share of the distance between the eyes."""
 
 COPY_EYE_DISTANCES = (7, 21)
 """The detail that copies keep, in pixels: from a far camera's to all that the descriptors read."""
 
 
-def describe(faces: Sequence[Face], channels: Sequence[str], mirror: bool) -> dict[str, Floats]:
-    """(faces, 9, 256) descriptors. With `mirror`, the mean of each face's and its reflection's."""
+def describe(faces: Sequence[Face], channels: Sequence[str], reframe: bool) -> dict[str, Floats]:
+    """(faces, 9, 256) descriptors. With `reframe`, the mean over all framings, mirrored too."""
     described = {name: np.empty((len(faces), PATCHES, LENGTH), np.float32) for name in channels}
     for start in range(0, len(faces), BATCH):
-        batch = faces[start : start + BATCH]
-        pictures = np.array([gray_face(face, SIDE, eyes=EYES, landmarks=5) for face in batch])
+        pictures = np.array([_framed(face, reframe) for face in faces[start : start + BATCH]])
         for name, rows in described.items():
-            values = DESCRIPTORS[name](pictures)
-            if mirror:
-                values = (values + DESCRIPTORS[name](pictures[..., ::-1])) / 2
-            rows[start : start + BATCH] = values
+            values = DESCRIPTORS[name](pictures.reshape(-1, SIDE, SIDE))
+            rows[start : start + BATCH] = values.reshape(len(pictures), -1, PATCHES, LENGTH).mean(1)
     return described
+
+
+def _framed(face: Face, reframe: bool) -> list[Image]:
+    wide = gray_face(face, WIDE_SIDE, equalize=False, eyes=EYES, landmarks=5)
+    pictures = []
+    for across, down, x, y in FRAMINGS if reframe else [(1, 1, 0, 0)]:
+        stretch = np.diag([across, down])
+        shift = np.array([x, y]) + (SIDE - 1) / 2 - stretch.sum(axis=1) * (WIDE_SIDE - 1) / 2
+        cut = cv2.warpAffine(wide, np.column_stack([stretch, shift]), (SIDE, SIDE))
+        pictures.append(np.asarray(cv2.equalizeHist(cut), np.uint8))
+    return pictures + [each[:, ::-1] for each in pictures if reframe]
 
 
 def degraded_copies(faces: Sequence[Face], count: int) -> list[Face]:
@@ -74,7 +92,7 @@ def learn_whitening(descriptors: Floats, people: People, changes: Floats) -> Flo
         means = sums_by_label(values, labels) / sizes[:, None].astype(np.float32)
         differences = np.concatenate([values - means[labels], changes[:, patch] / 2**0.5])
         variances, axes = np.linalg.eigh(differences.T @ differences)
-        gains = (variances / max(variances.mean(), 1e-12) + SHRINKAGE) ** -POWER
+        gains = 1 / (variances / max(variances.mean(), 1e-12) + SHRINKAGE)
         maps[patch] = (axes * gains) @ axes.T
     return maps
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from stillwatch.arrays import Arrays, Floats
+from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.averaging import AveragingRecognizer
 from stillwatch.recognizers.base import CalibrationFace, Options
 from stillwatch.recognizers.esvm.descriptors import DESCRIPTORS
@@ -42,8 +43,8 @@ class EsvmOptions(Options):
     """Dynamic selection. It doubles a model's size, and has lowered accuracy where measured."""
     whiten: bool = True
     """Damp the ways in which one person's faces differ at the site."""
-    mirror: bool = True
-    """Describe each face together with its reflection, so that the side it is seen from cancels."""
+    reframe: bool = True
+    """Describe each face under several framings and their reflections, and take the mean."""
     seed: int = Field(0, ge=0)
     """For the random subspaces."""
 
@@ -74,8 +75,12 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
     ) -> Arrays:
         check_enough(faces)
+        if self.options.scheme == 1 and all(each.camera for each in faces):
+            raise InvalidInputError(
+                "scheme 1 trains against other people's stills: calibrate on some, with no camera"
+            )
         pictures = [each.face for each in faces]
-        descriptors = describe(pictures, self.channels, self.options.mirror)
+        descriptors = describe(pictures, self.channels, self.options.reframe)
         people = likely_people(faces, descriptors["lpq"].reshape(len(faces), -1))
         passers = Passers(pictures, descriptors, np.array([each.camera for each in faces]), people)
         scores = []
@@ -88,7 +93,7 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         return calibration
 
     def encode(self, faces: Sequence[Face], channels: Sequence[str]) -> Arrays:
-        return self._normalized(describe(faces, channels, self.options.mirror))
+        return self._normalized(describe(faces, channels, self.options.reframe))
 
     def views(self, faces: Sequence[Face]) -> list[Face]:
         stills = super().views(faces)
@@ -134,7 +139,7 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         if options.whiten:
             some = passers.only(_spread(len(passers.faces), MOST_DEGRADED))
             copies = degraded_copies(some.faces, len(some.faces))
-            for name, rows in describe(copies, self.channels, options.mirror).items():
+            for name, rows in describe(copies, self.channels, options.reframe).items():
                 site[f"{name}/whitening"] = learn_whitening(
                     passers.descriptors[name], passers.people, rows - some.descriptors[name]
                 )

@@ -24,7 +24,11 @@ support vectors, near the paper's 18."""
 COSTS = (1 * (PATCH_LENGTH / SCALE) ** 2, 0.01 * (PATCH_LENGTH / SCALE) ** 2)
 """C1 = 1 and C2 = 0.01. Scaling the costs gives the same SVM as scaling the features."""
 
-NEWTON_STEPS = 8
+DOUBT = 0.2
+"""How far the sigmoids' targets stop short of 0 and 1. A person's real video faces fall between
+their copies and the strangers, where a steep sigmoid would already be flat."""
+
+NEWTON_STEPS = 5
 
 
 def resembling(stills: Features, negatives: NDArray[np.int8], people: People, photos: Mask) -> Mask:
@@ -51,6 +55,7 @@ def fit_pool(
     `roles` mark the negatives to train on, and those held out for the sigmoids.
     """
     training, held_out = roles[0], _thinned(roles[1])
+    still = stills.mean(axis=0, dtype=np.float32)
     planes = np.zeros((CLASSIFIERS, 1 + selection, DIMENSIONS + 1), np.float32)
     strangers = np.empty((CLASSIFIERS, len(held_out)), np.float32)
     for plane, outputs, subspace in zip(planes, strangers, subspaces.astype(np.intp), strict=True):
@@ -61,9 +66,9 @@ def fit_pool(
         )
         outputs[:] = every[held_out]
         if selection:
-            still, vectors = positives.mean(axis=0), negatives[subspace[:, None], support].T
-            nearest = vectors[np.square(vectors - still).sum(axis=1).argmin()]
-            plane[1] = selection_plane(still, nearest.astype(np.float32))
+            center, vectors = still[subspace], negatives[subspace[:, None], support].T
+            nearest = vectors[np.square(vectors - center).sum(axis=1).argmin()]
+            plane[1] = selection_plane(center, nearest.astype(np.float32))
     own = np.einsum("ckd,kd->kc", copies[:, subspaces], planes[:, 0, :-1])
     slopes, planes[:, 0, -1] = fit_sigmoids(own, strangers)
     planes[:, 0, :-1] *= slopes[:, None]
@@ -77,8 +82,7 @@ def fit_sigmoids(own: Floats, strangers: Floats) -> tuple[Floats, Floats]:
     would give a step. The sets weigh the same, so that the calibration's size does not matter.
     """
     sizes = np.array([own.shape[1], strangers.shape[1]])
-    doubt = 1 / (sizes[0] + 2)
-    targets = np.repeat([1 - doubt, doubt], sizes).astype(np.float32)
+    targets = np.repeat([1 - DOUBT, DOUBT], sizes).astype(np.float32)
     weights = np.repeat(1 / sizes, sizes).astype(np.float32)
     outputs = np.concatenate([own, strangers], axis=1)
     middle = outputs @ weights / 2
