@@ -19,6 +19,9 @@ from stillwatch.vision.quality import detail
 from tools.accuracy.crowd import Crowd, Tally
 from tools.accuracy.footage import HARDER
 
+UNCENTERED_SHIFT = 0.05
+"""About how much higher strangers score without centering."""
+
 COHORT = range(1501, 1901)
 NEAREST_OF_COHORT = 30
 
@@ -27,11 +30,12 @@ class Uncentered(Deep):
     @cached_property
     def population(self) -> Population:
         whole = built_in()
-        # Raw scores run higher, which the tails have to allow for.
-        shift = float(unit(whole.template_center) @ whole.centers.mean(axis=0)) / 30
         nothing = 0 * whole.template_center
         return replace(
-            whole, template_center=nothing, centers=0 * whole.centers, tails=whole.tails + shift
+            whole,
+            template_center=nothing,
+            centers=0 * whole.centers,
+            tails=whole.tails + UNCENTERED_SHIFT,
         )
 
 

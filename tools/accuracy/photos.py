@@ -27,10 +27,10 @@ class Row(NamedTuple):
     missed: Estimate
 
 
-def lfw(data: Path, models: Models) -> Iterator[Row]:
+def lfw(data: Path, models: Models, repeats: int = 10) -> Iterator[Row]:
     whole = load_dataset(data / "lfw")
     unfitted = [shot for shot in whole.shots if shot.person < FIRST_FITTED]
-    return _screen("LFW", replace(whole, shots=unfitted), models, (10, 100, 1000), repeats=10)
+    return _screen("LFW", replace(whole, shots=unfitted), models, (10, 100, 1000), repeats)
 
 
 def studios(data: Path, models: Models) -> Iterator[Row]:

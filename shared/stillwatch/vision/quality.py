@@ -19,6 +19,10 @@ HARMLESS_TURN = 0.4
 PIXELS_PER_RATIO = 50
 """Turns `detail`'s ratio into a width; tests/vision/test_quality.py checks it on shrunk faces."""
 
+SHARP_DETAIL = 22
+LIT_GRAY = 40
+"""Of 255. Darker faces lose their features to the video's rounding."""
+
 INNER_FACE = np.s_[36:104, 26:86]
 """From the brows to the chin of an aligned face, without hair or background."""
 
@@ -64,8 +68,8 @@ def quality(face: Detection | Face) -> float:
 
 def clarity(face: Face) -> float:
     """From 0 to 1: how much of what `quality` promises is left after blur and darkness."""
-    sharp = min(detail(face) / 22, 1)
-    lit = min(float(_aligned_gray(face)[INNER_FACE].mean()) / 40, 1)
+    sharp = min(detail(face) / SHARP_DETAIL, 1)
+    lit = min(float(_aligned_gray(face)[INNER_FACE].mean()) / LIT_GRAY, 1)
     return sharp**2 * lit
 
 

@@ -7,15 +7,22 @@ from stillwatch.arrays import Image
 from stillwatch.vision.detector import Detector
 from stillwatch.vision.face import Box, Detection, resize
 from stillwatch.vision.motion import Motion
-from stillwatch.vision.stills import detect_from
+from stillwatch.vision.stills import (
+    MOST_ENLARGED_PIXELS,
+    MOST_ENLARGEMENT,
+    detect_filling,
+    detect_from,
+)
 from stillwatch.vision.video import Frame
 
 FINEST_FACE = 12
 """In pixels of width, as are the other sizes here. Little can be told from a narrower face."""
 
-MOST_ENLARGEMENT = 2
+HEADROOM = 1.5
+"""A detector finds only some of the faces of its smallest size, and nearly all at this times it."""
+
 SCOUTING_SECONDS = 2.0
-"""Between searches for faces smaller than those expected, for each halving of their width."""
+"""Between searches for faces smaller than those expected."""
 
 MEMORY_SECONDS = 10.0
 """How long the faces seen say what size to expect."""
@@ -29,52 +36,63 @@ class Search:
     """
 
     def __init__(self, detector: Detector, smallest_face: int = 0) -> None:
-        """A `smallest_face` other than 0 is always looked for, and nothing smaller."""
+        """A `smallest_face` other than 0 fixes the scale at one that finds faces that small."""
         self._detector = detector
         self._smallest_face = smallest_face
         self._motion = Motion()
         self._widths: dict[int, float] = {}
         """The widest face of each recent second."""
-        self._scouted_at = -math.inf
         self._scoutings = 0
+        self._scouted_at = -math.inf
 
     def faces(self, frame: Frame, known: Sequence[Box]) -> list[Detection]:
         """Search where something has moved or a face is `known` to be, and nowhere else."""
-        usual = self._smallest_face or _usual_smallest(max(frame.image.shape[:2]))
-        scale = self._scale(usual)
+        height, width = frame.image.shape[:2]
+        usual = self._smallest_face / HEADROOM or _usual_smallest(max(height, width))
+        # Motion is watched at no more than the frame's own size, whatever the detector needs.
+        scale = min(self._scale(usual, height * width), 1)
         image = resize(frame.image, scale)
         areas = list(known)
         if moved := self._motion.changed(image):
             areas.append(Box(*(side / scale for side in moved)))
         if not areas:
             return []
-        smallest = usual if self._smallest_face else self._smallest_now(usual, frame.seconds)
-        if smallest != usual:
-            scale = self._scale(smallest)
-            image = resize(frame.image, scale)
-        found = self._detect(image, scale, areas)
         second = int(frame.seconds)
         self._widths = {at: w for at, w in self._widths.items() if second - at <= MEMORY_SECONDS}
+        widest = max(self._widths.values(), default=0)
+        scouting = frame.seconds - self._scouted_at >= SCOUTING_SECONDS
+        if scouting:
+            self._scouted_at, self._scoutings = frame.seconds, self._scoutings + 1
+        narrowest = min([widest or math.inf, *(box.width for box in known)])
+        smallest = (
+            usual if self._smallest_face else self._smallest_now(usual, widest, narrowest, scouting)
+        )
+        wanted = self._scale(smallest, height * width)
+        found = self._detect(
+            image if wanted == scale else resize(frame.image, wanted), wanted, areas
+        )
+        if not found and (scouting or widest > min(height, width) / 3):
+            found = detect_filling(self._detector, frame.image)
         for each in found:
             self._widths[second] = max(self._widths.get(second, 0), each.box.width)
         return found
 
-    def _smallest_now(self, usual: float, seconds: float) -> float:
-        widest = max(self._widths.values(), default=0)
+    def _smallest_now(self, usual: float, widest: float, narrowest: float, scouting: bool) -> float:
+        """The size to search for, given the widest face lately and the narrowest in view."""
+        # Where faces come close, the tiny ones will too, or would tell too little to be worth it.
+        finest = 2 * FINEST_FACE if widest > HEADROOM * usual else FINEST_FACE / 2
         smallest = usual
-        while 0 < widest < smallest and smallest > FINEST_FACE:
+        while narrowest < HEADROOM * smallest and smallest / 2 >= finest:
             smallest /= 2
-        # In large frames, a face of ordinary size may be there beside much larger ones.
-        finest = 2 * FINEST_FACE if widest > 1.5 * usual else FINEST_FACE
-        halvings = round(math.log2(smallest / finest))
-        if halvings > 0 and seconds - self._scouted_at >= SCOUTING_SECONDS:
-            self._scouted_at, self._scoutings = seconds, self._scoutings + 1
+        halvings = round(math.log2(smallest / max(finest, FINEST_FACE)))
+        if scouting and halvings > 0:
             # Each halving quadruples the cost, so the second gets every third turn.
-            smallest /= 4 if halvings > 1 and self._scoutings % 3 == 0 else 2
-        return max(smallest, FINEST_FACE)
+            smallest /= 4 if halvings > 1 and self._scoutings % 3 == 1 else 2
+        return smallest
 
-    def _scale(self, smallest_face: float) -> float:
-        return min(self._detector.smallest_face / smallest_face, MOST_ENLARGEMENT)
+    def _scale(self, smallest_face: float, pixels: int) -> float:
+        affordable = max(math.sqrt(MOST_ENLARGED_PIXELS / pixels), 1)
+        return min(self._detector.smallest_face / smallest_face, MOST_ENLARGEMENT, affordable)
 
     def _detect(self, image: Image, scale: float, areas: Sequence[Box]) -> list[Detection]:
         height, width = image.shape[:2]
@@ -85,6 +103,8 @@ class Search:
 
 
 def _usual_smallest(longer_side: int) -> float:
+    if longer_side <= 330:
+        return FINEST_FACE / 2
     return FINEST_FACE if longer_side <= 560 else max(2 * FINEST_FACE, longer_side / 80)
 
 

@@ -9,7 +9,11 @@ from stillwatch.vision.detector import Detector, distinct
 from stillwatch.vision.face import Detection, Face, cut_face, resize
 
 MOST_SEARCHED_PIXELS = 6 * 10**6
-"""At 24 megapixels, YuNet then finds faces down to 24 px."""
+"""At 24 megapixels, YuNet then finds faces down to about 36 px."""
+
+MOST_ENLARGEMENT = 2
+MOST_ENLARGED_PIXELS = 2.1e6
+"""Enlarging finds faces under about 18 px, and is worth it only in small pictures."""
 
 PYRAMID_STEP = 4
 
@@ -18,7 +22,9 @@ def find_faces(detector: Detector, image: Image) -> list[Face]:
     """The photo's faces, largest first."""
     height, width = image.shape[:2]
     scale = min((MOST_SEARCHED_PIXELS / (height * width)) ** 0.5, 1)
-    detections = detect_from(detector, image, scale) or _detect_padded(detector, image)
+    detections = detect_from(detector, image, scale) or detect_filling(detector, image)
+    if not detections and height * width * MOST_ENLARGEMENT**2 <= MOST_ENLARGED_PIXELS:
+        detections = detect_from(detector, image, MOST_ENLARGEMENT)
     if len(detections) > MOST_FACES_PER_PHOTO:
         raise TooLargeError(
             f"the photo has {len(detections)} faces; the limit is {MOST_FACES_PER_PHOTO}"
@@ -37,7 +43,7 @@ def detect_from(detector: Detector, image: Image, scale: float) -> list[Detectio
     return distinct(found)
 
 
-def _detect_padded(detector: Detector, image: Image) -> list[Detection]:
+def detect_filling(detector: Detector, image: Image) -> list[Detection]:
     """A face that fills the picture is found only with some room around it."""
     scale = 96 / max(image.shape[:2])
     margin = 32

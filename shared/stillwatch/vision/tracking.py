@@ -6,9 +6,17 @@ from dataclasses import dataclass
 
 from stillwatch.vision.face import Box, Detection
 
-LOST_AFTER_SECONDS = 0.9
+LOST_AFTER_SECONDS = 0.7
+"""Once a search has missed the face. Waiting longer mends few tracks, and swaps more."""
+
+LONGEST_GAP_SECONDS = 2.5
+"""Between two searched frames, for a track to carry on across them."""
+
 FARTHEST_MOVE = 1.1
 """From the predicted place, in face heights, with a change of size counted as distance."""
+
+FARTHEST_FIRST_MOVE = 10
+"""In face heights a second, before a track's velocity is known: a brisk walk across the picture."""
 
 CLEAR_LEAD = 0.2
 """Where two tracks fit a face within this much, neither gets it. A broken track costs one more
@@ -36,6 +44,13 @@ class Track:
         x, y = (speed * elapsed for speed in self.velocity)
         return self.box._replace(x=self.box.x + x, y=self.box.y + y)
 
+    def reach(self, seconds: float) -> float:
+        """How far from the predicted place a face may be this one."""
+        elapsed = seconds - self.last_seen
+        if self.sightings == 1 and elapsed < 0.3:
+            return max(FARTHEST_FIRST_MOVE * elapsed, FARTHEST_MOVE)
+        return FARTHEST_MOVE
+
     def extend(self, box: Box, seconds: float) -> None:
         elapsed = max(seconds - self.last_seen, 1e-3)
         weight = 1 if self.sightings == 1 else 0.6
@@ -53,17 +68,19 @@ class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self._started = 0
+        self._searched_at = -math.inf
         self._contested: set[Track] = set()
 
     def update(self, detections: Sequence[Detection], seconds: float) -> list[Track]:
         """The track of each detection, in order."""
+        self._searched_at = seconds
         open_tracks = (track for track in self.tracks if track not in self._contested)
         expected = [(track, track.predicted(seconds)) for track in open_tracks]
         pairs = [
             (cost + STALENESS * (seconds - track.last_seen), track, index)
             for index, detection in enumerate(detections)
             for track, box in expected
-            if (cost := _distance(box, detection.box)) < FARTHEST_MOVE
+            if (cost := _distance(box, detection.box)) < track.reach(seconds)
         ]
         pairs.sort(key=lambda pair: pair[0])
         assigned: dict[int, Track] = {}
@@ -89,14 +106,15 @@ class Tracker:
 
     def drop_lost(self, seconds: float) -> list[Track]:
         """End, and return, the tracks that were confused or have not been seen for a while."""
-        lost = [
-            track
-            for track in self.tracks
-            if track in self._contested or seconds - track.last_seen > LOST_AFTER_SECONDS
-        ]
+        lost = [track for track in self.tracks if self._is_lost(track, seconds)]
         self._contested = set()
         self.tracks = [track for track in self.tracks if track not in lost]
         return lost
+
+    def _is_lost(self, track: Track, seconds: float) -> bool:
+        missed = track.last_seen < self._searched_at
+        patience = LOST_AFTER_SECONDS if missed else LONGEST_GAP_SECONDS
+        return track in self._contested or seconds - track.last_seen > patience
 
     def _start(self, box: Box, seconds: float) -> Track:
         self._started += 1

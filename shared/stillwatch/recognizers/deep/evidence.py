@@ -23,8 +23,16 @@ WEIGHT_POWER = 6
 AGREEMENT = (0.15, 0.33)
 """The least cosine between two faces of one person, for the faintest class and the clearest."""
 
+POOL_AGREEMENT = 0.1
+"""How much more a face needs against a pool, which is less noisy than one face."""
+
 FINAL_SHARE = 0.85
 """Of the rate, kept for the track's end, when its evidence is at its best."""
+
+GLIMPSE_QUALITY = 0.4
+GLIMPSE_SHARE = 0.25
+"""In place of FINAL_SHARE, for a track that ends after a look or two at faces under that quality.
+A passer-by may leave several such, in reflections and gaps in a crowd, beside their main track."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ def pool_around_last(vectors: Floats, population: Population) -> Pool:
     members = units @ units[-1] >= needed
     members[-1] = True
     # A face too unlike the newest alone may still plainly belong with those that are like it.
-    members |= units @ unit(weights[members] @ units[members]) >= needed + 0.1
+    members |= units @ unit(weights[members] @ units[members]) >= needed + POOL_AGREEMENT
     shares = weights * members / weights[members].sum()
     mean = shares @ units
     return Pool(unit(mean), float(shares @ strengths), 1 / max(float(mean @ mean), 1e-6))
@@ -65,3 +73,8 @@ def look_share(look: int) -> float:
     whole of it (alpha spending: Lan and DeMets, 1983).
     """
     return (1 - FINAL_SHARE) * (1 / math.sqrt(look) - 1 / math.sqrt(look + 1))
+
+
+def final_share(looks: int, quality: float) -> float:
+    """The share that is kept for the end of a track, whose last face had this quality."""
+    return GLIMPSE_SHARE if looks <= 2 and quality < GLIMPSE_QUALITY else FINAL_SHARE

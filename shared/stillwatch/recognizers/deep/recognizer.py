@@ -1,6 +1,7 @@
 """Deep embeddings (SFace: Zhong et al., 2021), matched at a stated false-alarm rate."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +20,7 @@ from stillwatch.recognizers.decision import (
 from stillwatch.recognizers.deep.calibration import learn_site
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.evidence import (
-    FINAL_SHARE,
+    final_share,
     look_share,
     pool_around_last,
     remembered,
@@ -28,7 +29,7 @@ from stillwatch.recognizers.deep.population import Population, built_in, unit
 from stillwatch.recognizers.deep.strangers import Strangers
 from stillwatch.recognizers.deep.views import blended, near_and_far
 from stillwatch.vision.face import Face
-from stillwatch.vision.quality import is_blurred, is_too_small
+from stillwatch.vision.quality import is_blurred, is_too_small, quality
 from stillwatch.vision.sampling import Sampling
 
 LEAST_VARIETY = 1.1
@@ -38,8 +39,8 @@ LEAST_VARIETY = 1.1
 class Deep(Recognizer[DeepOptions]):
     """A track's evidence holds its centered `faces` and how many `looks` it has had.
 
-    It also describes the latest probes (`strengths`, `judgeable`), and keeps the pool's ranking
-    (`people`, `scores`) for the decision at the track's end.
+    It describes the latest face (`quality`) and probes (`strengths`, `judgeable`), says whether any
+    look has been `judged`, and keeps the pool's ranking (`people`, `scores`, `listed`) for the end.
     """
 
     name = "deep"
@@ -115,6 +116,7 @@ class Deep(Recognizer[DeepOptions]):
         evidence = {
             "faces": vectors,
             "looks": np.asarray(evidence.get("looks", 0) + 1),
+            "quality": np.asarray(quality(face)),
             "strengths": strengths,
             "judgeable": judgeable,
             "judged": np.asarray(evidence.get("judged", False) | judgeable.any()),
@@ -129,20 +131,24 @@ class Deep(Recognizer[DeepOptions]):
     ) -> Decision:
         if not evidence.get("judged", False):
             return Decision(Verdict.TOO_POOR, evidence=evidence)
+        looks = int(evidence["looks"])
+        at_end = final_share(looks, float(evidence["quality"]))
         if rankings:
-            shares = [look_share(int(evidence["looks"])) / len(rankings)] * len(rankings)
-            shares[0] = 1 if conditions.photo else shares[0] + FINAL_SHARE * conditions.final
+            shares = [look_share(looks) / len(rankings)] * len(rankings)
+            shares[0] = 1 if conditions.photo else shares[0] + at_end * conditions.final
             evidence = evidence | {
                 "people": np.array([each.person_id for each in rankings[0]], str),
                 "scores": np.array([each.score for each in rankings[0]]),
+                "listed": np.asarray(conditions.listed),
             }
         else:
             kept = zip(evidence["people"].tolist(), evidence["scores"].tolist(), strict=True)
-            rankings, shares = [[Candidate(*each) for each in kept]], [FINAL_SHARE]
+            rankings, shares = [[Candidate(*each) for each in kept]], [at_end]
+            conditions = replace(conditions, listed=int(evidence["listed"]))
         weighed = [
             self._weigh(ranking, float(evidence["strengths"][row]), shares[row], conditions)
             for row, ranking in enumerate(rankings)
-            if ranking and conditions.listed and evidence["judgeable"][row]
+            if ranking and evidence["judgeable"][row]
         ]
         if not weighed:
             return Decision(Verdict.UNKNOWN, evidence=evidence)
@@ -157,7 +163,7 @@ class Deep(Recognizer[DeepOptions]):
         """The best person and any too close to tell apart, and the score that a match needs."""
         scores = [each.score for each in ranking]
         widening = self._camera(conditions.camera)[1]
-        strangers = Strangers.facing(self.population, strength, scores, conditions.listed, widening)
+        strangers = Strangers.facing(self.population, strength, scores, conditions, widening)
         close = [
             Match(person_id, score, min(strangers.rate(score) / share, 1))
             for person_id, score in ranking

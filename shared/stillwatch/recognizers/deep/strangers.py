@@ -2,13 +2,14 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
+from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.deep.population import DEVIATES, Population
 from stillwatch.recognizers.gallery import RANKING_LENGTH
 
@@ -19,6 +20,8 @@ NORMAL = NormalDist()
 # proportion to the threshold. `python -m tools.accuracy DATA studios` measures what they give.
 SHARP_FACE_MARGIN = 0.15
 """For each unit of strength past the clearest class: a sharp face shows true look-alikes."""
+CLEAR_TRACK_MARGINS = {10.2: 0, 11.1: 0.35}
+"""By strength. A listed person's clear track has score to spare, and a look-alike's does not."""
 CROWDING_GAINS = (1.5, 3.2)
 """For the faintest class and the clearest. Where runners-up are high, the best is higher still."""
 MOST_CROWDING = 1.6
@@ -26,7 +29,7 @@ MOST_CROWDING = 1.6
 SHORT_LIST_MARGIN = 1.2
 """Stands in for the runners-up where the list is too short to have them, at any threshold."""
 
-BY_CHANCE = {100: 0.09, 1000: 0.25}
+BY_CHANCE = {100.0: 0.09, 700.0: 0.25}
 """By the list's length: the runners-up's excess, in deviations, that is taken to mean nothing."""
 
 DOUBLE = 2.0
@@ -48,16 +51,18 @@ class Strangers:
         population: Population,
         strength: float,
         ranked: Sequence[float],
-        listed: int,
+        conditions: Conditions,
         widening: float = 1,
     ) -> Self:
         """For a face of this strength, whose best scores on the list were `ranked`."""
         tail = population.tail(strength) * widening
-        plain = cls(tail.tolist(), max(listed, len(ranked), 1))
+        plain = cls(tail.tolist(), max(conditions.listed, len(ranked), 1))
         heard = max(len(ranked) - 1, 0) / (RANKING_LENGTH - 1)
         margin = heard * plain._crowding(ranked, population.between(strength, *CROWDING_GAINS))
         if population.tells_strength:
             margin += SHARP_FACE_MARGIN * max(strength - float(population.strengths[-1]), 0)
+            if not conditions.photo:
+                margin += _looked_up(strength, CLEAR_TRACK_MARGINS)
         margins = margin * DEVIATES / 3 + (1 - heard) * SHORT_LIST_MARGIN
         return cls((tail + margins * plain.spread).tolist(), plain.listed)
 
@@ -93,9 +98,12 @@ class Strangers:
             excess = (score - self._score_at(deviate)) / spread
             if excess < DOUBLE or ranked[0] - score > DOUBLE * spread:
                 excesses.append(min(excess, DOUBLE))
-        by_chance = np.interp(math.log(self.listed), np.log([*BY_CHANCE]), [*BY_CHANCE.values()])
         mean = sum(excesses) / max(len(excesses), 1)
-        return min(max(gain * (mean - float(by_chance)), 0), MOST_CROWDING)
+        return min(max(gain * (mean - _looked_up(self.listed, BY_CHANCE)), 0), MOST_CROWDING)
+
+
+def _looked_up(x: float, table: Mapping[float, float]) -> float:
+    return float(np.interp(x, list(table), list(table.values())))
 
 
 def _extended(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:

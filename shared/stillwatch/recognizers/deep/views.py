@@ -25,7 +25,7 @@ def near_and_far(faces: Sequence[Face]) -> list[Face]:
 
 def blended(vectors: Floats) -> Floats:
     """(faces, length), from the vectors of `near_and_far`'s views."""
-    return (vectors[::2] + FAR_WEIGHT * vectors[1::2]) / (1 + FAR_WEIGHT)
+    return np.asarray((vectors[::2] + FAR_WEIGHT * vectors[1::2]) / (1 + FAR_WEIGHT), np.float32)
 
 
 def _far(face: Face) -> Face:

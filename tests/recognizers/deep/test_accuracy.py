@@ -1,0 +1,63 @@
+"""The figures of docs/accuracy.md, on people whom the constants were not fitted on."""
+
+import pytest
+
+from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions
+from stillwatch.recognizers.gallery import Gallery
+from stillwatch.recognizers.local import encode, judge
+from stillwatch.vision.scanning import Scanner
+from stillwatch.vision.video import Video
+from tools.accuracy import photos
+from tools.accuracy.crowd import Crowd, Tally
+from tools.accuracy.footage import HARDER, ORIGINAL
+
+
+@pytest.fixture(scope="module")
+def crowd(data, models):
+    return Crowd(data, models)
+
+
+def test_lfw_strangers_are_flagged_at_about_the_rate_set(data, models):
+    for row in photos.lfw(data, models, repeats=3):
+        if row.rate == DEFAULT_FALSE_ALARM_RATE:
+            assert row.flagged.value <= 0.006, row
+            assert row.missed.value <= 0.09, row
+        else:
+            assert row.rate / 2 <= row.flagged.value <= 2 * row.rate, row
+
+
+def test_the_rate_is_an_upper_bound_in_one_studio(data, models):
+    for row in photos.studios(data, models):
+        assert row.flagged.value <= row.rate, row
+
+
+def test_the_crowd(crowd):
+    assert crowd.screen(ORIGINAL).at_rate(DEFAULT_FALSE_ALARM_RATE) == (24, 0)
+
+
+def test_harder_crowds(crowd):
+    ours = sum(map(crowd.screen, HARDER), Tally())
+    plain = sum(map(crowd.screen_plainly, HARDER), Tally())
+    found, false_alerts = ours.at_rate(DEFAULT_FALSE_ALARM_RATE)
+    assert false_alerts == 0
+    assert found >= plain.tuned(0)
+    for allowed in (3, 7):
+        assert 144 - ours.tuned(allowed) <= 2 / 3 * (144 - plain.tuned(allowed))
+
+
+@pytest.mark.parametrize(("clip", "has_faces"), [("strangers.mp4", True), ("no-faces.mp4", False)])
+def test_other_clips_raise_no_alert(crowd, data, clip, has_faces):
+    deep = crowd.deep
+    gallery, scanner = Gallery(deep), Scanner(crowd.detector, deep.sampling)
+    for person, views in crowd.enrolled.items():
+        gallery.put(person, deep.fit(views))
+    updates = [each for frame in Video(data / "clips" / clip) for each in scanner.scan(frame)]
+    evidence = {}
+    for update in updates + scanner.finish():
+        faces = [update.look.face] if update.look else []
+        held, conditions = evidence.get(update.track, {}), Conditions(final=update.ended)
+        features = encode(deep, faces) if faces else {}
+        decision = judge(deep, gallery, held, faces, features, conditions)
+        evidence[update.track] = decision.evidence
+        assert not decision.matches
+    assert len(evidence) > 5 or not has_faces
