@@ -143,3 +143,20 @@ def test_selection_throws_away_the_votes_against(crowd):
     assert agreement > 0.5
     assert shares[own].mean() > shares[~own].mean()
     assert dropped > 30
+
+
+def test_a_pool_for_each_camera_is_about_as_good_as_one_for_all(crowd):
+    """No data at hand has several cameras, so the clip's far and near faces stand for two."""
+    split, _, study = crowd
+
+    def on_two_cameras(shots):
+        return [replace(shot, camera="far" if shot.box.width < 40 else "near") for shot in shots]
+
+    passers_by = on_two_cameras(split.passers_by)
+    split = replace(split, probes=study.faces.found(on_two_cameras(split.probes)))
+    shared, separate = (
+        mean_area(split, subject.scores(([still] for still in split.stills), split.probes))
+        for subject in (study.subject("esvm", {"scheme": each}, passers_by) for each in (2, 3))
+    )
+    print(f"pAUC of scheme 2 {shared:.1f}, of scheme 3 {separate:.1f}")
+    assert 0 < abs(separate - shared) < 8

@@ -1,4 +1,7 @@
-"""From faces to the features that the SVMs read, normalized for the site."""
+"""From faces to the features that the SVMs read, normalized for the site.
+
+`stillwatch evaluate DATA --protocol esvm` measures a change to any constant here.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

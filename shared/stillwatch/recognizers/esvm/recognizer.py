@@ -40,7 +40,7 @@ class EsvmOptions(Options):
     scheme: int = Field(2, ge=1, le=3)
     """The negatives: 1, other people's stills; 2, all calibration faces; 3, a pool per camera."""
     selection: bool = False
-    """Dynamic selection. It doubles a model's size, and has lowered accuracy where measured."""
+    """Dynamic selection. It doubles a model's size, and did not raise accuracy where measured."""
     whiten: bool = True
     """Damp the ways in which one person's faces differ at the site."""
     reframe: bool = True

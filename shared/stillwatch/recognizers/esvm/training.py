@@ -105,4 +105,4 @@ def fit_sigmoids(own: Floats, strangers: Floats) -> tuple[Floats, Floats]:
 
 def _thinned(mask: Mask) -> NDArray[np.intp]:
     chosen = np.flatnonzero(mask)
-    return chosen[:: -(-len(chosen) // (2 * HELD_OUT_FACES))]
+    return chosen[:: max(len(chosen) // HELD_OUT_FACES, 1)]
