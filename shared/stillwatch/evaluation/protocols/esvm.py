@@ -25,7 +25,7 @@ MOST_LISTED = 20
 MOST_CALIBRATION_PEOPLE = 100
 MOST_UNKNOWN = 100
 
-PLAIN = {"whiten": False, "mirror": False}
+PLAIN = {"whiten": False, "reframe": False}
 PLAIN_SUFFIX = ", plain features"
 TEMPLATES = "template matchers"
 DEEP = "deep"
@@ -173,7 +173,7 @@ def _table(title: str, methods: Trials) -> Table:
 
 
 def _notes(split: Split, unknown: int, calibrated: int) -> Iterator[str]:
-    yield "Plain features are neither whitened nor mirrored: the paper names no normalization."
+    yield "Plain features are neither whitened nor reframed: the paper names no normalization."
     yield (
         "Scheme 1 trains against the other listed people's stills. Its normalization and sigmoids "
         "still come from the calibration faces."
