@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from stillwatch.arrays import Arrays, Floats
+from stillwatch.arrays import Arrays, Floats, Image
 from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.passers import unit
 
@@ -76,6 +76,6 @@ class Pca:
         return cls(*(part.astype(np.float32) for part in parts))
 
 
-def check_varied(vectors: Floats) -> None:
+def check_varied(vectors: Floats | Image) -> None:
     if not np.ptp(vectors, axis=0).any():
         raise InvalidInputError("the faces are all the same, so there is nothing to learn")

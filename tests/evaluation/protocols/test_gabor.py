@@ -31,6 +31,7 @@ def test_reports_the_method_its_baselines_and_deep(orl, yunet, models):
     assert list(found) == [(test, method) for test in ("neutral", SYNTHETIC) for method in methods]
     assert found["neutral", "gabor"] < 0.1
     assert found["neutral", "points"] < found[SYNTHETIC, "points"]
+    assert [len(row) for row in result.table("EER by scale")] == [6, 6]
     assert result.plots[0].curves[0].x == [10, 20, 30, 31]
 
 

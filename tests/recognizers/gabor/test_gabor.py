@@ -20,7 +20,7 @@ def people(orl_faces):
 
 @pytest.fixture(scope="module")
 def gabor(people):
-    return calibrated("gabor", passing(faces[:5] for faces in people[10:]))
+    return calibrated("gabor", passing(people[10:]))
 
 
 def test_names_the_listed_and_not_strangers(gabor, people):
@@ -67,11 +67,14 @@ def test_the_svms_and_their_mean_agree_with_scikit_learn(gabor, people, photos, 
     assert found == pytest.approx(np.mean(expected, axis=0), abs=2e-3)
 
 
-def test_the_whole_path_agrees_with_the_plain_one(people):
+@pytest.mark.parametrize("compact", [True, False])
+def test_the_whole_path_agrees_with_the_plain_one(people, compact):
     passers = [faces[:2] for faces in people[10:22]]
     still, probes = people[0][:1], people[0][1:3] + people[1][:2]
-    ours = calibrated("gabor", passing(passers))
-    plain = PlainGabor(gray_faces([face for own in passers for face in own]), 23)
+    ours = calibrated("gabor", passing(passers), compact=compact)
+    images = gray_faces([face for own in passers for face in own])
+    # A site this small also learns from its mirror images.
+    plain = PlainGabor(np.concatenate([images, images[..., ::-1]]), 47)
     expected = plain.score(
         [plain.fit(plain.encode(gray_faces(still)))], plain.encode(gray_faces(probes))
     )

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
 from stillwatch.recognizers.gabor.recognizer import Gabor
 from stillwatch.recognizers.gabor.svm import fit_model, mean_scores
-from stillwatch.recognizers.gabor.wavelets import WAVELETS
+from stillwatch.recognizers.gabor.wavelets import SCALES, WAVELETS
 from stillwatch.recognizers.local import encode
 from stillwatch.recognizers.pca import Pca
 from stillwatch.vision.face import Face
@@ -34,6 +35,7 @@ IMAGES = 4
 MOST_PEOPLE = 150
 COMPONENTS = (10, 20, 30, 40, 50, 60, 80, 100, 120, 140, 160, 180, 200)
 BASELINES = ("pixels", "points", "downsampled")
+SCALE_NAMES = [f"scale {scale}" for scale in range(SCALES)]
 NEUTRAL, SYNTHETIC = "neutral", "occlusion (synthetic)"
 
 YALE_LIGHT = re.compile(r"A([+-]\d{3})E([+-]\d{2})")
@@ -70,17 +72,20 @@ def run(study: Study) -> Result:
         split = _split(study, [people[at] for at in rng.permutation(len(people))[:count]], rng)
         faces = [face for shots in split.training for face in study.faces.of(shots)] + split.probes
         images = gray_faces(faces)
-        methods: dict[str, Iterable[Floats]] = {
-            **{name: [vectors] for name, vectors in describe_baselines(faces, images).items()},
-            "gabor": (describe(images, wavelet, options.compact) for wavelet in WAVELETS),
+        sweep = partial(_sweep, people=count, sizes=sizes, cost=options.cost)
+        scored = {name: sweep([each]) for name, each in describe_baselines(faces, images).items()}
+        scales = {
+            name: sweep(describe(images, w, options.compact) for w in WAVELETS if w.scale == scale)
+            for scale, name in enumerate(SCALE_NAMES)
         }
-        scored: dict[str, Mapping[int | None, Floats]] = {
-            name: _sweep(channels, count, sizes, options.cost) for name, channels in methods.items()
+        # Every scale has as many channels, so the mean of their means is that of all 40.
+        scored["gabor"] = {
+            size: np.mean([each[size] for each in scales.values()], axis=0) for size in sizes
         }
         if study.deep:
             scored["deep"] = {None: _deep_scores(study.deep, split)}
-        for name, sweep in scored.items():
-            for size, scores in sweep.items():
+        for name, by_size in (scored | scales).items():
+            for size, scores in by_size.items():
                 for test, trials in split.by_test(scores):
                     found[test][name].setdefault(size, []).append(trials)
     return _result(found, count)
@@ -167,15 +172,19 @@ def _deep_scores(deep: Subject, split: _Split) -> Floats:
 
 def _result(found: Mapping[str, Mapping[str, Sweep]], people: int) -> Result:
     rows: list[list[Cell]] = []
+    by_scale: list[list[Cell]] = []
     plots, measures = [], ("EER", "pAUC(20%)", "AUPR")
     for test, methods in found.items():
         errors = {
             name: {size: summarize(repeats, ["EER"])[0].value for size, repeats in sweep.items()}
             for name, sweep in methods.items()
+            if name not in SCALE_NAMES
         }
         sizes = {name: min(eers, key=eers.__getitem__) for name, eers in errors.items()}
         best = {name: methods[name][size] for name, size in sizes.items()}
         rows += [[test, name, sizes[name], *summarize(best[name], measures)] for name in best]
+        alone = (summarize(methods[name][sizes["gabor"]], ["EER"])[0] for name in SCALE_NAMES)
+        by_scale.append([test, *alone])
         curves = [
             Curve(name, [size or 0 for size in eers], list(eers.values()), name in BASELINES)
             for name, eers in errors.items()
@@ -192,7 +201,15 @@ def _result(found: Mapping[str, Mapping[str, Sweep]], people: int) -> Result:
         "Parallel Gabor PCA",
         f"Verification of {people} people, each trained on {IMAGES} neutral photos and tested on "
         f"up to {IMAGES} others in each condition. With no stated condition, a photo is neutral.",
-        [Table("Best EER", ["test", "method", "components", *measures], rows)],
+        [
+            Table("Best EER", ["test", "method", "components", *measures], rows),
+            Table(
+                "EER by scale",
+                ["test", *SCALE_NAMES],
+                by_scale,
+                "The mean of 8 channels each, finest first, at the components best for all 40.",
+            ),
+        ],
         plots,
         notes,
     )

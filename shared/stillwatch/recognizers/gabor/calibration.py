@@ -11,7 +11,7 @@ from stillwatch.recognizers.gabor.options import CHANNELS, GaborOptions
 from stillwatch.recognizers.gabor.svm import fit_against, mean_scores
 from stillwatch.recognizers.holdout import Trial, thinned, trials
 from stillwatch.recognizers.passers import People, check_enough, likely_people
-from stillwatch.recognizers.pca import Pca
+from stillwatch.recognizers.pca import Pca, check_varied
 from stillwatch.recognizers.tail import Tail
 
 NEGATIVES = f"{FIT_SCOPE}/negatives"
@@ -24,6 +24,9 @@ MOST_ENROLLED = 24
 
 ROUNDS = 2
 
+FEW_FACES = 100
+"""Fewer allow too few components, so their mirror images are learned from as well."""
+
 
 def calibrate(
     faces: Sequence[CalibrationFace], options: GaborOptions, progress: Callable[[float], None]
@@ -31,14 +34,20 @@ def calibrate(
     check_enough(faces)
     faces = thinned(faces, options.most_faces)
     images = gray_faces([each.face for each in faces])
+    check_varied(images)
+    if len(faces) < FEW_FACES:
+        images = np.concatenate([images, images[..., ::-1]])
     calibration: Arrays = {}
     responses, negatives = [], []
     for channel, wavelet in CHANNELS.items():
-        responses.append(describe(images, wavelet, options.compact))
-        calibration |= Pca.fit(responses[-1], options.components).to_arrays(channel)
-        negatives.append(Pca.from_arrays(calibration, channel).directions(responses[-1]))
+        # The trials always take the compact form: 40 whole responses are 2.6 MB a face.
+        responses.append(describe(images, wavelet))
+        vectors = responses[-1] if options.compact else describe(images, wavelet, compact=False)
+        calibration |= Pca.fit(vectors, options.components).to_arrays(channel)
+        negatives.append(Pca.from_arrays(calibration, channel).directions(vectors))
         progress(0.6 * len(responses) / len(CHANNELS))
-    people = likely_people(faces, np.concatenate(negatives, axis=1))
+    people = likely_people(faces, np.concatenate(negatives, axis=1)[: len(faces)])
+    people = np.resize(people, len(images))
     rehearsals = trials(people, MOST_ENROLLED, ROUNDS)
     scores = []
     for trial in rehearsals:
