@@ -29,17 +29,20 @@ class Settings(BaseSettings):
     recognizer: str = "deep"
     recognizer_options: dict[str, Any] = Field(default_factory=dict)
     detector: DetectorName = "yunet"
-    smallest_face: int = Field(0, ge=0, le=2000)
-    false_alarm_rate: float = Field(DEFAULT_FALSE_ALARM_RATE, gt=0, le=HIGHEST_FALSE_ALARM_RATE)
-    daily_false_alerts: float = Field(10, gt=0)
-    visit_gap_seconds: float = Field(10, ge=0)
+    smallest_face: int = Field(default=0, ge=0, le=2000)
+    false_alarm_rate: float = Field(
+        default=DEFAULT_FALSE_ALARM_RATE, gt=0, le=HIGHEST_FALSE_ALARM_RATE
+    )
+    daily_false_alerts: float = Field(default=10, gt=0)
+    visit_gap_seconds: float = Field(default=10, ge=0)
 
+    database_url: SecretStr | None = None
     nats_url: SecretStr | None = None
-    shard: str = Field("0/1", pattern=r"^\d+/[1-9]\d*$")
+    shard: str = Field(default="0/1", pattern=r"^\d+/[1-9]\d*$")
     channels: str = ""
     host: str = "127.0.0.1"
-    grpc_port: int = Field(50051, ge=0, le=65535)
-    http_port: int = Field(8080, ge=0, le=65535)
+    grpc_port: int = Field(default=50051, ge=0, le=65535)
+    http_port: int = Field(default=8080, ge=0, le=65535)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @property

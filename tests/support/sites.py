@@ -1,41 +1,56 @@
-"""Small calibrated sites, for the tests of recognizers that need one."""
+"""Whole sites for tests: embedded, or as separate processes on NATS."""
 
-from stillwatch.recognizers import local, recognizer_class
-from stillwatch.recognizers.base import CalibrationFace
-from stillwatch.recognizers.decision import Conditions
-from stillwatch.recognizers.gallery import Gallery
+import json
+import os
+import subprocess
+from contextlib import closing, contextmanager
+
+from stillwatch.cli.assembly import embedded_site
+from stillwatch.client import Client
+from stillwatch.settings import Settings
 from tests.support.resources import real_models
-
-PHOTO = Conditions(photo=True, final=True)
-
-
-def passing(people):
-    """Each person's faces as one group."""
-    return [CalibrationFace(face, str(group)) for group, own in enumerate(people) for face in own]
+from tools.processes import STILLWATCH, Cluster
 
 
-def calibrated(name, faces, **options):
-    kind, models = recognizer_class(name), real_models()
-    return kind(options, models, kind(options, models).calibrate(faces, lambda share: None))
+def variables(home, **settings):
+    """The environment of a site in `home`. Settings go by their names in lower case."""
+    given = {"home": home, "models": real_models().folder, **settings}
+    return {f"STILLWATCH_{name.upper()}": str(value) for name, value in given.items()}
 
 
-def holding(recognizer, *scopes):
-    """The recognizer as a service has it: with the shared arrays and its own scopes' alone."""
-    arrays = {
-        name: array
-        for name, array in recognizer.calibration.items()
-        if name.rpartition("/")[0] in ("", *scopes)
-    }
-    return type(recognizer)(recognizer.options.model_dump(), recognizer.models, arrays)
+@contextmanager
+def embedded(home, **settings):
+    """Gives a client."""
+    given = Settings(**{"home": home, "models": real_models().folder, **settings})
+    with embedded_site(given) as address, Client(address) as client:
+        yield client
 
 
-def gallery_of(recognizer, people):
-    gallery = Gallery(recognizer)
-    for person_id, faces in people.items():
-        gallery.put(person_id, local.fit_person(recognizer, faces))
-    return gallery
+@contextmanager
+def on_nats(home, shards=2, **settings):
+    """Gives a client, and the cluster."""
+    cluster = Cluster(variables(home, **settings))
+    with closing(cluster), Client(cluster.start_all(shards)) as client:
+        yield client, cluster
 
 
-def judged(recognizer, gallery, faces, conditions=PHOTO, evidence=None):
-    features = local.encode(recognizer, faces)
-    return local.judge(recognizer, gallery, evidence or {}, faces, features, conditions)
+def run_command(environment, *arguments, stdin=""):
+    """The finished `stillwatch` process. With --json, its `objects` are what it printed."""
+    done = subprocess.run(
+        [STILLWATCH, *map(str, arguments)],
+        env=os.environ | environment,
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    if "--json" in arguments:
+        done.objects = [json.loads(line) for line in done.stdout.splitlines()]
+    return done
+
+
+def screened(client, source, *arguments, **options):
+    """A screening's alerts, and its summary."""
+    events = list(client.screen(source, *arguments, **options))
+    return [event.alert for event in events if event.HasField("alert")], events[-1].summary

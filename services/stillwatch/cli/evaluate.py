@@ -1,17 +1,15 @@
 """`stillwatch evaluate`: accuracy reports on labeled faces."""
 
 import json
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from stillwatch.cli.options import Json, check_writable, parse_option, parse_rate
+from stillwatch.cli.output import progress_bars
 from stillwatch.errors import InvalidInputError
-from stillwatch.limits import HIGHEST_FALSE_ALARM_RATE
 
 if TYPE_CHECKING:
     from stillwatch.evaluation.report.content import Report
@@ -19,14 +17,8 @@ if TYPE_CHECKING:
     from stillwatch.evaluation.study import Study
 
 
-def _panel(title: str) -> Callable[..., Any]:
-    def option(description: str, *names: str, **settings: Any) -> Any:
-        return typer.Option(*names, help=description, rich_help_panel=title, **settings)
-
-    return option
-
-
-_method, _data, _test, _output = map(_panel, ("Method", "Data", "Test", "Output"))
+def _option(description: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=description, **settings)
 
 
 def evaluate(
@@ -37,47 +29,47 @@ def evaluate(
         ),
     ],
     protocol: Annotated[
-        str, _method("screening, or a paper's: esvm, gabor or eigenfaces.", metavar="NAME")
+        str, _option("screening, or a paper's: esvm, gabor or eigenfaces.", metavar="NAME")
     ] = "screening",
     recognizer: Annotated[
-        str | None, _method("The one to screen with, if not STILLWATCH_RECOGNIZER.", metavar="NAME")
+        str | None, _option("The one to screen with, if not STILLWATCH_RECOGNIZER.", metavar="NAME")
     ] = None,
     option: Annotated[
-        list[str] | None, _method("One of the recognizer's options.", metavar="NAME=VALUE")
+        list[str] | None, _option("One of the recognizer's options.", metavar="NAME=VALUE")
     ] = None,
     detector: Annotated[
-        Literal["yunet", "cascade"] | None, _method("If not STILLWATCH_DETECTOR.")
+        Literal["yunet", "cascade"] | None, _option("If not STILLWATCH_DETECTOR.")
     ] = None,
     stills: Annotated[
-        Path | None, _data("The photos to enroll, if not each person's first.")
+        Path | None, _option("The photos to enroll, if not each person's first.")
     ] = None,
     boxes: Annotated[
-        Path | None, _data("A video's faces, as CSV: frame, person, x, y, width, height.")
+        Path | None, _option("A video's faces, as CSV: frame, person, x, y, width, height.")
     ] = None,
-    passers_by: Annotated[Path | None, _data("Other people, to calibrate on.")] = None,
-    distractors: Annotated[Path | None, _data("Other people, to lengthen the list.")] = None,
+    passers_by: Annotated[Path | None, _option("Other people, to calibrate on.")] = None,
+    distractors: Annotated[Path | None, _option("Other people, to lengthen the list.")] = None,
     tracks: Annotated[
-        bool, _data("Each person's photos are the frames of one recording.", "--tracks")
+        bool, _option("Each person's photos are the frames of one recording.", "--tracks")
     ] = False,
     frame_rate: Annotated[
-        float | None, _data("Of recordings kept as photos.", min=0.01, metavar="FPS")
+        float | None, _option("Of recordings kept as photos.", min=0.01, metavar="FPS")
     ] = None,
     framing: Annotated[
         Literal["photo", "head", "inner"] | None,
-        _data("Whole photos, or crops of the head or the inner face. Guessed if not given."),
+        _option("Whole photos, or crops of the head or the inner face. Guessed if not given."),
     ] = None,
     realign: Annotated[
-        bool, _data("Let the detector correct the landmarks of crops.", "--realign")
+        bool, _option("Let the detector correct the landmarks of crops.", "--realign")
     ] = False,
     listed: Annotated[
-        list[int] | None, _test("A list size; repeat for several.", min=1, metavar="PEOPLE")
+        list[int] | None, _option("A list size; repeat for several.", min=1, metavar="PEOPLE")
     ] = None,
     false_alarm_rate: Annotated[
-        list[str] | None, _test("Such as 0.3%; repeat for several.", metavar="RATE")
+        list[str] | None, _option("Such as 0.3%; repeat for several.", metavar="RATE")
     ] = None,
     scale: Annotated[
         list[float] | None,
-        _test(
+        _option(
             "Shrink the probes, such as by 0.25; repeat for several.",
             min=0.01,
             max=1,
@@ -85,12 +77,12 @@ def evaluate(
         ),
     ] = None,
     calibration_people: Annotated[
-        int | None, _test("Set this many people aside to calibrate on.", min=0, metavar="PEOPLE")
+        int | None, _option("Set this many people aside to calibrate on.", min=0, metavar="PEOPLE")
     ] = None,
-    repeats: Annotated[int | None, _test("How many random splits.", min=1, metavar="N")] = None,
-    seed: Annotated[int, _test("The same seed gives the same splits.", min=0, metavar="N")] = 0,
-    html: Annotated[Path | None, _output("Also write a report with plots to this file.")] = None,
-    as_json: Annotated[bool, _output("Print one JSON object, with the curves.", "--json")] = False,
+    repeats: Annotated[int | None, _option("How many random splits.", min=1, metavar="N")] = None,
+    seed: Annotated[int, _option("The same seed gives the same splits.", min=0, metavar="N")] = 0,
+    html: Annotated[Path | None, _option("Also write a report with plots to this file.")] = None,
+    as_json: Json = False,
 ) -> None:
     """Measure misses and false alarms on labeled faces. It reads and changes no site."""
     from stillwatch.evaluation.faces import Faces
@@ -111,12 +103,12 @@ def evaluate(
         recognizer = protocol
     recognizer, detector = recognizer or settings.recognizer, detector or settings.detector
     configured = settings.recognizer_options if recognizer == settings.recognizer else {}
-    options = configured | dict(map(_option, option or []))
-    rates = [_rate(each) for each in false_alarm_rate or []]
+    options = configured | dict(map(parse_option, option or []))
+    rates = [parse_rate(each) for each in false_alarm_rate or []]
     if html:
-        _check_writable(html)
+        check_writable(html)
     dataset = load_dataset(data, stills, boxes, passers_by, distractors, tracks, frame_rate)
-    with _progress_bars() as progress:
+    with progress_bars() as progress:
         study = Study(
             dataset,
             Faces(load_detector(detector, settings.model_files), framing, realign, progress),
@@ -133,73 +125,6 @@ def evaluate(
         )
         report = _report(study, run(study), protocol, detector)
     _show(report, as_json, html)
-
-
-def _option(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InvalidInputError(f"--option takes NAME=VALUE, not {text!r}")
-    try:
-        return name, json.loads(value)
-    except ValueError:
-        return name, value
-
-
-def _rate(text: str) -> float:
-    try:
-        rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        rate = 0
-    if not 0 < rate <= HIGHEST_FALSE_ALARM_RATE:
-        raise InvalidInputError(
-            f"the false-alarm rate is {text!r}; write it like 0.3% or 0.003, "
-            f"above 0 and up to {HIGHEST_FALSE_ALARM_RATE:.0%}"
-        )
-    return rate
-
-
-def _check_writable(path: Path) -> None:
-    """Before the run, which may be long."""
-    if path.is_dir():
-        raise InvalidInputError(f"{path} is a folder; --html takes a file name")
-    if not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InvalidInputError(f"{path} cannot be written: its folder is missing or read-only")
-
-
-@contextmanager
-def _progress_bars() -> Iterator[Callable[[str, float], None]]:
-    """A bar for each task, for as long as it runs."""
-    from rich.console import Console
-    from rich.progress import (
-        BarColumn,
-        Progress,
-        TaskID,
-        TaskProgressColumn,
-        TextColumn,
-        TimeRemainingColumn,
-    )
-
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    bars = Progress(
-        *columns,
-        TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    )
-    running: dict[str, TaskID] = {}
-
-    def report(task: str, share: float) -> None:
-        if share < 1:
-            if task not in running:
-                running[task] = bars.add_task(task, total=1)
-            bars.update(running[task], completed=share)
-        elif task in running:
-            bars.remove_task(running.pop(task))
-
-    with bars:
-        yield report
 
 
 def _report(study: "Study", result: "Result", protocol: str, detector: str) -> "Report":

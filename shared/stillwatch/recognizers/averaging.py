@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from stillwatch.arrays import Arrays
+from stillwatch.identifiers import person_key
 from stillwatch.recognizers.base import OptionsT, Recognizer
 from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
-from stillwatch.recognizers.gallery import RANKING_LENGTH, person_key
+from stillwatch.recognizers.gallery import RANKING_LENGTH
 from stillwatch.recognizers.tail import Tail
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, quality

@@ -76,6 +76,14 @@ class Recognizer(ABC, Generic[OptionsT]):
     def needs_calibration(self) -> bool:
         return True
 
+    @property
+    def lowest_measured_rate(self) -> float:
+        """Below this false-alarm rate, the threshold is extrapolated beyond what was measured.
+
+        A site's own calibration has few strangers, so a tail fitted to them reaches about this far.
+        """
+        return 0.015
+
     def check_calibrated(self) -> None:
         if self.needs_calibration and not self.calibration:
             raise NotReadyError(

@@ -1,6 +1,5 @@
 """The models of many people, held as one matrix and searched exactly."""
 
-import hashlib
 from collections.abc import Collection, Iterable
 from itertools import chain
 from typing import Any
@@ -9,16 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays, Floats
+from stillwatch.identifiers import person_key
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Candidate, Ranking
 
 RANKING_LENGTH = 8
 MOST_SCORES_AT_ONCE = 2**22
-
-
-def person_key(person_id: str) -> int:
-    """63 bits that stand for a person: they choose the shard, and outlive an erased id."""
-    return int.from_bytes(hashlib.sha256(person_id.encode()).digest()[:8]) >> 1
 
 
 def merge_rankings(rankings: Iterable[Ranking]) -> Ranking:

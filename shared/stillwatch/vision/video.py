@@ -2,7 +2,7 @@
 
 import math
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -86,7 +86,7 @@ class Video:
     def close(self) -> None:
         self._container.close()
 
-    def __iter__(self) -> Iterator[Frame]:
+    def __iter__(self) -> Generator[Frame, None, None]:
         converter = VideoReformatter()
         seconds, previous = 0.0, None
         try:
@@ -134,7 +134,7 @@ class PhotoSequence:
         self.length = 0
         self.damage = ""
 
-    def __iter__(self) -> Iterator[Frame]:
+    def __iter__(self) -> Generator[Frame, None, None]:
         try:
             with tarfile.open(fileobj=self._archive, mode="r:") as archive:
                 for member in archive:

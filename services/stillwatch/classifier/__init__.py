@@ -1,0 +1,1 @@
+"""The classifier: fits and scores the models of one shard of the people."""

@@ -1,0 +1,84 @@
+"""Putting any of the six services into one process."""
+
+import asyncio
+import importlib
+import tempfile
+import threading
+from collections.abc import AsyncIterator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+
+import cv2
+
+from stillwatch.bus.bus import Bus
+from stillwatch.bus.endpoint import Endpoint, Service
+from stillwatch.bus.grpc_server import GrpcServer
+from stillwatch.bus.transport import LocalTransport, Transport
+from stillwatch.cli.options import SERVICES
+from stillwatch.settings import Settings
+
+
+@asynccontextmanager
+async def assembled(
+    names: Sequence[str], settings: Settings
+) -> AsyncIterator[tuple[Bus, dict[str, Service]]]:
+    """The services, on the bus that the settings name but not yet taking its calls."""
+    # Faces are worked on side by side, so OpenCV's own threads would only spin.
+    cv2.setNumThreads(1)
+    transport: Transport = LocalTransport()
+    if settings.nats_url:
+        from stillwatch.bus.nats import NatsTransport
+
+        transport = await NatsTransport.connect(settings.nats_url.get_secret_value())
+    bus = Bus(transport)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(bus.close)
+        await bus.start()
+        services = {}
+        for name in names:
+            opened = importlib.import_module(f"stillwatch.{name}.service").open_service
+            services[name] = await stack.enter_async_context(opened(bus, settings))
+        # Calls end before the services that they use are closed.
+        stack.push_async_callback(bus.hang_up)
+        yield bus, services
+
+
+def grpc_endpoints(services: dict[str, Service]) -> Sequence[Endpoint]:
+    """A process with a gateway offers the public API alone."""
+    if "gateway" in services:
+        return services["gateway"].on_grpc or ()
+    return [endpoint for service in services.values() for endpoint in service.on_bus]
+
+
+@contextmanager
+def embedded_site(settings: Settings) -> Iterator[str]:
+    """Run a whole site in the background, and give its address: a socket private to this user."""
+    settings = settings.model_copy(update={"nats_url": None, "channels": ""})
+    started: Future[None] = Future()
+    stop: Future[None] = Future()
+
+    async def run(address: str) -> None:
+        try:
+            async with assembled(SERVICES, settings) as (bus, services):
+                for service in services.values():
+                    await bus.serve(service.on_bus)
+                server = GrpcServer(grpc_endpoints(services))
+                await server.start(address)
+                started.set_result(None)
+                await asyncio.wrap_future(stop)
+                await server.stop(0)
+        except Exception as error:
+            if started.done():
+                raise
+            started.set_exception(error)
+
+    with tempfile.TemporaryDirectory(prefix="stillwatch-") as folder:
+        address = f"unix:{folder}/grpc"
+        thread = threading.Thread(target=asyncio.run, args=[run(address)], name="site")
+        thread.start()
+        try:
+            started.result()
+            yield address
+        finally:
+            stop.set_result(None)
+            thread.join()

@@ -1,0 +1,149 @@
+"""`stillwatch calibrate` and `stillwatch rebuild`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stillwatch.cli.connection import connect, in_bulk
+from stillwatch.cli.options import Camera, Json, Server, parse_option
+from stillwatch.cli.output import Output, counted, progress_bars
+from stillwatch.errors import InvalidInputError, NotReadyError, TooLargeError
+from stillwatch.files import photo_bytes, shown_name
+from stillwatch.manifest import is_video, read_entries
+
+if TYPE_CHECKING:
+    from stillwatch.client import Client
+    from stillwatch.v1.site_pb2 import AddCalibrationPhotosRequest
+
+Progress = Callable[[str, float], None]
+
+RecognizerName = Annotated[
+    str,
+    typer.Option(
+        "--recognizer",
+        envvar="STILLWATCH_RECOGNIZER",
+        metavar="NAME",
+        help="Switch to deep, esvm, gabor or eigenfaces.",
+    ),
+]
+Options = Annotated[
+    list[str] | None,
+    typer.Option("--option", metavar="NAME=VALUE", help="One of its options; repeat for several."),
+]
+
+
+def calibrate(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Videos, photos or folders of passers-by. No labels are needed."),
+    ] = None,
+    camera: Camera = "",
+    erase: Annotated[
+        bool, typer.Option("--erase", help="First erase the faces stored so far, or the camera's.")
+    ] = False,
+    recognizer: RecognizerName = "",
+    option: Options = None,
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Store faces of passers-by, learn the site from all those stored, and refit everyone."""
+    if not paths and not erase:
+        raise InvalidInputError("name videos or folders of passers-by, or give --erase")
+    options = _options(option)
+    with connect(server, as_json, rebuilding=True) as (client, output), progress_bars() as progress:
+        files = _files(paths or [], output)
+        if erase and not output.failures:
+            output.note(f"Erased {counted(client.erase_calibration(camera or None), 'face')}.")
+        elif erase:
+            raise InvalidInputError("nothing was erased, since the new faces cannot be read")
+        if paths:
+            faces = _add(client, files, camera, output, progress)
+            output.note(f"Found {counted(faces, 'face')}.")
+            if not faces and not erase:
+                raise InvalidInputError("there is nothing new to learn from")
+        try:
+            _rebuild(client, recognizer, options, output, progress)
+        except NotReadyError as error:
+            if paths:
+                raise
+            raise NotReadyError(f"what was learned from them is still in use, as {error}") from None
+
+
+def rebuild(
+    recognizer: RecognizerName = "",
+    option: Options = None,
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Switch recognizer or options, or finish an interrupted rebuild. Screening goes on."""
+    options = _options(option)
+    with connect(server, as_json, rebuilding=True) as (client, output), progress_bars() as progress:
+        _rebuild(client, recognizer, options, output, progress)
+
+
+def _options(given: list[str] | None) -> dict[str, Any] | None:
+    from stillwatch.settings import read_settings
+
+    return (read_settings().recognizer_options | dict(map(parse_option, given or []))) or None
+
+
+def _files(paths: list[Path], output: Output) -> list[Path]:
+    files = []
+    for path in paths:
+        try:
+            files += [entry.path for entry in read_entries(path)]
+        except (InvalidInputError, TooLargeError) as error:
+            output.failure(str(path), error)
+    return files
+
+
+def _add(
+    client: "Client", files: list[Path], camera: str, output: Output, progress: Progress
+) -> int:
+    from stillwatch.v1.site_pb2 import AddCalibrationPhotosRequest
+
+    photos = [path for path in files if not is_video(path)]
+    # Folders commonly keep people apart, unless there is only one.
+    by_folder = len({path.parent for path in photos}) > 1
+
+    def request(path: Path) -> "AddCalibrationPhotosRequest":
+        group = shown_name(str(path.parent.absolute())) if by_folder else ""
+        return AddCalibrationPhotosRequest(photo=photo_bytes(path), group=group, camera=camera)
+
+    faces = done = 0
+    for done, (path, result) in enumerate(in_bulk(photos, request, client.add_calibration_photos)):
+        progress("Finding faces", done / len(files))
+        if isinstance(result, str):
+            output.failure(str(path), result)
+        else:
+            faces += result.faces
+    for done, path in enumerate(filter(is_video, files), len(photos)):
+        progress("Finding faces", done / len(files))
+        try:
+            faces += client.add_calibration_video(path, camera)
+        except (InvalidInputError, TooLargeError) as error:
+            output.failure(str(path), error)
+    progress("Finding faces", 1)
+    return faces
+
+
+def _rebuild(
+    client: "Client",
+    recognizer: str,
+    options: dict[str, Any] | None,
+    output: Output,
+    progress: Progress,
+) -> None:
+    shown = ""
+    for report in client.rebuild(recognizer, options):
+        generation = report.generation
+        if (step := (generation.step or "starting").capitalize()) != shown:
+            progress(shown, 1)
+        progress(shown := step, 1 if report.done else min(generation.share_done, 0.999))
+    output.result(
+        f"Now using {generation.recognizer}, calibrated on "
+        f"{counted(generation.calibration_faces, 'face')} (generation {generation.number}).",
+        generation,
+    )

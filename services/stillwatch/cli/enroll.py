@@ -1,0 +1,120 @@
+"""`stillwatch enroll`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stillwatch.cli.connection import connect, in_bulk
+from stillwatch.cli.options import Json, Lists, Server
+from stillwatch.cli.output import Output, counted, progress_bars, who
+from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.files import photo_bytes, shown_name
+from stillwatch.manifest import Entry, is_video, read_entries
+
+if TYPE_CHECKING:
+    from stillwatch.client import Client
+    from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest, EnrollResponse
+
+
+def enroll(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            help="Photos, videos of one person, folders or CSV manifests. "
+            "A file's stem, or its sub-folder, is the person's id."
+        ),
+    ],
+    person_id: Annotated[
+        str, typer.Option("--id", metavar="ID", help="Enroll every file as this one person.")
+    ] = "",
+    name: Annotated[str, typer.Option(help="That person's name.")] = "",
+    lists: Lists = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Drop the faces that these people have.")
+    ] = False,
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Add people to the watchlists, or photos to people."""
+    from stillwatch.v1.enrollment_pb2 import Outcome
+
+    with connect(server, as_json) as (client, output), progress_bars() as progress:
+        entries = [
+            changed(
+                entry,
+                person_id=person_id or entry.person_id,
+                name=name or entry.name,
+                watchlists=(*entry.watchlists, *(lists or ())),
+            )
+            for entry in _entries(paths, output)
+        ]
+        if name and len({entry.person_id for entry in entries}) > 1:
+            raise InvalidInputError("--name is for one person; give several names in a manifest")
+        outcomes: Counter[str] = Counter()
+        for done, (entry, result) in enumerate(_enroll(client, entries, replace), 1):
+            progress("Enrolling", done / len(entries))
+            if isinstance(result, str):
+                output.failure(entry.origin, result)
+                continue
+            outcomes[Outcome.Name(result.outcome).removeprefix("OUTCOME_")] += 1
+            output.result("", result, source=entry.origin, person_id=result.person.person_id)
+            if result.look_alikes and not as_json:
+                others = ", ".join(map(who, result.look_alikes))
+                output.note(f"{entry.origin}: this face looks to be enrolled as {others} too")
+        if not as_json:
+            output.result(
+                f"Enrolled {counted(outcomes['CREATED'], 'new person', 'new people')}; "
+                f"{outcomes['UPDATED']:,} updated, {outcomes['UNCHANGED']:,} unchanged, "
+                f"{output.failures:,} refused."
+            )
+
+
+def _entries(paths: list[Path], output: Output) -> Iterator[Entry]:
+    for path in paths:
+        try:
+            yield from read_entries(path)
+        except (InvalidInputError, TooLargeError) as error:
+            output.failure(str(path), error)
+
+
+def _enroll(
+    client: "Client", entries: list[Entry], replace: bool
+) -> Iterator[tuple[Entry, "EnrollResponse | str"]]:
+    from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest
+
+    def person(entry: Entry, afresh: bool) -> "Enrollee":
+        if entry.error:
+            raise InvalidInputError(entry.error)
+        return Enrollee(
+            person_id=shown_name(entry.person_id),
+            name=entry.name,
+            watchlists=entry.watchlists,
+            replace=afresh,
+        )
+
+    def send(batch: list[Entry], afresh: bool) -> Iterator[tuple[Entry, "EnrollResponse | str"]]:
+        def request(entry: Entry) -> "EnrollRequest":
+            return EnrollRequest(person=person(entry, afresh), photo=photo_bytes(entry.path))
+
+        photos = [entry for entry in batch if not is_video(entry.path)]
+        for entry, result in in_bulk(photos, request, client.enroll_many):
+            yield entry, result if isinstance(result, str) else result.enrollment
+        for entry in (entry for entry in batch if is_video(entry.path)):
+            try:
+                yield entry, client.enroll_video(person(entry, afresh), entry.path)
+            except (InvalidInputError, TooLargeError) as error:
+                yield entry, str(error)
+
+    # The first of a person's files that is accepted replaces; the rest add to it.
+    waiting, unreplaced = entries, {entry.person_id for entry in entries if replace}
+    while firsts := {e.person_id: e for e in reversed(waiting) if e.person_id in unreplaced}:
+        for entry, result in send(list(firsts.values())[::-1], afresh=True):
+            if not isinstance(result, str):
+                unreplaced.remove(entry.person_id)
+            yield entry, result
+        waiting = [entry for entry in waiting if entry is not firsts.get(entry.person_id)]
+    yield from send(waiting, afresh=False)

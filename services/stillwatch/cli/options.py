@@ -1,0 +1,77 @@
+"""The options that several commands share. Importing this must stay quick, for `--help`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from stillwatch.errors import InvalidInputError
+from stillwatch.limits import HIGHEST_FALSE_ALARM_RATE
+
+SERVICES = ("registry", "encoder", "classifier", "fusion", "extractor", "gateway")
+"""Each needs only those before it in order to start."""
+
+Server = Annotated[
+    str,
+    typer.Option(
+        envvar="STILLWATCH_SERVER",
+        metavar="HOST:PORT",
+        help="A running gateway. Without it, the site in STILLWATCH_HOME runs in this process.",
+        show_default=False,
+    ),
+]
+Json = Annotated[
+    bool, typer.Option("--json", envvar="STILLWATCH_JSON", help="Print one JSON object a line.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+Lists = Annotated[
+    list[str] | None,
+    typer.Option("--list", "--watchlist", metavar="NAME", help="A watchlist; repeat for several."),
+]
+OneList = Annotated[
+    str, typer.Option("--list", "--watchlist", metavar="NAME", help="Only this watchlist.")
+]
+Camera = Annotated[str, typer.Option(metavar="NAME", help="The camera that took the pictures.")]
+Rate = Annotated[
+    str,
+    typer.Option(
+        "--false-alarm-rate",
+        metavar="RATE",
+        help="How often a stranger may be matched, such as 0.1%, if not the site's rate.",
+    ),
+]
+
+
+def parse_rate(text: str) -> float:
+    """0 for no text."""
+    try:
+        rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        rate = 0
+    if text and not 0 < rate <= HIGHEST_FALSE_ALARM_RATE:
+        raise InvalidInputError(
+            f"the false-alarm rate is {text!r}; write it like 0.3% or 0.003, "
+            f"above 0 and up to {HIGHEST_FALSE_ALARM_RATE:.0%}"
+        )
+    return rate
+
+
+def parse_option(text: str) -> tuple[str, Any]:
+    """One of a recognizer's options."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InvalidInputError(f"--option takes NAME=VALUE, not {text!r}")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
+
+
+def check_writable(path: Path) -> None:
+    """Before the run, which may be long."""
+    if path.is_dir():
+        raise InvalidInputError(f"{path} is a folder; give a file name")
+    if not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InvalidInputError(f"{path} cannot be written: its folder is missing or read-only")

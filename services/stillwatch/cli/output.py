@@ -1,0 +1,131 @@
+"""What commands print: text and tables for people, or one JSON object a line."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from stillwatch.files import shown_name
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+    from google.protobuf.timestamp_pb2 import Timestamp
+
+
+class Output:
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.failures = 0
+
+    def result(self, text: str, message: "Message | None" = None, **keys: Any) -> None:
+        """`text` for people, if there is any; the keys and the message's fields for programs."""
+        if self.as_json:
+            print(json.dumps(keys | (fields_of(message) if message else {})), flush=True)
+        elif text:
+            print("\n".join(map(shown_name, text.split("\n"))), flush=True)
+
+    def failure(self, source: str, error: object) -> None:
+        """One file's fault. The command goes on, and ends with a failing status."""
+        self.failures += 1
+        if self.as_json:
+            self.result("", source=source, error=str(error))
+        else:
+            self.note(f"{source}: {error}")
+
+    def note(self, text: str) -> None:
+        """For people, beside the results."""
+        print(shown_name(text), file=sys.stderr, flush=True)
+
+    def table(
+        self, messages: Iterable[Any], columns: dict[str, Callable[[Any], object]], empty: str
+    ) -> None:
+        if self.as_json:
+            for message in messages:
+                self.result("", message)
+            return
+        from rich.cells import cell_len, set_cell_size
+
+        # Plain columns, since a drawn table of 100,000 people would take minutes.
+        rows: list[Sequence[str]] = [[heading.upper() for heading in columns]]
+        rows += [[shown_name(str(cell(each))) for cell in columns.values()] for each in messages]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        if len(rows) == 1:
+            self.note(empty)
+            return
+        for row in rows:
+            print("  ".join(map(set_cell_size, row, widths)).rstrip())
+
+
+def fields_of(message: "Message") -> dict[str, Any]:
+    from google.protobuf.json_format import MessageToDict
+
+    return MessageToDict(
+        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )
+
+
+def percent(rate: float) -> str:
+    return f"{100 * rate:.2g}%"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def local_time(time: "Timestamp") -> str:
+    from datetime import datetime
+
+    return f"{datetime.fromtimestamp(time.seconds):%Y-%m-%d %H:%M:%S}"
+
+
+def who(person: Any) -> str:
+    """A person, a match or an alert, by id and name."""
+    return f"{person.person_id} ({person.name})" if person.name else str(person.person_id)
+
+
+def stranger_odds(rate: float) -> str:
+    if rate < 1e-6:
+        return "under 1 in a million"
+    return f"1 in {float(f'{1 / rate:.2g}'):,.0f}"
+
+
+def strength(match: Any) -> str:
+    return f"score {match.score:.2f}; strangers as high: {stranger_odds(match.stranger_rate)}"
+
+
+def also(close_matches: Sequence[Any]) -> str:
+    return f"; too close to tell from {', '.join(map(who, close_matches))}" if close_matches else ""
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, float], None]]:
+    """A bar for each task, for as long as its share done is under 1. Only a terminal gets them."""
+    if not sys.stderr.isatty():
+        yield lambda task, share: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        # Results that go to a file or a pipe must not be drawn into the terminal.
+        redirect_stdout=sys.stdout.isatty(),
+    )
+    running: dict[str, progress.TaskID] = {}
+
+    def report(task: str, share: float) -> None:
+        if share < 1:
+            if task not in running:
+                running[task] = bars.add_task(task, total=1)
+            bars.update(running[task], completed=share)
+        elif task in running:
+            bars.remove_task(running.pop(task))
+
+    with bars:
+        yield report

@@ -1,0 +1,117 @@
+"""`stillwatch people` and `stillwatch lists`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from stillwatch.cli.connection import connect
+from stillwatch.cli.options import Json, Lists, OneList, Server, Yes, check_writable
+from stillwatch.cli.output import local_time
+from stillwatch.errors import NotFoundError
+
+people = typer.Typer(help="See, change and remove enrolled people.")
+lists = typer.Typer(help="Manage watchlists.")
+
+PersonId = Annotated[str, typer.Argument(metavar="ID")]
+
+PERSON: dict[str, Callable[[Any], object]] = {
+    "id": lambda person: person.person_id,
+    "name": lambda person: person.name,
+    "lists": lambda person: ", ".join(person.watchlists),
+    "faces": lambda person: person.face_count,
+    "enrolled": lambda person: local_time(person.create_time),
+}
+
+
+@people.command("list")
+def list_people(
+    watchlist: OneList = "",
+    search: Annotated[str, typer.Option(help="Only ids or names that contain this.")] = "",
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """List the enrolled people."""
+    with connect(server, as_json) as (client, output):
+        output.table(client.people(watchlist, search), PERSON, "There is nobody to list.")
+
+
+@people.command()
+def show(
+    person_id: PersonId,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="OUT.JPG", help="Save their first stored face.")
+    ] = None,
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Show one person."""
+    with connect(server, as_json) as (client, output):
+        found = client.person(person_id, include_pictures=bool(picture))
+        output.table([found.person], PERSON, "")
+        if picture:
+            check_writable(picture)
+            picture.write_bytes(found.pictures[0])
+
+
+@people.command()
+def update(
+    person_id: PersonId,
+    name: Annotated[str | None, typer.Option(help="Their new name.")] = None,
+    watchlists: Lists = None,
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Change a person's name, or set their watchlists."""
+    with connect(server, as_json) as (client, output):
+        person = client.update_person(person_id, name=name, watchlists=watchlists or ())
+        output.table([person], PERSON, "")
+
+
+@people.command()
+def remove(
+    person_ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    yes: Yes = False,
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Erase people, with their faces and alerts."""
+    if not yes:
+        question = f"Erase {', '.join(person_ids)}, with their faces and alerts?"
+        typer.confirm(question, abort=True, err=True)
+    with connect(server, as_json) as (client, output):
+        for person_id in person_ids:
+            try:
+                client.remove_person(person_id)
+            except NotFoundError as error:
+                output.failure(person_id, error)
+            else:
+                output.result(f"Removed {person_id}.", person_id=person_id, removed=True)
+
+
+@lists.command("list")
+def list_watchlists(server: Server = "", as_json: Json = False) -> None:
+    """List the watchlists."""
+    with connect(server, as_json) as (client, output):
+        output.table(
+            client.watchlists(),
+            {"list": lambda each: each.watchlist_id, "people": lambda each: each.person_count},
+            "There are no watchlists.",
+        )
+
+
+@lists.command()
+def create(name: str, server: Server = "", as_json: Json = False) -> None:
+    """Make an empty watchlist."""
+    with connect(server, as_json) as (client, output):
+        client.create_watchlist(name)
+        output.result(f"Made the watchlist {name}.", watchlist_id=name)
+
+
+@lists.command()
+def delete(name: str, server: Server = "", as_json: Json = False) -> None:
+    """Delete a watchlist that nobody is on."""
+    with connect(server, as_json) as (client, output):
+        client.delete_watchlist(name)
+        output.result(f"Deleted the watchlist {name}.", watchlist_id=name, removed=True)

@@ -1,0 +1,38 @@
+"""`stillwatch status`."""
+
+from stillwatch.cli.connection import connect
+from stillwatch.cli.options import Json, Server
+from stillwatch.cli.output import counted, percent
+
+
+def status(server: Server = "", as_json: Json = False) -> None:
+    """Show the recognizer, the calibration and the false-alarm rate in force."""
+    with connect(server, as_json) as (client, output):
+        site = client.status()
+        active, building, rates = site.active, site.building, site.rates
+        stored = [
+            f"{n:,} of {camera or 'the site'}" for camera, n in site.calibration_faces.items()
+        ]
+        lines = [
+            ("People", f"{site.people:,}, on {counted(site.shards, 'shard')}"),
+            (
+                "Recognizer",
+                f"{active.recognizer} {active.options}".removesuffix(" {}")
+                + f", calibrated on {counted(active.calibration_faces, 'face')}"
+                + f" (generation {active.number})",
+            ),
+            ("Calibration faces", ", ".join(sorted(stored)) or "none stored"),
+            ("False alarms", f"at most {percent(rates.site)} of strangers"),
+            (
+                "  live cameras",
+                f"{percent(rates.live)}, for a budget of {rates.daily_false_alerts:g} a day and "
+                f"{counted(rates.unmatched_tracks_last_day, 'unmatched track')} in the last day",
+            ),
+            *((f"  {camera}", percent(rate)) for camera, rate in sorted(rates.cameras.items())),
+        ]
+        if rates.extrapolated:
+            lines.append(("", "The lowest of these is extrapolated beyond what was measured."))
+        if site.HasField("building"):
+            state = building.failure.message or f"{building.step} {building.share_done:.0%}"
+            lines.append(("Rebuild", f"{building.recognizer}, unfinished: {state.strip()}"))
+        output.result("\n".join(f"{label:<19}{text}" for label, text in lines), site)

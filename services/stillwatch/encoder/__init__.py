@@ -1,0 +1,1 @@
+"""The encoder: faces to features, for any subset of the channels."""

@@ -1,0 +1,1 @@
+"""The extractor: decodes, detects and tracks. Frames never leave it."""

@@ -1,0 +1,54 @@
+"""One video being read, on a thread of its own."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from stillwatch.extractor.uploads import RemoteFile
+from stillwatch.vision.video import SEARCHES_PER_SECOND, Frame, PhotoSequence, Video
+
+T = TypeVar("T")
+
+
+@dataclass
+class Footage:
+    video: Video | PhotoSequence
+    frames: Generator[Frame, None, None]
+    thread: ThreadPoolExecutor
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.thread, work)
+
+    async def next_frame(self) -> Frame | None:
+        return await self.run(lambda: next(self.frames, None))
+
+
+@asynccontextmanager
+async def open_footage(
+    source: RemoteFile | str, photo_rate: float = 0, per_second: float = SEARCHES_PER_SECOND
+) -> AsyncIterator[Footage]:
+    """An upload or a stream's address. With `photo_rate`, the upload is an archive of photos."""
+
+    def start() -> Video | PhotoSequence:
+        if isinstance(source, str):
+            return Video(source, per_second)
+        if photo_rate:
+            return PhotoSequence(source.buffered(), photo_rate, per_second)
+        return Video(source.buffered(), per_second)
+
+    thread = ThreadPoolExecutor(1, "footage")
+    try:
+        video = await asyncio.get_running_loop().run_in_executor(thread, start)
+        footage = Footage(video, video.__iter__(), thread)
+        try:
+            yield footage
+        finally:
+            # Queued behind any read that is still under way.
+            thread.submit(footage.frames.close)
+    finally:
+        thread.shutdown(wait=False)
+        if isinstance(source, RemoteFile):
+            source.check()

@@ -1,0 +1,121 @@
+"""The extractor's calls."""
+
+import asyncio
+import math
+import threading
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+
+from stillwatch.addresses import shown_address
+from stillwatch.bus.bus import Bus
+from stillwatch.bus.endpoint import Endpoint, Service
+from stillwatch.bus.flows import failure_of
+from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.extractor.footage import open_footage
+from stillwatch.extractor.screening import screen
+from stillwatch.extractor.uploads import RemoteFile
+from stillwatch.extractor.verdicts import Verdicts
+from stillwatch.generations import Generations
+from stillwatch.settings import Settings
+from stillwatch.v1 import extractor_pb2 as api
+from stillwatch.v1.recognition_pb2 import ScreenResponse, Summary
+from stillwatch.v1.registry_pb2 import PrepareQueryRequest
+from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
+from stillwatch.vision.detector import Detector, load_detector
+from stillwatch.vision.passers_by import passers_by
+from stillwatch.vision.photo import decode_photo
+from stillwatch.vision.portrait import check_enrollable, main_face
+from stillwatch.vision.scanning import Scanner
+from stillwatch.vision.stills import find_faces
+from stillwatch.vision.walk import follow_walker, pick_faces
+from stillwatch.wire import pack_face
+
+WALK_SEARCHES_PER_SECOND = 15
+"""A short recording still gives each distance class several faces."""
+
+
+class Extractor:
+    def __init__(self, bus: Bus, settings: Settings) -> None:
+        self._bus = bus
+        self._settings = settings
+        self._registry = QueryServiceStub(bus.channel())
+        self._generations = Generations(bus, settings.model_files)
+        self._detector: Detector | None = None
+        self._loading = threading.Lock()
+
+    async def detector(self) -> Detector:
+        def load() -> Detector:
+            with self._loading:
+                if self._detector is None:
+                    settings = self._settings
+                    self._detector = load_detector(settings.detector, settings.model_files)
+                return self._detector
+
+        return self._detector or await asyncio.to_thread(load)
+
+    async def FindFaces(self, request: api.FindFacesRequest) -> api.FindFacesResponse:
+        detector = await self.detector()
+        found = (_faces_of(detector, photo, request.choice) for photo in request.photos)
+        return api.FindFacesResponse(photos=await asyncio.to_thread(list, found))
+
+    async def ScreenVideo(
+        self, request: api.ScreenVideoRequest
+    ) -> AsyncIterator[api.ScreenVideoResponse]:
+        header, settings = request.header, self._settings
+        if not 0 <= header.frame_rate < math.inf:
+            raise InvalidInputError("the frame rate is not a positive number")
+        name = shown_address(header.url) if header.url else header.source
+        terms = PrepareQueryRequest(scope=header.scope, live=bool(header.url), count_people=True)
+        prepared = await self._registry.PrepareQuery(terms)
+        terms.count_people = False
+        sampling = (await self._generations.get(prepared.query.snapshot.generation)).sampling
+        scanner = Scanner(await self.detector(), sampling, settings.smallest_face)
+        verdicts = Verdicts(self._bus, terms, name, sampling, settings.visit_gap_seconds)
+        summary = Summary(
+            people_listed=prepared.people_listed,
+            false_alarm_rate=prepared.query.scope.false_alarm_rate,
+        )
+        source = header.url or RemoteFile(self._bus, request.upload)
+        async with (
+            open_footage(source, header.frame_rate) as footage,
+            aclosing(screen(footage, scanner, verdicts, summary, header.include_tracks)) as events,
+        ):
+            async for event in events:
+                yield api.ScreenVideoResponse(event=event)
+        yield api.ScreenVideoResponse(event=ScreenResponse(summary=summary))
+
+    async def PickFaces(self, request: api.PickFacesRequest) -> api.PickFacesResponse:
+        detector, source = await self.detector(), RemoteFile(self._bus, request.upload)
+        async with open_footage(source, per_second=WALK_SEARCHES_PER_SECOND) as footage:
+            faces = await footage.run(lambda: pick_faces(follow_walker(detector, footage.frames)))
+        check_enrollable(faces[0])
+        return api.PickFacesResponse(faces=map(pack_face, faces))
+
+    async def CollectFaces(
+        self, request: api.CollectFacesRequest
+    ) -> AsyncIterator[api.CollectFacesResponse]:
+        detector = await self.detector()
+        async with open_footage(RemoteFile(self._bus, request.upload)) as footage:
+            tracks = passers_by(detector, footage.frames)
+            while faces := await footage.run(lambda: next(tracks, None)):
+                yield api.CollectFacesResponse(faces=map(pack_face, faces))
+
+
+def _faces_of(detector: Detector, photo: bytes, choice: api.Choice.ValueType) -> api.PhotoFaces:
+    try:
+        image = decode_photo(photo)
+        faces = find_faces(detector, image)
+        if choice:
+            faces = [main_face(faces, image.shape[1], image.shape[0])]
+        if choice == api.CHOICE_ENROLLABLE:
+            check_enrollable(faces[0])
+    except (InvalidInputError, TooLargeError) as error:
+        return api.PhotoFaces(failure=failure_of(error))
+    return api.PhotoFaces(faces=map(pack_face, faces))
+
+
+@asynccontextmanager
+async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
+    extractor = Extractor(bus, settings)
+    endpoint = Endpoint(api, "ExtractorService", extractor, capacity=32)
+    yield Service([endpoint], prepare=extractor.detector)

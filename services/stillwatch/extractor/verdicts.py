@@ -1,0 +1,163 @@
+"""Having fusion judge one video's tracks. Their evidence has its home here."""
+
+import time
+import uuid
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+from stillwatch.bus.bus import Bus
+from stillwatch.errors import BusyError, OutdatedError, UnavailableError
+from stillwatch.tasks import retry
+from stillwatch.v1 import fusion_pb2, recognition_pb2
+from stillwatch.v1.alerts_pb2 import Alert
+from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
+from stillwatch.v1.internal_pb2 import Query
+from stillwatch.v1.registry_pb2 import CountPassersByRequest, PrepareQueryRequest
+from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
+from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN, Verdict
+from stillwatch.vision.sampling import Sampling
+from stillwatch.vision.scanning import Update
+from stillwatch.vision.tracking import Track
+from stillwatch.wire import pack_face
+
+QUERY_AGE_SECONDS = 0.25
+"""How long a snapshot serves. A removal counts at once all the same: the registry checks alerts."""
+
+RETRY_SECONDS = 10.0
+"""Long enough for another replica to take a dead one's place."""
+
+TRANSIENT = (UnavailableError, BusyError, OutdatedError)
+
+
+@dataclass
+class _Judged:
+    """What has been decided of one track."""
+
+    last_look: fusion_pb2.TrackNews = field(default_factory=fusion_pb2.TrackNews)
+    evidence: fusion_pb2.Evidence = field(default_factory=fusion_pb2.Evidence)
+    best: Verdict.ValueType = VERDICT_TOO_POOR
+    matched: bool = False
+    """At its latest look."""
+    reported_until: float = 0
+
+
+class Verdicts:
+    """Queues the scanner's updates, and sends them with one call in flight."""
+
+    def __init__(
+        self, bus: Bus, terms: PrepareQueryRequest, source: str, sampling: Sampling, gap: float
+    ) -> None:
+        """`gap` is how many seconds out of sight end a visit."""
+        self._fusion = FusionServiceStub(bus.channel())
+        self._registry = QueryServiceStub(bus.channel())
+        self._terms = terms
+        self._source = source
+        self._sampling = sampling
+        self._gap = gap
+        # A camera's visits outlast a reconnection; a recording's belong to one screening.
+        self._place = terms.scope.camera if terms.live and terms.scope.camera else uuid.uuid4().hex
+        self._started = time.time()
+        self._query, self._query_time = Query(), -QUERY_AGE_SECONDS
+        self._tracks: dict[Track, _Judged] = {}
+        self._waiting: list[Update] = []
+        self._recent_alerts: deque[str] = deque(maxlen=1000)
+        self._uncounted = 0
+        self.ended: Counter[Verdict.ValueType] = Counter()
+        """The tracks that have ended, by their best verdict."""
+        self.alerts: list[Alert] = []
+        self.decisions: list[recognition_pb2.TrackVerdict] = []
+        """These two gather until the caller empties them."""
+
+    def matched(self) -> dict[Track, bool]:
+        return {track: judged.matched for track, judged in self._tracks.items()}
+
+    def add(self, updates: list[Update]) -> None:
+        self._waiting += updates
+        busy = {update.track for update in self._waiting}
+        self._waiting += [
+            Update(track, None, ended=False)
+            for track, judged in self._tracks.items()
+            if judged.evidence.alert_id
+            and track not in busy
+            and track.last_seen - judged.reported_until > self._gap / 3
+        ]
+
+    async def settle(self) -> None:
+        """Judge all that is waiting."""
+        while self._waiting:
+            firsts = list({update.track: update for update in reversed(self._waiting)}.values())
+            await self._judge(firsts[::-1])
+            sent = set(map(id, firsts))
+            self._waiting = [update for update in self._waiting if id(update) not in sent]
+        if self._uncounted:
+            count = CountPassersByRequest(count=self._uncounted)
+            await retry(lambda: self._registry.CountPassersBy(count), TRANSIENT, RETRY_SECONDS)
+            self._uncounted = 0
+
+    async def _judge(self, updates: list[Update]) -> None:
+        news = {update.track: each for update in updates if (each := self._news(update))}
+        if news:
+            request = fusion_pb2.JudgeTracksRequest(
+                place=self._place, source=self._source, tracks=news.values()
+            )
+            response = await retry(lambda: self._ask(request), TRANSIENT, RETRY_SECONDS)
+            for (track, sent), judgment in zip(news.items(), response.judgments, strict=True):
+                self._note(track, sent, judgment)
+        for update in updates:
+            if update.ended:
+                best = self._tracks.pop(update.track).best
+                self.ended[best] += 1
+                self._uncounted += self._terms.live and best == VERDICT_UNKNOWN
+
+    async def _ask(self, request: fusion_pb2.JudgeTracksRequest) -> fusion_pb2.JudgeTracksResponse:
+        if time.monotonic() - self._query_time >= QUERY_AGE_SECONDS:
+            self._query = (await self._registry.PrepareQuery(self._terms)).query
+            self._query_time = time.monotonic()
+        request.query.CopyFrom(self._query)
+        return await self._fusion.JudgeTracks(request)
+
+    def _news(self, update: Update) -> fusion_pb2.TrackNews | None:
+        track, look = update.track, update.look
+        judged = self._tracks.setdefault(track, _Judged())
+        news = fusion_pb2.TrackNews()
+        # The rest of a track's last looks are not needed once one of them has matched.
+        settled = judged.matched and (
+            look is None or look.seconds - judged.last_look.seconds < self._sampling.interval
+        )
+        if look and not settled:
+            news.face.CopyFrom(pack_face(look.face))
+            news.frame, news.seconds = look.frame, look.seconds
+            judged.last_look.CopyFrom(news)
+        elif update.ended and self._sampling.waits_for_end and not settled:
+            news.CopyFrom(judged.last_look)
+            news.judged = True
+        lengthens = judged.evidence.alert_id and track.last_seen > judged.reported_until
+        if not (news.HasField("face") or lengthens):
+            return None
+        judged.reported_until = track.last_seen
+        news.evidence.CopyFrom(judged.evidence)
+        news.ended = update.ended
+        news.first_seen = self._started + track.first_seen
+        news.last_seen = self._started + track.last_seen
+        return news
+
+    def _note(
+        self, track: Track, sent: fusion_pb2.TrackNews, judgment: fusion_pb2.TrackJudgment
+    ) -> None:
+        judged, alert = self._tracks[track], judgment.alert
+        judged.evidence.CopyFrom(judgment.evidence)
+        if not judgment.verdict:
+            return
+        judged.best = max(judged.best, judgment.verdict)
+        judged.matched = judgment.verdict == VERDICT_MATCH
+        self.decisions.append(
+            recognition_pb2.TrackVerdict(
+                track=track.number,
+                frame=sent.frame,
+                verdict=judgment.verdict,
+                person_id=alert.person_id,
+            )
+        )
+        if alert.alert_id and alert.alert_id not in self._recent_alerts:
+            self._recent_alerts.append(alert.alert_id)
+            self.alerts.append(alert)

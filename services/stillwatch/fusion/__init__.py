@@ -1,0 +1,1 @@
+"""Fusion: scatters faces to encoders and shards, gathers their answers and decides."""

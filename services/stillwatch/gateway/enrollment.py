@@ -1,0 +1,83 @@
+"""Enrolling people from photos and video."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from stillwatch.bus.bus import Bus
+from stillwatch.bus.flows import check, failure_of
+from stillwatch.errors import InvalidInputError
+from stillwatch.gateway.names import Names
+from stillwatch.gateway.photos import Photos, persist
+from stillwatch.gateway.uploads import Uploads, opening
+from stillwatch.identifiers import clean_id, clean_text
+from stillwatch.tasks import in_batches
+from stillwatch.v1 import enrollment_pb2 as api
+from stillwatch.v1.extractor_pb2 import CHOICE_ENROLLABLE, PickFacesRequest
+from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
+from stillwatch.v1.fusion_pb2 import EnrollFacesRequest, NewFaces
+from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
+from stillwatch.v1.types_pb2 import Failure
+
+
+class Enrollment:
+    def __init__(self, bus: Bus, uploads: Uploads) -> None:
+        self._extractor = ExtractorServiceStub(bus.channel())
+        self._fusion = FusionServiceStub(bus.channel())
+        self._photos = Photos(bus)
+        self._names = Names(bus)
+        self._uploads = uploads
+
+    async def Enroll(self, request: api.EnrollRequest) -> api.EnrollResponse:
+        (result,) = await self._commit(await self._extract([request]))
+        check(result.failure)
+        return result.enrollment
+
+    async def BulkEnroll(
+        self, requests: AsyncIterator[api.BulkEnrollRequest]
+    ) -> AsyncIterator[api.BulkEnrollResponse]:
+        # Photos are read ahead, but committed in order: a later one may replace an earlier one.
+        enrollments = (request.enrollment async for request in requests)
+        async for batch in in_batches(enrollments, self._extract):
+            for result in await self._commit(batch):
+                yield result
+
+    async def EnrollVideo(
+        self, requests: AsyncIterator[api.EnrollVideoRequest]
+    ) -> api.EnrollVideoResponse:
+        person = _cleaned(await opening(requests, "person"))
+        async with self._uploads.receive(requests) as upload:
+            picked = await self._extractor.PickFaces(PickFacesRequest(upload=upload), timeout=3600)
+        (result,) = await self._commit([NewFaces(person=person, faces=picked.faces)])
+        check(result.failure)
+        return api.EnrollVideoResponse(enrollment=result.enrollment)
+
+    async def _extract(self, requests: Sequence[api.EnrollRequest]) -> list[NewFaces | Failure]:
+        photos = await self._photos.faces([each.photo for each in requests], CHOICE_ENROLLABLE)
+        extracted: list[NewFaces | Failure] = []
+        for request, photo in zip(requests, photos, strict=True):
+            try:
+                new = NewFaces(person=_cleaned(request.person), faces=photo.faces)
+                extracted.append(photo.failure if photo.failure.code else new)
+            except InvalidInputError as error:
+                extracted.append(failure_of(error))
+        return extracted
+
+    async def _commit(self, batch: Sequence[NewFaces | Failure]) -> list[api.BulkEnrollResponse]:
+        request = EnrollFacesRequest(
+            enrollments=[new for new in batch if isinstance(new, NewFaces)]
+        )
+        results = (await persist(lambda: self._fusion.EnrollFaces(request))).results
+        await self._names.add([match for each in results for match in each.enrollment.look_alikes])
+        remaining = iter(results)
+        return [
+            api.BulkEnrollResponse(failure=each) if isinstance(each, Failure) else next(remaining)
+            for each in batch
+        ]
+
+
+def _cleaned(person: api.Enrollee) -> api.Enrollee:
+    return api.Enrollee(
+        person_id=clean_id(person.person_id),
+        name=clean_text(person.name, "name"),
+        watchlists=[clean_id(each, "watchlist") for each in person.watchlists],
+        replace=person.replace,
+    )

@@ -1,0 +1,46 @@
+"""Having an extractor find the faces of photos."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from stillwatch.bus.bus import Bus
+from stillwatch.bus.flows import check, failure_of
+from stillwatch.errors import OutdatedError, TooLargeError, UnavailableError
+from stillwatch.limits import MOST_PHOTO_BYTES
+from stillwatch.tasks import retry
+from stillwatch.v1.extractor_pb2 import CHOICE_UNSPECIFIED, Choice, FindFacesRequest, PhotoFaces
+from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
+from stillwatch.v1.internal_pb2 import Face
+
+T = TypeVar("T")
+
+RETRY_SECONDS = 1.5
+
+
+async def persist(work: Callable[[], Awaitable[T]]) -> T:
+    """Ride out a replica's restart or a change of generation, but report an outage promptly."""
+    return await retry(work, (UnavailableError, OutdatedError), RETRY_SECONDS)
+
+
+class Photos:
+    def __init__(self, bus: Bus) -> None:
+        self._extractor = ExtractorServiceStub(bus.channel())
+
+    async def faces(
+        self, photos: Sequence[bytes], choice: Choice.ValueType = CHOICE_UNSPECIFIED
+    ) -> list[PhotoFaces]:
+        """For each photo, its faces or why it cannot be used."""
+        fitting = [photo for photo in photos if len(photo) <= MOST_PHOTO_BYTES]
+        request = FindFacesRequest(photos=fitting, choice=choice)
+        found = iter((await persist(lambda: self._extractor.FindFaces(request))).photos)
+        too_large = failure_of(TooLargeError(f"the photo is over {MOST_PHOTO_BYTES // 2**20} MiB"))
+        return [
+            next(found) if len(photo) <= MOST_PHOTO_BYTES else PhotoFaces(failure=too_large)
+            for photo in photos
+        ]
+
+
+def only_face(found: PhotoFaces, which: str = "") -> Face:
+    found.failure.message = which + found.failure.message
+    check(found.failure)
+    return found.faces[0]

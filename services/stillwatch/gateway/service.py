@@ -1,0 +1,43 @@
+"""The public services. Those that only manage records are the registry's, passed on."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from stillwatch.bus.bus import Bus
+from stillwatch.bus.endpoint import Endpoint, Service
+from stillwatch.gateway.enrollment import Enrollment
+from stillwatch.gateway.recognition import Recognition
+from stillwatch.gateway.site import Site
+from stillwatch.gateway.uploads import Uploads
+from stillwatch.settings import Settings
+from stillwatch.v1 import (
+    alerts_pb2,
+    cameras_pb2,
+    enrollment_pb2,
+    people_pb2,
+    recognition_pb2,
+    site_pb2,
+    upload_pb2,
+)
+from stillwatch.v1.alerts_pb2_grpc import AlertServiceStub
+from stillwatch.v1.cameras_pb2_grpc import CameraServiceStub
+from stillwatch.v1.people_pb2_grpc import PeopleServiceStub
+from stillwatch.v1.registry_pb2 import PrepareQueryRequest
+from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
+
+
+@asynccontextmanager
+async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
+    uploads = Uploads(bus.peer)
+    yield Service(
+        on_bus=[Endpoint(upload_pb2, "UploadService", uploads, routes=[bus.peer])],
+        on_grpc=[
+            Endpoint(enrollment_pb2, "EnrollmentService", Enrollment(bus, uploads)),
+            Endpoint(recognition_pb2, "RecognitionService", Recognition(bus, uploads)),
+            Endpoint(site_pb2, "SiteService", Site(bus, uploads, settings.model_files)),
+            Endpoint(people_pb2, "PeopleService", PeopleServiceStub(bus.channel())),
+            Endpoint(alerts_pb2, "AlertService", AlertServiceStub(bus.channel())),
+            Endpoint(cameras_pb2, "CameraService", CameraServiceStub(bus.channel())),
+        ],
+        prepare=lambda: QueryServiceStub(bus.channel()).PrepareQuery(PrepareQueryRequest()),
+    )

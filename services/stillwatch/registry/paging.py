@@ -1,0 +1,32 @@
+"""Pages that go on from the last item sent, so that changes in between skip and repeat nothing."""
+
+import base64
+import binascii
+
+from stillwatch.errors import InvalidInputError
+from stillwatch.limits import MOST_PAGE_SIZE
+
+USUAL_PAGE_SIZE = 100
+
+
+def page_size(asked: int) -> int:
+    if asked < 0:
+        raise InvalidInputError("the page size is negative")
+    return min(asked or USUAL_PAGE_SIZE, MOST_PAGE_SIZE)
+
+
+def text_token(last: str) -> str:
+    return base64.urlsafe_b64encode(last.encode()).decode()
+
+
+def token_text(token: str) -> str:
+    try:
+        return base64.b64decode(token, b"-_", validate=True).decode()
+    except (binascii.Error, ValueError):
+        raise InvalidInputError("the page token did not come from this service") from None
+
+
+def token_number(token: str) -> int:
+    if not (token.isascii() and token.isdigit() and len(token) <= 18):
+        raise InvalidInputError("the page token or cursor did not come from this service")
+    return int(token)

@@ -1,0 +1,186 @@
+"""People and watchlists, as users manage them."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.errors import AlreadyExistsError, NotFoundError, NotReadyError
+from stillwatch.identifiers import clean_id, clean_text, person_key
+from stillwatch.registry import paging, site
+from stillwatch.registry.database import Store, reading, writing
+from stillwatch.registry.tables import faces, memberships, people, watchlists
+from stillwatch.timestamps import timestamp
+from stillwatch.v1 import people_pb2 as api
+from stillwatch.v1.internal_pb2 import Face
+
+LISTS = (
+    sql.select(sql.func.aggregate_strings(memberships.c.watchlist_id, "\n"))
+    .where(memberships.c.key == people.c.key)
+    .scalar_subquery()
+    .label("lists")
+)
+"""A person's watchlists, one to a line."""
+
+PERSON = sql.select(
+    people,
+    LISTS,
+    sql.select(sql.func.count())
+    .where(faces.c.key == people.c.key)
+    .scalar_subquery()
+    .label("faces"),
+)
+
+
+class People(Store):
+    @reading
+    def GetPerson(self, db: Connection, request: api.GetPersonRequest) -> api.GetPersonResponse:
+        row = find_person(db, request.person_id)
+        response = api.GetPersonResponse(person=person_of(row))
+        if request.include_pictures:
+            stored = sql.select(faces.c.face).where(faces.c.key == row.key)
+            found = db.scalars(stored.order_by(faces.c.position))
+            response.pictures.extend(Face.FromString(face).jpeg for face in found)
+        return response
+
+    @reading
+    def ListPeople(self, db: Connection, request: api.ListPeopleRequest) -> api.ListPeopleResponse:
+        size = paging.page_size(request.page_size)
+        query = PERSON.where(people.c.person_id > paging.token_text(request.page_token))
+        if request.watchlist:
+            query = query.where(is_on(people.c.key, known_watchlists(db, [request.watchlist])))
+        if search := clean_text(request.search, "search").casefold():
+            query = query.where(people.c.search_text.contains(search, autoescape=True))
+        if request.person_ids:
+            keys = [person_key(clean_id(each)) for each in request.person_ids]
+            query = query.where(people.c.key.in_(keys))
+        rows = db.execute(query.order_by(people.c.person_id).limit(size + 1)).all()
+        return api.ListPeopleResponse(
+            people=map(person_of, rows[:size]),
+            next_page_token=paging.text_token(rows[-2].person_id) if len(rows) > size else "",
+        )
+
+    @writing
+    def UpdatePerson(
+        self, db: Connection, request: api.UpdatePersonRequest
+    ) -> api.UpdatePersonResponse:
+        person = person_of(find_person(db, request.person_id))
+        if request.HasField("name"):
+            person.name = clean_text(request.name, "name")
+        if request.watchlists:
+            person.watchlists[:] = {clean_id(each, "watchlist") for each in request.watchlists}
+        write_people(db, [person])
+        return api.UpdatePersonResponse(person=person_of(find_person(db, person.person_id)))
+
+    @writing
+    def RemovePerson(
+        self, db: Connection, request: api.RemovePersonRequest
+    ) -> api.RemovePersonResponse:
+        key = find_person(db, request.person_id).key
+        db.execute(sql.delete(people).where(people.c.key == key))
+        site.record_changes(db, [key])
+        return api.RemovePersonResponse()
+
+    @writing
+    def CreateWatchlist(
+        self, db: Connection, request: api.CreateWatchlistRequest
+    ) -> api.CreateWatchlistResponse:
+        name = clean_id(request.watchlist_id, "watchlist")
+        if not _missing_watchlists(db, [name]):
+            raise AlreadyExistsError(f"there is a watchlist {name!r} already")
+        db.execute(sql.insert(watchlists).values(watchlist_id=name))
+        return api.CreateWatchlistResponse(watchlist=api.Watchlist(watchlist_id=name))
+
+    @reading
+    def ListWatchlists(
+        self, db: Connection, request: api.ListWatchlistsRequest
+    ) -> api.ListWatchlistsResponse:
+        name = watchlists.c.watchlist_id
+        counts = sql.select(name, sql.func.count(memberships.c.key)).outerjoin(memberships)
+        return api.ListWatchlistsResponse(
+            watchlists=[
+                api.Watchlist(watchlist_id=each, person_count=count)
+                for each, count in db.execute(counts.group_by(name).order_by(name))
+            ]
+        )
+
+    @writing
+    def DeleteWatchlist(
+        self, db: Connection, request: api.DeleteWatchlistRequest
+    ) -> api.DeleteWatchlistResponse:
+        (name,) = known_watchlists(db, [request.watchlist_id])
+        if count := count_people(db, [name]):
+            raise NotReadyError(f"the watchlist {name!r} still has people on it ({count})")
+        db.execute(sql.delete(watchlists).where(watchlists.c.watchlist_id == name))
+        return api.DeleteWatchlistResponse()
+
+
+def person_of(row: Any) -> api.Person:
+    """From a row of PERSON."""
+    return api.Person(
+        person_id=row.person_id,
+        name=row.name,
+        watchlists=sorted(row.lists.split("\n")),
+        face_count=row.faces,
+        create_time=timestamp(row.created),
+        update_time=timestamp(row.updated),
+    )
+
+
+def find_person(db: Connection, person_id: str) -> Any:
+    row = db.execute(PERSON.where(people.c.key == person_key(clean_id(person_id)))).one_or_none()
+    if row is None:
+        raise NotFoundError(f"nobody is enrolled as {person_id!r}")
+    return row
+
+
+def write_people(db: Connection, written: Sequence[api.Person]) -> None:
+    """Store people's names and watchlists. One with no `create_time` is new."""
+    now, keys, new = time.time(), [person_key(person.person_id) for person in written], []
+    for key, person in zip(keys, written, strict=True):
+        search_text = f"{person.person_id}\n{person.name}".casefold()
+        values = {"name": person.name, "search_text": search_text, "updated": now}
+        if person.HasField("create_time"):
+            db.execute(sql.update(people).where(people.c.key == key).values(values))
+        else:
+            new.append({"key": key, "person_id": person.person_id, "created": now, **values})
+    if new:
+        db.execute(sql.insert(people), new)
+    rows = [
+        {"key": key, "watchlist_id": name}
+        for key, person in zip(keys, written, strict=True)
+        for name in person.watchlists
+    ]
+    for name in _missing_watchlists(db, (name for each in written for name in each.watchlists)):
+        db.execute(sql.insert(watchlists).values(watchlist_id=name))
+    db.execute(sql.delete(memberships).where(memberships.c.key.in_(keys)))
+    db.execute(sql.insert(memberships), rows)
+    site.record_changes(db, keys)
+
+
+def is_on(key: sql.ColumnElement[int], lists: Sequence[str]) -> sql.ColumnElement[bool]:
+    """Whether the person is on any of the lists. Naming none stands for all."""
+    if not lists:
+        return sql.true()
+    listed = memberships.alias()
+    return sql.exists().where(listed.c.key == key, listed.c.watchlist_id.in_(lists))
+
+
+def count_people(db: Connection, lists: Sequence[str] = ()) -> int:
+    query = sql.select(sql.func.count()).select_from(people).where(is_on(people.c.key, lists))
+    return db.execute(query).scalar_one()
+
+
+def known_watchlists(db: Connection, names: Iterable[str]) -> list[str]:
+    """The names, cleaned. A misspelled list must not be taken for an empty one."""
+    cleaned = [clean_id(name, "watchlist") for name in names]
+    if cleaned and (missing := _missing_watchlists(db, cleaned)):
+        raise NotFoundError(f"there is no watchlist {min(missing)!r}")
+    return cleaned
+
+
+def _missing_watchlists(db: Connection, names: Iterable[str]) -> set[str]:
+    wanted, column = set(names), watchlists.c.watchlist_id
+    return wanted - set(db.scalars(sql.select(column).where(column.in_(wanted))))

@@ -1,0 +1,139 @@
+"""What a search needs to know: the snapshot, the layout of shards and the rate in force."""
+
+import time
+from collections import Counter
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.identifiers import clean_text
+from stillwatch.rates import checked_rate, within_budget
+from stillwatch.registry import site, tables
+from stillwatch.registry.calibration import faces_by_camera
+from stillwatch.registry.database import Database, Store, reading, writing
+from stillwatch.registry.people import count_people, find_person, known_watchlists
+from stillwatch.registry.tables import cameras, generations, passers_by, shard_replicas
+from stillwatch.settings import Settings
+from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1.internal_pb2 import Query, Snapshot
+from stillwatch.v1.site_pb2 import Generation, GetStatusResponse, Rates
+from stillwatch.v1.types_pb2 import Failure, Scope
+
+SHARD_SILENCE_SECONDS = 6.0
+"""A replica that has not been heard for this long no longer makes its layout whole."""
+
+HOUR = 3600
+
+
+class Queries(Store):
+    def __init__(self, database: Database, settings: Settings, embedded: bool) -> None:
+        super().__init__(database)
+        self._settings = settings
+        self._embedded = embedded
+
+    @reading
+    def PrepareQuery(
+        self, db: Connection, request: api.PrepareQueryRequest
+    ) -> api.PrepareQueryResponse:
+        query = self.prepare(db, request)
+        listed = count_people(db, query.scope.watchlists) if request.count_people else 0
+        return api.PrepareQueryResponse(query=query, people_listed=listed)
+
+    @writing
+    def AnnounceShard(
+        self, db: Connection, request: api.AnnounceShardRequest
+    ) -> api.AnnounceShardResponse:
+        now, replicas = time.time(), shard_replicas.c
+        silent = replicas.heard < now - SHARD_SILENCE_SECONDS
+        db.execute(sql.delete(shard_replicas).where(silent | (replicas.replica == request.replica)))
+        if request.serving:
+            place = {"shard": request.shard, "shards": request.shards}
+            db.execute(
+                sql.insert(shard_replicas).values(replica=request.replica, heard=now, **place)
+            )
+        present = db.execute(sql.select(replicas.shards, replicas.shard).distinct())
+        whole = [size for size, count in Counter(n for n, _ in present).items() if size == count]
+        # Every whole layout holds everyone, so a switch cannot change an answer.
+        if whole and site.snapshot(db).shards not in whole:
+            db.execute(sql.update(tables.site).values(shards=max(whole)))
+        return api.AnnounceShardResponse(snapshot=self.snapshot(db))
+
+    @writing
+    def CountPassersBy(
+        self, db: Connection, request: api.CountPassersByRequest
+    ) -> api.CountPassersByResponse:
+        hour, counts = int(time.time() // HOUR), passers_by.c
+        db.execute(sql.delete(passers_by).where(counts.hour < hour - 24))
+        add = sql.update(passers_by).values(tracks=counts.tracks + request.count)
+        if not db.execute(add.where(counts.hour == hour)).rowcount:
+            db.execute(sql.insert(passers_by).values(hour=hour, tracks=request.count))
+        return api.CountPassersByResponse()
+
+    @reading
+    def ReadStatus(self, db: Connection, request: api.ReadStatusRequest) -> api.ReadStatusResponse:
+        # There is the active generation, and at most one after it.
+        active, *building = db.execute(sql.select(generations).order_by(generations.c.number))
+        own_rates = db.execute(sql.select(cameras).where(cameras.c.false_alarm_rate > 0))
+        rates = Rates(
+            site=self._settings.false_alarm_rate,
+            live=self._live_rate(db, self._settings.false_alarm_rate),
+            daily_false_alerts=self._settings.daily_false_alerts,
+            unmatched_tracks_last_day=_passers_by_last_day(db),
+            cameras={
+                row.camera_id: self._live_rate(db, row.false_alarm_rate) for row in own_rates.all()
+            },
+        )
+        status = GetStatusResponse(
+            people=count_people(db),
+            active=generation_of(active),
+            building=generation_of(building[0]) if building else None,
+            calibration_faces=faces_by_camera(db),
+            shards=self.snapshot(db).shards,
+            rates=rates,
+        )
+        return api.ReadStatusResponse(status=status)
+
+    def snapshot(self, db: Connection) -> Snapshot:
+        snapshot = site.snapshot(db)
+        if self._embedded:
+            snapshot.shards = 1
+        return snapshot
+
+    def prepare(self, db: Connection, request: api.PrepareQueryRequest) -> Query:
+        camera = clean_text(request.scope.camera, "camera")
+        of_camera = sql.select(cameras.c.false_alarm_rate).where(cameras.c.camera_id == camera)
+        rate = (
+            checked_rate(request.scope.false_alarm_rate)
+            or (db.scalar(of_camera) if camera else 0)
+            or self._settings.false_alarm_rate
+        )
+        return Query(
+            scope=Scope(
+                watchlists=known_watchlists(db, request.scope.watchlists),
+                false_alarm_rate=self._live_rate(db, rate) if request.live else rate,
+                camera=camera,
+            ),
+            person_id=request.person_id and find_person(db, request.person_id).person_id,
+            snapshot=self.snapshot(db),
+        )
+
+    def _live_rate(self, db: Connection, rate: float) -> float:
+        return within_budget(rate, self._settings.daily_false_alerts, _passers_by_last_day(db))
+
+
+def generation_of(row: sql.Row[*tuple[object, ...]]) -> Generation:
+    return Generation(
+        number=row.number,
+        recognizer=row.recognizer,
+        options=row.options,
+        calibration_faces=row.calibration_faces,
+        step=row.step,
+        share_done=row.share_done,
+        failure=Failure(code=row.failure_code, message=row.failure) if row.failure_code else None,
+    )
+
+
+def _passers_by_last_day(db: Connection) -> int:
+    """The oldest hour counts whole, which errs toward a tighter rate."""
+    total = sql.select(sql.func.sum(passers_by.c.tracks))
+    return db.scalar(total.where(passers_by.c.hour >= int(time.time() // HOUR) - 24)) or 0

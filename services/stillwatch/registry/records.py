@@ -1,0 +1,129 @@
+"""People's faces and models, for enrollment and for the shards."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.errors import OutdatedError
+from stillwatch.identifiers import person_key
+from stillwatch.registry import site
+from stillwatch.registry.database import Database, Store, reading, writing
+from stillwatch.registry.people import LISTS, PERSON, person_of, write_people
+from stillwatch.registry.queries import Queries
+from stillwatch.registry.tables import changes, faces, models, people
+from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1.internal_pb2 import Face
+
+MOST_PAGE_BYTES = 8 * 2**20
+MOST_PAGE_PEOPLE = 10_000
+
+
+class Records(Store):
+    def __init__(self, database: Database, queries: Queries) -> None:
+        super().__init__(database)
+        self._queries = queries
+
+    @reading
+    def ReadRecords(
+        self, db: Connection, request: api.ReadRecordsRequest
+    ) -> api.ReadRecordsResponse:
+        return api.ReadRecordsResponse(
+            query=self._queries.prepare(db, api.PrepareQueryRequest()),
+            records=read_records(db, [person_key(each) for each in request.person_ids]),
+        )
+
+    @writing
+    def WriteRecords(
+        self, db: Connection, request: api.WriteRecordsRequest
+    ) -> api.WriteRecordsResponse:
+        records = {person_key(each.person.person_id): each for each in request.records}
+        _check_active(db, request.generation)
+        if len(unchanged(db, request.records)) < len(records):
+            raise OutdatedError("someone else changed the same person at the same time")
+        write_people(db, [record.person for record in request.records])
+        for table in (faces, models):
+            db.execute(sql.delete(table).where(table.c.key.in_(records)))
+        stored = [
+            {"key": key, "position": position, "face": face.SerializeToString()}
+            for key, record in records.items()
+            for position, face in enumerate(record.faces)
+        ]
+        db.execute(sql.insert(faces), stored)
+        write_models(db, request.generation, request.records)
+        written = db.execute(PERSON.where(people.c.key.in_(records)))
+        return api.WriteRecordsResponse(
+            people=map(person_of, written), snapshot=self._queries.snapshot(db)
+        )
+
+    @reading
+    def ReadChanges(
+        self, db: Connection, request: api.ReadChangesRequest
+    ) -> api.ReadChangesResponse:
+        # Read first: the last page then holds every change up to this revision.
+        now = site.snapshot(db)
+        of_generation = (models.c.key == changes.c.key) & (
+            models.c.generation == request.generation
+        )
+        query = (
+            sql.select(changes.c.key, changes.c.revision, people.c.person_id, LISTS, models.c.model)
+            .outerjoin(people, people.c.key == changes.c.key)
+            .outerjoin(models, of_generation)
+            .where(changes.c.revision > request.after_revision)
+            .where(changes.c.key % request.shards == request.shard)
+            .order_by(changes.c.revision)
+        )
+        one_model = sql.select(sql.func.length(models.c.model)).where(
+            models.c.generation == request.generation
+        )
+        size = min(MOST_PAGE_BYTES // (db.scalar(one_model.limit(1)) or 1) + 1, MOST_PAGE_PEOPLE)
+        rows = db.execute(query.limit(size)).all()
+        # Checked last: a generation that was replaced meanwhile has lost its models.
+        _check_active(db, request.generation)
+        kept = [row for row in rows if row.person_id is not None]
+        reached = rows[-1].revision if rows else 0
+        return api.ReadChangesResponse(
+            person_ids=[row.person_id for row in kept],
+            models=[row.model for row in kept],
+            watchlists=[row.lists for row in kept],
+            removed_keys=[row.key for row in rows if row.person_id is None],
+            revision=reached if len(rows) == size else max(reached, now.revision),
+            epoch=now.epoch,
+            more=len(rows) == size,
+        )
+
+
+def read_records(db: Connection, keys: Sequence[int]) -> list[api.Record]:
+    """Without their models."""
+    query = PERSON.add_columns(changes.c.revision).join(changes, changes.c.key == people.c.key)
+    records = {
+        row.key: api.Record(person=person_of(row), revision=row.revision)
+        for row in db.execute(query.where(people.c.key.in_(keys)).order_by(changes.c.revision))
+    }
+    if records:
+        stored = sql.select(faces.c.key, faces.c.face).where(faces.c.key.in_(records))
+        for key, face in db.execute(stored.order_by(faces.c.key, faces.c.position)):
+            records[key].faces.append(Face.FromString(face))
+    return list(records.values())
+
+
+def unchanged(db: Connection, records: Sequence[api.Record]) -> list[api.Record]:
+    """The records whose people are as they were when read."""
+    by_key = {person_key(record.person.person_id): record for record in records}
+    query = sql.select(changes).join(people, people.c.key == changes.c.key)
+    revisions = {row.key: row.revision for row in db.execute(query.where(people.c.key.in_(by_key)))}
+    return [record for key, record in by_key.items() if record.revision == revisions.get(key, 0)]
+
+
+def write_models(db: Connection, generation: int, records: Sequence[api.Record]) -> None:
+    rows = [
+        {"key": person_key(each.person.person_id), "generation": generation, "model": each.model}
+        for each in records
+    ]
+    if rows:
+        db.execute(sql.insert(models), rows)
+
+
+def _check_active(db: Connection, generation: int) -> None:
+    if site.snapshot(db).generation != generation:
+        raise OutdatedError("a new generation took over during the call")

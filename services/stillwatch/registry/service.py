@@ -1,0 +1,47 @@
+"""The registry's services, on one database."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+
+from stillwatch.bus.bus import Bus
+from stillwatch.bus.endpoint import Endpoint, Service
+from stillwatch.recognizers import recognizer_class
+from stillwatch.registry import site
+from stillwatch.registry.alerts import Alerts
+from stillwatch.registry.calibration import CalibrationFaces
+from stillwatch.registry.cameras import Cameras
+from stillwatch.registry.database import Database
+from stillwatch.registry.generations import Generations
+from stillwatch.registry.people import People
+from stillwatch.registry.queries import Queries
+from stillwatch.registry.records import Records
+from stillwatch.registry.visits import Visits
+from stillwatch.settings import Settings
+from stillwatch.v1 import alerts_pb2, cameras_pb2, people_pb2, registry_pb2
+
+
+@asynccontextmanager
+async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
+    with closing(Database(settings.home)) as database:
+        await database.migrate()
+        if not await database.read(site.exists):
+            # Bad options are refused before they are frozen into the first generation.
+            recognizer_class(settings.recognizer)(settings.recognizer_options, settings.model_files)
+            options = json.dumps(settings.recognizer_options, sort_keys=True)
+            await database.write(lambda db: site.found(db, settings.recognizer, options))
+        alerts = Alerts(database)
+        queries = Queries(database, settings, embedded=settings.nats_url is None)
+        visits = Visits(database, settings.visit_gap_seconds, alerts.wake_watchers)
+        yield Service(
+            [
+                Endpoint(people_pb2, "PeopleService", People(database)),
+                Endpoint(alerts_pb2, "AlertService", alerts, capacity=1024),
+                Endpoint(cameras_pb2, "CameraService", Cameras(database)),
+                Endpoint(registry_pb2, "QueryService", queries),
+                Endpoint(registry_pb2, "RecordService", Records(database, queries)),
+                Endpoint(registry_pb2, "VisitService", visits),
+                Endpoint(registry_pb2, "CalibrationService", CalibrationFaces(database)),
+                Endpoint(registry_pb2, "GenerationService", Generations(database)),
+            ]
+        )

@@ -1,0 +1,89 @@
+"""Turning matches into alerts: one for each visit of a person to a place."""
+
+import time
+import uuid
+from collections.abc import Callable
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.identifiers import person_key
+from stillwatch.registry import site, tables
+from stillwatch.registry.alerts import ALERT, read_alerts
+from stillwatch.registry.database import Database, Store, writing
+from stillwatch.registry.people import is_on
+from stillwatch.registry.tables import alert_pictures, alerts, close_matches, people
+from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1.alerts_pb2 import Alert
+
+
+class Visits(Store):
+    def __init__(self, database: Database, gap_seconds: float, notify: Callable[[], None]) -> None:
+        super().__init__(database)
+        self._gap_seconds = gap_seconds
+        self._notify = notify
+
+    async def RecordVisits(self, request: api.RecordVisitsRequest) -> api.RecordVisitsResponse:
+        response = await self._record(request)
+        self._notify()
+        return response
+
+    @writing
+    def _record(self, db: Connection, request: api.RecordVisitsRequest) -> api.RecordVisitsResponse:
+        response = api.RecordVisitsResponse()
+        for visit in request.visits:
+            alert = Alert()
+            if visit.alert.person_id:
+                alert = self._alert_for(db, request, visit)
+            if alert_id := alert.alert_id or visit.alert.alert_id:
+                earlier = (alerts.c.alert_id == alert_id) & (alerts.c.last_seen < visit.last_seen)
+                db.execute(sql.update(alerts).where(earlier).values(last_seen=visit.last_seen))
+            response.alerts.append(alert)
+        return response
+
+    def _alert_for(
+        self, db: Connection, request: api.RecordVisitsRequest, visit: api.Visit
+    ) -> Alert:
+        match, key = visit.alert, person_key(visit.alert.person_id)
+        others = {person_key(each.person_id): each for each in match.close_matches}
+        # The search may have run on an older revision than this one.
+        named = sql.select(people.c.key).where(people.c.key.in_([key, *others]))
+        listed = set(db.scalars(named.where(is_on(people.c.key, request.watchlists))))
+        if key not in listed:
+            return Alert()
+        number = db.scalar(
+            sql.select(sql.func.max(alerts.c.number)).where(
+                alerts.c.key == key,
+                alerts.c.place == request.place,
+                alerts.c.last_seen >= visit.first_seen - self._gap_seconds,
+            )
+        )
+        if number is None:
+            number = site.count_up(db, tables.site.c.alert_number)
+            _insert(db, number, request.place, visit)
+            for other in listed - {key}:
+                strength = {
+                    "score": others[other].score,
+                    "stranger_rate": others[other].stranger_rate,
+                }
+                db.execute(sql.insert(close_matches).values(number=number, key=other, **strength))
+        return read_alerts(db, ALERT.where(alerts.c.number == number))[number]
+
+
+def _insert(db: Connection, number: int, place: str, visit: api.Visit) -> None:
+    match, box = visit.alert, visit.alert.box
+    row = {
+        "number": number,
+        "alert_id": uuid.uuid4().hex,
+        "key": person_key(match.person_id),
+        "place": place,
+        "created": time.time(),
+        "last_seen": visit.last_seen,
+        **{name: getattr(box, name) for name in ("x", "y", "width", "height")},
+        **{
+            name: getattr(match, name)
+            for name in ("camera", "source", "frame", "seconds", "score", "stranger_rate")
+        },
+    }
+    db.execute(sql.insert(alerts), row)
+    db.execute(sql.insert(alert_pictures), {"number": number, "picture": visit.picture})

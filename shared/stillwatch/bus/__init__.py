@@ -1,0 +1,1 @@
+"""How services are served and called: on gRPC, on NATS, or within one process."""

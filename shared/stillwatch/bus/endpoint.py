@@ -1,0 +1,100 @@
+"""A protobuf service bound to the object that implements it, whatever carries its calls."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+from prometheus_client import Counter, Histogram
+
+from stillwatch.errors import StillwatchError
+from stillwatch.logs import request_id
+
+CALLS = Counter("stillwatch_calls", "Calls answered", ["method", "code"])
+SECONDS = Histogram("stillwatch_call_seconds", "Time to answer a call", ["method"])
+
+log = logging.getLogger("stillwatch.calls")
+
+
+@dataclass(frozen=True)
+class Method:
+    path: str
+    """As gRPC spells it: /package.Service/Method."""
+    request_class: type[Message]
+    streams_requests: bool
+    streams_responses: bool
+    handler: Callable[[Any], Any]
+    """Takes the request or an async iterator of them; is a coroutine or an async generator."""
+
+    @contextmanager
+    def observed(self) -> Iterator[None]:
+        """Count, time and log a call. Any failure leaves as a StillwatchError."""
+        start, code = time.perf_counter(), "CANCELLED"
+        try:
+            yield
+            code = "OK"
+        except StillwatchError as error:
+            code = error.code
+            raise
+        except Exception as error:
+            code = StillwatchError.code
+            log.exception("%s failed", self.path)
+            raise StillwatchError(
+                f"an internal error occurred; the log has it under request {request_id.get()}"
+            ) from error
+        finally:
+            seconds = time.perf_counter() - start
+            CALLS.labels(self.path, code).inc()
+            SECONDS.labels(self.path).observe(seconds)
+            # Heartbeats and other duties belong to no request, and would drown the rest.
+            level = logging.INFO if request_id.get() else logging.DEBUG
+            facts = {"method": self.path, "code": code, "seconds": round(seconds, 4)}
+            log.log(level, "call", extra=facts)
+
+
+class Endpoint:
+    """One service of a generated module, such as `Endpoint(fusion_pb2, "FusionService", ...)`."""
+
+    def __init__(
+        self,
+        module: ModuleType,
+        service: str,
+        implementation: object,
+        *,
+        routes: Sequence[str] = ("",),
+        capacity: int = 256,
+    ) -> None:
+        """On the bus it answers on each of `routes`, and is busy beyond `capacity` calls."""
+        descriptor = module.DESCRIPTOR.services_by_name[service]
+        self.name: str = descriptor.full_name
+        self.routes = routes
+        self.capacity = capacity
+        self.methods = [
+            Method(
+                f"/{self.name}/{method.name}",
+                GetMessageClass(method.input_type),
+                method.client_streaming,
+                method.server_streaming,
+                getattr(implementation, method.name),
+            )
+            for method in descriptor.methods
+        ]
+
+
+@dataclass(frozen=True)
+class Service:
+    """All that one of the six services offers."""
+
+    on_bus: Sequence[Endpoint]
+    on_grpc: Sequence[Endpoint] | None = None
+    """Where it differs from what is on the bus."""
+    duties: Sequence[Callable[[], Any]] = field(default_factory=tuple)
+    """Coroutines that run for as long as a server does. A one-off command does without them."""
+    is_ready: Callable[[], bool] = lambda: True
+    prepare: Callable[[], Any] | None = None
+    """A coroutine that a server runs before it takes calls, so that the first is not slow."""

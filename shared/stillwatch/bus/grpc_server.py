@@ -1,0 +1,97 @@
+"""Serving endpoints on gRPC, with health checks and reflection."""
+
+import re
+import uuid
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from stillwatch.bus.endpoint import Endpoint, Method
+from stillwatch.errors import NotReadyError, StillwatchError
+from stillwatch.limits import MOST_GRPC_MESSAGE_BYTES
+from stillwatch.logs import request_id
+
+REQUEST_ID_HEADER = "x-request-id"
+OPTIONS = [
+    ("grpc.max_receive_message_length", MOST_GRPC_MESSAGE_BYTES),
+    # Otherwise a second server on a taken port starts quietly, and gets half of the calls.
+    ("grpc.so_reuseport", 0),
+]
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
+class GrpcServer:
+    def __init__(self, endpoints: Sequence[Endpoint]) -> None:
+        self._server = grpc.aio.server(options=OPTIONS)
+        self._names = [endpoint.name for endpoint in endpoints]
+        for endpoint in endpoints:
+            handlers = {each.path.rpartition("/")[2]: _handler(each) for each in endpoint.methods}
+            generic = grpc.method_handlers_generic_handler(endpoint.name, handlers)
+            self._server.add_generic_rpc_handlers([generic])
+        self._health = health.aio.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        listed = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(listed, self._server)
+
+    async def start(self, address: str) -> int:
+        """Listen, not yet ready, and return the port."""
+        await self.set_ready(False)
+        try:
+            port = self._server.add_insecure_port(address)
+        except RuntimeError:
+            raise NotReadyError(
+                f"cannot listen on {address}: choose another STILLWATCH_GRPC_PORT, or 0 for any"
+            ) from None
+        await self._server.start()
+        return port
+
+    async def set_ready(self, ready: bool) -> None:
+        states = health_pb2.HealthCheckResponse
+        for name in ["", *self._names]:
+            await self._health.set(name, states.SERVING if ready else states.NOT_SERVING)
+
+    async def stop(self, seconds: float) -> None:
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(seconds)
+
+
+def _handler(method: Method) -> "grpc.RpcMethodHandler[Any, Any]":
+    async def answer(request: Any, context: Context) -> Any:
+        async with _answering(method, context):
+            return await method.handler(request)
+
+    async def stream(request: Any, context: Context) -> None:
+        async with _answering(method, context), aclosing(method.handler(request)) as responses:
+            async for response in responses:
+                await context.write(response)
+
+    kinds = (
+        "stream" if many else "unary"
+        for many in (method.streams_requests, method.streams_responses)
+    )
+    handler: grpc.RpcMethodHandler[Any, Any] = getattr(
+        grpc, "{}_{}_rpc_method_handler".format(*kinds)
+    )(
+        stream if method.streams_responses else answer,
+        request_deserializer=method.request_class.FromString,
+        response_serializer=lambda response: response.SerializeToString(),
+    )
+    return handler
+
+
+@asynccontextmanager
+async def _answering(method: Method, context: Context) -> AsyncIterator[None]:
+    given = str(dict(context.invocation_metadata() or ()).get(REQUEST_ID_HEADER, ""))
+    request_id.set(given if re.fullmatch(r"[\w.-]{1,64}", given) else uuid.uuid4().hex)
+    trailers = [(REQUEST_ID_HEADER, request_id.get())]
+    context.set_trailing_metadata(trailers)
+    try:
+        with method.observed():
+            yield
+    except StillwatchError as error:
+        await context.abort(grpc.StatusCode[error.code], str(error)[:2000], tuple(trailers))

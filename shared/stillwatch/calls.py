@@ -1,0 +1,48 @@
+"""Making blocking gRPC calls that fail with Stillwatch's own errors."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import grpc
+
+from stillwatch.errors import error_for
+
+T = TypeVar("T")
+
+
+def ask(method: Callable[[Any], T], request: Any) -> T:
+    """The one response to a request, or to an iterator of them."""
+    with _calling(method.future, request) as call:  # type: ignore[attr-defined]
+        response: T = call.result()
+        return response
+
+
+def stream(method: Callable[[Any], Iterator[T]], request: Any) -> Iterator[T]:
+    """The responses. The call ends when the caller stops reading them."""
+    with _calling(method, request) as call:
+        yield from call
+
+
+@contextmanager
+def _calling(start: Callable[[Any], Any], request: Any) -> Iterator[Any]:
+    started: Future[Any] = Future()
+    faults: list[Exception] = []
+
+    def guarded(requests: Iterator[Any]) -> Iterator[Any]:
+        # gRPC reads requests on a thread of its own, and would only log what went wrong there.
+        try:
+            yield from requests
+        except Exception as error:
+            faults.append(error)
+            started.result().cancel()
+
+    call = start(guarded(request) if isinstance(request, Iterator) else request)
+    started.set_result(call)
+    try:
+        yield call
+    except (grpc.RpcError, grpc.FutureCancelledError):
+        raise (faults[0] if faults else error_for(call.code().name, call.details())) from None
+    finally:
+        call.cancel()

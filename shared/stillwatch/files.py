@@ -1,0 +1,57 @@
+"""Reading a user's files into the bytes that calls carry."""
+
+import os
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.limits import MOST_PHOTO_BYTES, MOST_VIDEO_BYTES
+from stillwatch.manifest import photos_in
+
+Photo = bytes | Path | str
+"""A file's bytes, or its path."""
+
+CHUNK_BYTES = 2**20
+
+
+def photo_bytes(photo: Photo) -> bytes:
+    if isinstance(photo, bytes):
+        return photo
+    with _reading(Path(photo), MOST_PHOTO_BYTES) as file:
+        return file.read()
+
+
+def file_chunks(path: Path) -> Iterator[bytes]:
+    with _reading(path, MOST_VIDEO_BYTES) as file:
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk
+
+
+def archive_chunks(folder: Path) -> Iterator[bytes]:
+    """A folder's photos as a tar archive, in natural order."""
+    if not (photos := photos_in(folder)):
+        raise InvalidInputError("the folder holds no photos")
+    for path in photos:
+        data, member = photo_bytes(path), tarfile.TarInfo(shown_name(path.name))
+        member.size = len(data)
+        yield member.tobuf() + data + bytes(-len(data) % tarfile.BLOCKSIZE)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def shown_name(name: str) -> str:
+    """A file's name as printable text, though the file system allows any bytes."""
+    return "".join(letter if letter.isprintable() else "\ufffd" for letter in name)
+
+
+@contextmanager
+def _reading(path: Path, most_bytes: int) -> Iterator[IO[bytes]]:
+    try:
+        with path.open("rb") as file:
+            if os.fstat(file.fileno()).st_size > most_bytes:
+                raise TooLargeError(f"the file is over the limit of {most_bytes // 2**20:,} MiB")
+            yield file
+    except OSError as error:
+        raise InvalidInputError(f"the file cannot be read: {error.strerror}") from None

@@ -1,0 +1,30 @@
+"""The ids and names that users choose."""
+
+import hashlib
+import unicodedata
+
+from stillwatch.errors import InvalidInputError
+from stillwatch.limits import MOST_ID_CHARACTERS
+
+DEFAULT_WATCHLIST = "default"
+
+
+def clean_text(text: str, what: str) -> str:
+    """One spelling for text that looks the same: macOS, for one, splits accents from letters."""
+    cleaned = unicodedata.normalize("NFC", text).strip()
+    if len(cleaned) > MOST_ID_CHARACTERS:
+        raise InvalidInputError(f"the {what} is longer than {MOST_ID_CHARACTERS} characters")
+    if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in cleaned):
+        raise InvalidInputError(f"the {what} {cleaned!r} holds a line break or control character")
+    return cleaned
+
+
+def clean_id(text: str, what: str = "person id") -> str:
+    if cleaned := clean_text(text, what):
+        return cleaned
+    raise InvalidInputError(f"the {what} is empty")
+
+
+def person_key(person_id: str) -> int:
+    """63 bits that stand for a person: they choose the shard, and outlive an erased id."""
+    return int.from_bytes(hashlib.sha256(person_id.encode()).digest()[:8]) >> 1

@@ -1,0 +1,34 @@
+"""Gathering varied faces of everyone in a video, for calibration."""
+
+from collections.abc import Iterable, Iterator
+
+from stillwatch.vision.detector import Detector
+from stillwatch.vision.face import Face
+from stillwatch.vision.sampling import Sampling
+from stillwatch.vision.scanning import Scanner, Update
+from stillwatch.vision.tracking import Track
+from stillwatch.vision.video import Frame
+
+STEADY = Sampling(interval=0.35)
+
+MOST_FACES_PER_TRACK = 16
+"""Someone who lingers must not come to stand for the whole site."""
+
+
+def passers_by(detector: Detector, frames: Iterable[Frame]) -> Iterator[list[Face]]:
+    """Each track's faces, as it ends."""
+    ongoing: dict[Track, list[Face]] = {}
+    for update in all_updates(Scanner(detector, STEADY), frames):
+        faces = ongoing.setdefault(update.track, [])
+        if update.look:
+            faces.append(update.look.face)
+        if len(faces) > MOST_FACES_PER_TRACK:
+            del faces[::2]
+        if update.ended and ongoing.pop(update.track):
+            yield faces
+
+
+def all_updates(scanner: Scanner, frames: Iterable[Frame]) -> Iterator[Update]:
+    for frame in frames:
+        yield from scanner.scan(frame)
+    yield from scanner.finish()

@@ -1,0 +1,39 @@
+"""Writing frames as a video that any player opens."""
+
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+
+from stillwatch.arrays import Image
+
+CLOCK = Fraction(1, 90_000)
+
+
+class VideoWriter:
+    """H.264, in the container that the file's suffix names, at the first frame's size."""
+
+    def __init__(self, path: Path, rate: float) -> None:
+        self._container = av.open(str(path.absolute()), "w")
+        self._stream = self._container.add_stream(
+            "libx264", Fraction(rate).limit_denominator(1001), {"preset": "veryfast", "crf": "20"}
+        )
+        self._stream.pix_fmt, self._stream.codec_context.time_base = "yuv420p", CLOCK
+        self._started = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode())
+
+    def write(self, image: Image, seconds: float) -> None:
+        if not self._started:
+            # The format keeps color at half size, so both sides have to be even.
+            self._stream.height, self._stream.width = (side + side % 2 for side in image.shape[:2])
+            self._started = True
+        frame = av.VideoFrame.from_ndarray(image, "bgr24")
+        frame.pts, frame.time_base = round(seconds / CLOCK), CLOCK
+        self._container.mux(self._stream.encode(frame))
