@@ -8,9 +8,9 @@ from stillwatch.recognizers import local
 from stillwatch.recognizers.gabor.descriptors import gray_faces
 from stillwatch.vision.detector import load_detector
 from tests.benchmarks.figures import Figure, cpu_milliseconds
+from tests.support.calibrated import calibrated, passing
 from tests.support.plain_gabor import PlainGabor
 from tests.support.resources import faces_in, real_models
-from tests.support.sites import calibrated, passing
 from tools.samples import orl_people
 
 LISTED = 10

@@ -11,9 +11,9 @@ from stillwatch.recognizers.deep.evidence import REMEMBERED_FACES
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.deep.views import shrunk
 from stillwatch.recognizers.gallery import Gallery
+from tests.support.calibrated import PHOTO, calibrated, gallery_of, judged, passing
 from tests.support.resources import faces_in
 from tests.support.scenes import enlarged_from
-from tests.support.sites import PHOTO, calibrated, gallery_of, judged, passing
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +115,12 @@ def test_later_looks_need_more_the_end_needs_least_and_evidence_is_bounded(deep,
     *looks, end = followed(deep, gallery, [people[11][0]] * 20)
     assert end.threshold < looks[0].threshold < looks[5].threshold < looks[-1].threshold
     assert len(end.evidence["faces"]) == REMEMBERED_FACES
+
+
+def test_a_glimpse_needs_more_than_a_longer_track(deep, gallery, people):
+    faces = [shrunk(people[11][0], 30)] * 5
+    glimpse, longer = (followed(deep, gallery, each)[-1] for each in (faces[:1], faces))
+    assert glimpse.threshold > longer.threshold + 0.02
 
 
 def test_the_far_view_helps_far_faces(deep, people):

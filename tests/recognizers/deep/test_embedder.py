@@ -8,7 +8,7 @@ from stillwatch.recognizers import local
 from stillwatch.recognizers.decision import Verdict
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.vision.models import SFACE
-from tests.support.sites import calibrated, gallery_of, judged, passing
+from tests.support.calibrated import calibrated, gallery_of, judged, passing
 
 LENGTH = 512
 

@@ -13,7 +13,7 @@ from stillwatch.recognizers.eigenfaces.templates import nearest, pack
 from stillwatch.recognizers.gallery import person_key
 from stillwatch.vision.face import Box
 from stillwatch.vision.walk import pick_faces
-from tests.support.sites import PHOTO, calibrated, gallery_of, holding, judged, passing
+from tests.support.calibrated import PHOTO, calibrated, gallery_of, holding, judged, passing
 
 TRACK, END = Conditions(), Conditions(final=True)
 

@@ -1,0 +1,41 @@
+"""Small calibrated sites, for the tests of recognizers that need one."""
+
+from stillwatch.recognizers import local, recognizer_class
+from stillwatch.recognizers.base import CalibrationFace
+from stillwatch.recognizers.decision import Conditions
+from stillwatch.recognizers.gallery import Gallery
+from tests.support.resources import real_models
+
+PHOTO = Conditions(photo=True, final=True)
+
+
+def passing(people):
+    """Each person's faces as one group."""
+    return [CalibrationFace(face, str(group)) for group, own in enumerate(people) for face in own]
+
+
+def calibrated(name, faces, **options):
+    kind, models = recognizer_class(name), real_models()
+    return kind(options, models, kind(options, models).calibrate(faces, lambda share: None))
+
+
+def holding(recognizer, *scopes):
+    """The recognizer as a service has it: with the shared arrays and its own scopes' alone."""
+    arrays = {
+        name: array
+        for name, array in recognizer.calibration.items()
+        if name.rpartition("/")[0] in ("", *scopes)
+    }
+    return type(recognizer)(recognizer.options.model_dump(), recognizer.models, arrays)
+
+
+def gallery_of(recognizer, people):
+    gallery = Gallery(recognizer)
+    for person_id, faces in people.items():
+        gallery.put(person_id, local.fit_person(recognizer, faces))
+    return gallery
+
+
+def judged(recognizer, gallery, faces, conditions=PHOTO, evidence=None):
+    features = local.encode(recognizer, faces)
+    return local.judge(recognizer, gallery, evidence or {}, faces, features, conditions)
