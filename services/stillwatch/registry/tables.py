@@ -144,6 +144,9 @@ alerts = Table(
     _field("score", Double),
     _field("stranger_rate", Double),
     _field("created", Double, index=True),
+    # When a camera's deciding frame arrived; 0 for a recording.
+    _field("seen", Double, default=0),
+    _field("first_seen", Double, default=0),
     _field("last_seen", Double),
     Index(None, "key", "place", "last_seen"),
     Index(None, "camera", "number"),
@@ -167,7 +170,39 @@ close_matches = Table(
     Index(None, "key"),
 )
 
-cameras = Table("cameras", metadata, _key("camera_id", Text), _field("false_alarm_rate", Double))
+cameras = Table(
+    "cameras",
+    metadata,
+    _key("camera_id", Text),
+    _field("false_alarm_rate", Double),
+    # With its password, which an extractor has to present to the camera.
+    _field("address", Text, default=""),
+    _field("rotation", Integer, default=0),
+    _field("smallest_face", Integer, default=0),
+    # The region; all 0 for the whole picture.
+    *(_field(side, Double, default=0) for side in ("x", "y", "width", "height")),
+)
+
+camera_watchlists = Table(
+    "camera_watchlists",
+    metadata,
+    _key("camera_id", Text, _owned_by("cameras.camera_id")),
+    _key("watchlist_id", Text, ForeignKey("watchlists.watchlist_id")),
+)
+
+# One for each camera with an address. It lasts for as long as its extractor is in `extractors`.
+camera_leases = Table(
+    "camera_leases",
+    metadata,
+    _key("camera_id", Text, _owned_by("cameras.camera_id")),
+    _field("extractor", Text, default=""),
+    _field("since", Double, default=0),
+    _field("cost", Double, default=0),
+    _field("last_frame", Double, default=0),
+    _field("status", LargeBinary, default=b""),
+)
+
+extractors = Table("extractors", metadata, _key("extractor", Text), _field("heard", Double))
 
 # How many live tracks matched nobody, by the hour.
 passers_by = Table("passers_by", metadata, _key("hour", Integer), _field("tracks", Integer))
@@ -178,5 +213,6 @@ shard_replicas = Table(
     _key("replica", Text),
     _field("shard", Integer),
     _field("shards", Integer),
+    _field("started", Double, default=0),
     _field("heard", Double),
 )

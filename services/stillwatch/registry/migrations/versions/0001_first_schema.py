@@ -25,6 +25,13 @@ def upgrade() -> None:
         "cameras",
         sa.Column("camera_id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("false_alarm_rate", sa.Double(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("rotation", sa.Integer(), nullable=False),
+        sa.Column("smallest_face", sa.Integer(), nullable=False),
+        sa.Column("x", sa.Double(), nullable=False),
+        sa.Column("y", sa.Double(), nullable=False),
+        sa.Column("width", sa.Double(), nullable=False),
+        sa.Column("height", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("camera_id", name=op.f("pk_cameras")),
     )
     op.create_table(
@@ -33,6 +40,12 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_changes")),
         sa.UniqueConstraint("revision", name=op.f("uq_changes_revision")),
+    )
+    op.create_table(
+        "extractors",
+        sa.Column("extractor", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("heard", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("extractor", name=op.f("pk_extractors")),
     )
     op.create_table(
         "generations",
@@ -73,6 +86,7 @@ def upgrade() -> None:
         sa.Column("replica", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("shard", sa.Integer(), nullable=False),
         sa.Column("shards", sa.Integer(), nullable=False),
+        sa.Column("started", sa.Double(), nullable=False),
         sa.Column("heard", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("replica", name=op.f("pk_shard_replicas")),
     )
@@ -108,6 +122,8 @@ def upgrade() -> None:
         sa.Column("score", sa.Double(), nullable=False),
         sa.Column("stranger_rate", sa.Double(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("seen", sa.Double(), nullable=False),
+        sa.Column("first_seen", sa.Double(), nullable=False),
         sa.Column("last_seen", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
             ["key"], ["people.key"], name=op.f("fk_alerts_key"), ondelete="CASCADE"
@@ -132,6 +148,39 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("generation", "name", name=op.f("pk_calibration_arrays")),
+    )
+    op.create_table(
+        "camera_leases",
+        sa.Column("camera_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("extractor", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("cost", sa.Double(), nullable=False),
+        sa.Column("last_frame", sa.Double(), nullable=False),
+        sa.Column("status", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["camera_id"],
+            ["cameras.camera_id"],
+            name=op.f("fk_camera_leases_camera_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("camera_id", name=op.f("pk_camera_leases")),
+    )
+    op.create_table(
+        "camera_watchlists",
+        sa.Column("camera_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("watchlist_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["camera_id"],
+            ["cameras.camera_id"],
+            name=op.f("fk_camera_watchlists_camera_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["watchlist_id"],
+            ["watchlists.watchlist_id"],
+            name=op.f("fk_camera_watchlists_watchlist_id"),
+        ),
+        sa.PrimaryKeyConstraint("camera_id", "watchlist_id", name=op.f("pk_camera_watchlists")),
     )
     op.create_table(
         "faces",
