@@ -32,9 +32,11 @@ DEGRADED_COPIES = 3
 CLASS_EDGES = (0, 8.5, 10.8, np.inf)
 """Of strength."""
 
+ONE_PERSON = 0.58
 HIGHEST_STRANGER = 0.5
-"""LFW has a few people under two names. They are left in, where they stand for twins and siblings,
-but count as scoring no more than this."""
+"""LFW has a few people under two names, whose photos score over ONE_PERSON. Among the clearest
+faces they stand for twins and siblings, and count as scoring HIGHEST_STRANGER. They are left out of
+the other classes, where each degraded copy would count again."""
 
 BEYOND_MEASURED = 1.3
 """How many times faster than a normal tail's the scores are taken to rise where no pairs reach."""
@@ -105,9 +107,13 @@ def fit(
     centered = centering.centered(probes)
     strengths = np.linalg.norm(centered, axis=1)
     scores = unit(centered) @ unit(templates - centering.template_center).T
-    strangers = person[:, None] != np.arange(len(templates))
+    doubles = np.eye(len(templates), dtype=bool)
+    rows, columns = np.nonzero(scores[clean] > ONE_PERSON)
+    doubles[person[clean][rows], columns] = True
+    strangers = ~(doubles | doubles.T)[person]
     kind = np.digitize(strengths, CLASS_EDGES[1:-1])
     classes = [np.flatnonzero(kind == each) for each in range(len(CLASS_EDGES) - 1)]
+    strangers[classes[-1]] = person[classes[-1], None] != np.arange(len(templates))
     tails = np.array([_tail(scores[rows][strangers[rows]]) for rows in classes])
     found = scores[np.arange(len(person)), person] > np.interp(3.5, DEVIATES, tails[0])
     return replace(

@@ -46,7 +46,7 @@ def test_each_refusal_gives_its_reason(detector, photos):
     with pytest.raises(InvalidInputError, match="too blurred"):
         check_enrollable(enlarged_from(face, 10))
     landmarks = face.landmarks.copy()
-    landmarks[2, 0] = landmarks[1, 0] + 12
+    landmarks[2, 0] = landmarks[1, 0] + 20
     with pytest.raises(InvalidInputError, match="turned away"):
         check_enrollable(replace(face, landmarks=landmarks))
     check_enrollable(shrunk(face, 40))

@@ -27,8 +27,7 @@ class Watched:
 
 
 def scanned(detector, images, **options):
-    scanner = Scanner(detector, Deep.sampling, **options)
-    return [each for frame in frames(images) for each in scanner.scan(frame)] + scanner.finish()
+    return list(Scanner(detector, Deep.sampling, **options).scan_all(frames(images)))
 
 
 def walk(size, path, width, steps=6):

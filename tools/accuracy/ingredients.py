@@ -77,12 +77,20 @@ class ChosenBySize(Deep):
 class CohortNormalized(Deep):
     """Each person's scores are scaled by how high their nearest strangers in a cohort score."""
 
-    cohort: Floats
+    def __init__(self, crowd: Crowd, cohort: Floats) -> None:
+        super().__init__({}, crowd.deep.models)
+        self._scales: dict[bytes, float] = {}
+        # Scaled against the whole list, every still would gain for not being from LFW, as the
+        # cohort is; and the stills are just the people to be found.
+        for source in ("ID", "p"):
+            people = [each for person, each in crowd.enrolled.items() if person.startswith(source)]
+            scores = np.array([crowd.deep.fit(each) for each in people]) @ cohort.T
+            nearest = np.sort(scores)[:, -NEAREST_OF_COHORT:].mean(axis=1)
+            keys = (each["sface"].tobytes() for each in people)
+            self._scales.update(zip(keys, (nearest.mean() / nearest).tolist(), strict=True))
 
     def fit(self, features: Arrays) -> Floats:
-        template = super().fit(features)
-        nearest = np.sort(self.cohort @ template)[-NEAREST_OF_COHORT:].mean()
-        return np.asarray(template * 0.175 / nearest, np.float32)
+        return super().fit(features) * np.float32(self._scales[features["sface"].tobytes()])
 
 
 def variants(crowd: Crowd, data: Path) -> Iterator[tuple[str, Tally]]:
@@ -106,9 +114,8 @@ def variants(crowd: Crowd, data: Path) -> Iterator[tuple[str, Tally]]:
             tally = pooled(crowd.deep)
         yield name, tally
     yield "with near and far templates, chosen by size", pooled(ChosenBySize({}, models))
-    normalized = CohortNormalized({}, models)
     cohort = [crowd.views(data / f"lfw/p{n}/1.jpg")["sface"][0] for n in COHORT]
-    normalized.cohort = unit(built_in().centered(np.array(cohort)))
+    normalized = CohortNormalized(crowd, unit(built_in().centered(np.array(cohort))))
     yield "with per-person cohort normalization", pooled(normalized)
     yield "with calibration on the other 12 walkers", sum(_calibrated(crowd), Tally())
 

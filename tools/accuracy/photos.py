@@ -33,14 +33,14 @@ def lfw(data: Path, models: Models, repeats: int = 10) -> Iterator[Row]:
     return _screen("LFW", replace(whole, shots=unfitted), models, (10, 100, 1000), repeats)
 
 
-def studios(data: Path, models: Models) -> Iterator[Row]:
+def studios(data: Path, models: Models, track_repeats: int = 10) -> Iterator[Row]:
     london = load_dataset(data / "london/smiling", stills=data / "london/neutral")
     yield from _screen("London", london, models, (10, 51), repeats=20)
     photos = load_dataset(data / "faces95")
     photos = replace(photos, shots=[shot for shot in photos.shots if int(shot.path.stem) % 4 == 1])
     yield from _screen("faces95, photos", photos, models, (10, 36), repeats=20)
     tracks = load_dataset(data / "faces95", tracks=True)
-    yield from _screen("faces95, tracks", tracks, models, (10, 36), repeats=10)
+    yield from _screen("faces95, tracks", tracks, models, (10, 36), track_repeats)
 
 
 def _screen(

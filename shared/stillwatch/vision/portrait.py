@@ -10,13 +10,13 @@ from stillwatch.vision.quality import detail, turn
 DOMINANCE = 2
 """How many times more prominent than any other the subject's face has to be."""
 
-CENTER_SPREAD = 0.35
+CENTER_SPREAD = 0.33
 """In shares of the photo's sides. A face at the photo's very edge counts for about a third."""
 
 LEAST_WIDTH = 32
-LEAST_DETAIL = 15
-MOST_TURN = 1.25
-"""About 55 degrees."""
+LEAST_DETAIL = 14
+MOST_TURN = 1.5
+"""The nose is well past the farther eye."""
 
 
 def main_face(faces: Sequence[Face], width: int, height: int) -> Face:
@@ -27,7 +27,10 @@ def main_face(faces: Sequence[Face], width: int, height: int) -> Face:
     def prominence(face: Face) -> float:
         x, y = face.box.center
         off_center = math.hypot(x / width - 0.5, y / height - 0.5)
-        return face.box.area * math.exp(-((off_center / CENTER_SPREAD) ** 2) / 2)
+        # A bystander is often half hidden, which the detector's confidence shows.
+        return (
+            face.box.area * face.confidence**2 * math.exp(-((off_center / CENTER_SPREAD) ** 2) / 2)
+        )
 
     first, *others = sorted(faces, key=prominence, reverse=True)
     if others and prominence(first) < DOMINANCE * prominence(others[0]):

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from stillwatch.vision.detector import Detector
@@ -53,6 +54,12 @@ class Scanner:
                 sampler.hold(Look(face, worth, frame.index, frame.seconds))
         due = ((track, sampler.take(frame.seconds)) for track, sampler in self._samplers.items())
         return updates + [Update(track, look, ended=False) for track, look in due if look]
+
+    def scan_all(self, frames: Iterable[Frame]) -> Iterator[Update]:
+        """Scan each frame as its news is asked for, then end every track."""
+        for frame in frames:
+            yield from self.scan(frame)
+        yield from self.finish()
 
     def finish(self) -> list[Update]:
         """End every track."""

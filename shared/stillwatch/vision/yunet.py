@@ -14,7 +14,11 @@ STRIDES = (8, 16, 32)
 HEADS = ("cls", "obj", "bbox", "kps")
 LEAST_CONFIDENCE = 0.6
 SAME_FACE_IOU = 0.3
-REFINING_SIDE = 128
+OUTPUTS = [f"{head}_{stride}" for stride in STRIDES for head in HEADS]
+
+# The network sees a head's tilt only in a large picture, which a small face has no detail to fill.
+SMALL_SIDE, LARGE_SIDE = 96, 320
+LARGE_CROP = 170
 
 
 class YuNet:
@@ -24,8 +28,7 @@ class YuNet:
     largest_face = 240
 
     def __init__(self, models: Models) -> None:
-        outputs = [f"{head}_{stride}" for stride in STRIDES for head in HEADS]
-        self._network = Network(models.locate(YUNET), models.precision, outputs=outputs)
+        self._network = Network(models.locate(YUNET), models.precision, outputs=OUTPUTS)
 
     def detect(self, image: Image) -> list[Detection]:
         height, width = image.shape[:2]
@@ -54,8 +57,15 @@ class YuNet:
         ]
 
     def refine(self, face: Face) -> Face | None:
-        scale = REFINING_SIDE / face.crop.shape[0]
-        middle = Box(*(REFINING_SIDE * share for share in (0.35, 0.35, 0.3, 0.3)))
+        crop = face.crop.shape[0]
+        first, second = (LARGE_SIDE, SMALL_SIDE) if crop >= LARGE_CROP else (SMALL_SIDE, LARGE_SIDE)
+        # Either size now and then misses a plain face, and a crop this large is seldom a false one.
+        retry = crop > (SMALL_SIDE + LARGE_CROP) / 2
+        return self._refine_at(face, first) or (self._refine_at(face, second) if retry else None)
+
+    def _refine_at(self, face: Face, side: int) -> Face | None:
+        scale = side / face.crop.shape[0]
+        middle = Box(*(side * share for share in (0.35, 0.35, 0.3, 0.3)))
         found = self.detect(resize(face.crop, scale))
         best = max(found, key=lambda each: each.box.overlap(middle), default=None)
         if best is None or best.box.overlap(middle) < 0.6:

@@ -27,7 +27,7 @@ def test_lfw_strangers_are_flagged_at_about_the_rate_set(data, models):
 
 
 def test_the_rate_is_an_upper_bound_in_one_studio(data, models):
-    for row in photos.studios(data, models):
+    for row in photos.studios(data, models, track_repeats=2):
         assert row.flagged.value <= row.rate, row
 
 
@@ -51,9 +51,8 @@ def test_other_clips_raise_no_alert(crowd, data, clip, has_faces):
     gallery, scanner = Gallery(deep), Scanner(crowd.detector, deep.sampling)
     for person, views in crowd.enrolled.items():
         gallery.put(person, deep.fit(views))
-    updates = [each for frame in Video(data / "clips" / clip) for each in scanner.scan(frame)]
     evidence = {}
-    for update in updates + scanner.finish():
+    for update in scanner.scan_all(Video(data / "clips" / clip)):
         faces = [update.look.face] if update.look else []
         held, conditions = evidence.get(update.track, {}), Conditions(final=update.ended)
         features = encode(deep, faces) if faces else {}

@@ -29,10 +29,8 @@ POOL_AGREEMENT = 0.1
 FINAL_SHARE = 0.85
 """Of the rate, kept for the track's end, when its evidence is at its best."""
 
-GLIMPSE_QUALITY = 0.4
-GLIMPSE_SHARE = 0.25
-"""In place of FINAL_SHARE, for a track that ends after a look or two at faces under that quality.
-A passer-by may leave several such, in reflections and gaps in a crowd, beside their main track."""
+GLIMPSE_SHARE = 0.15
+"""The least that is kept for the end, however little the track showed."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +73,9 @@ def look_share(look: int) -> float:
     return (1 - FINAL_SHARE) * (1 / math.sqrt(look) - 1 / math.sqrt(look + 1))
 
 
-def final_share(looks: int, quality: float) -> float:
-    """The share that is kept for the end of a track, whose last face had this quality."""
-    return GLIMPSE_SHARE if looks <= 2 and quality < GLIMPSE_QUALITY else FINAL_SHARE
+def final_share(seen: float) -> float:
+    """The share kept for the end of a track whose looks' qualities sum to `seen`.
+
+    A glimpse gets less: one passer-by may leave several, in reflections and gaps in a crowd.
+    """
+    return min(max(FINAL_SHARE * seen**2, GLIMPSE_SHARE), FINAL_SHARE)

@@ -37,10 +37,12 @@ LEAST_VARIETY = 1.1
 
 
 class Deep(Recognizer[DeepOptions]):
-    """A track's evidence holds its centered `faces` and how many `looks` it has had.
+    """A track's evidence holds these arrays.
 
-    It describes the latest face (`quality`) and probes (`strengths`, `judgeable`), says whether any
-    look has been `judged`, and keeps the pool's ranking (`people`, `scores`, `listed`) for the end.
+    faces                   its best and latest vectors, centered
+    looks, seen, judged     how many looks, their summed quality, and whether any was good enough
+    strengths, judgeable    of the latest probes: the pool, then the newest face
+    people, scores, listed  the pool's ranking, to decide on again if the track ends with no face
     """
 
     name = "deep"
@@ -116,7 +118,7 @@ class Deep(Recognizer[DeepOptions]):
         evidence = {
             "faces": vectors,
             "looks": np.asarray(evidence.get("looks", 0) + 1),
-            "quality": np.asarray(quality(face)),
+            "seen": np.asarray(evidence.get("seen", 0) + sum(map(quality, faces))),
             "strengths": strengths,
             "judgeable": judgeable,
             "judged": np.asarray(evidence.get("judged", False) | judgeable.any()),
@@ -132,7 +134,7 @@ class Deep(Recognizer[DeepOptions]):
         if not evidence.get("judged", False):
             return Decision(Verdict.TOO_POOR, evidence=evidence)
         looks = int(evidence["looks"])
-        at_end = final_share(looks, float(evidence["quality"]))
+        at_end = final_share(float(evidence["seen"]))
         if rankings:
             shares = [look_share(looks) / len(rankings)] * len(rankings)
             shares[0] = 1 if conditions.photo else shares[0] + at_end * conditions.final
