@@ -12,7 +12,9 @@ from stillwatch.bus.endpoint import Endpoint, Service
 from stillwatch.bus.flows import failure_of
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.extractor.footage import open_footage
+from stillwatch.extractor.leasing import Leasing
 from stillwatch.extractor.screening import screen
+from stillwatch.extractor.trial import try_camera
 from stillwatch.extractor.uploads import RemoteFile
 from stillwatch.extractor.verdicts import Verdicts
 from stillwatch.generations import Generations
@@ -39,7 +41,7 @@ class Extractor:
         self._bus = bus
         self._settings = settings
         self._registry = QueryServiceStub(bus.channel())
-        self._generations = Generations(bus, settings.model_files)
+        self.generations = Generations(bus, settings.model_files)
         self._detector: Detector | None = None
         self._loading = threading.Lock()
 
@@ -68,7 +70,7 @@ class Extractor:
         terms = PrepareQueryRequest(scope=header.scope, live=bool(header.url), count_people=True)
         prepared = await self._registry.PrepareQuery(terms)
         terms.count_people = False
-        sampling = (await self._generations.get(prepared.query.snapshot.generation)).sampling
+        sampling = (await self.generations.get(prepared.query.snapshot.generation)).sampling
         scanner = Scanner(await self.detector(), sampling, settings.smallest_face)
         verdicts = Verdicts(self._bus, terms, name, sampling, settings.visit_gap_seconds)
         summary = Summary(
@@ -100,6 +102,11 @@ class Extractor:
             while faces := await footage.run(lambda: next(tracks, None)):
                 yield api.CollectFacesResponse(faces=map(pack_face, faces))
 
+    async def TryCamera(self, request: api.TryCameraRequest) -> api.TryCameraResponse:
+        detector, smallest = await self.detector(), self._settings.smallest_face
+        trial = asyncio.to_thread(try_camera, request.camera, request.seconds, detector, smallest)
+        return api.TryCameraResponse(findings=await trial)
+
 
 def _faces_of(detector: Detector, photo: bytes, choice: api.Choice.ValueType) -> api.PhotoFaces:
     try:
@@ -118,4 +125,8 @@ def _faces_of(detector: Detector, photo: bytes, choice: api.Choice.ValueType) ->
 async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
     extractor = Extractor(bus, settings)
     endpoint = Endpoint(api, "ExtractorService", extractor, capacity=32)
-    yield Service([endpoint], prepare=extractor.detector)
+
+    async def run_cameras() -> None:
+        await Leasing(bus, settings, await extractor.detector(), extractor.generations).run()
+
+    yield Service([endpoint], duties=[run_cameras], prepare=extractor.detector)

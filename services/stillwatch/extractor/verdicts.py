@@ -3,6 +3,8 @@
 import time
 import uuid
 from collections import Counter, deque
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from stillwatch.bus.bus import Bus
@@ -26,7 +28,12 @@ QUERY_AGE_SECONDS = 0.25
 RETRY_SECONDS = 10.0
 """Long enough for another replica to take a dead one's place."""
 
+REGISTRY_SECONDS = 1.0
+"""For the calls that judging can do without."""
+
 TRANSIENT = (UnavailableError, BusyError, OutdatedError)
+
+Judgments = Sequence[fusion_pb2.TrackJudgment]
 
 
 @dataclass
@@ -52,14 +59,15 @@ class Verdicts:
         self._registry = QueryServiceStub(bus.channel())
         self._terms = terms
         self._source = source
-        self._sampling = sampling
+        self.sampling = sampling
         self._gap = gap
         # A camera's visits outlast a reconnection; a recording's belong to one screening.
         self._place = terms.scope.camera if terms.live and terms.scope.camera else uuid.uuid4().hex
-        self._started = time.time()
+        self.started = time.time()
+        """When the frames' `seconds` were 0, in seconds since 1970."""
         self._query, self._query_time = Query(), -QUERY_AGE_SECONDS
         self._tracks: dict[Track, _Judged] = {}
-        self._waiting: list[Update] = []
+        self._waiting: deque[list[Update]] = deque()
         self._recent_alerts: deque[str] = deque(maxlen=1000)
         self._uncounted = 0
         self.ended: Counter[Verdict.ValueType] = Counter()
@@ -72,27 +80,34 @@ class Verdicts:
         return {track: judged.matched for track, judged in self._tracks.items()}
 
     def add(self, updates: list[Update]) -> None:
-        self._waiting += updates
-        busy = {update.track for update in self._waiting}
-        self._waiting += [
+        """One frame's updates."""
+        busy = {update.track for each in (updates, *self._waiting) for update in each}
+        lingering = [
             Update(track, None, ended=False)
             for track, judged in self._tracks.items()
             if judged.evidence.alert_id
             and track not in busy
             and track.last_seen - judged.reported_until > self._gap / 3
         ]
+        if updates or lingering:
+            self._waiting.append(updates + lingering)
 
     async def settle(self) -> None:
-        """Judge all that is waiting."""
+        """Judge all that is waiting, a frame at a time, so that visits are recorded in order."""
         while self._waiting:
-            firsts = list({update.track: update for update in reversed(self._waiting)}.values())
+            updates = self._waiting[0]
+            firsts = list({update.track: update for update in reversed(updates)}.values())
             await self._judge(firsts[::-1])
             sent = set(map(id, firsts))
-            self._waiting = [update for update in self._waiting if id(update) not in sent]
+            updates[:] = [update for update in updates if id(update) not in sent]
+            if not updates:
+                self._waiting.popleft()
         if self._uncounted:
-            count = CountPassersByRequest(count=self._uncounted)
-            await retry(lambda: self._registry.CountPassersBy(count), TRANSIENT, RETRY_SECONDS)
-            self._uncounted = 0
+            # What cannot be counted now goes with the next.
+            with suppress(*TRANSIENT):
+                count = CountPassersByRequest(count=self._uncounted)
+                await self._registry.CountPassersBy(count, timeout=REGISTRY_SECONDS)
+                self._uncounted = 0
 
     async def _judge(self, updates: list[Update]) -> None:
         news = {update.track: each for update in updates if (each := self._news(update))}
@@ -100,21 +115,29 @@ class Verdicts:
             request = fusion_pb2.JudgeTracksRequest(
                 place=self._place, source=self._source, tracks=news.values()
             )
-            response = await retry(lambda: self._ask(request), TRANSIENT, RETRY_SECONDS)
-            for (track, sent), judgment in zip(news.items(), response.judgments, strict=True):
+            judgments = await self._insist(request)
+            for (track, sent), judgment in zip(news.items(), judgments, strict=True):
                 self._note(track, sent, judgment)
         for update in updates:
             if update.ended:
-                best = self._tracks.pop(update.track).best
-                self.ended[best] += 1
-                self._uncounted += self._terms.live and best == VERDICT_UNKNOWN
+                self._end(self._tracks.pop(update.track).best)
 
-    async def _ask(self, request: fusion_pb2.JudgeTracksRequest) -> fusion_pb2.JudgeTracksResponse:
+    def _end(self, best: Verdict.ValueType) -> None:
+        self.ended[best] += 1
+        self._uncounted += self._terms.live and best == VERDICT_UNKNOWN
+
+    async def _insist(self, request: fusion_pb2.JudgeTracksRequest) -> Judgments:
+        return await retry(lambda: self._ask(request), TRANSIENT, RETRY_SECONDS)
+
+    async def _ask(self, request: fusion_pb2.JudgeTracksRequest) -> Judgments:
         if time.monotonic() - self._query_time >= QUERY_AGE_SECONDS:
-            self._query = (await self._registry.PrepareQuery(self._terms)).query
-            self._query_time = time.monotonic()
+            await self._refresh_query()
         request.query.CopyFrom(self._query)
-        return await self._fusion.JudgeTracks(request)
+        return (await self._fusion.JudgeTracks(request)).judgments
+
+    async def _refresh_query(self) -> None:
+        self._query = (await self._registry.PrepareQuery(self._terms)).query
+        self._query_time = time.monotonic()
 
     def _news(self, update: Update) -> fusion_pb2.TrackNews | None:
         track, look = update.track, update.look
@@ -122,13 +145,14 @@ class Verdicts:
         news = fusion_pb2.TrackNews()
         # The rest of a track's last looks are not needed once one of them has matched.
         settled = judged.matched and (
-            look is None or look.seconds - judged.last_look.seconds < self._sampling.interval
+            look is None or look.seconds - judged.last_look.seconds < self.sampling.interval
         )
         if look and not settled:
             news.face.CopyFrom(pack_face(look.face))
             news.frame, news.seconds = look.frame, look.seconds
+            news.seen = self.started + look.seconds if self._terms.live else 0
             judged.last_look.CopyFrom(news)
-        elif update.ended and self._sampling.waits_for_end and not settled:
+        elif update.ended and self.sampling.waits_for_end and not settled:
             news.CopyFrom(judged.last_look)
             news.judged = True
         lengthens = judged.evidence.alert_id and track.last_seen > judged.reported_until
@@ -137,8 +161,8 @@ class Verdicts:
         judged.reported_until = track.last_seen
         news.evidence.CopyFrom(judged.evidence)
         news.ended = update.ended
-        news.first_seen = self._started + track.first_seen
-        news.last_seen = self._started + track.last_seen
+        news.first_seen = self.started + track.first_seen
+        news.last_seen = self.started + track.last_seen
         return news
 
     def _note(

@@ -5,8 +5,11 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,44 +21,236 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _CameraState:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _CameraStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CameraState.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CAMERA_STATE_UNSPECIFIED: _CameraState.ValueType  # 0
+    CAMERA_STATE_SETTINGS_ONLY: _CameraState.ValueType  # 1
+    """It has no address."""
+    CAMERA_STATE_WAITING: _CameraState.ValueType  # 2
+    """No running extractor holds it."""
+    CAMERA_STATE_CONNECTING: _CameraState.ValueType  # 3
+    CAMERA_STATE_WATCHING: _CameraState.ValueType  # 4
+    CAMERA_STATE_FAILING: _CameraState.ValueType  # 5
+    """The stream cannot be read, and is being tried again."""
+
+class CameraState(_CameraState, metaclass=_CameraStateEnumTypeWrapper): ...
+
+CAMERA_STATE_UNSPECIFIED: CameraState.ValueType  # 0
+CAMERA_STATE_SETTINGS_ONLY: CameraState.ValueType  # 1
+"""It has no address."""
+CAMERA_STATE_WAITING: CameraState.ValueType  # 2
+"""No running extractor holds it."""
+CAMERA_STATE_CONNECTING: CameraState.ValueType  # 3
+CAMERA_STATE_WATCHING: CameraState.ValueType  # 4
+CAMERA_STATE_FAILING: CameraState.ValueType  # 5
+"""The stream cannot be read, and is being tried again."""
+Global___CameraState: _TypeAlias = CameraState  # noqa: Y015
+
 @_typing.final
 class Camera(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CAMERA_ID_FIELD_NUMBER: _builtins.int
     FALSE_ALARM_RATE_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    WATCHLISTS_FIELD_NUMBER: _builtins.int
+    REGION_FIELD_NUMBER: _builtins.int
+    ROTATION_FIELD_NUMBER: _builtins.int
+    SMALLEST_FACE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
     camera_id: _builtins.str
     false_alarm_rate: _builtins.float
     """Overrides the site's rate; 0 does not."""
+    address: _builtins.str
+    """An rtsp, rtsps, http or https address, with any password. No reply holds it, so leaving it
+    unset keeps the stored one. A camera with an empty address only holds settings.
+    """
+    rotation: _builtins.int
+    """Degrees to turn the picture clockwise to make it upright: 0, 90, 180 or 270."""
+    smallest_face: _builtins.int
+    """The width in pixels of the smallest face to look for; 0 takes the site's setting."""
+    source: _builtins.str
+    """In replies: the address's scheme, host and port."""
+    @_builtins.property
+    def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Empty searches everyone."""
+
+    @_builtins.property
+    def region(self) -> Global___Region:
+        """The part of the upright picture to search. Unset is all of it."""
+
+    @_builtins.property
+    def status(self) -> Global___CameraStatus:
+        """In replies."""
+
     def __init__(
         self,
         *,
         camera_id: _builtins.str = ...,
         false_alarm_rate: _builtins.float = ...,
+        address: _builtins.str | None = ...,
+        watchlists: _abc.Iterable[_builtins.str] | None = ...,
+        region: Global___Region | None = ...,
+        rotation: _builtins.int = ...,
+        smallest_face: _builtins.int = ...,
+        source: _builtins.str = ...,
+        status: Global___CameraStatus | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "address", b"address", "region", b"region", "status", b"status"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "address", b"address", "camera_id", b"camera_id", "false_alarm_rate", b"false_alarm_rate", "region", b"region", "rotation", b"rotation", "smallest_face", b"smallest_face", "source", b"source", "status", b"status", "watchlists", b"watchlists"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__address: _TypeAlias = _typing.Literal["address"]  # noqa: Y015
+    _WhichOneofArgType__address: _TypeAlias = _typing.Literal["_address", b"_address"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__address) -> _WhichOneofReturnType__address | None: ...
+
+Global___Camera: _TypeAlias = Camera  # noqa: Y015
+
+@_typing.final
+class Region(_message.Message):
+    """A rectangle, in shares of the picture's width and height, from its top left corner."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    x: _builtins.float
+    y: _builtins.float
+    width: _builtins.float
+    height: _builtins.float
+    def __init__(
+        self,
+        *,
+        x: _builtins.float = ...,
+        y: _builtins.float = ...,
+        width: _builtins.float = ...,
+        height: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera_id", b"camera_id", "false_alarm_rate", b"false_alarm_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["height", b"height", "width", b"width", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Camera: _TypeAlias = Camera  # noqa: Y015
+Global___Region: _TypeAlias = Region  # noqa: Y015
+
+@_typing.final
+class CameraStatus(_message.Message):
+    """Counts run from when the extractor took the camera, or its settings last changed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    EXTRACTOR_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    FRAME_RATE_FIELD_NUMBER: _builtins.int
+    LAG_SECONDS_FIELD_NUMBER: _builtins.int
+    IDLE_FIELD_NUMBER: _builtins.int
+    COST_FIELD_NUMBER: _builtins.int
+    USABLE_SHARE_FIELD_NUMBER: _builtins.int
+    TRACKS_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    DROPPED_FRAMES_FIELD_NUMBER: _builtins.int
+    RECONNECTS_FIELD_NUMBER: _builtins.int
+    WAITING_FACES_FIELD_NUMBER: _builtins.int
+    LOST_FACES_FIELD_NUMBER: _builtins.int
+    LAST_FRAME_TIME_FIELD_NUMBER: _builtins.int
+    LAST_FACE_TIME_FIELD_NUMBER: _builtins.int
+    state: Global___CameraState.ValueType
+    problem: _builtins.str
+    """Why the stream cannot be read, or why its faces are waiting."""
+    extractor: _builtins.str
+    width: _builtins.int
+    """Of the upright picture."""
+    height: _builtins.int
+    frame_rate: _builtins.float
+    """Frames received a second, lately."""
+    lag_seconds: _builtins.float
+    """The longest, lately, from a frame's arrival to the end of its search."""
+    idle: _builtins.bool
+    """Nothing moves, so only keyframes are decoded."""
+    cost: _builtins.float
+    """The extractor's cores that it keeps busy, over about a minute; 0 until that is known."""
+    usable_share: _builtins.float
+    """Of the last 100 tracks, the share with a face good enough to judge. Unset before the first."""
+    tracks: _builtins.int
+    frames: _builtins.float
+    dropped_frames: _builtins.float
+    """Frames that were given up so as not to fall behind."""
+    reconnects: _builtins.int
+    waiting_faces: _builtins.int
+    """Faces not yet judged, and those given up because they could not be."""
+    lost_faces: _builtins.int
+    @_builtins.property
+    def last_frame_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def last_face_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        state: Global___CameraState.ValueType = ...,
+        problem: _builtins.str = ...,
+        extractor: _builtins.str = ...,
+        width: _builtins.int = ...,
+        height: _builtins.int = ...,
+        frame_rate: _builtins.float = ...,
+        lag_seconds: _builtins.float = ...,
+        idle: _builtins.bool = ...,
+        cost: _builtins.float = ...,
+        usable_share: _builtins.float | None = ...,
+        tracks: _builtins.int = ...,
+        frames: _builtins.float = ...,
+        dropped_frames: _builtins.float = ...,
+        reconnects: _builtins.int = ...,
+        waiting_faces: _builtins.int = ...,
+        lost_faces: _builtins.int = ...,
+        last_frame_time: _timestamp_pb2.Timestamp | None = ...,
+        last_face_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_usable_share", b"_usable_share", "last_face_time", b"last_face_time", "last_frame_time", b"last_frame_time", "usable_share", b"usable_share"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_usable_share", b"_usable_share", "cost", b"cost", "dropped_frames", b"dropped_frames", "extractor", b"extractor", "frame_rate", b"frame_rate", "frames", b"frames", "height", b"height", "idle", b"idle", "lag_seconds", b"lag_seconds", "last_face_time", b"last_face_time", "last_frame_time", b"last_frame_time", "lost_faces", b"lost_faces", "problem", b"problem", "reconnects", b"reconnects", "state", b"state", "tracks", b"tracks", "usable_share", b"usable_share", "waiting_faces", b"waiting_faces", "width", b"width"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__usable_share: _TypeAlias = _typing.Literal["usable_share"]  # noqa: Y015
+    _WhichOneofArgType__usable_share: _TypeAlias = _typing.Literal["_usable_share", b"_usable_share"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__usable_share) -> _WhichOneofReturnType__usable_share | None: ...
+
+Global___CameraStatus: _TypeAlias = CameraStatus  # noqa: Y015
 
 @_typing.final
 class PutCameraRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CAMERA_FIELD_NUMBER: _builtins.int
+    UPDATE_MASK_FIELD_NUMBER: _builtins.int
+    ONLY_NEW_FIELD_NUMBER: _builtins.int
+    only_new: _builtins.bool
+    """ALREADY_EXISTS if the id is taken."""
     @_builtins.property
     def camera(self) -> Global___Camera: ...
+    @_builtins.property
+    def update_mask(self) -> _field_mask_pb2.FieldMask:
+        """The settings to change; the others stay. Empty changes them all."""
+
     def __init__(
         self,
         *,
         camera: Global___Camera | None = ...,
+        update_mask: _field_mask_pb2.FieldMask | None = ...,
+        only_new: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "update_mask", b"update_mask"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "only_new", b"only_new", "update_mask", b"update_mask"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -80,6 +275,107 @@ class PutCameraResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PutCameraResponse: _TypeAlias = PutCameraResponse  # noqa: Y015
+
+@_typing.final
+class ApplyCamerasRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERAS_FIELD_NUMBER: _builtins.int
+    PRUNE_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    prune: _builtins.bool
+    """Removes every other camera."""
+    dry_run: _builtins.bool
+    """Says what would change, and changes nothing."""
+    @_builtins.property
+    def cameras(self) -> _containers.RepeatedCompositeFieldContainer[Global___Camera]: ...
+    def __init__(
+        self,
+        *,
+        cameras: _abc.Iterable[Global___Camera] | None = ...,
+        prune: _builtins.bool = ...,
+        dry_run: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras", "dry_run", b"dry_run", "prune", b"prune"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ApplyCamerasRequest: _TypeAlias = ApplyCamerasRequest  # noqa: Y015
+
+@_typing.final
+class ApplyCamerasResponse(_message.Message):
+    """The cameras' ids. Only those that have changed reconnect."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADDED_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
+    UNCHANGED_FIELD_NUMBER: _builtins.int
+    REMOVED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def added(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def changed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def unchanged(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def removed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        added: _abc.Iterable[_builtins.str] | None = ...,
+        changed: _abc.Iterable[_builtins.str] | None = ...,
+        unchanged: _abc.Iterable[_builtins.str] | None = ...,
+        removed: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "changed", b"changed", "removed", b"removed", "unchanged", b"unchanged"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ApplyCamerasResponse: _TypeAlias = ApplyCamerasResponse  # noqa: Y015
+
+@_typing.final
+class GetCameraRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_ID_FIELD_NUMBER: _builtins.int
+    camera_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        camera_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera_id", b"camera_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCameraRequest: _TypeAlias = GetCameraRequest  # noqa: Y015
+
+@_typing.final
+class GetCameraResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def camera(self) -> Global___Camera: ...
+    def __init__(
+        self,
+        *,
+        camera: Global___Camera | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCameraResponse: _TypeAlias = GetCameraResponse  # noqa: Y015
 
 @_typing.final
 class ListCamerasRequest(_message.Message):
@@ -149,3 +445,72 @@ class RemoveCameraResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RemoveCameraResponse: _TypeAlias = RemoveCameraResponse  # noqa: Y015
+
+@_typing.final
+class TestCameraRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    seconds: _builtins.float
+    """How long to watch: 5 by default, and 60 at most."""
+    @_builtins.property
+    def camera(self) -> Global___Camera:
+        """Settings with an address, or a stored camera's id alone."""
+
+    def __init__(
+        self,
+        *,
+        camera: Global___Camera | None = ...,
+        seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestCameraRequest: _TypeAlias = TestCameraRequest  # noqa: Y015
+
+@_typing.final
+class TestCameraResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    CODEC_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    FRAME_RATE_FIELD_NUMBER: _builtins.int
+    KEYFRAME_SECONDS_FIELD_NUMBER: _builtins.int
+    TRACKS_FIELD_NUMBER: _builtins.int
+    FACE_WIDTH_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    codec: _builtins.str
+    width: _builtins.int
+    """Of the upright picture."""
+    height: _builtins.int
+    frame_rate: _builtins.float
+    keyframe_seconds: _builtins.float
+    """Between keyframes; 0 if fewer than two came."""
+    tracks: _builtins.int
+    face_width: _builtins.int
+    """The median of each track's widest face, in pixels."""
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        codec: _builtins.str = ...,
+        width: _builtins.int = ...,
+        height: _builtins.int = ...,
+        frame_rate: _builtins.float = ...,
+        keyframe_seconds: _builtins.float = ...,
+        tracks: _builtins.int = ...,
+        face_width: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codec", b"codec", "face_width", b"face_width", "frame_rate", b"frame_rate", "height", b"height", "keyframe_seconds", b"keyframe_seconds", "source", b"source", "tracks", b"tracks", "width", b"width"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestCameraResponse: _TypeAlias = TestCameraResponse  # noqa: Y015

@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class CameraServiceStub:
-    """The site's cameras. A search that names a camera takes its settings.
+    """The site's cameras. Extractors screen those that have an address, and a search that names a
+    camera takes its false-alarm rate.
     """
 
     def __init__(self, channel):
@@ -40,6 +41,16 @@ class CameraServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_cameras__pb2.PutCameraRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_cameras__pb2.PutCameraResponse.FromString,
                 _registered_method=True)
+        self.ApplyCameras = channel.unary_unary(
+                '/stillwatch.v1.CameraService/ApplyCameras',
+                request_serializer=stillwatch_dot_v1_dot_cameras__pb2.ApplyCamerasRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_cameras__pb2.ApplyCamerasResponse.FromString,
+                _registered_method=True)
+        self.GetCamera = channel.unary_unary(
+                '/stillwatch.v1.CameraService/GetCamera',
+                request_serializer=stillwatch_dot_v1_dot_cameras__pb2.GetCameraRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_cameras__pb2.GetCameraResponse.FromString,
+                _registered_method=True)
         self.ListCameras = channel.unary_unary(
                 '/stillwatch.v1.CameraService/ListCameras',
                 request_serializer=stillwatch_dot_v1_dot_cameras__pb2.ListCamerasRequest.SerializeToString,
@@ -50,21 +61,41 @@ class CameraServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_cameras__pb2.RemoveCameraRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_cameras__pb2.RemoveCameraResponse.FromString,
                 _registered_method=True)
+        self.TestCamera = channel.unary_unary(
+                '/stillwatch.v1.CameraService/TestCamera',
+                request_serializer=stillwatch_dot_v1_dot_cameras__pb2.TestCameraRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_cameras__pb2.TestCameraResponse.FromString,
+                _registered_method=True)
 
 
 class CameraServiceServicer:
-    """The site's cameras. A search that names a camera takes its settings.
+    """The site's cameras. Extractors screen those that have an address, and a search that names a
+    camera takes its false-alarm rate.
     """
 
     def PutCamera(self, request, context):
-        """Adds a camera, or replaces its settings.
+        """Adds a camera, or changes its settings.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ApplyCameras(self, request, context):
+        """Declares many cameras. It takes effect whole or not at all.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCamera(self, request, context):
+        """One camera, with its status.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListCameras(self, request, context):
-        """Every camera, in order of id.
+        """Every camera, with its status, in order of id.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -72,6 +103,13 @@ class CameraServiceServicer:
 
     def RemoveCamera(self, request, context):
         """Removes a camera. Its alerts stay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TestCamera(self, request, context):
+        """Has an extractor watch a stream for a few seconds. Nobody is searched for, and nothing is kept.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -85,6 +123,16 @@ def add_CameraServiceServicer_to_server(servicer, server):
                     request_deserializer=stillwatch_dot_v1_dot_cameras__pb2.PutCameraRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_cameras__pb2.PutCameraResponse.SerializeToString,
             ),
+            'ApplyCameras': grpc.unary_unary_rpc_method_handler(
+                    servicer.ApplyCameras,
+                    request_deserializer=stillwatch_dot_v1_dot_cameras__pb2.ApplyCamerasRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_cameras__pb2.ApplyCamerasResponse.SerializeToString,
+            ),
+            'GetCamera': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCamera,
+                    request_deserializer=stillwatch_dot_v1_dot_cameras__pb2.GetCameraRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_cameras__pb2.GetCameraResponse.SerializeToString,
+            ),
             'ListCameras': grpc.unary_unary_rpc_method_handler(
                     servicer.ListCameras,
                     request_deserializer=stillwatch_dot_v1_dot_cameras__pb2.ListCamerasRequest.FromString,
@@ -95,6 +143,11 @@ def add_CameraServiceServicer_to_server(servicer, server):
                     request_deserializer=stillwatch_dot_v1_dot_cameras__pb2.RemoveCameraRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_cameras__pb2.RemoveCameraResponse.SerializeToString,
             ),
+            'TestCamera': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestCamera,
+                    request_deserializer=stillwatch_dot_v1_dot_cameras__pb2.TestCameraRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_cameras__pb2.TestCameraResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'stillwatch.v1.CameraService', rpc_method_handlers)
@@ -104,7 +157,8 @@ def add_CameraServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class CameraService:
-    """The site's cameras. A search that names a camera takes its settings.
+    """The site's cameras. Extractors screen those that have an address, and a search that names a
+    camera takes its false-alarm rate.
     """
 
     @staticmethod
@@ -124,6 +178,60 @@ class CameraService:
             '/stillwatch.v1.CameraService/PutCamera',
             stillwatch_dot_v1_dot_cameras__pb2.PutCameraRequest.SerializeToString,
             stillwatch_dot_v1_dot_cameras__pb2.PutCameraResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ApplyCameras(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.CameraService/ApplyCameras',
+            stillwatch_dot_v1_dot_cameras__pb2.ApplyCamerasRequest.SerializeToString,
+            stillwatch_dot_v1_dot_cameras__pb2.ApplyCamerasResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCamera(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.CameraService/GetCamera',
+            stillwatch_dot_v1_dot_cameras__pb2.GetCameraRequest.SerializeToString,
+            stillwatch_dot_v1_dot_cameras__pb2.GetCameraResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -178,6 +286,33 @@ class CameraService:
             '/stillwatch.v1.CameraService/RemoveCamera',
             stillwatch_dot_v1_dot_cameras__pb2.RemoveCameraRequest.SerializeToString,
             stillwatch_dot_v1_dot_cameras__pb2.RemoveCameraResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestCamera(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.CameraService/TestCamera',
+            stillwatch_dot_v1_dot_cameras__pb2.TestCameraRequest.SerializeToString,
+            stillwatch_dot_v1_dot_cameras__pb2.TestCameraResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,33 +27,51 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class CameraServiceStub:
-    """The site's cameras. A search that names a camera takes its settings."""
+    """The site's cameras. Extractors screen those that have an address, and a search that names a
+    camera takes its false-alarm rate.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> CameraServiceAsyncStub: ...
     PutCamera: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.PutCameraRequest, _cameras_pb2.PutCameraResponse]
-    """Adds a camera, or replaces its settings."""
+    """Adds a camera, or changes its settings."""
+    ApplyCameras: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.ApplyCamerasRequest, _cameras_pb2.ApplyCamerasResponse]
+    """Declares many cameras. It takes effect whole or not at all."""
+    GetCamera: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.GetCameraRequest, _cameras_pb2.GetCameraResponse]
+    """One camera, with its status."""
     ListCameras: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.ListCamerasRequest, _cameras_pb2.ListCamerasResponse]
-    """Every camera, in order of id."""
+    """Every camera, with its status, in order of id."""
     RemoveCamera: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.RemoveCameraRequest, _cameras_pb2.RemoveCameraResponse]
     """Removes a camera. Its alerts stay."""
+    TestCamera: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.TestCameraRequest, _cameras_pb2.TestCameraResponse]
+    """Has an extractor watch a stream for a few seconds. Nobody is searched for, and nothing is kept."""
 
 @_typing.type_check_only
 class CameraServiceAsyncStub(CameraServiceStub):
-    """The site's cameras. A search that names a camera takes its settings."""
+    """The site's cameras. Extractors screen those that have an address, and a search that names a
+    camera takes its false-alarm rate.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     PutCamera: _aio.UnaryUnaryMultiCallable[_cameras_pb2.PutCameraRequest, _cameras_pb2.PutCameraResponse]  # type: ignore[assignment]
-    """Adds a camera, or replaces its settings."""
+    """Adds a camera, or changes its settings."""
+    ApplyCameras: _aio.UnaryUnaryMultiCallable[_cameras_pb2.ApplyCamerasRequest, _cameras_pb2.ApplyCamerasResponse]  # type: ignore[assignment]
+    """Declares many cameras. It takes effect whole or not at all."""
+    GetCamera: _aio.UnaryUnaryMultiCallable[_cameras_pb2.GetCameraRequest, _cameras_pb2.GetCameraResponse]  # type: ignore[assignment]
+    """One camera, with its status."""
     ListCameras: _aio.UnaryUnaryMultiCallable[_cameras_pb2.ListCamerasRequest, _cameras_pb2.ListCamerasResponse]  # type: ignore[assignment]
-    """Every camera, in order of id."""
+    """Every camera, with its status, in order of id."""
     RemoveCamera: _aio.UnaryUnaryMultiCallable[_cameras_pb2.RemoveCameraRequest, _cameras_pb2.RemoveCameraResponse]  # type: ignore[assignment]
     """Removes a camera. Its alerts stay."""
+    TestCamera: _aio.UnaryUnaryMultiCallable[_cameras_pb2.TestCameraRequest, _cameras_pb2.TestCameraResponse]  # type: ignore[assignment]
+    """Has an extractor watch a stream for a few seconds. Nobody is searched for, and nothing is kept."""
 
 class CameraServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The site's cameras. A search that names a camera takes its settings."""
+    """The site's cameras. Extractors screen those that have an address, and a search that names a
+    camera takes its false-alarm rate.
+    """
 
     @_abc_1.abstractmethod
     def PutCamera(
@@ -61,7 +79,23 @@ class CameraServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _cameras_pb2.PutCameraRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_cameras_pb2.PutCameraResponse, _abc.Awaitable[_cameras_pb2.PutCameraResponse]]:
-        """Adds a camera, or replaces its settings."""
+        """Adds a camera, or changes its settings."""
+
+    @_abc_1.abstractmethod
+    def ApplyCameras(
+        self,
+        request: _cameras_pb2.ApplyCamerasRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cameras_pb2.ApplyCamerasResponse, _abc.Awaitable[_cameras_pb2.ApplyCamerasResponse]]:
+        """Declares many cameras. It takes effect whole or not at all."""
+
+    @_abc_1.abstractmethod
+    def GetCamera(
+        self,
+        request: _cameras_pb2.GetCameraRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cameras_pb2.GetCameraResponse, _abc.Awaitable[_cameras_pb2.GetCameraResponse]]:
+        """One camera, with its status."""
 
     @_abc_1.abstractmethod
     def ListCameras(
@@ -69,7 +103,7 @@ class CameraServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _cameras_pb2.ListCamerasRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_cameras_pb2.ListCamerasResponse, _abc.Awaitable[_cameras_pb2.ListCamerasResponse]]:
-        """Every camera, in order of id."""
+        """Every camera, with its status, in order of id."""
 
     @_abc_1.abstractmethod
     def RemoveCamera(
@@ -78,5 +112,13 @@ class CameraServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_cameras_pb2.RemoveCameraResponse, _abc.Awaitable[_cameras_pb2.RemoveCameraResponse]]:
         """Removes a camera. Its alerts stay."""
+
+    @_abc_1.abstractmethod
+    def TestCamera(
+        self,
+        request: _cameras_pb2.TestCameraRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cameras_pb2.TestCameraResponse, _abc.Awaitable[_cameras_pb2.TestCameraResponse]]:
+        """Has an extractor watch a stream for a few seconds. Nobody is searched for, and nothing is kept."""
 
 def add_CameraServiceServicer_to_server(servicer: CameraServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from stillwatch.v1 import cameras_pb2 as _cameras_pb2
 from stillwatch.v1 import internal_pb2 as _internal_pb2
 from stillwatch.v1 import recognition_pb2 as _recognition_pb2
 from stillwatch.v1 import types_pb2 as _types_pb2
@@ -237,3 +238,46 @@ class CollectFacesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CollectFacesResponse: _TypeAlias = CollectFacesResponse  # noqa: Y015
+
+@_typing.final
+class TryCameraRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    seconds: _builtins.float
+    @_builtins.property
+    def camera(self) -> _cameras_pb2.Camera: ...
+    def __init__(
+        self,
+        *,
+        camera: _cameras_pb2.Camera | None = ...,
+        seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TryCameraRequest: _TypeAlias = TryCameraRequest  # noqa: Y015
+
+@_typing.final
+class TryCameraResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def findings(self) -> _cameras_pb2.TestCameraResponse: ...
+    def __init__(
+        self,
+        *,
+        findings: _cameras_pb2.TestCameraResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TryCameraResponse: _TypeAlias = TryCameraResponse  # noqa: Y015

@@ -55,6 +55,11 @@ class ExtractorServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_extractor__pb2.CollectFacesRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_extractor__pb2.CollectFacesResponse.FromString,
                 _registered_method=True)
+        self.TryCamera = channel.unary_unary(
+                '/stillwatch.v1.ExtractorService/TryCamera',
+                request_serializer=stillwatch_dot_v1_dot_extractor__pb2.TryCameraRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_extractor__pb2.TryCameraResponse.FromString,
+                _registered_method=True)
 
 
 class ExtractorServiceServicer:
@@ -89,6 +94,13 @@ class ExtractorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TryCamera(self, request, context):
+        """Watches a stream for a few seconds, and says what it shows.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ExtractorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -111,6 +123,11 @@ def add_ExtractorServiceServicer_to_server(servicer, server):
                     servicer.CollectFaces,
                     request_deserializer=stillwatch_dot_v1_dot_extractor__pb2.CollectFacesRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_extractor__pb2.CollectFacesResponse.SerializeToString,
+            ),
+            'TryCamera': grpc.unary_unary_rpc_method_handler(
+                    servicer.TryCamera,
+                    request_deserializer=stillwatch_dot_v1_dot_extractor__pb2.TryCameraRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_extractor__pb2.TryCameraResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -222,6 +239,33 @@ class ExtractorService:
             '/stillwatch.v1.ExtractorService/CollectFaces',
             stillwatch_dot_v1_dot_extractor__pb2.CollectFacesRequest.SerializeToString,
             stillwatch_dot_v1_dot_extractor__pb2.CollectFacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TryCamera(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ExtractorService/TryCamera',
+            stillwatch_dot_v1_dot_extractor__pb2.TryCameraRequest.SerializeToString,
+            stillwatch_dot_v1_dot_extractor__pb2.TryCameraResponse.FromString,
             options,
             channel_credentials,
             insecure,

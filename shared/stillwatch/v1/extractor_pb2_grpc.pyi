@@ -41,6 +41,8 @@ class ExtractorServiceStub:
     """The faces to enroll from a video of one person."""
     CollectFaces: _grpc.UnaryStreamMultiCallable[_extractor_pb2.CollectFacesRequest, _extractor_pb2.CollectFacesResponse]
     """Varied faces of everyone in a video, a track at a time."""
+    TryCamera: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.TryCameraRequest, _extractor_pb2.TryCameraResponse]
+    """Watches a stream for a few seconds, and says what it shows."""
 
 @_typing.type_check_only
 class ExtractorServiceAsyncStub(ExtractorServiceStub):
@@ -55,6 +57,8 @@ class ExtractorServiceAsyncStub(ExtractorServiceStub):
     """The faces to enroll from a video of one person."""
     CollectFaces: _aio.UnaryStreamMultiCallable[_extractor_pb2.CollectFacesRequest, _extractor_pb2.CollectFacesResponse]  # type: ignore[assignment]
     """Varied faces of everyone in a video, a track at a time."""
+    TryCamera: _aio.UnaryUnaryMultiCallable[_extractor_pb2.TryCameraRequest, _extractor_pb2.TryCameraResponse]  # type: ignore[assignment]
+    """Watches a stream for a few seconds, and says what it shows."""
 
 class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Decodes, detects and tracks. Frames never leave it."""
@@ -90,5 +94,13 @@ class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_extractor_pb2.CollectFacesResponse], _abc.AsyncIterator[_extractor_pb2.CollectFacesResponse]]:
         """Varied faces of everyone in a video, a track at a time."""
+
+    @_abc_1.abstractmethod
+    def TryCamera(
+        self,
+        request: _extractor_pb2.TryCameraRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_extractor_pb2.TryCameraResponse, _abc.Awaitable[_extractor_pb2.TryCameraResponse]]:
+        """Watches a stream for a few seconds, and says what it shows."""
 
 def add_ExtractorServiceServicer_to_server(servicer: ExtractorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

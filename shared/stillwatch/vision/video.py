@@ -1,8 +1,9 @@
 """Reading the frames that are worth searching from a video, a stream or an archive of photos."""
 
-import math
 import tarfile
+import time
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -14,7 +15,10 @@ from av.video.reformatter import VideoReformatter
 from stillwatch.arrays import Image
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.limits import MOST_FRAME_PIXELS, MOST_PHOTO_BYTES
+from stillwatch.vision.live import Live
+from stillwatch.vision.pace import Pace
 from stillwatch.vision.photo import decode_photo
+from stillwatch.vision.view import View
 
 SEARCHES_PER_SECOND = 5.0
 STREAM_TIMEOUT_SECONDS = 5.0
@@ -29,6 +33,10 @@ STREAM_OPTIONS = {
     "protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls,http,https",
     "format_whitelist": f"{CONTAINERS},rtsp",
     "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    # Frames that come while FFmpeg studies the stream are searched late.
+    "analyzeduration": "500000",
+    "fpsprobesize": "0",
 }
 
 
@@ -48,8 +56,11 @@ class Video:
         self, source: Path | IO[bytes] | str, searches_per_second: float = SEARCHES_PER_SECOND
     ) -> None:
         """Pass `math.inf` to get every frame."""
-        self._pace = _Pace(searches_per_second)
+        self._pace = Pace(searches_per_second)
         self.frames_read = 0
+        self.started = time.monotonic()
+        """For a live stream, the time at which its frames' `seconds` were 0."""
+        self.live: Live | None = None
         self.damage = ""
         """Why some of the video could not be read, if that is so."""
         try:
@@ -63,8 +74,9 @@ class Video:
                 self._container = av.open(file, "r", options=options, metadata_errors="replace")
         except av.FFmpegError as error:
             # The exception's own text holds the address, password included.
+            cause = "it does not answer" if isinstance(error, av.ExitError) else error.strerror
             raise InvalidInputError(
-                f"the stream cannot be opened: {error.strerror}"
+                f"the stream cannot be opened: {cause}"
                 if isinstance(source, str)
                 else "the file is not a video in a known format, or is cut short before its index"
             ) from None
@@ -82,12 +94,37 @@ class Video:
         seconds = (self._container.duration or 0) / av.time_base
         self.length = stream.frames or round(seconds * self.rate)
         """In frames; 0 when unknown."""
+        if isinstance(source, str) and not seconds:
+            self.go_live(View())
+
+    def go_live(self, view: View) -> Live:
+        """Keep up with the clock, dropping frames if need be. An endless stream does so unasked."""
+        self.live = Live(self._container, self._stream, self._pace, view)
+        return self.live
 
     def close(self) -> None:
         self._container.close()
 
     def __iter__(self) -> Generator[Frame, None, None]:
         converter = VideoReformatter()
+        with closing(self._watch(self.live) if self.live else self._play()) as frames:
+            for index, seconds, frame in frames:
+                image = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+                upright = np.rot90(image, round(frame.rotation / 90))
+                yield Frame(index, seconds, np.ascontiguousarray(upright))
+        if not self.frames_read:
+            raise InvalidInputError("the video has no frame that can be decoded")
+
+    def _watch(self, live: Live) -> Generator[tuple[int, float, av.VideoFrame], None, None]:
+        for arrival, frame in live:
+            self.frames_read = live.feed.received
+            # The API counts frames in 32 bits, which last two years.
+            yield arrival.index % 2**31, arrival.seconds - self.started, frame
+        self.damage = live.feed.failure
+        if live.dropped and not self.damage:
+            self.damage = f"{live.dropped} frames were dropped to keep up with the stream"
+
+    def _play(self) -> Generator[tuple[int, float, av.VideoFrame], None, None]:
         seconds, previous = 0.0, None
         try:
             for frame in self._decode():
@@ -98,13 +135,9 @@ class Video:
                 previous = frame.time
                 self.frames_read += 1
                 if self._pace.is_due(seconds):
-                    image = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
-                    upright = np.rot90(image, round(frame.rotation / 90))
-                    yield Frame(self.frames_read - 1, seconds, np.ascontiguousarray(upright))
+                    yield self.frames_read - 1, seconds, frame
         finally:
             self.close()
-        if not self.frames_read:
-            raise InvalidInputError("the video has no frame that can be decoded")
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         packets = 0
@@ -128,7 +161,7 @@ class PhotoSequence:
         self, archive: IO[bytes], rate: float, searches_per_second: float = SEARCHES_PER_SECOND
     ) -> None:
         self._archive = archive
-        self._pace = _Pace(searches_per_second)
+        self._pace = Pace(searches_per_second)
         self.rate = rate
         self.frames_read = 0
         self.length = 0
@@ -151,18 +184,3 @@ class PhotoSequence:
                         yield Frame(index, index / self.rate, image)
         except tarfile.TarError as error:
             raise InvalidInputError(f"the frames are not a plain tar archive: {error}") from None
-
-
-class _Pace:
-    """Picks frames at a steady rate."""
-
-    def __init__(self, per_second: float) -> None:
-        self._step = 1 / per_second
-        self._next = -math.inf
-
-    def is_due(self, seconds: float) -> bool:
-        if seconds < self._next - 0.005:
-            return False
-        on_time = seconds < self._next + self._step
-        self._next = (self._next if on_time else seconds) + self._step
-        return True

@@ -1,0 +1,146 @@
+"""Cameras as people write them: in a YAML file, or as a command's options.
+
+Passwords are looked up here, by the command, so that no request can name a file or a variable on
+the server.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from stillwatch.addresses import PASSWORD_MARK, with_password
+from stillwatch.cli.options import parse_rate
+from stillwatch.errors import InvalidInputError
+from stillwatch.v1.cameras_pb2 import Camera, Region
+
+Small = Annotated[int, Field(ge=-(2**31), lt=2**31)]
+
+
+def _split(value: Any) -> Any:
+    return re.split(r"\s*,\s*", value.strip()) if isinstance(value, str) else value
+
+
+class Declaration(BaseModel):
+    """The registry checks the values; this checks only their form."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: str
+    address: str = ""
+    password_env: str = ""
+    password_file: str = ""
+    watchlists: Annotated[list[str], BeforeValidator(_split)] = []
+    region: Annotated[tuple[float, float, float, float] | None, BeforeValidator(_split)] = None
+    rotation: Small = 0
+    smallest_face: Small = 0
+    false_alarm_rate: str = ""
+
+
+def camera_of(fields: Mapping[str, Any], folder: Path = Path()) -> Camera:
+    """A password's file is looked for in `folder`."""
+    try:
+        declared = Declaration.model_validate({k: v for k, v in fields.items() if v is not None})
+    except ValidationError as error:
+        raise InvalidInputError(_fault(error)) from None
+    x, y, width, height = declared.region or (0, 0, 1, 1)
+    region = Region(x=x, y=y, width=width, height=height)
+    return Camera(
+        camera_id=declared.id,
+        address=_address(declared, folder),
+        watchlists=declared.watchlists,
+        region=None if region == Region(width=1, height=1) else region,
+        rotation=declared.rotation,
+        smallest_face=declared.smallest_face,
+        false_alarm_rate=parse_rate(declared.false_alarm_rate),
+    )
+
+
+def read_camera_file(path: Path) -> list[Camera]:
+    document = _load(path)
+    defaults = document.pop("defaults", None) or {} if isinstance(document, dict) else {}
+    entries = document.pop("cameras", None) if isinstance(document, dict) else None
+    if not isinstance(entries, list) or not isinstance(defaults, dict) or document:
+        raise InvalidInputError(f"{path} should hold a list `cameras:`, and may hold `defaults:`")
+    cameras = []
+    for number, entry in enumerate(entries, 1):
+        try:
+            if not isinstance(entry, dict):
+                raise InvalidInputError("write it as `- id: NAME`, with its other keys below")
+            cameras.append(camera_of(_with_defaults(entry, defaults), path.parent))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{path}, camera {number}: {error}") from None
+    return cameras
+
+
+def _with_defaults(entry: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    passwords = {"password_env", "password_file"}
+    own_password = passwords & set(entry) or not entry.get("address")
+    return {k: v for k, v in defaults.items() if not (own_password and k in passwords)} | entry
+
+
+def _address(declared: Declaration, folder: Path) -> str:
+    if declared.password_env and declared.password_file:
+        raise InvalidInputError("give the password's variable or its file, not both")
+    # Neither name is repeated, in case the password itself was put there.
+    if declared.password_env:
+        if not (password := os.environ.get(declared.password_env, "")):
+            raise InvalidInputError("the password's variable is not set")
+    elif declared.password_file:
+        try:
+            file = folder / Path(declared.password_file).expanduser()
+            password = file.read_text("utf-8-sig").rstrip("\r\n")
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", "it is not UTF-8")
+            raise InvalidInputError(f"the password's file cannot be read: {cause}") from None
+    elif PASSWORD_MARK in declared.address:
+        raise InvalidInputError(f"the address has {PASSWORD_MARK}, but no password is named")
+    else:
+        return declared.address
+    return with_password(declared.address, password)
+
+
+def _fault(error: ValidationError) -> str:
+    """Without the value, which may hold a password."""
+    first = error.errors()[-1]
+    key = str(first["loc"][0])
+    if key not in Declaration.model_fields:
+        shown = key if re.fullmatch(r"[\w -]+", key) else "a key"
+        return f"{shown} is not one of {', '.join(Declaration.model_fields)}"
+    if key == "region":
+        return "region: write four numbers, x, y, width and height, such as 0.5,0,0.5,1"
+    return f"{key}: {first['msg']}"
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves values as they were written, so that the ids `010` and `no` stay themselves."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.MarkedYAMLError(problem="a repeated key", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+for _tag in ("bool", "int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+
+
+def _load(path: Path) -> Any:
+    try:
+        return yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise InvalidInputError(f"{path} cannot be read: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        # Its own text quotes the line, password included.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InvalidInputError(
+            f"{path}, line {line}, is not valid YAML: {error.problem}"
+        ) from None
+    except yaml.YAMLError:
+        raise InvalidInputError(f"{path} is not text in UTF-8 or UTF-16") from None

@@ -1,0 +1,100 @@
+"""Running the cameras that the registry leases to this extractor.
+
+A camera stops only when the registry says so, never because a lease could not be renewed: two
+extractors on one camera waste work but raise one alert, and none would miss people.
+"""
+
+import asyncio
+import logging
+import socket
+from contextlib import suppress
+
+from stillwatch.bus.bus import Bus
+from stillwatch.errors import StillwatchError
+from stillwatch.extractor import metrics
+from stillwatch.extractor.camera import LiveCamera, Station
+from stillwatch.generations import Generations
+from stillwatch.settings import Settings
+from stillwatch.tasks import Tasks, repeat
+from stillwatch.v1.cameras_pb2 import Camera
+from stillwatch.v1.leases_pb2 import RenewLeasesRequest
+from stillwatch.v1.leases_pb2_grpc import LeaseServiceStub
+from stillwatch.vision.detector import Detector
+
+HEARTBEAT_SECONDS = 1.5
+RENEWAL_SECONDS = 4.0
+
+LEAVING_SECONDS, LAST_FACES_SECONDS = 6.0, 3.0
+"""On stopping: for other extractors to take the cameras, then for the last faces to be judged."""
+
+log = logging.getLogger(__name__)
+
+
+class Leasing:
+    def __init__(
+        self, bus: Bus, settings: Settings, detector: Detector, generations: Generations
+    ) -> None:
+        self._registry = LeaseServiceStub(bus.channel())
+        self._name = f"{socket.gethostname()}-{bus.peer[:6]}"
+        self._station = Station(bus, settings, detector)
+        self._generations = generations
+        self._generation = 0
+        self._cameras: dict[str, LiveCamera] = {}
+        self._running, self._following = Tasks(), Tasks()
+
+    async def run(self) -> None:
+        try:
+            await repeat(self._renew, HEARTBEAT_SECONDS)
+        finally:
+            await self._leave()
+
+    async def _renew(self, leaving: bool = False) -> None:
+        running = {name: camera.report() for name, camera in self._cameras.items()}
+        metrics.CAMERAS.statuses = running
+        request = RenewLeasesRequest(extractor=self._name, running=running, leaving=leaving)
+        leases = await self._registry.RenewLeases(request, timeout=RENEWAL_SECONDS)
+        self._generation = leases.snapshot.generation
+        if leases.cameras and not self._following:
+            # Apart from the heartbeat, which must not wait for a recognizer to load.
+            self._following.start(self._follow_generation())
+        last_frames = {
+            each.camera_id: each.status.last_frame_time.ToMicroseconds() / 1e6
+            for each in leases.cameras
+        }
+        wanted = {camera.camera_id: _without_extras(camera) for camera in leases.cameras}
+        for name, running_camera in list(self._cameras.items()):
+            if running_camera.camera != wanted.get(name) or running_camera.stopped:
+                self._cameras.pop(name).stop()
+        for name, camera in wanted.items():
+            if name not in self._cameras:
+                self._cameras[name] = LiveCamera(self._station, camera, last_frames[name])
+                self._running.start(self._cameras[name].run())
+
+    async def _follow_generation(self) -> None:
+        # Judging meets the same fault, and puts it in the cameras' status.
+        with suppress(StillwatchError):
+            self._station.sampling = (await self._generations.get(self._generation)).sampling
+
+    async def _leave(self) -> None:
+        with suppress(StillwatchError, TimeoutError):
+            async with asyncio.timeout(LEAVING_SECONDS):
+                await self._renew(leaving=True)
+                while self._cameras:
+                    await asyncio.sleep(HEARTBEAT_SECONDS / 3)
+                    await self._renew(leaving=True)
+        for camera in self._cameras.values():
+            camera.stop()
+        await self._running.wait(LAST_FACES_SECONDS)
+        if self._running:
+            log.warning("stopping with faces unjudged", extra={"cameras": len(self._running)})
+        await self._running.cancel()
+        await self._following.cancel()
+        self._station.scanning.shutdown(wait=False)
+        metrics.CAMERAS.statuses = {}
+
+
+def _without_extras(camera: Camera) -> Camera:
+    """Only the settings whose change calls for connecting again. Each query fetches the rate."""
+    camera.ClearField("status")
+    camera.ClearField("false_alarm_rate")
+    return camera
