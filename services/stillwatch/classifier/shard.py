@@ -2,18 +2,55 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from prometheus_client import Gauge
 
 from stillwatch.bus.bus import Bus
 from stillwatch.errors import OutdatedError
 from stillwatch.generations import Generations
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.v1.internal_pb2 import Snapshot
-from stillwatch.v1.registry_pb2 import ReadChangesRequest, ReadChangesResponse
+from stillwatch.v1.registry_pb2 import Layout, ReadChangesRequest, ReadChangesResponse
 from stillwatch.v1.registry_pb2_grpc import RecordServiceStub
 from stillwatch.wire import unpack_model
 
 T = TypeVar("T")
+
+PEOPLE = Gauge("stillwatch_shard_people", "People that this replica holds", ["shard"])
+REVISION = Gauge("stillwatch_shard_revision", "The revision that it has reached", ["shard"])
+GENERATION = Gauge("stillwatch_shard_generation", "The generation that it searches", ["shard"])
+
+
+class _Copy:
+    """The shard's people under one epoch and one generation."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self.gallery = gallery
+        self.read_to = 0
+        self.whole_at = 0
+        """Behind `read_to` between pages: whoever changed twice comes only with the later one."""
+        self.catching_up = asyncio.Lock()
+        self._thread = ThreadPoolExecutor(1, "shard")
+
+    async def run(self, work: Callable[[Gallery], T]) -> T:
+        """One thread does it all, so a search never meets a change, even if its caller leaves."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, self.gallery)
+
+    async def apply(self, page: ReadChangesResponse) -> None:
+        def change(gallery: Gallery) -> None:
+            for key in page.removed_keys:
+                gallery.remove(key)
+            for person, model, lists in zip(
+                page.person_ids, page.models, page.watchlists, strict=True
+            ):
+                gallery.put(person, unpack_model(model), lists.split("\n"))
+
+        await self.run(change)
+        self.read_to = page.revision
+        if not page.more:
+            self.whole_at = page.revision
 
 
 class Shard:
@@ -21,46 +58,50 @@ class Shard:
         self.index, self.count = index, count
         self._registry = RecordServiceStub(bus.channel())
         self._generations = generations
-        self._gallery: Gallery | None = None
-        self._held = Snapshot()
-        self._turn = asyncio.Lock()
+        self._copies: dict[tuple[str, int], _Copy] = {}
 
     async def read(self, snapshot: Snapshot, work: Callable[[Gallery], T]) -> T:
         """Run `work` in a thread, on a gallery that is no older than `snapshot`."""
-        # A thread cannot be stopped, so the turn is kept to the end even if the caller gives up.
-        task = asyncio.create_task(self._read(snapshot, work))
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return await asyncio.shield(task)
+        return await (await self._caught_up(snapshot, snapshot.generation)).run(work)
 
-    async def _read(self, snapshot: Snapshot, work: Callable[[Gallery], T]) -> T:
-        async with self._turn:
-            return await asyncio.to_thread(work, await self._catch_up(snapshot))
+    async def follow(self, layout: Layout) -> None:
+        """Catch up between searches, and let go of what they no longer ask for."""
+        now = layout.snapshot
+        newest = layout.next_generation or now.generation
+        for epoch, generation in list(self._copies):
+            if epoch != now.epoch or now.generation != generation < newest:
+                del self._copies[epoch, generation]
+        active, name = await self._caught_up(now, now.generation), f"{self.index}/{self.count}"
+        PEOPLE.labels(name).set(len(active.gallery))
+        REVISION.labels(name).set(active.whole_at)
+        GENERATION.labels(name).set(now.generation)
 
-    async def _catch_up(self, wanted: Snapshot) -> Gallery:
-        gallery, held = self._gallery, self._held
-        if gallery is None or (held.epoch, held.generation) != (wanted.epoch, wanted.generation):
-            gallery = Gallery(await self._generations.get(wanted.generation))
-            held = Snapshot(epoch=wanted.epoch, generation=wanted.generation)
-        more = held.revision < wanted.revision
-        while more:
-            page = await self._registry.ReadChanges(
-                ReadChangesRequest(
-                    generation=held.generation,
-                    shard=self.index,
-                    shards=self.count,
-                    after_revision=held.revision,
+    async def look_ahead(self, layout: Layout) -> None:
+        """Load what has been fitted of the next generation, so that its first search is quick."""
+        if layout.next_generation:
+            await self._caught_up(layout.snapshot, layout.next_generation)
+
+    async def _caught_up(self, wanted: Snapshot, generation: int) -> _Copy:
+        key = wanted.epoch, generation
+        if (copy := self._copies.get(key)) is None:
+            gallery = Gallery(await self._generations.get(generation))
+            copy = self._copies.setdefault(key, _Copy(gallery))
+        # A search that needs nothing newer does not wait for the registry.
+        if copy.whole_at >= wanted.revision:
+            return copy
+        async with copy.catching_up:
+            more = copy.whole_at < wanted.revision
+            while more:
+                page = await self._registry.ReadChanges(
+                    ReadChangesRequest(
+                        generation=generation,
+                        shard=self.index,
+                        shards=self.count,
+                        after_revision=copy.read_to,
+                    )
                 )
-            )
-            if page.epoch != held.epoch:
-                raise OutdatedError("the site was restored during the call")
-            await asyncio.to_thread(_apply, gallery, page)
-            held.revision, more = page.revision, page.more
-        self._gallery, self._held = gallery, held
-        return gallery
-
-
-def _apply(gallery: Gallery, page: ReadChangesResponse) -> None:
-    for key in page.removed_keys:
-        gallery.remove(key)
-    for person_id, model, lists in zip(page.person_ids, page.models, page.watchlists, strict=True):
-        gallery.put(person_id, unpack_model(model), lists.split("\n"))
+                if page.epoch != wanted.epoch:
+                    raise OutdatedError("the site was restored during the call")
+                await copy.apply(page)
+                more = page.more
+        return copy

@@ -7,7 +7,7 @@ from contextlib import suppress
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.errors import NotFoundError
+from stillwatch.errors import InvalidInputError, NotFoundError
 from stillwatch.identifiers import clean_id, person_key
 from stillwatch.registry import paging
 from stillwatch.registry.database import Database, Store, reading
@@ -17,22 +17,23 @@ from stillwatch.timestamps import timestamp
 from stillwatch.v1 import alerts_pb2 as api
 from stillwatch.v1.types_pb2 import Box
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.1
 """How soon a watcher hears of an alert that another replica committed."""
 
 WATCH_PAGE = 200
 
 ALERT = sql.select(alerts, people.c.person_id, people.c.name).join(people)
+_LAST_NUMBER = sql.select(site.c.alert_number)
 
 
 class Alerts(Store):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self._committed = asyncio.Event()
+        self._looking: asyncio.Task[int] | None = None
 
     def wake_watchers(self) -> None:
         self._committed.set()
-        self._committed = asyncio.Event()
 
     @reading
     def GetAlert(self, db: Connection, request: api.GetAlertRequest) -> api.GetAlertResponse:
@@ -60,28 +61,31 @@ class Alerts(Store):
         query = await self.database.read(lambda db: _filtered(db, request.filter))
         newest = await self.database.read(_last_number)
         cursor = paging.token_number(request.cursor) if request.cursor else newest
+        if cursor > newest:
+            raise InvalidInputError("the cursor is past the last alert, so it is another site's")
         yield api.WatchAlertsResponse(cursor=str(cursor))
         while True:
-            committed = self._committed
-            found, cursor = await self._after((query, cursor))
-            for number, alert in found.items():
-                yield api.WatchAlertsResponse(alert=alert, cursor=str(number))
-            if not found:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(committed.wait(), POLL_SECONDS)
+            while cursor < newest:
+                unseen = query.where(alerts.c.number.between(cursor + 1, newest))
+                found = await self._read(unseen.order_by(alerts.c.number).limit(WATCH_PAGE))
+                for number, alert in found.items():
+                    yield api.WatchAlertsResponse(alert=alert, cursor=str(number))
+                cursor = max(found) if len(found) == WATCH_PAGE else newest
+            # One look serves all the watchers, so that many cost the database no more than one.
+            if self._looking is None or self._looking.done():
+                self._looking = asyncio.create_task(self._look())
+                self._looking.add_done_callback(lambda done: done.cancelled() or done.exception())
+            newest = await asyncio.shield(self._looking)
+
+    async def _look(self) -> int:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._committed.wait(), POLL_SECONDS)
+        self._committed.clear()
+        return await self.database.read(_last_number)
 
     @reading
-    def _after(
-        self, db: Connection, start: tuple[sql.Select[*tuple[object, ...]], int]
-    ) -> tuple[dict[int, api.Alert], int]:
-        """The next alerts, and how far the search has gone."""
-        query, cursor = start
-        newest = _last_number(db)
-        if newest <= cursor:
-            return {}, cursor
-        query = query.where(alerts.c.number.between(cursor + 1, newest)).order_by(alerts.c.number)
-        found = read_alerts(db, query.limit(WATCH_PAGE))
-        return found, max(found) if len(found) == WATCH_PAGE else newest
+    def _read(self, db: Connection, query: sql.Select[*tuple[object, ...]]) -> dict[int, api.Alert]:
+        return read_alerts(db, query)
 
 
 def read_alerts(db: Connection, query: sql.Select[*tuple[object, ...]]) -> dict[int, api.Alert]:
@@ -99,6 +103,7 @@ def read_alerts(db: Connection, query: sql.Select[*tuple[object, ...]]) -> dict[
             seconds=row.seconds,
             box=Box(x=row.x, y=row.y, width=row.width, height=row.height),
             create_time=timestamp(row.created),
+            seen_time=timestamp(row.seen) if row.seen else None,
         )
         for row in db.execute(query)
     }
@@ -114,7 +119,7 @@ def read_alerts(db: Connection, query: sql.Select[*tuple[object, ...]]) -> dict[
 
 
 def _last_number(db: Connection) -> int:
-    return int(db.execute(sql.select(site.c.alert_number)).scalar_one())
+    return int(db.execute(_LAST_NUMBER).scalar_one())
 
 
 def _filtered(db: Connection, wanted: api.AlertFilter) -> sql.Select[*tuple[object, ...]]:

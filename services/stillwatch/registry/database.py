@@ -2,16 +2,18 @@
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Self, TypeVar
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.errors import NotReadyError, UnavailableError
-from stillwatch.registry import tables
+from stillwatch.registry.engines import READERS, Engines, open_engines
+from stillwatch.settings import Settings
 
 SCHEMA = "0001"
 """The newest migration. Knowing it here spares every command the loading of Alembic."""
@@ -22,50 +24,46 @@ StoreT = TypeVar("StoreT", bound="Store")
 
 
 class Database:
-    def __init__(self, home: Path) -> None:
-        path = home / "stillwatch.db"
-        try:
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # SQLite gives its journal the same permissions.
-            path.touch(mode=0o600)
-        except OSError as error:
-            raise NotReadyError(f"STILLWATCH_HOME, {home}, is unusable: {error.strerror}") from None
-        url = sql.URL.create("sqlite", database=str(path))
-        self.engine = sql.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
-        sql.event.listen(self.engine, "connect", _configure_sqlite)
-        self._readers = ThreadPoolExecutor(3, "database-read")
+    def __init__(self, home: Path, url: str | None = None) -> None:
+        self.engines = open_engines(home, url)
+        self._readers = ThreadPoolExecutor(READERS, "database-read")
         # Writes take turns anyway, and a queue here is faster than waiting on the lock.
         self._writer = ThreadPoolExecutor(1, "database-write")
 
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        url = settings.database_url
+        return cls(settings.home, url.get_secret_value() if url else None)
+
     async def migrate(self) -> None:
-        await self._run(self._writer, _migrate)
+        await asyncio.get_running_loop().run_in_executor(self._writer, migrate, self.engines)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
-        return await self._run(self._readers, work)
+        def unlocked() -> T:
+            with transaction(self.engines.reads) as db:
+                return work(db)
+
+        return await self._run(self._readers, unlocked)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
-        def locked(db: Connection) -> T:
-            db.execute(sql.update(tables.site).values(id=1))
-            return work(db)
+        def locked() -> T:
+            with transaction(self.engines.writes) as db:
+                self.engines.lock(db)
+                return work(db)
 
         return await self._run(self._writer, locked)
 
     def close(self) -> None:
-        self._readers.shutdown()
-        self._writer.shutdown()
-        self.engine.dispose()
+        self._readers.shutdown(cancel_futures=True)
+        self._writer.shutdown(cancel_futures=True)
+        self.engines.dispose()
 
-    async def _run(self, threads: ThreadPoolExecutor, work: Callable[[Connection], T]) -> T:
-        def transaction() -> T:
-            try:
-                with self.engine.begin() as db:
-                    return work(db)
-            except (sql.exc.IntegrityError, sql.exc.ProgrammingError):
-                raise
-            except sql.exc.DatabaseError as error:
-                raise UnavailableError(f"the database failed: {error.orig}") from error
-
-        return await asyncio.get_running_loop().run_in_executor(threads, transaction)
+    async def _run(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+        try:
+            async with asyncio.timeout(self.engines.patience_seconds):
+                return await asyncio.get_running_loop().run_in_executor(threads, work)
+        except TimeoutError:
+            raise UnavailableError("the database did not answer in time") from None
 
 
 class Store:
@@ -99,22 +97,41 @@ def writing(method: Transaction[StoreT, Request, T]) -> Handler[StoreT, Request,
     return handler
 
 
-def _configure_sqlite(connection: Any, _record: Any) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+@contextmanager
+def transaction(engine: sql.Engine) -> Iterator[Connection]:
+    try:
+        with engine.begin() as db:
+            yield db
+    except (sql.exc.IntegrityError, sql.exc.DataError):
+        raise
+    except sql.exc.DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0]
+        # A missing right, for one, does not pass by itself as an outage does.
+        lasting = isinstance(error, sql.exc.ProgrammingError)
+        kind = NotReadyError if lasting else UnavailableError
+        raise kind(f"the database failed: {cause}") from error
 
 
-def _migrate(db: Connection) -> None:
-    if sql.inspect(db).has_table("alembic_version"):
-        found = db.scalar(sql.text("SELECT version_num FROM alembic_version"))
+def schema_of(db: Connection) -> str:
+    """The last migration that it has had; empty for none."""
+    if not sql.inspect(db).has_table("alembic_version"):
+        return ""
+    return str(db.scalar(sql.text("SELECT version_num FROM alembic_version")) or "")
+
+
+def migrate(engines: Engines) -> bool:
+    """Bring the schema up to date, whole or not at all. Returns whether it was behind."""
+    with transaction(engines.writes) as db:
+        found = schema_of(db)
         if found == SCHEMA:
-            return
+            return False
         if found > SCHEMA:
             raise NotReadyError("a newer release of Stillwatch wrote this site; upgrade to open it")
-    from alembic import command, config
+        from alembic import command, config
 
-    # Makes the migration one transaction, and has a second process wait for it.
-    db.exec_driver_sql("BEGIN IMMEDIATE")
-    options = config.Config(attributes={"connection": db})
-    options.set_main_option("script_location", "stillwatch.registry:migrations")
-    command.upgrade(options, "head")
+        # A second process waits here, and then finds nothing left to do.
+        engines.lock(db, lengthy=True)
+        options = config.Config(attributes={"connection": db})
+        options.set_main_option("script_location", "stillwatch.registry:migrations")
+        command.upgrade(options, "head")
+        return True

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from stillwatch.errors import OutdatedError
 from stillwatch.registry import site, tables
 from stillwatch.registry.database import Store, reading, writing
-from stillwatch.registry.queries import generation_of
+from stillwatch.registry.queries import find_generation, generation_of
 from stillwatch.registry.records import read_records, unchanged, write_models
 from stillwatch.registry.tables import calibration_arrays, changes, generations, models, people
 from stillwatch.v1 import registry_pb2 as api
@@ -27,14 +27,15 @@ class Generations(Store):
     ) -> api.GetGenerationResponse:
         names = db.scalars(sql.select(arrays.name).where(arrays.generation == request.generation))
         return api.GetGenerationResponse(
-            array_names=names.all(), generation=generation_of(_find(db, request.generation))
+            array_names=names.all(),
+            generation=generation_of(find_generation(db, request.generation)),
         )
 
     @reading
     def ReadArray(self, db: Connection, request: api.ReadArrayRequest) -> api.ReadArrayResponse:
         named = (arrays.generation == request.generation) & (arrays.name == request.name)
         array = db.scalar(sql.select(arrays.array).where(named))
-        _find(db, request.generation)
+        find_generation(db, request.generation)
         return api.ReadArrayResponse(array=Array.FromString(array))
 
     @writing
@@ -116,15 +117,8 @@ def _newest(db: Connection) -> Any:
     return db.execute(sql.select(generations).order_by(generations.c.number.desc())).first()
 
 
-def _find(db: Connection, number: int) -> Any:
-    row = db.execute(sql.select(generations).where(generations.c.number == number)).one_or_none()
-    if row is None:
-        raise OutdatedError(f"generation {number} has been replaced by a newer one")
-    return row
-
-
 def _held(db: Connection, lease: api.Lease) -> Any:
-    row = _find(db, lease.generation)
+    row = find_generation(db, lease.generation)
     if row.holder != lease.holder:
         raise OutdatedError("another replica has taken over the rebuild")
     return row

@@ -4,6 +4,7 @@ import base64
 import binascii
 
 from stillwatch.errors import InvalidInputError
+from stillwatch.identifiers import clean_text
 from stillwatch.limits import MOST_PAGE_SIZE
 
 USUAL_PAGE_SIZE = 100
@@ -21,8 +22,8 @@ def text_token(last: str) -> str:
 
 def token_text(token: str) -> str:
     try:
-        return base64.b64decode(token, b"-_", validate=True).decode()
-    except (binascii.Error, ValueError):
+        return clean_text(base64.b64decode(token, b"-_", validate=True).decode(), "page token")
+    except (binascii.Error, ValueError, InvalidInputError):
         raise InvalidInputError("the page token did not come from this service") from None
 
 

@@ -11,7 +11,7 @@ from stillwatch.errors import AlreadyExistsError, NotFoundError, NotReadyError
 from stillwatch.identifiers import clean_id, clean_text, person_key
 from stillwatch.registry import paging, site
 from stillwatch.registry.database import Store, reading, writing
-from stillwatch.registry.tables import faces, memberships, people, watchlists
+from stillwatch.registry.tables import camera_watchlists, faces, memberships, people, watchlists
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import people_pb2 as api
 from stillwatch.v1.internal_pb2 import Face
@@ -113,6 +113,11 @@ class People(Store):
         (name,) = known_watchlists(db, [request.watchlist_id])
         if count := count_people(db, [name]):
             raise NotReadyError(f"the watchlist {name!r} still has people on it ({count})")
+        used = camera_watchlists.c
+        if camera := db.scalar(
+            sql.select(used.camera_id).where(used.watchlist_id == name).limit(1)
+        ):
+            raise NotReadyError(f"the camera {camera!r} searches the watchlist {name!r}")
         db.execute(sql.delete(watchlists).where(watchlists.c.watchlist_id == name))
         return api.DeleteWatchlistResponse()
 

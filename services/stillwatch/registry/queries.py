@@ -1,26 +1,24 @@
-"""What a search needs to know: the snapshot, the layout of shards and the rate in force."""
+"""What a search needs to know: the snapshot and the rate in force."""
 
 import time
-from collections import Counter
+from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import clean_text
 from stillwatch.rates import checked_rate, within_budget
-from stillwatch.registry import site, tables
+from stillwatch.registry import site
 from stillwatch.registry.calibration import faces_by_camera
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.people import count_people, find_person, known_watchlists
-from stillwatch.registry.tables import cameras, generations, passers_by, shard_replicas
+from stillwatch.registry.tables import cameras, generations, passers_by
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Query, Snapshot
 from stillwatch.v1.site_pb2 import Generation, GetStatusResponse, Rates
 from stillwatch.v1.types_pb2 import Failure, Scope
-
-SHARD_SILENCE_SECONDS = 6.0
-"""A replica that has not been heard for this long no longer makes its layout whole."""
 
 HOUR = 3600
 
@@ -38,25 +36,6 @@ class Queries(Store):
         query = self.prepare(db, request)
         listed = count_people(db, query.scope.watchlists) if request.count_people else 0
         return api.PrepareQueryResponse(query=query, people_listed=listed)
-
-    @writing
-    def AnnounceShard(
-        self, db: Connection, request: api.AnnounceShardRequest
-    ) -> api.AnnounceShardResponse:
-        now, replicas = time.time(), shard_replicas.c
-        silent = replicas.heard < now - SHARD_SILENCE_SECONDS
-        db.execute(sql.delete(shard_replicas).where(silent | (replicas.replica == request.replica)))
-        if request.serving:
-            place = {"shard": request.shard, "shards": request.shards}
-            db.execute(
-                sql.insert(shard_replicas).values(replica=request.replica, heard=now, **place)
-            )
-        present = db.execute(sql.select(replicas.shards, replicas.shard).distinct())
-        whole = [size for size, count in Counter(n for n, _ in present).items() if size == count]
-        # Every whole layout holds everyone, so a switch cannot change an answer.
-        if whole and site.snapshot(db).shards not in whole:
-            db.execute(sql.update(tables.site).values(shards=max(whole)))
-        return api.AnnounceShardResponse(snapshot=self.snapshot(db))
 
     @writing
     def CountPassersBy(
@@ -119,6 +98,13 @@ class Queries(Store):
 
     def _live_rate(self, db: Connection, rate: float) -> float:
         return within_budget(rate, self._settings.daily_false_alerts, _passers_by_last_day(db))
+
+
+def find_generation(db: Connection, number: int) -> Any:
+    row = db.execute(sql.select(generations).where(generations.c.number == number)).one_or_none()
+    if row is None:
+        raise OutdatedError(f"generation {number} has been replaced by a newer one")
+    return row
 
 
 def generation_of(row: sql.Row[*tuple[object, ...]]) -> Generation:

@@ -10,7 +10,7 @@ from stillwatch.identifiers import person_key
 from stillwatch.registry import site
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.people import LISTS, PERSON, person_of, write_people
-from stillwatch.registry.queries import Queries
+from stillwatch.registry.queries import Queries, find_generation
 from stillwatch.registry.tables import changes, faces, models, people
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Face
@@ -62,6 +62,9 @@ class Records(Store):
     ) -> api.ReadChangesResponse:
         # Read first: the last page then holds every change up to this revision.
         now = site.snapshot(db)
+        end = now.revision
+        if request.generation != now.generation:
+            end = find_generation(db, request.generation).fitted_revision
         of_generation = (models.c.key == changes.c.key) & (
             models.c.generation == request.generation
         )
@@ -73,13 +76,15 @@ class Records(Store):
             .where(changes.c.key % request.shards == request.shard)
             .order_by(changes.c.revision)
         )
+        if request.generation != now.generation:
+            query = query.where(changes.c.revision <= end)
         one_model = sql.select(sql.func.length(models.c.model)).where(
             models.c.generation == request.generation
         )
         size = min(MOST_PAGE_BYTES // (db.scalar(one_model.limit(1)) or 1) + 1, MOST_PAGE_PEOPLE)
         rows = db.execute(query.limit(size)).all()
         # Checked last: a generation that was replaced meanwhile has lost its models.
-        _check_active(db, request.generation)
+        find_generation(db, request.generation)
         kept = [row for row in rows if row.person_id is not None]
         reached = rows[-1].revision if rows else 0
         return api.ReadChangesResponse(
@@ -87,7 +92,7 @@ class Records(Store):
             models=[row.model for row in kept],
             watchlists=[row.lists for row in kept],
             removed_keys=[row.key for row in rows if row.person_id is None],
-            revision=reached if len(rows) == size else max(reached, now.revision),
+            revision=reached if len(rows) == size else max(reached, end),
             epoch=now.epoch,
             more=len(rows) == size,
         )

@@ -13,17 +13,22 @@ from stillwatch.registry.calibration import CalibrationFaces
 from stillwatch.registry.cameras import Cameras
 from stillwatch.registry.database import Database
 from stillwatch.registry.generations import Generations
+from stillwatch.registry.layouts import Layouts
+from stillwatch.registry.leases import Leases
 from stillwatch.registry.people import People
 from stillwatch.registry.queries import Queries
 from stillwatch.registry.records import Records
 from stillwatch.registry.visits import Visits
 from stillwatch.settings import Settings
-from stillwatch.v1 import alerts_pb2, cameras_pb2, people_pb2, registry_pb2
+from stillwatch.tasks import repeat
+from stillwatch.v1 import alerts_pb2, cameras_pb2, leases_pb2, people_pb2, registry_pb2
+
+CHECK_SECONDS = 1.0
 
 
 @asynccontextmanager
 async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
-    with closing(Database(settings.home)) as database:
+    with closing(Database.of(settings)) as database:
         await database.migrate()
         if not await database.read(site.exists):
             # Bad options are refused before they are frozen into the first generation.
@@ -31,17 +36,24 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
             options = json.dumps(settings.recognizer_options, sort_keys=True)
             await database.write(lambda db: site.found(db, settings.recognizer, options))
         alerts = Alerts(database)
-        queries = Queries(database, settings, embedded=settings.nats_url is None)
+        embedded = settings.nats_url is None
+        queries = Queries(database, settings, embedded)
+        layouts = Layouts(database, queries, embedded)
         visits = Visits(database, settings.visit_gap_seconds, alerts.wake_watchers)
         yield Service(
             [
                 Endpoint(people_pb2, "PeopleService", People(database)),
                 Endpoint(alerts_pb2, "AlertService", alerts, capacity=1024),
-                Endpoint(cameras_pb2, "CameraService", Cameras(database)),
+                Endpoint(cameras_pb2, "CameraService", Cameras(database, bus)),
+                Endpoint(leases_pb2, "LeaseService", Leases(database)),
                 Endpoint(registry_pb2, "QueryService", queries),
+                Endpoint(registry_pb2, "LayoutService", layouts),
                 Endpoint(registry_pb2, "RecordService", Records(database, queries)),
                 Endpoint(registry_pb2, "VisitService", visits),
                 Endpoint(registry_pb2, "CalibrationService", CalibrationFaces(database)),
                 Endpoint(registry_pb2, "GenerationService", Generations(database)),
-            ]
+            ],
+            prepare=layouts.check,
+            duties=[lambda: repeat(layouts.check, CHECK_SECONDS)],
+            is_ready=lambda: layouts.database_up,
         )

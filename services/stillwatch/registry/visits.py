@@ -56,6 +56,8 @@ class Visits(Store):
                 alerts.c.key == key,
                 alerts.c.place == request.place,
                 alerts.c.last_seen >= visit.first_seen - self._gap_seconds,
+                # A visit that an outage held back may come after a later one.
+                alerts.c.first_seen <= visit.last_seen + self._gap_seconds,
             )
         )
         if number is None:
@@ -77,7 +79,10 @@ def _insert(db: Connection, number: int, place: str, visit: api.Visit) -> None:
         "alert_id": uuid.uuid4().hex,
         "key": person_key(match.person_id),
         "place": place,
-        "created": time.time(),
+        # As precise as it is shown, so that a filter by an alert's own time is exact.
+        "created": round(time.time(), 6),
+        "seen": match.seen_time.ToMicroseconds() / 1e6,
+        "first_seen": visit.first_seen,
         "last_seen": visit.last_seen,
         **{name: getattr(box, name) for name in ("x", "y", "width", "height")},
         **{

@@ -2,8 +2,9 @@
 
 import re
 import uuid
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import grpc
@@ -20,26 +21,61 @@ OPTIONS = [
     ("grpc.max_receive_message_length", MOST_GRPC_MESSAGE_BYTES),
     # Otherwise a second server on a taken port starts quietly, and gets half of the calls.
     ("grpc.so_reuseport", 0),
+    # Clients connect afresh, and so spread over new replicas. Calls under way go on for ever.
+    ("grpc.max_connection_age_ms", 60_000),
+    # Finds a watcher whose machine has vanished.
+    ("grpc.keepalive_time_ms", 60_000),
 ]
+
+LIVENESS = "liveness"
+"""The name to probe for whether to restart the process: nobody else's outage changes it."""
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
 
+class _Routes(grpc.GenericRpcHandler):
+    """Last in line, it answers for services that are not there yet."""
+
+    def __init__(self) -> None:
+        self.handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
+
+    def service(self, details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[Any, Any] | None":
+        async def refuse(_requests: Any, context: Context) -> None:
+            await context.abort(grpc.StatusCode.UNAVAILABLE, "the server is starting")
+
+        if self.handlers:
+            return self.handlers.get(details.method)
+        return grpc.stream_stream_rpc_method_handler(refuse)
+
+
 class GrpcServer:
-    def __init__(self, endpoints: Sequence[Endpoint]) -> None:
+    def __init__(self, endpoints: Sequence[Endpoint] = ()) -> None:
         self._server = grpc.aio.server(options=OPTIONS)
-        self._names = [endpoint.name for endpoint in endpoints]
-        for endpoint in endpoints:
-            handlers = {each.path.rpartition("/")[2]: _handler(each) for each in endpoint.methods}
-            generic = grpc.method_handlers_generic_handler(endpoint.name, handlers)
-            self._server.add_generic_rpc_handlers([generic])
+        self._names: list[str] = []
+        self._states: dict[str, int] = {}
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        self._routes = _Routes()
+        self._server.add_generic_rpc_handlers([self._routes])
+        if endpoints:
+            self.offer(endpoints)
+
+    def offer(self, endpoints: Sequence[Endpoint]) -> None:
+        """Once. It may follow `start`, so that probes are answered while services open."""
+        self._names = [endpoint.name for endpoint in endpoints]
+        methods = (method for endpoint in endpoints for method in endpoint.methods)
+        self._routes.handlers = {method.path: _handler(method) for method in methods}
         listed = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(listed, self._server)
+        # A server that has started takes generic handlers, which are enough, but warns of others.
+        generic = SimpleNamespace(
+            add_generic_rpc_handlers=self._server.add_generic_rpc_handlers,
+            add_registered_method_handlers=lambda *_: None,
+        )
+        reflection.enable_server_reflection(listed, generic)
 
     async def start(self, address: str) -> int:
         """Listen, not yet ready, and return the port."""
+        await self._health.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
         await self.set_ready(False)
         try:
             port = self._server.add_insecure_port(address)
@@ -50,10 +86,15 @@ class GrpcServer:
         await self._server.start()
         return port
 
-    async def set_ready(self, ready: bool) -> None:
+    async def set_ready(self, ready: bool, but: Collection[str] = ()) -> None:
+        """The server as a whole, and each of its services `but` those named."""
         states = health_pb2.HealthCheckResponse
         for name in ["", *self._names]:
-            await self._health.set(name, states.SERVING if ready else states.NOT_SERVING)
+            state = states.SERVING if ready and name not in but else states.NOT_SERVING
+            # Each setting is sent to those who watch, changed or not.
+            if self._states.get(name) != state:
+                self._states[name] = state
+                await self._health.set(name, state)
 
     async def stop(self, seconds: float) -> None:
         await self._health.enter_graceful_shutdown()

@@ -77,6 +77,8 @@ class NatsTransport:
             raise UnavailableError(str(error)) from None
 
     async def close(self) -> None:
+        # The last calls have been answered, but their replies may not have left yet.
+        await self._answers.wait(0.5)
         await self._answers.cancel()
         with suppress(nats.errors.Error, OSError):
             await self._client.close()

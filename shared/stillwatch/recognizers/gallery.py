@@ -1,6 +1,6 @@
 """The models of many people, held as one matrix and searched exactly."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -13,10 +13,17 @@ from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Candidate, Ranking
 
 RANKING_LENGTH = 8
-MOST_SCORES_AT_ONCE = 2**22
+MOST_SCORES_AT_ONCE = 2**16
+MOST_COPIED_AT_ONCE = 2**18
+"""Both keep a block within the processor's cache."""
+
+FEW = 0.3
+"""Below this share of the people, copying their models out is quicker than scoring everyone."""
+
+Rows = NDArray[np.intp]
 
 
-def merge_rankings(rankings: Iterable[Ranking]) -> Ranking:
+def merge_rankings(rankings: Iterable[Iterable[Candidate]]) -> Ranking:
     """One ranking from those of several galleries. Ties go by id, however people are sharded."""
     ordered = sorted(chain(*rankings), key=lambda each: (-each.score, each.person_id))
     return ordered[:RANKING_LENGTH]
@@ -72,23 +79,35 @@ class Gallery:
         rows = self._select(watchlists, person_id)
         listed = len(self) if rows is None else len(rows)
         rankings: list[Ranking] = [[] for _ in range(count)]
-        # Scoring a chosen few copies their models, so that goes in blocks too.
-        step = max(
-            MOST_SCORES_AT_ONCE // max(count, 1 if rows is None else self._models.shape[1]), 1
-        )
-        for start in range(0, listed, step):
-            stop = min(start + step, listed)
-            block = slice(start, stop) if rows is None else rows[start:stop]
-            scores = self._recognizer.score(self._models[block], probes, camera)
-            for index, line in enumerate(scores):
-                found = [
-                    Candidate(self._ids[at if rows is None else rows[at]], float(line[at - start]))
-                    for at in (start + _highest(line)).tolist()
-                ]
+        for block, models, kept in self._blocks(rows, count):
+            for index, line in enumerate(self._recognizer.score(models, probes, camera)[:, kept]):
+                found = (
+                    Candidate(self._ids[block[at]], float(line[at]))
+                    for at in _contenders(line, rankings[index])
+                )
                 rankings[index] = merge_rankings([rankings[index], found])
         return rankings, listed
 
-    def _select(self, watchlists: Collection[str], person_id: str) -> NDArray[np.intp] | None:
+    def _blocks(
+        self, rows: Rows | None, probes: int
+    ) -> Iterator[tuple[range | Rows, Floats, slice | Rows]]:
+        """Rows to rank, models to score, and which of their scores are those rows'."""
+        step = max(MOST_SCORES_AT_ONCE // max(probes, 1), 1)
+        if rows is not None and len(rows) < FEW * len(self):
+            step = max(min(step, MOST_COPIED_AT_ONCE // self._models.shape[1]), 1)
+            for start in range(0, len(rows), step):
+                block = rows[start : start + step]
+                yield block, self._models[block], slice(None)
+            return
+        for start in range(0, len(self), step):
+            stop = min(start + step, len(self))
+            if rows is None:
+                yield range(start, stop), self._models[start:stop], slice(None)
+            else:
+                block = rows[np.searchsorted(rows, start) : np.searchsorted(rows, stop)]
+                yield block, self._models[start:stop], block - start
+
+    def _select(self, watchlists: Collection[str], person_id: str) -> Rows | None:
         """The rows to search, or None for all."""
         if person_id:
             row = self._rows.get(person_key(person_id))
@@ -106,7 +125,11 @@ class Gallery:
         self._memberships = np.resize(self._memberships, capacity)
 
 
-def _highest(scores: Floats) -> NDArray[np.intp]:
-    if len(scores) <= RANKING_LENGTH:
-        return np.arange(len(scores))
-    return np.argpartition(scores, -RANKING_LENGTH)[-RANKING_LENGTH:]
+def _contenders(scores: Floats, so_far: Ranking) -> list[int]:
+    """Whoever could enter the ranking. Ties are all kept, since ids decide among them."""
+    floor = so_far[-1].score if len(so_far) == RANKING_LENGTH else -np.inf
+    found = np.flatnonzero(scores >= floor)
+    if len(found) > RANKING_LENGTH:
+        scores = scores[found]
+        found = found[scores >= np.partition(scores, -RANKING_LENGTH)[-RANKING_LENGTH]]
+    return list(found.tolist())

@@ -83,23 +83,26 @@ class AnnounceShardRequest(_message.Message):
     SHARD_FIELD_NUMBER: _builtins.int
     SHARDS_FIELD_NUMBER: _builtins.int
     REPLICA_FIELD_NUMBER: _builtins.int
-    SERVING_FIELD_NUMBER: _builtins.int
+    STARTED_FIELD_NUMBER: _builtins.int
+    STOPPING_FIELD_NUMBER: _builtins.int
     shard: _builtins.int
     shards: _builtins.int
     replica: _builtins.str
-    serving: _builtins.bool
-    """False while it loads, and once it is stopping."""
+    started: _builtins.float
+    """When it began to serve, in seconds since 1970."""
+    stopping: _builtins.bool
     def __init__(
         self,
         *,
         shard: _builtins.int = ...,
         shards: _builtins.int = ...,
         replica: _builtins.str = ...,
-        serving: _builtins.bool = ...,
+        started: _builtins.float = ...,
+        stopping: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["replica", b"replica", "serving", b"serving", "shard", b"shard", "shards", b"shards"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replica", b"replica", "shard", b"shard", "shards", b"shards", "started", b"started", "stopping", b"stopping"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -109,21 +112,84 @@ Global___AnnounceShardRequest: _TypeAlias = AnnounceShardRequest  # noqa: Y015
 class AnnounceShardResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    LAYOUT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def layout(self) -> Global___Layout: ...
+    def __init__(
+        self,
+        *,
+        layout: Global___Layout | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnnounceShardResponse: _TypeAlias = AnnounceShardResponse  # noqa: Y015
+
+@_typing.final
+class ReadLayoutRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadLayoutRequest: _TypeAlias = ReadLayoutRequest  # noqa: Y015
+
+@_typing.final
+class ReadLayoutResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LAYOUT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def layout(self) -> Global___Layout: ...
+    def __init__(
+        self,
+        *,
+        layout: Global___Layout | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadLayoutResponse: _TypeAlias = ReadLayoutResponse  # noqa: Y015
+
+@_typing.final
+class Layout(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
     SNAPSHOT_FIELD_NUMBER: _builtins.int
+    NEXT_GENERATION_FIELD_NUMBER: _builtins.int
+    SHARDS_MISSING_FIELD_NUMBER: _builtins.int
+    next_generation: _builtins.int
+    """The generation whose people are being fitted, or 0."""
+    shards_missing: _builtins.int
+    """Shards of the layout in use that have no live replica; 1 until there is a layout."""
     @_builtins.property
     def snapshot(self) -> _internal_pb2.Snapshot: ...
     def __init__(
         self,
         *,
         snapshot: _internal_pb2.Snapshot | None = ...,
+        next_generation: _builtins.int = ...,
+        shards_missing: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_generation", b"next_generation", "shards_missing", b"shards_missing", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___AnnounceShardResponse: _TypeAlias = AnnounceShardResponse  # noqa: Y015
+Global___Layout: _TypeAlias = Layout  # noqa: Y015
 
 @_typing.final
 class CountPassersByRequest(_message.Message):

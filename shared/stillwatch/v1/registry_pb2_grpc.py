@@ -43,11 +43,6 @@ class QueryServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_registry__pb2.PrepareQueryRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_registry__pb2.PrepareQueryResponse.FromString,
                 _registered_method=True)
-        self.AnnounceShard = channel.unary_unary(
-                '/stillwatch.v1.QueryService/AnnounceShard',
-                request_serializer=stillwatch_dot_v1_dot_registry__pb2.AnnounceShardRequest.SerializeToString,
-                response_deserializer=stillwatch_dot_v1_dot_registry__pb2.AnnounceShardResponse.FromString,
-                _registered_method=True)
         self.CountPassersBy = channel.unary_unary(
                 '/stillwatch.v1.QueryService/CountPassersBy',
                 request_serializer=stillwatch_dot_v1_dot_registry__pb2.CountPassersByRequest.SerializeToString,
@@ -74,13 +69,6 @@ class QueryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def AnnounceShard(self, request, context):
-        """A shard's heartbeat. A layout is adopted when it is whole and the current one is not.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
     def CountPassersBy(self, request, context):
         """Counts live passers-by who matched nobody, which the daily budget is spread over.
         """
@@ -102,11 +90,6 @@ def add_QueryServiceServicer_to_server(servicer, server):
                     servicer.PrepareQuery,
                     request_deserializer=stillwatch_dot_v1_dot_registry__pb2.PrepareQueryRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_registry__pb2.PrepareQueryResponse.SerializeToString,
-            ),
-            'AnnounceShard': grpc.unary_unary_rpc_method_handler(
-                    servicer.AnnounceShard,
-                    request_deserializer=stillwatch_dot_v1_dot_registry__pb2.AnnounceShardRequest.FromString,
-                    response_serializer=stillwatch_dot_v1_dot_registry__pb2.AnnounceShardResponse.SerializeToString,
             ),
             'CountPassersBy': grpc.unary_unary_rpc_method_handler(
                     servicer.CountPassersBy,
@@ -150,33 +133,6 @@ class QueryService:
             '/stillwatch.v1.QueryService/PrepareQuery',
             stillwatch_dot_v1_dot_registry__pb2.PrepareQueryRequest.SerializeToString,
             stillwatch_dot_v1_dot_registry__pb2.PrepareQueryResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def AnnounceShard(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/stillwatch.v1.QueryService/AnnounceShard',
-            stillwatch_dot_v1_dot_registry__pb2.AnnounceShardRequest.SerializeToString,
-            stillwatch_dot_v1_dot_registry__pb2.AnnounceShardResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -242,6 +198,126 @@ class QueryService:
             _registered_method=True)
 
 
+class LayoutServiceStub:
+    """The shards that are serving.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.AnnounceShard = channel.unary_unary(
+                '/stillwatch.v1.LayoutService/AnnounceShard',
+                request_serializer=stillwatch_dot_v1_dot_registry__pb2.AnnounceShardRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_registry__pb2.AnnounceShardResponse.FromString,
+                _registered_method=True)
+        self.ReadLayout = channel.unary_unary(
+                '/stillwatch.v1.LayoutService/ReadLayout',
+                request_serializer=stillwatch_dot_v1_dot_registry__pb2.ReadLayoutRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_registry__pb2.ReadLayoutResponse.FromString,
+                _registered_method=True)
+
+
+class LayoutServiceServicer:
+    """The shards that are serving.
+    """
+
+    def AnnounceShard(self, request, context):
+        """A replica's heartbeat. Of the layouts that are whole, the one that started last is adopted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadLayout(self, request, context):
+        """The layout in use. It writes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_LayoutServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'AnnounceShard': grpc.unary_unary_rpc_method_handler(
+                    servicer.AnnounceShard,
+                    request_deserializer=stillwatch_dot_v1_dot_registry__pb2.AnnounceShardRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_registry__pb2.AnnounceShardResponse.SerializeToString,
+            ),
+            'ReadLayout': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadLayout,
+                    request_deserializer=stillwatch_dot_v1_dot_registry__pb2.ReadLayoutRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_registry__pb2.ReadLayoutResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'stillwatch.v1.LayoutService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('stillwatch.v1.LayoutService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class LayoutService:
+    """The shards that are serving.
+    """
+
+    @staticmethod
+    def AnnounceShard(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.LayoutService/AnnounceShard',
+            stillwatch_dot_v1_dot_registry__pb2.AnnounceShardRequest.SerializeToString,
+            stillwatch_dot_v1_dot_registry__pb2.AnnounceShardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadLayout(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.LayoutService/ReadLayout',
+            stillwatch_dot_v1_dot_registry__pb2.ReadLayoutRequest.SerializeToString,
+            stillwatch_dot_v1_dot_registry__pb2.ReadLayoutResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+
 class RecordServiceStub:
     """People's faces and models.
     """
@@ -288,7 +364,8 @@ class RecordServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReadChanges(self, request, context):
-        """A page of one shard's changes, in commit order.
+        """A page of one shard's changes, in commit order. For the generation being built, they end where
+        its fitting has reached.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -39,8 +39,6 @@ class QueryServiceStub:
     def __new__(cls, channel: _aio.Channel) -> QueryServiceAsyncStub: ...
     PrepareQuery: _grpc.UnaryUnaryMultiCallable[_registry_pb2.PrepareQueryRequest, _registry_pb2.PrepareQueryResponse]
     """Checks a search's terms, and adds the current snapshot and the rate in force."""
-    AnnounceShard: _grpc.UnaryUnaryMultiCallable[_registry_pb2.AnnounceShardRequest, _registry_pb2.AnnounceShardResponse]
-    """A shard's heartbeat. A layout is adopted when it is whole and the current one is not."""
     CountPassersBy: _grpc.UnaryUnaryMultiCallable[_registry_pb2.CountPassersByRequest, _registry_pb2.CountPassersByResponse]
     """Counts live passers-by who matched nobody, which the daily budget is spread over."""
     ReadStatus: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadStatusRequest, _registry_pb2.ReadStatusResponse]
@@ -57,8 +55,6 @@ class QueryServiceAsyncStub(QueryServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     PrepareQuery: _aio.UnaryUnaryMultiCallable[_registry_pb2.PrepareQueryRequest, _registry_pb2.PrepareQueryResponse]  # type: ignore[assignment]
     """Checks a search's terms, and adds the current snapshot and the rate in force."""
-    AnnounceShard: _aio.UnaryUnaryMultiCallable[_registry_pb2.AnnounceShardRequest, _registry_pb2.AnnounceShardResponse]  # type: ignore[assignment]
-    """A shard's heartbeat. A layout is adopted when it is whole and the current one is not."""
     CountPassersBy: _aio.UnaryUnaryMultiCallable[_registry_pb2.CountPassersByRequest, _registry_pb2.CountPassersByResponse]  # type: ignore[assignment]
     """Counts live passers-by who matched nobody, which the daily budget is spread over."""
     ReadStatus: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadStatusRequest, _registry_pb2.ReadStatusResponse]  # type: ignore[assignment]
@@ -80,14 +76,6 @@ class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
         """Checks a search's terms, and adds the current snapshot and the rate in force."""
 
     @_abc_1.abstractmethod
-    def AnnounceShard(
-        self,
-        request: _registry_pb2.AnnounceShardRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_registry_pb2.AnnounceShardResponse, _abc.Awaitable[_registry_pb2.AnnounceShardResponse]]:
-        """A shard's heartbeat. A layout is adopted when it is whole and the current one is not."""
-
-    @_abc_1.abstractmethod
     def CountPassersBy(
         self,
         request: _registry_pb2.CountPassersByRequest,
@@ -105,6 +93,49 @@ class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
 
 def add_QueryServiceServicer_to_server(servicer: QueryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
+class LayoutServiceStub:
+    """The shards that are serving."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> LayoutServiceAsyncStub: ...
+    AnnounceShard: _grpc.UnaryUnaryMultiCallable[_registry_pb2.AnnounceShardRequest, _registry_pb2.AnnounceShardResponse]
+    """A replica's heartbeat. Of the layouts that are whole, the one that started last is adopted."""
+    ReadLayout: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadLayoutRequest, _registry_pb2.ReadLayoutResponse]
+    """The layout in use. It writes nothing."""
+
+@_typing.type_check_only
+class LayoutServiceAsyncStub(LayoutServiceStub):
+    """The shards that are serving."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    AnnounceShard: _aio.UnaryUnaryMultiCallable[_registry_pb2.AnnounceShardRequest, _registry_pb2.AnnounceShardResponse]  # type: ignore[assignment]
+    """A replica's heartbeat. Of the layouts that are whole, the one that started last is adopted."""
+    ReadLayout: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadLayoutRequest, _registry_pb2.ReadLayoutResponse]  # type: ignore[assignment]
+    """The layout in use. It writes nothing."""
+
+class LayoutServiceServicer(metaclass=_abc_1.ABCMeta):
+    """The shards that are serving."""
+
+    @_abc_1.abstractmethod
+    def AnnounceShard(
+        self,
+        request: _registry_pb2.AnnounceShardRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.AnnounceShardResponse, _abc.Awaitable[_registry_pb2.AnnounceShardResponse]]:
+        """A replica's heartbeat. Of the layouts that are whole, the one that started last is adopted."""
+
+    @_abc_1.abstractmethod
+    def ReadLayout(
+        self,
+        request: _registry_pb2.ReadLayoutRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.ReadLayoutResponse, _abc.Awaitable[_registry_pb2.ReadLayoutResponse]]:
+        """The layout in use. It writes nothing."""
+
+def add_LayoutServiceServicer_to_server(servicer: LayoutServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
+
 class RecordServiceStub:
     """People's faces and models."""
 
@@ -117,7 +148,9 @@ class RecordServiceStub:
     WriteRecords: _grpc.UnaryUnaryMultiCallable[_registry_pb2.WriteRecordsRequest, _registry_pb2.WriteRecordsResponse]
     """Commits records. ABORTED if a person or the active generation has changed since they were read."""
     ReadChanges: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadChangesRequest, _registry_pb2.ReadChangesResponse]
-    """A page of one shard's changes, in commit order."""
+    """A page of one shard's changes, in commit order. For the generation being built, they end where
+    its fitting has reached.
+    """
 
 @_typing.type_check_only
 class RecordServiceAsyncStub(RecordServiceStub):
@@ -129,7 +162,9 @@ class RecordServiceAsyncStub(RecordServiceStub):
     WriteRecords: _aio.UnaryUnaryMultiCallable[_registry_pb2.WriteRecordsRequest, _registry_pb2.WriteRecordsResponse]  # type: ignore[assignment]
     """Commits records. ABORTED if a person or the active generation has changed since they were read."""
     ReadChanges: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadChangesRequest, _registry_pb2.ReadChangesResponse]  # type: ignore[assignment]
-    """A page of one shard's changes, in commit order."""
+    """A page of one shard's changes, in commit order. For the generation being built, they end where
+    its fitting has reached.
+    """
 
 class RecordServiceServicer(metaclass=_abc_1.ABCMeta):
     """People's faces and models."""
@@ -156,7 +191,9 @@ class RecordServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.ReadChangesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.ReadChangesResponse, _abc.Awaitable[_registry_pb2.ReadChangesResponse]]:
-        """A page of one shard's changes, in commit order."""
+        """A page of one shard's changes, in commit order. For the generation being built, they end where
+        its fitting has reached.
+        """
 
 def add_RecordServiceServicer_to_server(servicer: RecordServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 

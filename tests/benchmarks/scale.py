@@ -1,0 +1,129 @@
+"""Long watchlists. The templates are synthetic: random unit vectors, beside one real face."""
+
+import multiprocessing
+import statistics
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import faiss
+import numpy as np
+import psutil
+import psycopg
+
+from stillwatch.client import Client
+from stillwatch.identifiers import DEFAULT_WATCHLIST, person_key
+from stillwatch.recognizers.deep.population import unit
+from stillwatch.recognizers.deep.recognizer import Deep
+from stillwatch.recognizers.gallery import RANKING_LENGTH, Gallery
+from stillwatch.wire import pack_model
+from tests.benchmarks.figures import Figure, cpu_milliseconds
+from tests.support.postgres import Postgres
+from tests.support.resources import datasets_folder, real_models
+from tests.support.sites import variables
+from tools.processes import Cluster
+
+LENGTH = 128
+
+
+def run():
+    # In a process of its own, so that memory that others have freed does not hide the gallery's.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as apart:
+        million = apart.submit(against_faiss, 1_000_000).result()
+    return [*through_services(100_000), *million]
+
+
+def templates(count, seed=0):
+    return unit(np.random.default_rng(seed).standard_normal((count, LENGTH), np.float32))
+
+
+def through_services(count):
+    """gRPC, NATS, PostgreSQL and two shards, each a process. These times are by the clock."""
+    folders = sorted(path.parent for path in (datasets_folder() / "lfw").glob("*/2.*"))
+    pairs = [sorted(folder.iterdir())[:2] for folder in folders[:100]]
+    with tempfile.TemporaryDirectory() as home, Postgres() as postgres:
+        url = postgres.new_database()
+        cluster = Cluster(variables(Path(home), database_url=url))
+        with closing(cluster), Client(cluster.start_all(shards=2)) as client:
+            for number, (still, _) in enumerate(pairs):
+                client.enroll(f"real-{number}", still)
+            add_synthetic_people(url, count - len(pairs))
+            assert client.status().people == count
+            photos = [photo.read_bytes() for _, photo in pairs]
+            for photo in photos[:10]:
+                client.identify(photo)
+            times, right = [], 0
+            for number, photo in [*enumerate(photos)] * 3:
+                start = time.perf_counter()
+                faces = client.identify(photo)
+                times.append(1000 * (time.perf_counter() - start))
+                right += any(face.match.person_id == f"real-{number}" for face in faces)
+            halves = restart(cluster, client, "0/2", photos[0])
+            whole = restart(cluster, client, "0/1", photos[0])
+    people = f"{count:,} people"
+    return [
+        Figure(f"Identify, 250x250, {people}: median", statistics.median(times), "ms", at_most=30),
+        Figure("  95th percentile", float(np.percentile(times, 95)), "ms"),
+        Figure("  named rightly", 100 * right / len(times), "%"),
+        Figure("kill -9 of one shard of two, to the next answer", halves, "s", at_most=10),
+        Figure(f"start of one shard with all {people}", whole, "s", at_most=10),
+    ]
+
+
+def restart(cluster, client, place, photo):
+    start = time.perf_counter()
+    cluster.processes["classifier-0"].popen.kill()
+    cluster.processes["classifier-0"].stop()
+    cluster.start("classifier-0", {"STILLWATCH_SHARD": place}).ready()
+    client.identify(photo)
+    return time.perf_counter() - start
+
+
+def add_synthetic_people(url, count):
+    """Straight into the tables, since they have no photos to enroll."""
+    ids = [f"synthetic-{number}" for number in range(count)]
+    keys = list(map(person_key, ids))
+    with psycopg.connect(url) as db:
+        moved = db.execute("UPDATE site SET revision = revision + %s RETURNING revision", [count])
+        (last,) = moved.fetchone()
+        tables = {
+            "people (key, person_id, name, search_text, created, updated)": (
+                (key, each, "", each, 0, 0) for key, each in zip(keys, ids, strict=True)
+            ),
+            "memberships (key, watchlist_id)": ((key, DEFAULT_WATCHLIST) for key in keys),
+            "changes (revision, key)": enumerate(keys, last - count + 1),
+            "models (key, generation, model)": (
+                (key, 1, pack_model(each)) for key, each in zip(keys, templates(count), strict=True)
+            ),
+        }
+        for table, rows in tables.items():
+            with db.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        db.execute("ANALYZE")
+
+
+def against_faiss(count):
+    vectors, process = templates(count), psutil.Process()
+    gallery, before = Gallery(Deep({}, real_models())), process.memory_info().rss
+    for number, vector in enumerate(vectors):
+        gallery.put(str(number), vector, [DEFAULT_WATCHLIST])
+    grown = (process.memory_info().rss - before) / 2**20
+    faiss.omp_set_num_threads(1)
+    index = faiss.IndexFlatIP(LENGTH)
+    index.add(vectors)
+    figures = [Figure(f"{count:,} people in one gallery", grown, "MiB")]
+    for batch in (1, 2, 32):
+        probes = templates(batch, seed=batch)
+        rankings, _ = gallery.search({"probes": probes})
+        found = [[int(each.person_id) for each in ranking] for ranking in rankings]
+        assert found == index.search(probes, RANKING_LENGTH)[1].tolist()
+        ours = cpu_milliseconds(lambda probes=probes: gallery.search({"probes": probes}), 7)
+        theirs = cpu_milliseconds(lambda probes=probes: index.search(probes, RANKING_LENGTH), 7)
+        figures += [
+            Figure(f"  exact search, {batch} at once", ours, "ms"),
+            Figure("    against faiss's flat index", ours / theirs, "times", at_most=1.5),
+        ]
+    return figures

@@ -1,0 +1,120 @@
+import asyncio
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from stillwatch.classifier.shard import Shard
+from stillwatch.errors import OutdatedError, UnavailableError
+from stillwatch.generations import Generations
+from stillwatch.registry import backups, generations, records
+from stillwatch.registry.database import Database
+from stillwatch.settings import Settings
+from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1.people_pb2 import RemovePersonRequest, UpdatePersonRequest
+from stillwatch.wire import pack_model
+from tests.support.registry import open_registry
+
+
+def scoring(score):
+    return lambda person_id: pack_model(np.array([score]))
+
+
+def everyone(gallery):
+    return dict(gallery.search({"probes": np.ones((1, 1), np.float32)})[0][0])
+
+
+@pytest.fixture
+async def registry(tmp_path):
+    async with open_registry(Settings(home=tmp_path)) as opened:
+        await opened.enroll("ada", "bob", "eve", model=scoring(1))
+        yield opened
+
+
+@pytest.fixture
+def shard(registry, models):
+    return Shard(registry.bus, Generations(registry.bus, models), 0, 1)
+
+
+@pytest.fixture
+def pages(shard, monkeypatch):
+    """The pages that the shard has read. Setting `allowed` makes later ones fail."""
+
+    class Pages(list):
+        allowed = 100
+
+    async def read_changes(request):
+        if len(pages) >= pages.allowed:
+            raise UnavailableError("the registry is down")
+        pages.append(await original(request))
+        return pages[-1]
+
+    pages, original = Pages(), shard._registry.ReadChanges
+    monkeypatch.setattr(shard._registry, "ReadChanges", read_changes)
+    return pages
+
+
+async def layout_of(registry):
+    return (await registry.ReadLayout(api.ReadLayoutRequest())).layout
+
+
+async def test_a_search_reflects_every_change_before_its_snapshot(registry, shard):
+    assert await shard.read(await registry.snapshot(), everyone) == {"ada": 1, "bob": 1, "eve": 1}
+    await registry.RemovePerson(RemovePersonRequest(person_id="ada"))
+    await registry.enroll("bob", "new", model=scoring(2))
+    assert await shard.read(await registry.snapshot(), everyone) == {"bob": 2, "eve": 1, "new": 2}
+
+
+async def test_a_load_that_breaks_off_answers_nobody(registry, shard, pages, monkeypatch):
+    monkeypatch.setattr(records, "MOST_PAGE_PEOPLE", 2)
+    early = await registry.snapshot()
+    # The first page now reaches the early revision, though it lacks her.
+    await registry.UpdatePerson(UpdatePersonRequest(person_id="ada", name="Ada"))
+    pages.allowed = 1
+    for _ in range(2):
+        with pytest.raises(UnavailableError):
+            await shard.read(early, everyone)
+    assert pages[0].revision == early.revision
+    pages.allowed = 100
+    assert len(await shard.read(early, everyone)) == 3
+
+
+async def test_the_last_revision_is_searched_while_the_registry_hangs(registry, shard, monkeypatch):
+    known = await registry.snapshot()
+    await shard.read(known, len)
+    await registry.enroll("new", model=scoring(1))
+    monkeypatch.setattr(shard._registry, "ReadChanges", lambda request: asyncio.Future())
+    stuck = asyncio.create_task(shard.follow(await layout_of(registry)))
+    await asyncio.sleep(0)
+    assert await asyncio.wait_for(shard.read(known, len), 10) == 3
+    stuck.cancel()
+
+
+async def test_a_new_generation_is_loaded_while_it_is_built(registry, shard, pages, monkeypatch):
+    monkeypatch.setattr(generations, "PEOPLE_PER_STEP", 2)
+    lease = await registry.begin()
+    await registry.WriteArray(api.WriteArrayRequest(lease=lease))
+    unfitted = await registry.advance(lease, await registry.advance(lease), scoring(2))
+    building = await layout_of(registry)
+    await shard.follow(building)
+    await shard.look_ahead(building)
+    await registry.RemovePerson(RemovePersonRequest(person_id="ada"))
+    assert not await registry.advance(lease, unfitted, scoring(2))
+
+    pages.clear()
+    assert await shard.read(await registry.snapshot(), everyone) == {"bob": 2, "eve": 2}
+    assert [page.person_ids for page in pages] == [["eve"]]
+    # A search that was prepared just before the switch is still answered, until the next heartbeat.
+    assert (await shard.read(building.snapshot, everyone))["bob"] == 1
+    await shard.follow(await layout_of(registry))
+    with pytest.raises(OutdatedError):
+        await shard.read(building.snapshot, everyone)
+
+
+async def test_a_restore_takes_the_shard_back(registry, shard, tmp_path):
+    with closing(Database.of(registry.settings)) as database:
+        backups.back_up(database.engines, tmp_path / "backup")
+        await registry.enroll("later", model=scoring(1))
+        assert await shard.read(await registry.snapshot(), len) == 4
+        backups.restore(database.engines, tmp_path / "backup", replace=True)
+    assert await shard.read(await registry.snapshot(), len) == 3
