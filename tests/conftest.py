@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from stillwatch.vision.detector import load_detector
 from tests.support.resources import datasets_folder, faces_in, real_models
+from tools.clips import compose_clip
 from tools.samples import orl_people
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -48,3 +49,11 @@ def orl_faces(orl, yunet):
 def data():
     """The research data sets. Using this marks a test `datasets`."""
     return datasets_folder()
+
+
+@pytest.fixture(scope="session")
+def clip(orl, tmp_path_factory):
+    """s05 and s06 pass among three strangers, in photos other than their first."""
+    path = tmp_path_factory.mktemp("clip") / "door.mp4"
+    compose_clip([orl[person][1:] for person in ("s12", "s05", "s16", "s06", "s18")], path)
+    return path

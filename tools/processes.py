@@ -1,7 +1,9 @@
 """Running NATS and the services as separate processes on this machine."""
 
+import itertools
 import json
 import os
+import random
 import shutil
 import signal
 import socket
@@ -10,17 +12,23 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from stillwatch.cli.options import SERVICES
 
 STILLWATCH = str(Path(sys.executable).with_name("stillwatch"))
+PORTS = itertools.cycle(random.SystemRandom().sample(range(20_000, 32_000), 12_000))
+NATS_CONFIG = str(Path(__file__).with_name("nats.conf"))
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    """From below the range of outgoing connections, which could take it during a restart."""
+    while True:
+        port = next(PORTS)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class Process:
@@ -111,7 +119,7 @@ class Cluster:
         program = shutil.which("nats-server", path=f"{os.environ['PATH']}:/usr/sbin")
         if program is None:
             raise RuntimeError("nats-server is not installed; `make nats` installs Debian's")
-        self.processes["nats"] = Process([program, "-a", "127.0.0.1", "-p", str(self.nats_port)])
+        self.processes["nats"] = Process([program, "-c", NATS_CONFIG, "-p", str(self.nats_port)])
         self.processes["nats"].wait_for("Server is ready")
 
     def start(self, name: str, variables: Mapping[str, str] = {}) -> Process:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
@@ -54,6 +55,9 @@ class Tasks:
 
 async def gather(work: Iterable[Awaitable[T]]) -> list[T]:
     """Every result, or the first failure, which cancels the rest."""
+    work = list(work)
+    if len(work) == 1:
+        return [await work[0]]
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
         return await asyncio.gather(*tasks)
@@ -70,6 +74,9 @@ async def retry(
     async def attempt() -> T:
         return await work()
 
+    # Nearly every call succeeds at once, and setting up the retries costs as much as making it.
+    with suppress(*errors):
+        return await work()
     return await AsyncRetrying(
         retry=retry_if_exception_type(errors),
         stop=stop_after_delay(seconds),

@@ -1,5 +1,6 @@
 """What a benchmark reports, and how it times."""
 
+import statistics
 import time
 from dataclasses import dataclass
 
@@ -33,3 +34,13 @@ def cpu_milliseconds(work, repeats=3):
         work()
         times.append(time.process_time() - start)
     return 1000 * sorted(times)[repeats // 2]
+
+
+def median_seconds(work, repeats):
+    """By the clock on the wall."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)

@@ -1,5 +1,6 @@
 """`stillwatch alerts`."""
 
+import time
 from collections.abc import Callable
 from datetime import datetime
 from itertools import islice
@@ -12,6 +13,9 @@ from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, OneList, Server, check_writable
 from stillwatch.cli.output import local_time, stranger_odds, who
 from stillwatch.cli.screen import describe_alert
+from stillwatch.errors import StillwatchError
+
+RECONNECT_SECONDS = 2
 
 alerts = typer.Typer(help="See the alerts that screening has raised.")
 
@@ -20,7 +24,9 @@ OfCamera = Annotated[str, typer.Option(metavar="NAME", help="Only this camera's.
 Time = Annotated[datetime | None, typer.Option(metavar="TIME", help="Such as 2027-01-31T18:00:00.")]
 
 ALERT: dict[str, Callable[[Any], object]] = {
-    "time": lambda alert: local_time(alert.create_time),
+    "time": lambda alert: local_time(
+        alert.seen_time if alert.seen_time.seconds else alert.create_time
+    ),
     "person": lambda alert: " or ".join(map(who, [alert, *alert.close_matches])),
     "where": lambda alert: alert.camera or alert.source,
     "frame": lambda alert: alert.frame,
@@ -88,8 +94,18 @@ def watch(
 
     only = AlertFilter(person_id=person, camera=camera, watchlist=watchlist)
     with connect(server, as_json) as (client, output):
-        for event in client.watch_alerts(only, cursor):
-            if event.HasField("alert"):
-                output.result(describe_alert(event.alert), event.alert, cursor=event.cursor)
-            else:
-                output.note(f"Watching for alerts, from cursor {event.cursor}.")
+        connected = False
+        while True:
+            try:
+                for event in client.watch_alerts(only, cursor):
+                    cursor, connected = event.cursor, True
+                    if event.HasField("alert"):
+                        output.result(describe_alert(event.alert), event.alert, cursor=cursor)
+                    else:
+                        output.note(f"Watching for alerts, from cursor {cursor}.")
+            except StillwatchError as error:
+                # A server that was never reached is more likely a wrong address than an outage.
+                if not connected:
+                    raise
+                output.note(f"Reconnecting, with nothing missed: {error}")
+            time.sleep(RECONNECT_SECONDS)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from stillwatch.cli.alerts import alerts, list_alerts
+from stillwatch.cli.backup import backup, migrate, restore
 from stillwatch.cli.calibrate import calibrate, rebuild
 from stillwatch.cli.cameras import cameras, list_cameras
 from stillwatch.cli.enroll import enroll
@@ -63,9 +64,11 @@ def _listing_by_default(group: typer.Typer, listing: Callable[..., None]) -> typ
     return group
 
 
-for command in (enroll, identify, verify, compare, screen, calibrate, rebuild, status, serve):
+for command in (
+    *(enroll, identify, verify, compare, screen, calibrate, rebuild, status, evaluate),
+    *(serve, backup, restore, migrate),
+):
     app.command()(command)
-app.command()(evaluate)
 app.add_typer(_listing_by_default(people, list_people), name="people")
 app.add_typer(_listing_by_default(lists, list_watchlists), name="lists")
 app.add_typer(_listing_by_default(cameras, list_cameras), name="cameras")

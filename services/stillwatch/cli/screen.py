@@ -8,7 +8,16 @@ import typer
 from stillwatch.addresses import shown_address
 from stillwatch.cli.connection import connect, scope_of
 from stillwatch.cli.options import Camera, Json, Lists, Rate, Server, check_writable
-from stillwatch.cli.output import Output, also, counted, percent, progress_bars, strength, who
+from stillwatch.cli.output import (
+    Output,
+    also,
+    counted,
+    local_time,
+    percent,
+    progress_bars,
+    strength,
+    who,
+)
 from stillwatch.errors import InvalidInputError, TooLargeError
 
 if TYPE_CHECKING:
@@ -67,11 +76,11 @@ def screen(
 
 def describe_alert(alert: "Alert") -> str:
     minutes, seconds = divmod(round(alert.seconds, 1), 60)
+    time = f"{minutes:.0f}:{seconds:04.1f} (frame {alert.frame})"
+    if alert.HasField("seen_time"):
+        time = local_time(alert.seen_time)
     place = alert.camera or alert.source
-    return (
-        f"ALERT {who(alert)} in {place} at {minutes:.0f}:{seconds:04.1f} (frame {alert.frame}), "
-        f"{strength(alert)}{also(alert.close_matches)}"
-    )
+    return f"ALERT {who(alert)} in {place} at {time}, {strength(alert)}{also(alert.close_matches)}"
 
 
 def _summarize(summary: "Summary", name: str, output: Output) -> None:

@@ -99,10 +99,11 @@ def _with_faces(before: Record | None, new: NewFaces) -> Record:
     person = record.person
     person.person_id, person.name = enrollee.person_id, enrollee.name or person.name
     person.watchlists[:] = sorted({*person.watchlists, *enrollee.watchlists}) or [DEFAULT_WATCHLIST]
-    if enrollee.replace:
-        del record.faces[:]
-    known = {face.jpeg for face in record.faces}
-    record.faces.extend(face for face in new.faces if face.jpeg not in known)
+    origins = {face.origin for face in new.faces}
+    kept = [face for face in record.faces if face.origin in origins or not enrollee.replace]
+    known = {face.origin for face in kept}
+    del record.faces[:]
+    record.faces.extend([*kept, *(face for face in new.faces if face.origin not in known)])
     if len(record.faces) > MOST_FACES_PER_PERSON:
         raise TooLargeError(
             f"a person can have {MOST_FACES_PER_PERSON} faces, which {person.person_id!r} would "

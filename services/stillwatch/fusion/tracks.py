@@ -3,6 +3,7 @@
 from stillwatch.bus.bus import Bus
 from stillwatch.fusion.judging import Case, Judge
 from stillwatch.recognizers.decision import Decision
+from stillwatch.timestamps import timestamp
 from stillwatch.v1 import fusion_pb2 as api
 from stillwatch.v1.alerts_pb2 import Alert
 from stillwatch.v1.registry_pb2 import RecordVisitsRequest, Visit
@@ -89,4 +90,5 @@ def _alert(request: api.JudgeTracksRequest, news: api.TrackNews, decision: Decis
         source=request.source,
         frame=news.frame,
         seconds=news.seconds,
+        seen_time=timestamp(news.seen) if news.seen else None,
     )

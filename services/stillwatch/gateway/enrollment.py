@@ -1,5 +1,6 @@
 """Enrolling people from photos and video."""
 
+import hashlib
 from collections.abc import AsyncIterator, Sequence
 
 from stillwatch.bus.bus import Bus
@@ -15,6 +16,7 @@ from stillwatch.v1.extractor_pb2 import CHOICE_ENROLLABLE, PickFacesRequest
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
 from stillwatch.v1.fusion_pb2 import EnrollFacesRequest, NewFaces
 from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
+from stillwatch.v1.internal_pb2 import Face
 from stillwatch.v1.types_pb2 import Failure
 
 
@@ -46,7 +48,8 @@ class Enrollment:
         person = _cleaned(await opening(requests, "person"))
         async with self._uploads.receive(requests) as upload:
             picked = await self._extractor.PickFaces(PickFacesRequest(upload=upload), timeout=3600)
-        (result,) = await self._commit([NewFaces(person=person, faces=picked.faces)])
+            origin = await self._uploads.digest(upload)
+        (result,) = await self._commit([_new_faces(person, picked.faces, origin)])
         check(result.failure)
         return api.EnrollVideoResponse(enrollment=result.enrollment)
 
@@ -55,7 +58,8 @@ class Enrollment:
         extracted: list[NewFaces | Failure] = []
         for request, photo in zip(requests, photos, strict=True):
             try:
-                new = NewFaces(person=_cleaned(request.person), faces=photo.faces)
+                origin = hashlib.sha256(request.photo).digest()
+                new = _new_faces(_cleaned(request.person), photo.faces, origin)
                 extracted.append(photo.failure if photo.failure.code else new)
             except InvalidInputError as error:
                 extracted.append(failure_of(error))
@@ -72,6 +76,12 @@ class Enrollment:
             api.BulkEnrollResponse(failure=each) if isinstance(each, Failure) else next(remaining)
             for each in batch
         ]
+
+
+def _new_faces(person: api.Enrollee, faces: Sequence[Face], origin: bytes) -> NewFaces:
+    for face in faces:
+        face.origin = origin
+    return NewFaces(person=person, faces=faces)
 
 
 def _cleaned(person: api.Enrollee) -> api.Enrollee:

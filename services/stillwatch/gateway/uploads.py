@@ -1,11 +1,14 @@
 """Holding a video for the length of one call, while an extractor reads it."""
 
+import asyncio
+import hashlib
+import io
 import os
 import tempfile
 import uuid
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
-from typing import IO, Any
+from typing import Any
 
 from stillwatch.errors import InvalidInputError, NotFoundError, TooLargeError, UnavailableError
 from stillwatch.limits import MOST_VIDEO_BYTES
@@ -16,12 +19,17 @@ from stillwatch.v1.internal_pb2 import Upload
 class Uploads:
     def __init__(self, holder: str) -> None:
         self._holder = holder
-        self._files: dict[str, IO[bytes]] = {}
+        self._files: dict[str, io.BufferedRandom] = {}
 
     async def ReadUpload(self, request: api.ReadUploadRequest) -> api.ReadUploadResponse:
         if (file := self._files.get(request.upload_id)) is None:
             raise NotFoundError("the call that brought the upload has ended")
         return api.ReadUploadResponse(data=os.pread(file.fileno(), request.length, request.offset))
+
+    async def digest(self, upload: Upload) -> bytes:
+        file = self._files[upload.upload_id]
+        file.seek(0)
+        return (await asyncio.to_thread(hashlib.file_digest, file, "sha256")).digest()
 
     @asynccontextmanager
     async def receive(self, requests: AsyncIterable[Any]) -> AsyncIterator[Upload]:

@@ -5,6 +5,7 @@ and shows either side promptly that the other has gone.
 """
 
 import asyncio
+import random
 import uuid
 from collections.abc import AsyncGenerator
 from contextlib import suppress
@@ -34,7 +35,7 @@ class Flow:
     """Messages on their way out."""
 
     def __init__(self, peer: str) -> None:
-        self.id = uuid.uuid4().hex
+        self.id = f"{random.getrandbits(96):x}"
         self.sender: asyncio.Task[None] | None = None
         self.expiry: asyncio.TimerHandle | None = None
         self._peer = peer

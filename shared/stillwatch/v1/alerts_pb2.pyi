@@ -38,6 +38,7 @@ class Alert(_message.Message):
     SECONDS_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    SEEN_TIME_FIELD_NUMBER: _builtins.int
     alert_id: _builtins.str
     person_id: _builtins.str
     name: _builtins.str
@@ -58,6 +59,12 @@ class Alert(_message.Message):
     def box(self) -> _types_pb2.Box: ...
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def seen_time(self) -> _timestamp_pb2.Timestamp:
+        """When the deciding frame arrived. Set for live cameras only. After an outage it is well before
+        `create_time`.
+        """
+
     def __init__(
         self,
         *,
@@ -73,10 +80,11 @@ class Alert(_message.Message):
         seconds: _builtins.float = ...,
         box: _types_pb2.Box | None = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        seen_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "create_time", b"create_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "create_time", b"create_time", "seen_time", b"seen_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "box", b"box", "camera", b"camera", "close_matches", b"close_matches", "create_time", b"create_time", "frame", b"frame", "name", b"name", "person_id", b"person_id", "score", b"score", "seconds", b"seconds", "source", b"source", "stranger_rate", b"stranger_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "box", b"box", "camera", b"camera", "close_matches", b"close_matches", "create_time", b"create_time", "frame", b"frame", "name", b"name", "person_id", b"person_id", "score", b"score", "seconds", b"seconds", "seen_time", b"seen_time", "source", b"source", "stranger_rate", b"stranger_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,8 +2,10 @@
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +18,35 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 from openvino.preprocess import PrePostProcessor  # noqa: E402
 
+SWITCHES_PER_COPY = 12
+MOST_COPIES = 8
+
+
+class _Copy:
+    """One compiled copy of a network, for one thread at a time."""
+
+    def __init__(self, compiled: Any, outputs: Sequence[str]) -> None:
+        self._request = compiled.create_infer_request()
+        self._outputs = [compiled.output(name) for name in outputs] or compiled.outputs
+        self.shape: tuple[int, ...] = ()
+        self.streak = 0
+        """How many pictures of that shape it has run in a row."""
+
+    def run(self, picture: Image) -> list[Floats]:
+        self.streak = self.streak + 1 if picture.shape == self.shape else 0
+        self.shape = picture.shape
+        results = self._request.infer(np.ascontiguousarray(picture)[None], share_inputs=True)
+        return [results[output][0] for output in self._outputs]
+
 
 class Network:
     """A network that takes one picture as bytes. Threads may share it.
 
     Each call runs on the calling thread alone: spreading one small network over cores costs more
     CPU per face than running several side by side.
+
+    A change of picture size costs as much as a call, so a size that keeps coming back, or keeps
+    finding the network busy, gets a copy of its own. All copies give the same numbers.
     """
 
     def __init__(
@@ -46,16 +71,37 @@ class Network:
         picture.model().set_layout(openvino.Layout("NCHW"))
         if mean or scale != 1:
             picture.preprocess().convert_element_type(openvino.Type.f32).mean(mean).scale(scale)
-        config = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
         hint = {"INFERENCE_PRECISION_HINT": "f32"} if precision == "f32" else {}
-        self._compiled = core.compile_model(steps.build(), "CPU", config | hint)
-        self._outputs = [self._compiled.output(name) for name in outputs] or self._compiled.outputs
-        self._local = threading.local()
+        config = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False} | hint
+        first = core.compile_model(steps.build(), "CPU", config)
+        self._compile: Callable[[], Any] = lambda: core.import_model(
+            first.export_model(), "CPU", config
+        )
+        self._outputs = outputs
+        self._idle = [_Copy(first, outputs)]
+        self._copies = 1
+        self._switches: Counter[tuple[int, ...]] = Counter()
+        self._freed = threading.Condition()
 
     def __call__(self, picture: Image) -> list[Floats]:
-        """The outputs, less their batch axis. They are valid until this thread's next call."""
-        if not hasattr(self._local, "request"):
-            self._local.request = self._compiled.create_infer_request()
-        batch = np.ascontiguousarray(picture)[None]
-        results = self._local.request.infer(batch, share_inputs=True, share_outputs=True)
-        return [results[output][0] for output in self._outputs]
+        """The outputs, less their batch axis."""
+        copy = self._take(picture.shape)
+        try:
+            return copy.run(picture)
+        finally:
+            with self._freed:
+                self._idle.append(copy)
+                self._freed.notify()
+
+    def _take(self, shape: tuple[int, ...]) -> _Copy:
+        with self._freed:
+            if not any(copy.shape == shape for copy in self._idle) and self._copies < MOST_COPIES:
+                self._switches[shape] += 1
+            if self._switches[shape] < SWITCHES_PER_COPY or self._copies >= MOST_COPIES:
+                self._freed.wait_for(lambda: self._idle)
+                copy = min(self._idle, key=lambda each: (each.shape != shape, each.streak))
+                self._idle.remove(copy)
+                return copy
+            del self._switches[shape]
+            self._copies += 1
+        return _Copy(self._compile(), self._outputs)

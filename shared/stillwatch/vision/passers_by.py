@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from stillwatch.vision.detector import Detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.sampling import Sampling
-from stillwatch.vision.scanning import Scanner, Update
+from stillwatch.vision.scanning import Scanner
 from stillwatch.vision.tracking import Track
 from stillwatch.vision.video import Frame
 
@@ -18,7 +18,7 @@ MOST_FACES_PER_TRACK = 16
 def passers_by(detector: Detector, frames: Iterable[Frame]) -> Iterator[list[Face]]:
     """Each track's faces, as it ends."""
     ongoing: dict[Track, list[Face]] = {}
-    for update in all_updates(Scanner(detector, STEADY), frames):
+    for update in Scanner(detector, STEADY).scan_all(frames):
         faces = ongoing.setdefault(update.track, [])
         if update.look:
             faces.append(update.look.face)
@@ -26,9 +26,3 @@ def passers_by(detector: Detector, frames: Iterable[Frame]) -> Iterator[list[Fac
             del faces[::2]
         if update.ended and ongoing.pop(update.track):
             yield faces
-
-
-def all_updates(scanner: Scanner, frames: Iterable[Frame]) -> Iterator[Update]:
-    for frame in frames:
-        yield from scanner.scan(frame)
-    yield from scanner.finish()

@@ -1,0 +1,116 @@
+"""The main job: CPU time per frame of the crowd clip, with 1,015 people listed."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+import psutil
+
+from tests.benchmarks.figures import Figure, cpu_milliseconds
+from tests.benchmarks.peers import OnnxRuntimeLoop, OpenCvLoop, decode_alone
+from tests.support import crowd
+from tests.support.resources import datasets_folder, real_models
+from tests.support.sites import embedded, on_nats, screened, variables
+from tools.processes import STILLWATCH
+
+ROUNDS = 7
+
+
+def run():
+    data = datasets_folder()
+    clip = data / "chokepoint/crowd.mp4"
+    frames = decode_alone(clip)
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch, "home")
+        with embedded(home) as client:
+            crowd.enroll_all(client, crowd.fillers(data) | crowd.half_of_stills(data, 0))
+        decoding, ours, plain, cluster = (each / frames for each in _time_ours(home, clip))
+        short, long = (_peak_megabytes(home, _looped(clip, n, scratch)) for n in (1, 10))
+    opencv, runtime = (_time_peer(kind, clip) / frames for kind in (OpenCvLoop, OnnxRuntimeLoop))
+    return [
+        Figure("decoding alone", decoding, "ms a frame"),
+        Figure("OpenCV's loop, every frame", opencv, "ms a frame"),
+        Figure("that loop on ONNX Runtime, 5 frames a second", runtime, "ms a frame"),
+        Figure("Stillwatch, embedded", ours, "ms a frame"),
+        Figure("Stillwatch, embedded, without bf16", plain, "ms a frame"),
+        Figure("Stillwatch, on NATS, all processes", cluster, "ms a frame"),
+        Figure("faster than OpenCV's loop", opencv / ours, "times", at_least=25),
+        Figure("faster than ONNX Runtime's loop", runtime / ours, "times", at_least=3),
+        Figure("over decoding alone", ours / decoding, "times", at_most=1.5),
+        Figure("NATS over embedded", cluster / ours, "times", at_most=1.2),
+        Figure("peak memory of `screen`", short, "MB"),
+        Figure("on a clip ten times as long", long / short, "times", at_most=1.1),
+    ]
+
+
+def _time_ours(home, clip):
+    """Medians of rounds that take turns, so that a slow moment of the machine hits all alike."""
+    rounds = []
+    with embedded(home) as fast, embedded(home, precision="f32") as plain:
+        for _ in range(ROUNDS + 2):
+            works = [
+                lambda: decode_alone(clip),
+                *(_screening(each, clip) for each in (fast, plain)),
+            ]
+            rounds.append([cpu_milliseconds(work, 1) for work in works])
+        with on_nats(home) as (remote, cluster):
+            others = [psutil.Process(each.popen.pid) for each in cluster.processes.values()]
+            for times in rounds:
+                before = _cpu_seconds(others)
+                _screening(remote, clip)()
+                times.append(1000 * (_cpu_seconds(others) - before))
+    return [statistics.median(column) for column in zip(*rounds[2:], strict=True)]
+
+
+def _screening(client, clip):
+    def work():
+        alerts, _ = screened(client, clip)
+        assert len(alerts) >= 12, "a screening that finds nobody proves no speed"
+
+    return work
+
+
+def _cpu_seconds(others):
+    return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in others)
+
+
+def _time_peer(kind, clip):
+    # Searching the list takes the same time whatever it holds.
+    peer = kind(real_models(), np.zeros((1015, 128), np.float32))
+    peer.detect(np.zeros((600, 800, 3), np.uint8))
+    peer.embed(np.zeros((112, 112, 3), np.uint8))
+    return cpu_milliseconds(lambda: peer.screen(clip), 1 if kind is OpenCvLoop else 3)
+
+
+def _looped(clip, times, folder):
+    target = Path(folder, f"{times}.mp4")
+    with av.open(str(target), "w") as copy:
+        for turn in range(times):
+            with av.open(str(clip)) as source:
+                stream = source.streams.video[0]
+                written = copy.streams[0] if turn else copy.add_stream_from_template(stream)
+                for packet in source.demux(stream):
+                    if packet.size:
+                        packet.pts += turn * stream.duration
+                        packet.dts += turn * stream.duration
+                        packet.stream = written
+                        copy.mux(packet)
+    return target
+
+
+def _peak_megabytes(home, clip):
+    command = [STILLWATCH, "screen", clip]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=os.environ | variables(home), **quiet) as process:
+        # The kernel's own figure for a child would start from this process's size.
+        watched, peak = psutil.Process(process.pid), 0
+        while process.poll() is None:
+            peak = max(peak, watched.memory_info().rss)
+            time.sleep(0.02)
+    assert process.returncode == 0
+    return peak / 1e6

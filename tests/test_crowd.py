@@ -1,0 +1,59 @@
+"""The main job on real footage, with default settings."""
+
+import csv
+import shutil
+
+from tests.support import crowd
+from tests.support.sites import embedded, on_nats, run_command, screened, variables
+
+
+def passes(client, data):
+    """The alerts of the crowd clip with each half of the stills listed in turn."""
+    alerts = []
+    for half in (0, 1):
+        stills = crowd.half_of_stills(data, half)
+        assert not crowd.enroll_all(client, stills)
+        alerts += screened(client, data / "chokepoint/crowd.mp4")[0]
+        if not half:
+            for name in ("strangers", "no-faces"):
+                raised, summary = screened(client, data / f"clips/{name}.mp4")
+                assert not raised
+                assert bool(summary.unknown) == (name == "strangers")
+        for person in stills:
+            client.remove_person(person)
+    return alerts
+
+
+def test_every_listed_walker_raises_an_alert_and_no_stranger_does(data, tmp_path):
+    with embedded(tmp_path / "embedded") as client:
+        assert len(crowd.enroll_all(client, crowd.fillers(data))) < 20
+    shutil.copytree(tmp_path / "embedded", tmp_path / "cluster")
+    with embedded(tmp_path / "embedded") as client:
+        alerts = passes(client, data)
+    boxes = crowd.true_boxes(data)
+    assert {alert.person_id for alert in alerts} == set(boxes)
+    assert len(boxes) == 24 <= len(alerts) <= 27
+    assert not [alert for alert in alerts if not crowd.is_right(alert, boxes)]
+    with on_nats(tmp_path / "cluster", shards=2) as (client, _):
+        remote = passes(client, data)
+    assert [(a.person_id, a.frame) for a in remote] == [(a.person_id, a.frame) for a in alerts]
+
+
+def test_everyday_photo_files_give_what_is_expected(data, tmp_path):
+    site = variables(tmp_path)
+    assert run_command(site, "enroll", data / "london/neutral").returncode == 0
+    with (data / "photos/expected.csv").open(encoding="utf-8") as file:
+        expected = {
+            str(data / "photos" / row["file"]): row["expected"] for row in csv.DictReader(file)
+        }
+    results = {}
+    for line in run_command(site, "identify", "--json", *expected).objects:
+        names = sorted(
+            face["match"]["person_id"] for face in line.get("faces", ()) if "match" in face
+        )
+        results[line["source"]] = "error" if "error" in line else " ".join(names) or "nobody"
+    assert results == expected
+    photos = [data / "photos" / name for name in ("two-people.jpg", "blurred.jpg")]
+    several, blurred = run_command(site, "enroll", "--json", *photos).objects
+    assert "several faces" in several["error"]
+    assert "blurred" in blurred["error"]
