@@ -59,8 +59,8 @@ class Postgres:
 
     def _run(self, name, *arguments):
         command = [program(name), f"--pgdata={self._folder}/data", *arguments]
-        done = subprocess.run(
-            command, user=self._user, cwd=self._folder, capture_output=True, text=True
-        )
+        # Popen's own `user` would fork, which is not safe beside gRPC's threads.
+        prefix = [program("runuser"), "--user", self._user, "--"] if self._user else []
+        done = subprocess.run([*prefix, *command], cwd=self._folder, capture_output=True, text=True)
         log = self._folder / "log"
         assert done.returncode == 0, done.stderr + (log.read_text() if log.exists() else "")

@@ -1,7 +1,15 @@
-"""Carrying messages over NATS."""
+"""Carrying messages over NATS.
+
+A subject's subscribers share a queue group. NATS goes on giving a frozen one its share, and 2.9
+does not even ping a client to which it is delivering. So after a request has gone unanswered, the
+caller calls the roll, and for a while addresses those who answered by their own subjects.
+"""
 
 import asyncio
 import logging
+import random
+import time
+import uuid
 from contextlib import suppress
 from typing import Self
 
@@ -16,6 +24,10 @@ from stillwatch.tasks import Tasks
 PATIENCE_SECONDS = 4.0
 """A live service answers every exchange within a second, if only to say that it is at work."""
 
+ROLL_CALL_SECONDS = 0.25
+DETOUR_SECONDS = 15.0
+"""Left in peace for this long, a frozen replica is pinged and dropped."""
+
 log = logging.getLogger(__name__)
 
 
@@ -23,6 +35,9 @@ class NatsTransport:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._answers = Tasks()
+        self._name = uuid.uuid4().hex
+        self._detours: dict[str, tuple[float, list[str]]] = {}
+        """By subject: until when, and the replicas that answered the roll call."""
 
     @classmethod
     async def connect(cls, urls: str) -> Self:
@@ -54,27 +69,68 @@ class NatsTransport:
             # Callbacks run one at a time.
             self._answers.start(answer(message))
 
-        subscription = await self._client.subscribe(subject, queue="stillwatch", cb=receive)
-        await self._client.flush()
+        async def give_name(message: Msg) -> None:
+            await message.respond(self._name.encode())
+
+        subscriptions = [
+            await self._client.subscribe(subject, queue="stillwatch", cb=receive),
+            await self._client.subscribe(_own(self._name, subject), cb=receive),
+            await self._client.subscribe(_roll(subject), cb=give_name),
+        ]
+        # Twice, since the first ping overtakes what the client has queued. If NATS is down just
+        # now, the client subscribes again when it is back.
+        with suppress(nats.errors.FlushTimeoutError):
+            await self._client.flush()
+            await self._client.flush()
 
         async def unsubscribe() -> None:
             with suppress(nats.errors.Error, TimeoutError):
                 async with asyncio.timeout(PATIENCE_SECONDS):
-                    await subscription.drain()  # type: ignore[no-untyped-call]
+                    for subscription in subscriptions:
+                        await subscription.drain()  # type: ignore[no-untyped-call]
 
         return unsubscribe
 
     async def request(self, subject: str, message: bytes) -> bytes:
         if not self.connected:
             raise UnavailableError("the connection to NATS is down")
+        target = self._target(subject)
         try:
-            return (await self._client.request(subject, message, PATIENCE_SECONDS)).data
+            return (await self._client.request(target, message, PATIENCE_SECONDS)).data
         except nats.errors.NoRespondersError:
-            raise UnavailableError("it is not running") from None
+            if target == subject:
+                raise UnavailableError("it is not running") from None
         except nats.errors.TimeoutError:
+            await self._call_roll(subject)
             raise UnavailableError("it did not answer in time") from None
         except nats.errors.Error as error:
             raise UnavailableError(str(error)) from None
+        # That replica has left, and nobody has seen the request.
+        self._detours.pop(subject, None)
+        return await self.request(subject, message)
+
+    def _target(self, subject: str) -> str:
+        until, names = self._detours.get(subject, (0, []))
+        return _own(random.choice(names), subject) if until > time.monotonic() else subject
+
+    async def _call_roll(self, subject: str) -> None:
+        names = []
+
+        async def note(message: Msg) -> None:
+            # The server itself answers, with no data, when there is nobody.
+            if message.data:
+                names.append(message.data.decode())
+
+        with suppress(nats.errors.Error):
+            answers = await self._client.subscribe(self._client.new_inbox(), cb=note)
+            try:
+                await self._client.publish(_roll(subject), reply=answers.subject)
+                await asyncio.sleep(ROLL_CALL_SECONDS)
+            finally:
+                await answers.unsubscribe()
+        self._detours.pop(subject, None)
+        if names:
+            self._detours[subject] = time.monotonic() + DETOUR_SECONDS, names
 
     async def close(self) -> None:
         # The last calls have been answered, but their replies may not have left yet.
@@ -82,3 +138,11 @@ class NatsTransport:
         await self._answers.cancel()
         with suppress(nats.errors.Error, OSError):
             await self._client.close()
+
+
+def _own(name: str, subject: str) -> str:
+    return f"stillwatch.to.{name}.{subject}"
+
+
+def _roll(subject: str) -> str:
+    return f"stillwatch.roll.{subject}"
