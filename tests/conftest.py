@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from stillwatch.vision.detector import load_detector
 from tests.support.resources import datasets_folder, faces_in, real_models
@@ -10,6 +11,10 @@ from tools.samples import orl_people
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+# As the command does: on two cores, a matrix library's threads only spin.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+threadpool_limits(1)
 
 for name in list(os.environ):
     if name.startswith("STILLWATCH_") and name != "STILLWATCH_TEST_DATA":

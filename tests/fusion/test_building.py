@@ -69,13 +69,16 @@ def test_each_method_does_the_same_embedded_and_on_nats(home, orl, recognizer, t
         assert (generation.recognizer, generation.number) == (recognizer, 2)
         scores = work(client)
     with on_nats(home) as (client, cluster):
+        remote = work(client)
+        # Each site fitted s10 itself, to its solver's tolerance.
+        assert remote == pytest.approx(scores, abs=1e-3)
         if recognizer == "gabor":
             cluster.processes.pop("encoder").stop()
             cluster.start("encoder-a", {"STILLWATCH_CHANNELS": "gabor.0-19"}).ready()
             with pytest.raises(UnavailableError, match=r"gabor\.20"):
                 client.identify(orl["s05"][0])
             cluster.start("encoder-b", {"STILLWATCH_CHANNELS": "gabor.20-39"}).ready()
-        assert work(client) == pytest.approx(scores, abs=1e-5)
+            assert work(client) == remote
 
 
 def test_faces_of_listed_people_are_left_out_of_calibration(home, orl):

@@ -1,5 +1,6 @@
 """The `stillwatch` command. Each command loads its libraries itself, so that help is quick."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -83,3 +84,6 @@ def main() -> None:
         app()
     except StillwatchError as error:
         sys.exit(f"stillwatch: {error}")
+    finally:
+        # Spares Python a last search for garbage through every library that was loaded.
+        gc.freeze()

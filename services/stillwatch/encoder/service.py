@@ -1,17 +1,26 @@
 """Encodes faces on the channels that this replica serves."""
 
 import asyncio
+import logging
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+
+import numpy as np
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
-from stillwatch.errors import InvalidInputError
+from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.generations import Generations
 from stillwatch.settings import Settings
 from stillwatch.v1 import encoder_pb2 as api
-from stillwatch.wire import pack_arrays, unpack_face
+from stillwatch.v1.registry_pb2 import PrepareQueryRequest
+from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
+from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE
+from stillwatch.vision.face import Box, Face
+from stillwatch.wire import pack_arrays, pack_face, unpack_face
+
+log = logging.getLogger(__name__)
 
 
 class Encoder:
@@ -21,7 +30,7 @@ class Encoder:
         self._channels = channels
 
     async def Encode(self, request: api.EncodeRequest) -> api.EncodeResponse:
-        served = [each for each in request.channels if each in (self._channels or [each])]
+        served = self._served(request.channels)
         recognizer = await self._generations.get(request.generation, served)
 
         def encode() -> api.EncodeResponse:
@@ -29,6 +38,27 @@ class Encoder:
             return api.EncodeResponse(features=pack_arrays(recognizer.encode(faces, served)))
 
         return await asyncio.to_thread(encode)
+
+    async def warm_up(self, bus: Bus) -> None:
+        """Load the active generation's bases and models, by encoding a blank face."""
+        prepared = await QueryServiceStub(bus.channel()).PrepareQuery(PrepareQueryRequest())
+        number = prepared.query.snapshot.generation
+        side = ARCFACE_SIDE
+        blank = Face(
+            np.zeros((side, side, 3), np.uint8), ARCFACE_LANDMARKS, Box(0, 0, side, side), 1
+        )
+        try:
+            if served := self._served((await self._generations.get(number)).channels):
+                faces = [pack_face(blank)]
+                await self.Encode(
+                    api.EncodeRequest(generation=number, channels=served, faces=faces)
+                )
+        except NotReadyError as error:
+            # It has to run all the same, for the rebuild that mends this.
+            log.warning("%s", error)
+
+    def _served(self, channels: Sequence[str]) -> list[str]:
+        return [each for each in channels if not self._channels or each in self._channels]
 
 
 def named_channels(setting: str) -> list[str]:
@@ -50,4 +80,5 @@ def named_channels(setting: str) -> list[str]:
 async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
     channels = named_channels(settings.channels)
     encoder = Encoder(Generations(bus, settings.model_files), channels)
-    yield Service([Endpoint(api, "EncoderService", encoder, routes=channels or [">"])])
+    endpoint = Endpoint(api, "EncoderService", encoder, routes=channels or [">"])
+    yield Service([endpoint], prepare=lambda: encoder.warm_up(bus))
