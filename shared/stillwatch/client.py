@@ -17,7 +17,8 @@ from typing import Any, Self
 import grpc
 
 from stillwatch.calls import ask, stream
-from stillwatch.files import Photo, archive_chunks, file_chunks, photo_bytes, shown_name
+from stillwatch.files import Photo, archive_chunks, file_chunks, photo_bytes
+from stillwatch.identifiers import shown_name
 from stillwatch.limits import MOST_GRPC_MESSAGE_BYTES, MOST_PAGE_SIZE
 from stillwatch.v1 import (
     alerts_pb2,
@@ -40,7 +41,11 @@ class Client:
     """A connection to a gateway. Threads may share it."""
 
     def __init__(self, address: str = "127.0.0.1:50051") -> None:
-        options = [("grpc.max_receive_message_length", MOST_GRPC_MESSAGE_BYTES)]
+        options = [
+            ("grpc.max_receive_message_length", MOST_GRPC_MESSAGE_BYTES),
+            # Where the name stands for several gateways, each gets its share of the calls.
+            ("grpc.lb_policy_name", "round_robin"),
+        ]
         self._channel = grpc.insecure_channel(address, options)
         self._enrollment = EnrollmentServiceStub(self._channel)
         self._recognition = RecognitionServiceStub(self._channel)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.identifiers import shown_name
 from stillwatch.limits import MOST_PHOTO_BYTES, MOST_VIDEO_BYTES
 from stillwatch.manifest import photos_in
 
@@ -39,11 +40,6 @@ def archive_chunks(folder: Path) -> Iterator[bytes]:
         member.size = len(data)
         yield member.tobuf() + data + bytes(-len(data) % tarfile.BLOCKSIZE)
     yield bytes(2 * tarfile.BLOCKSIZE)
-
-
-def shown_name(name: str) -> str:
-    """A file's name as printable text, though the file system allows any bytes."""
-    return "".join(letter if letter.isprintable() else "\ufffd" for letter in name)
 
 
 @contextmanager

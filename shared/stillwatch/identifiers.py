@@ -9,12 +9,18 @@ from stillwatch.limits import MOST_ID_CHARACTERS
 DEFAULT_WATCHLIST = "default"
 
 
+def shown_name(name: str) -> str:
+    """Text that is safe on one line of a terminal, though a file's name may hold any bytes."""
+    unsafe = ("Cc", "Cs", "Zl", "Zp")
+    return "".join("\ufffd" if unicodedata.category(each) in unsafe else each for each in name)
+
+
 def clean_text(text: str, what: str) -> str:
     """One spelling for text that looks the same: macOS, for one, splits accents from letters."""
     cleaned = unicodedata.normalize("NFC", text).strip()
     if len(cleaned) > MOST_ID_CHARACTERS:
         raise InvalidInputError(f"the {what} is longer than {MOST_ID_CHARACTERS} characters")
-    if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in cleaned):
+    if cleaned != shown_name(cleaned):
         raise InvalidInputError(f"the {what} {cleaned!r} holds a line break or control character")
     return cleaned
 

@@ -51,6 +51,15 @@ def test_a_turned_phone_photo_comes_upright(gray, orientation, degrees):
     assert difference(saved(gray.rotate(degrees, expand=True), "JPEG", exif=exif), gray) < 4
 
 
+def test_a_malformed_tag_does_not_spoil_a_turned_photo(gray):
+    exif = PIL.Image.Exif()
+    exif[0x0112], exif[0x011A] = 6, 72.0
+    data = saved(gray.rotate(90, expand=True), "JPEG", exif=exif)
+    # The resolution, a fraction, is relabeled as the maker's name.
+    assert data.count(b"\x01\x1a\x00\x05") == 1
+    assert difference(data.replace(b"\x01\x1a\x00\x05", b"\x01\x0f\x00\x05"), gray) < 4
+
+
 def test_colors_come_in_blue_green_red_order():
     assert decode_photo(saved(PIL.Image.new("RGB", (1, 1), "red"), "PNG")).tolist() == [
         [[0, 0, 255]]

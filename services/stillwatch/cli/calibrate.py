@@ -10,7 +10,8 @@ from stillwatch.cli.connection import connect, in_bulk
 from stillwatch.cli.options import Camera, Json, Server, parse_option
 from stillwatch.cli.output import Output, counted, progress_bars
 from stillwatch.errors import InvalidInputError, NotReadyError, TooLargeError
-from stillwatch.files import photo_bytes, shown_name
+from stillwatch.files import photo_bytes
+from stillwatch.identifiers import shown_name
 from stillwatch.manifest import is_video, read_entries
 
 if TYPE_CHECKING:

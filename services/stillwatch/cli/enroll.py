@@ -12,7 +12,8 @@ from stillwatch.cli.connection import connect, in_bulk
 from stillwatch.cli.options import Json, Lists, Server
 from stillwatch.cli.output import Output, counted, progress_bars, who
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.files import photo_bytes, shown_name
+from stillwatch.files import photo_bytes
+from stillwatch.identifiers import shown_name
 from stillwatch.manifest import Entry, is_video, read_entries
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from stillwatch.files import shown_name
+from stillwatch.identifiers import shown_name
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message

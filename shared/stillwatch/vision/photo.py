@@ -1,6 +1,7 @@
 """Reading a photo as phones, scanners and the web write them."""
 
 import io
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -30,13 +31,16 @@ def decode_photo(data: bytes) -> Image:
                     f"the photo has {photo.width}x{photo.height} pixels; "
                     f"the limit is {MOST_PHOTO_PIXELS // 10**6} megapixels"
                 )
-            ImageOps.exif_transpose(photo, in_place=True)
+            photo.load()
+            # After turning the pixels it rewrites the other tags, which cameras often get wrong.
+            with suppress(Exception):
+                ImageOps.exif_transpose(photo, in_place=True)
             return _pixels(photo)
     except PIL.UnidentifiedImageError:
         raise InvalidInputError(
             "the file is not a photo in a known format (JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP...)"
         ) from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except (OSError, ValueError, TypeError, SyntaxError, EOFError, RuntimeError) as error:
         raise InvalidInputError(f"the photo is damaged or cut short: {error}") from error
 
 
