@@ -43,6 +43,10 @@ def _calling(start: Callable[[Any], Any], request: Any) -> Iterator[Any]:
     try:
         yield call
     except (grpc.RpcError, grpc.FutureCancelledError):
-        raise (faults[0] if faults else error_for(call.code().name, call.details())) from None
+        if faults:
+            raise faults[0] from None
+        # A gateway's own answers always carry a trailer.
+        origin = "" if call.trailing_metadata() else "the server did not answer: "
+        raise error_for(call.code().name, origin + call.details()) from None
     finally:
         call.cancel()

@@ -55,6 +55,10 @@ def enroll(
         ]
         if name and len({entry.person_id for entry in entries}) > 1:
             raise InvalidInputError("--name is for one person; give several names in a manifest")
+        # A misspelled list would put people where no camera looks for them.
+        named = {each for entry in entries for each in entry.watchlists}
+        for new in sorted(named - {each.watchlist_id for each in client.watchlists()}):
+            output.note(f"The watchlist {new!r} is new.")
         outcomes: Counter[str] = Counter()
         for done, (entry, result) in enumerate(_enroll(client, entries, replace), 1):
             progress("Enrolling", done / len(entries))

@@ -1,6 +1,7 @@
 """The `stillwatch` command. Each command loads its libraries itself, so that help is quick."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -80,6 +81,8 @@ def main() -> None:
     # Faces are worked on side by side, so a matrix library's own threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except StillwatchError as error:

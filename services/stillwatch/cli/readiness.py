@@ -7,7 +7,7 @@ from prometheus_client import Gauge
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Service
 from stillwatch.bus.grpc_server import GrpcServer
-from stillwatch.errors import UnavailableError
+from stillwatch.errors import StillwatchError, UnavailableError
 from stillwatch.tasks import retry
 from stillwatch.v1.registry_pb2 import Layout, ReadLayoutRequest
 from stillwatch.v1.registry_pb2_grpc import LayoutServiceStub
@@ -51,6 +51,6 @@ class Readiness:
             found = await retry(
                 lambda: self._registry.ReadLayout(request), (UnavailableError,), RETRY_SECONDS
             )
-        except UnavailableError:
+        except StillwatchError:
             return None
         return found.layout
