@@ -16,6 +16,20 @@ from tools.programs import program
 CLOCK = Fraction(1, 90_000)
 
 
+def record(path, images, rate, keyframe_seconds=2, **options):
+    """A clip as a camera sends it: keyframes at a fixed interval, and no frame out of order."""
+    fixed = {"g": round(keyframe_seconds * rate), "sc_threshold": 0, "bf": 0, "threads": 1}
+    options = {"preset": "veryfast", **fixed, **options}
+    with av.open(str(path), "w") as clip:
+        stream = clip.add_stream("libx264", rate, {k: str(v) for k, v in options.items()})
+        for index, image in enumerate(images):
+            if not index:
+                stream.height, stream.width = image.shape[:2]
+            clip.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+        clip.mux(stream.encode())
+    return path
+
+
 class CameraServer:
     """mediamtx. With a `password`, it admits only the reader `viewer`."""
 

@@ -8,6 +8,7 @@ import asyncio
 import logging
 import socket
 from contextlib import suppress
+from dataclasses import replace
 
 from stillwatch.bus.bus import Bus
 from stillwatch.errors import StillwatchError
@@ -73,7 +74,8 @@ class Leasing:
     async def _follow_generation(self) -> None:
         # Judging meets the same fault, and puts it in the cameras' status.
         with suppress(StillwatchError):
-            self._station.sampling = (await self._generations.get(self._generation)).sampling
+            recognizer = await self._generations.get(self._generation)
+            self._station.sampling = replace(recognizer.sampling, live=True)
 
     async def _leave(self) -> None:
         with suppress(StillwatchError, TimeoutError):

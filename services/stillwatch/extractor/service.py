@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
 
 from stillwatch.addresses import shown_address
 from stillwatch.bus.bus import Bus
@@ -71,6 +72,7 @@ class Extractor:
         prepared = await self._registry.PrepareQuery(terms)
         terms.count_people = False
         sampling = (await self.generations.get(prepared.query.snapshot.generation)).sampling
+        sampling = replace(sampling, live=True) if header.url.startswith("rtsp") else sampling
         scanner = Scanner(await self.detector(), sampling, settings.smallest_face)
         verdicts = Verdicts(self._bus, terms, name, sampling, settings.visit_gap_seconds)
         summary = Summary(

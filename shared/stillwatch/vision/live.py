@@ -33,8 +33,11 @@ LONGEST_IDLE_SECONDS = 2.4
 SHORTEST_IDLE_SECONDS = 0.45
 """Spares a stream of nothing but keyframes from having each of them compared."""
 
-GROWTH, GROWTH_BYTES = 1.3, 40
-"""Packets that are this many times their usual size, and this much more, show movement."""
+GROWTH, GROWTH_BYTES = 0.25, 40
+"""Packets show movement if they outgrow a still scene's by this share, and by this much more."""
+
+SETTLING_SECONDS = 1.0
+"""After movement, for its tracks to end while frames are still being searched."""
 
 COMPARED_WIDTH = 640
 
@@ -105,7 +108,7 @@ class Live:
         if arrival.packet.is_keyframe and unseen >= SHORTEST_IDLE_SECONDS:
             self._compared_at = arrival.seconds
             frame = self._decode_alone(arrival)
-            if frame and self._scene.is_still(frame) and unseen <= LONGEST_IDLE_SECONDS:
+            if frame and self._scene.is_still(arrival, frame) and unseen <= LONGEST_IDLE_SECONDS:
                 self._held, self._shown_at = [arrival], arrival.seconds
                 yield arrival, frame
                 return
@@ -156,9 +159,9 @@ class _Scene:
         """The means of those, since the last keyframe."""
         self._still_sizes: deque[float] = deque(maxlen=50)
         self._most_bytes = math.inf
-        self._stirred = False
+        self._stirred_at = -math.inf
 
-    def is_still(self, keyframe: av.VideoFrame) -> bool:
+    def is_still(self, arrival: Arrival, keyframe: av.VideoFrame) -> bool:
         """Whether nothing has moved since the keyframe before."""
         width = min(COMPARED_WIDTH, keyframe.width)
         height = max(keyframe.height * width // keyframe.width, 1)
@@ -169,20 +172,22 @@ class _Scene:
         same = not self._motion.changed(np.ascontiguousarray(upright[self._view.window(upright)]))
         if same and self._sizes:
             self._still_sizes += self._sizes
-            self._most_bytes = GROWTH * statistics.median(self._still_sizes) + GROWTH_BYTES
+            low, usual, high = np.percentile(self._still_sizes, [25, 50, 75]).tolist()
+            # An encoder that holds a bit rate varies its packets even when nothing moves.
+            self._most_bytes = usual + max(GROWTH * usual, 2 * (high - low)) + GROWTH_BYTES
         self._sizes.clear()
-        stirred, self._stirred = self._stirred, False
-        return same and not stirred
+        return same and arrival.seconds - self._stirred_at > SETTLING_SECONDS
 
     def stirs(self, arrival: Arrival) -> bool:
-        """Whether the packets have outgrown a still scene's, since the last keyframe."""
+        """Whether the latest packets have outgrown a still scene's."""
         if not arrival.packet.is_keyframe:
             self._packets.append(arrival.packet.size)
         if arrival.due and self._packets:
             self._sizes.append(statistics.fmean(self._packets))
             self._packets = []
-            self._stirred |= self._sizes[-1] > self._most_bytes
-        return self._stirred
+            if self._sizes[-1] > self._most_bytes:
+                self._stirred_at = arrival.seconds
+        return self._stirred_at == arrival.seconds
 
 
 def _decoder_for(stream: av.VideoStream) -> av.VideoCodecContext:

@@ -31,6 +31,10 @@ class Sampling:
     """Seconds between looks at a matched track, which show whether it is still that person."""
     waits_for_end: bool = False
     """The recognizer may hold its decision, so it has to hear that the track has ended."""
+    live_looks: int = 0
+    """When `live`, up to this many of a track's good faces go as soon as they are seen."""
+    live: bool = False
+    """Someone is waiting for the alert, which is worth more looks than a recording gets."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,12 @@ Refine = Callable[[Face], Face | None]
 
 WORTH_POOLING = 0.4
 """A face of less than this share of the best one's quality adds nothing to it."""
+
+LIVE_QUALITY, LIVE_GAIN = 0.4, 0.9
+"""A good face has this quality, and this share of the best one sent.
+
+Chosen on the crowd clip; `python -m tests.benchmarks cameras` shows the delays that they give.
+"""
 
 
 class Sampler:
@@ -65,6 +75,7 @@ class Sampler:
         self._best_sent = 0.0
         self._sum_sent = 0.0
         self._sent_at = seconds
+        self._live_looks = rule.live_looks if rule.live else 0
 
     def wants(self, quality: float) -> bool:
         """Whether a face of this quality could be sent."""
@@ -86,7 +97,10 @@ class Sampler:
             return None
         interval = rule.matched_interval if self.matched else rule.interval
         needed = math.inf if self.matched else max(rule.gain * self._best_sent, rule.first_quality)
-        if look.quality < needed and seconds - self._sent_at < interval:
+        good = look.quality >= max(LIVE_QUALITY, LIVE_GAIN * self._best_sent)
+        if good and self._live_looks and not self.matched:
+            self._live_looks -= 1
+        elif look.quality < needed and seconds - self._sent_at < interval:
             return None
         self._latest, self._sent_at = None, seconds
         self._held = [each for each in self._held if each is not look]

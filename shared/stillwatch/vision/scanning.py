@@ -52,6 +52,9 @@ class Scanner:
             if sampler.wants(worth := quality(detection)):
                 face = cut_face(frame.image, detection)
                 sampler.hold(Look(face, worth, frame.index, frame.seconds))
+        if self._sampling.live:
+            height, width = frame.image.shape[:2]
+            updates += self._end(self._tracker.drop_departed(width, height))
         due = ((track, sampler.take(frame.seconds)) for track, sampler in self._samplers.items())
         return updates + [Update(track, look, ended=False) for track, look in due if look]
 

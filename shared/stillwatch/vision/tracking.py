@@ -22,6 +22,9 @@ CLEAR_LEAD = 0.2
 """Where two tracks fit a face within this much, neither gets it. A broken track costs one more
 look; a swapped one could put one person's name on another."""
 
+DEPARTING_STEP = 0.1
+"""In face widths, toward the picture's edge. A face that only flickers there has not left."""
+
 STALENESS = 1.5
 """Distance added for each second unseen: a face was more likely there a moment ago than hidden."""
 
@@ -110,6 +113,22 @@ class Tracker:
         self._contested = set()
         self.tracks = [track for track in self.tracks if track not in lost]
         return lost
+
+    def drop_departed(self, width: int, height: int) -> list[Track]:
+        """End, and return, the tracks that the last search missed on their way out of view."""
+
+        def outside(box: Box) -> float:
+            return max(-box.x, -box.y, box.x + box.width - width, box.y + box.height - height)
+
+        departed = [
+            track
+            for track in self.tracks
+            if track.last_seen < self._searched_at
+            and outside(track.predicted(self._searched_at))
+            > max(outside(track.box) + DEPARTING_STEP * track.box.width, 0)
+        ]
+        self.tracks = [track for track in self.tracks if track not in departed]
+        return departed
 
     def _is_lost(self, track: Track, seconds: float) -> bool:
         missed = track.last_seen < self._searched_at
