@@ -8,10 +8,27 @@ from pathlib import Path
 from tools.samples import CACHE
 
 CONDA = CACHE / "conda"
-FROM_DEBIAN = {"postgresql": "/usr/lib/postgresql/*/bin/postgres"}
+FROM_DEBIAN = {
+    "buildah": "/usr/bin/buildah",
+    "debootstrap": "/usr/sbin/debootstrap",
+    "postgresql": "/usr/lib/postgresql/*/bin/postgres",
+    "prometheus": "/usr/bin/promtool",
+}
 """Each package, with a file that shows it to be installed."""
 
-FROM_CONDA = {"grpcurl": "grpcurl", "mediamtx": "mediamtx"}
+FROM_CONDA = {
+    "docker-compose": "docker-compose",
+    "etcd": "etcd",
+    "grpcurl": "grpcurl",
+    "kubernetes-client": "kubectl",
+    "kubernetes-server": "kube-apiserver",
+    "mediamtx": "mediamtx",
+    # Debian's server cannot discover Kubernetes pods, and this package has no promtool.
+    "prometheus": "prometheus",
+}
+
+START_POLICY = Path("/usr/sbin/policy-rc.d")
+"""While this program exits with 101, no package starts a server."""
 
 
 def program(name: str) -> str:
@@ -22,11 +39,28 @@ def program(name: str) -> str:
     raise RuntimeError(f"{name} is not installed; `make test-system` installs it")
 
 
+def install_from_debian(packages: list[str]) -> None:
+    """Debian starts a server on installing it, and at each boot. The tests start their own."""
+
+    def as_root(*command: str | Path, given: bytes = b"") -> None:
+        subprocess.run([*(["sudo"] if os.geteuid() else []), *command], input=given, check=True)
+
+    as_root("apt-get", "-qq", "update")
+    if borrowed := not START_POLICY.exists():
+        as_root("install", "/dev/stdin", START_POLICY, given=b"#!/bin/sh\nexit 101\n")
+    try:
+        as_root("apt-get", "-qq", "install", "-y", "--no-install-recommends", *packages)
+    finally:
+        if borrowed:
+            as_root("rm", START_POLICY)
+    for name in packages:
+        if Path("/etc/init.d", name).exists():
+            as_root("update-rc.d", name, "disable")
+
+
 def main() -> None:
     if missing := [name for name, file in FROM_DEBIAN.items() if not any(Path("/").glob(file[1:]))]:
-        apt = [*(["sudo"] if os.geteuid() else []), "apt-get", "-qq"]
-        subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "install", "-y", "--no-install-recommends", *missing], check=True)
+        install_from_debian(missing)
     if missing := [
         name for name, file in FROM_CONDA.items() if not (CONDA / "bin" / file).exists()
     ]:
