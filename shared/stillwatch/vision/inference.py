@@ -25,9 +25,8 @@ MOST_COPIES = 8
 class _Copy:
     """One compiled copy of a network, for one thread at a time."""
 
-    def __init__(self, compiled: Any, outputs: Sequence[str]) -> None:
+    def __init__(self, compiled: Any) -> None:
         self._request = compiled.create_infer_request()
-        self._outputs = [compiled.output(name) for name in outputs] or compiled.outputs
         self.shape: tuple[int, ...] = ()
         self.streak = 0
         """How many pictures of that shape it has run in a row."""
@@ -36,7 +35,7 @@ class _Copy:
         self.streak = self.streak + 1 if picture.shape == self.shape else 0
         self.shape = picture.shape
         results = self._request.infer(np.ascontiguousarray(picture)[None], share_inputs=True)
-        return [results[output][0] for output in self._outputs]
+        return [output[0] for output in results.to_tuple()]
 
 
 class Network:
@@ -62,8 +61,9 @@ class Network:
         """Take pictures `side` pixels square, or of any size, fed as (pixel - mean) / scale."""
         core = openvino.Core()
         model = core.read_model(path)
+        results = [model.get_results()[model.get_result_index(model.output(n))] for n in outputs]
         # Some exporters list the weights as further inputs, which nothing reads.
-        model = openvino.Model(model.get_results(), model.get_parameters()[:1])
+        model = openvino.Model(results or model.get_results(), model.get_parameters()[:1])
         model.reshape([1, 3, side or -1, side or -1])
         steps = PrePostProcessor(model)
         picture = steps.input()
@@ -77,8 +77,7 @@ class Network:
         self._compile: Callable[[], Any] = lambda: core.import_model(
             first.export_model(), "CPU", config
         )
-        self._outputs = outputs
-        self._idle = [_Copy(first, outputs)]
+        self._idle = [_Copy(first)]
         self._copies = 1
         self._switches: Counter[tuple[int, ...]] = Counter()
         self._freed = threading.Condition()
@@ -104,4 +103,4 @@ class Network:
                 return copy
             del self._switches[shape]
             self._copies += 1
-        return _Copy(self._compile(), self._outputs)
+        return _Copy(self._compile())
