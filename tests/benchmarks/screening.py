@@ -51,19 +51,18 @@ def run():
 def _time_ours(home, clip):
     """Medians of rounds that take turns, so that a slow moment of the machine hits all alike."""
     rounds = []
-    with embedded(home) as fast, embedded(home, precision="f32") as plain:
+    with (
+        embedded(home) as fast,
+        embedded(home, precision="f32") as plain,
+        on_nats(home) as (remote, cluster),
+    ):
+        others = [psutil.Process(each.popen.pid) for each in cluster.processes.values()]
+        works = [lambda: decode_alone(clip), *(_screening(each, clip) for each in (fast, plain))]
         for _ in range(ROUNDS + 2):
-            works = [
-                lambda: decode_alone(clip),
-                *(_screening(each, clip) for each in (fast, plain)),
-            ]
-            rounds.append([cpu_milliseconds(work, 1) for work in works])
-        with on_nats(home) as (remote, cluster):
-            others = [psutil.Process(each.popen.pid) for each in cluster.processes.values()]
-            for times in rounds:
-                before = _cpu_seconds(others)
-                _screening(remote, clip)()
-                times.append(1000 * (_cpu_seconds(others) - before))
+            times = [cpu_milliseconds(work, 1) for work in works]
+            before = _cpu_seconds(others)
+            _screening(remote, clip)()
+            rounds.append([*times, 1000 * (_cpu_seconds(others) - before)])
     return [statistics.median(column) for column in zip(*rounds[2:], strict=True)]
 
 

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 import cv2
+import uvloop
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
@@ -74,7 +75,7 @@ def embedded_site(settings: Settings) -> Iterator[str]:
 
     with tempfile.TemporaryDirectory(prefix="stillwatch-") as folder:
         address = f"unix:{folder}/grpc"
-        thread = threading.Thread(target=asyncio.run, args=[run(address)], name="site")
+        thread = threading.Thread(target=uvloop.run, args=[run(address)], name="site")
         thread.start()
         try:
             started.result()

@@ -15,7 +15,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run all six services, or the named ones, until Ctrl-C."""
-    import asyncio
+    import uvloop
 
     from stillwatch.cli.server import serve_until_stopped
     from stillwatch.logs import log_as_json
@@ -31,4 +31,4 @@ def serve(
             "or name no service to run them all"
         )
     log_as_json("+".join(names) if len(names) < len(SERVICES) else "all", settings.log_level)
-    asyncio.run(serve_until_stopped(names, settings))
+    uvloop.run(serve_until_stopped(names, settings))
