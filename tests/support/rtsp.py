@@ -1,11 +1,13 @@
-"""Cameras for tests: clips played in real time through a real RTSP server on loopback."""
+"""Cameras for tests: clips played in real time through real servers on loopback."""
 
 import json
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from fractions import Fraction
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import av
@@ -20,7 +22,8 @@ def record(path, images, rate, keyframe_seconds=2, **options):
     """A clip as a camera sends it: keyframes at a fixed interval, and no frame out of order."""
     fixed = {"g": round(keyframe_seconds * rate), "sc_threshold": 0, "bf": 0, "threads": 1}
     options = {"preset": "veryfast", **fixed, **options}
-    with av.open(str(path), "w") as clip:
+    index_first = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
+    with av.open(str(path), "w", options=index_first) as clip:
         stream = clip.add_stream("libx264", rate, {k: str(v) for k, v in options.items()})
         for index, image in enumerate(images):
             if not index:
@@ -28,6 +31,29 @@ def record(path, images, rate, keyframe_seconds=2, **options):
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         clip.mux(stream.encode())
     return path
+
+
+@contextmanager
+def web_server(folder):
+    """Gives the address of a folder's files. `/moved/PATH` redirects to `file:///PATH`."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if self.path.startswith("/moved/"):
+                self.send_response(302)
+                self.send_header("Location", f"file://{self.path.removeprefix('/moved')}")
+                self.end_headers()
+            else:
+                with suppress(ConnectionError):
+                    super().do_GET()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 class CameraServer:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -66,3 +68,9 @@ def test_no_face_goes_twice_and_the_best_usable_one_is_not_far_missed(face, qual
     assert all(qualities[frame] > 0 for frame in early + last)
     best_sent = max((qualities[frame] for frame in early + last), default=0)
     assert best_sent >= POOLING.last_gain * max(qualities, default=0)
+
+
+def test_a_live_track_sends_its_good_faces_as_they_are_seen_but_only_so_many(face):
+    rule, approach = replace(POOLING, live_looks=3), [0.3, 0.5, 0.7, 0.5, 0.68, 0.8, 0.95]
+    assert sent(Sampler(rule, 0), face, approach) == sent(Sampler(POOLING, 0), face, approach)
+    assert sent(Sampler(replace(rule, live=True), 0), face, approach) == ([1, 2, 4], [6])

@@ -58,3 +58,14 @@ def test_each_track_has_one_face_at_a_time_and_ends_once(searches):
         seen.update(tracks)
     ended += tracker.drop_lost(math.inf)
     assert len(ended) == len(seen) == len(seen.union(ended))
+
+
+def test_a_missed_face_has_departed_only_if_it_was_heading_out_of_the_picture():
+    tracker = Tracker()
+    for step in range(3):
+        leaving, crossing, standing = at(500 + 40 * step), at(100 + 40 * step), at(-10, y=300)
+        tracks = tracker.update([leaving, crossing, standing], step / 5)
+        assert not tracker.drop_departed(640, 480)
+    tracker.update([], 0.6)
+    assert tracker.drop_departed(640, 480) == tracks[:1]
+    assert tracker.tracks == tracks[1:]

@@ -33,8 +33,11 @@ MENDABLE = (*TRANSIENT, NotReadyError, NotFoundError)
 ATTEMPTS = 5
 """After any other error, which may be the face's own fault."""
 
-LONGEST_BLIND_SECONDS = 60.0
-REDISCOVERY_SECONDS = 2.0
+COUNT_SECONDS = 20.0
+"""Between two counts of a camera's passers-by, each of which is a write to the database."""
+
+LONGEST_BLIND_SECONDS, REDISCOVERY_SECONDS = 60.0, 2.0
+"""A visit outlasts a camera's blindness of up to the first, if found again within the second."""
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +57,7 @@ class Backlog(Verdicts):
         self._room = room
         self._held_bytes = 0
         self._added, self._emptied = asyncio.Event(), asyncio.Event()
-        self._answered_at = -math.inf
+        self._answered_at = self._counted_at = -math.inf
         self._outage_faces = 0
         """The fewest that have been waiting since the last outage."""
         self._blind_from = self._blind_until = 0.0
@@ -89,7 +92,10 @@ class Backlog(Verdicts):
 
     async def judge_for_ever(self) -> None:
         try:
-            while await self._added.wait():
+            while True:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(COUNT_SECONDS):
+                        await self._added.wait()
                 self._added.clear()
                 await self.settle()
                 # Watchers get the alerts from the registry.
@@ -116,6 +122,11 @@ class Backlog(Verdicts):
         if after_outage or self.waiting_faces < self._outage_faces:
             self._outage_faces = self.waiting_faces
         self._answered_at = time.monotonic()
+
+    async def _count_passers_by(self) -> None:
+        if self._uncounted and time.monotonic() - self._counted_at >= COUNT_SECONDS:
+            self._counted_at = time.monotonic()
+            await super()._count_passers_by()
 
     def _end(self, best: Verdict.ValueType) -> None:
         super()._end(best)

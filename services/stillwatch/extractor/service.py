@@ -30,6 +30,7 @@ from stillwatch.vision.photo import decode_photo
 from stillwatch.vision.portrait import check_enrollable, main_face
 from stillwatch.vision.scanning import Scanner
 from stillwatch.vision.stills import find_faces
+from stillwatch.vision.video import Video
 from stillwatch.vision.walk import follow_walker, pick_faces
 from stillwatch.wire import pack_face
 
@@ -72,20 +73,20 @@ class Extractor:
         prepared = await self._registry.PrepareQuery(terms)
         terms.count_people = False
         sampling = (await self.generations.get(prepared.query.snapshot.generation)).sampling
-        sampling = replace(sampling, live=True) if header.url.startswith("rtsp") else sampling
-        scanner = Scanner(await self.detector(), sampling, settings.smallest_face)
         verdicts = Verdicts(self._bus, terms, name, sampling, settings.visit_gap_seconds)
         summary = Summary(
             people_listed=prepared.people_listed,
             false_alarm_rate=prepared.query.scope.false_alarm_rate,
         )
         source = header.url or RemoteFile(self._bus, request.upload)
-        async with (
-            open_footage(source, header.frame_rate) as footage,
-            aclosing(screen(footage, scanner, verdicts, summary, header.include_tracks)) as events,
-        ):
-            async for event in events:
-                yield api.ScreenVideoResponse(event=event)
+        async with open_footage(source, header.frame_rate) as footage:
+            live = isinstance(footage.video, Video) and footage.video.live is not None
+            rule = replace(sampling, live=live)
+            scanner = Scanner(await self.detector(), rule, settings.smallest_face)
+            events = screen(footage, scanner, verdicts, summary, header.include_tracks)
+            async with aclosing(events):
+                async for event in events:
+                    yield api.ScreenVideoResponse(event=event)
         yield api.ScreenVideoResponse(event=ScreenResponse(summary=summary))
 
     async def PickFaces(self, request: api.PickFacesRequest) -> api.PickFacesResponse:
@@ -106,8 +107,8 @@ class Extractor:
 
     async def TryCamera(self, request: api.TryCameraRequest) -> api.TryCameraResponse:
         detector, smallest = await self.detector(), self._settings.smallest_face
-        trial = asyncio.to_thread(try_camera, request.camera, request.seconds, detector, smallest)
-        return api.TryCameraResponse(findings=await trial)
+        findings = await try_camera(request.camera, request.seconds, detector, smallest)
+        return api.TryCameraResponse(findings=findings)
 
 
 def _faces_of(detector: Detector, photo: bytes, choice: api.Choice.ValueType) -> api.PhotoFaces:

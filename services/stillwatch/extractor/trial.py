@@ -2,10 +2,11 @@
 
 import statistics
 import time
-from contextlib import closing
+from functools import partial
 
 from stillwatch.addresses import shown_address
 from stillwatch.errors import InvalidInputError
+from stillwatch.extractor.footage import open_footage
 from stillwatch.v1.cameras_pb2 import Camera, TestCameraResponse
 from stillwatch.vision.detector import Detector
 from stillwatch.vision.face import Box
@@ -21,21 +22,19 @@ def view_of(camera: Camera) -> View:
     return View(camera.rotation, box if box.area else WHOLE)
 
 
-def try_camera(
+async def try_camera(
     camera: Camera, seconds: float, detector: Detector, smallest_face: int
 ) -> TestCameraResponse:
     source, view = shown_address(camera.address), view_of(camera)
     scanner = ViewScanner(detector, Sampling(), camera.smallest_face or smallest_face, view)
-    video = Video(camera.address)
-    live, started = video.go_live(view), time.monotonic()
     widths: dict[int, float] = {}
-    with closing(iter(video)) as frames:
-        for frame in frames:
-            scanner.scan(frame)
+    async with open_footage(camera.address) as footage:
+        assert isinstance(footage.video, Video)
+        live, end = footage.video.go_live(view), time.monotonic() + seconds
+        while time.monotonic() < end and (frame := await footage.next_frame()):
+            await footage.run(partial(scanner.scan, frame))
             for track in scanner.visible:
                 widths[track.number] = max(widths.get(track.number, 0), track.box.width)
-            if time.monotonic() - started >= seconds:
-                break
     if live.feed.failure:
         raise InvalidInputError(live.feed.failure)
     return TestCameraResponse(

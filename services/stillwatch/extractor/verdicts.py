@@ -102,6 +102,9 @@ class Verdicts:
             updates[:] = [update for update in updates if id(update) not in sent]
             if not updates:
                 self._waiting.popleft()
+        await self._count_passers_by()
+
+    async def _count_passers_by(self) -> None:
         if self._uncounted:
             # What cannot be counted now goes with the next.
             with suppress(*TRANSIENT):

@@ -30,28 +30,21 @@ class Leases(Store):
     def RenewLeases(
         self, db: Connection, request: api.RenewLeasesRequest
     ) -> api.RenewLeasesResponse:
-        now, caller = time.time(), request.extractor
+        now, caller, running = time.time(), request.extractor, list(request.running)
+        _record_status(db, request)
+        before = set(db.scalars(sql.select(extractors.c.extractor)))
         alive = _roll_call(db, request, now)
-        unleased = sql.select(cameras.c.camera_id).outerjoin(camera_leases)
-        unleased = unleased.where(cameras.c.address != "", camera_leases.c.camera_id.is_(None))
-        if new := [{"camera_id": name} for name in db.scalars(unleased)]:
-            db.execute(sql.insert(camera_leases), new)
-        leases = {row.camera_id: row for row in db.execute(LEASES)}
-        _record_status(db, request, leases)
-
-        holders = {name: lease.extractor for name, lease in leases.items()}
-        placed = balance(holders, {name: lease.cost for name, lease in leases.items()}, alive)
-        moved = {name: holder for name, holder in placed.items() if holder != holders[name]}
-        _update(db, {k: {"extractor": v, "since": now, "status": b""} for k, v in moved.items()})
-
-        def is_handing_over(name: str) -> bool:
-            lately = name in moved or now - leases[name].since < HANDOVER_SECONDS
-            return name in request.running and bool(placed[name]) and lately
-
-        names = [name for name in leases if placed[name] == caller or is_handing_over(name)]
-        found = read_cameras(db, cameras.c.camera_id.in_(names))
+        # Sharing reads every camera, so in quiet times only one extractor's heartbeats pay for it.
+        if alive != before or caller == min(alive, default=caller):
+            _share(db, alive, now)
+        lease = camera_leases.c
+        handed_over = (lease.extractor != "") & (lease.since > now - HANDOVER_SECONDS)
+        own = (lease.extractor == caller) | (lease.camera_id.in_(running) & handed_over)
+        rows = db.execute(sql.select(lease.camera_id, lease.last_frame).where(own))
+        last_frames = {row.camera_id: row.last_frame for row in rows}
+        found = read_cameras(db, cameras.c.camera_id.in_(last_frames))
         for name, camera in found.items():
-            camera.status.last_frame_time.CopyFrom(timestamp(leases[name].last_frame))
+            camera.status.last_frame_time.CopyFrom(timestamp(last_frames[name]))
         return api.RenewLeasesResponse(cameras=found.values(), snapshot=site.snapshot(db))
 
 
@@ -69,15 +62,29 @@ def _roll_call(db: Connection, request: api.RenewLeasesRequest, now: float) -> s
     return set(db.scalars(sql.select(extractors.c.extractor)))
 
 
-def _record_status(db: Connection, request: api.RenewLeasesRequest, leases: dict[str, Any]) -> None:
+def _share(db: Connection, alive: set[str], now: float) -> None:
+    lease = camera_leases.c
+    unleased = sql.select(cameras.c.camera_id).outerjoin(camera_leases)
+    unleased = unleased.where(cameras.c.address != "", lease.camera_id.is_(None))
+    if new := [{"camera_id": name} for name in db.scalars(unleased)]:
+        db.execute(sql.insert(camera_leases), new)
+    rows = db.execute(sql.select(lease.camera_id, lease.extractor, lease.cost)).all()
+    holders = {row.camera_id: row.extractor for row in rows}
+    placed = balance(holders, {row.camera_id: row.cost for row in rows}, alive)
+    moved = {name: holder for name, holder in placed.items() if holder != holders[name]}
+    _update(db, {k: {"extractor": v, "since": now, "status": b""} for k, v in moved.items()})
+
+
+def _record_status(db: Connection, request: api.RenewLeasesRequest) -> None:
+    held = db.execute(LEASES.where(camera_leases.c.extractor == request.extractor))
     reports = {
-        name: {
+        lease.camera_id: {
             "status": status.SerializeToString(),
             "cost": status.cost or lease.cost,
             "last_frame": max(status.last_frame_time.ToMicroseconds() / 1e6, lease.last_frame),
         }
-        for name, status in request.running.items()
-        if (lease := leases.get(name)) and lease.extractor == request.extractor
+        for lease in held
+        if (status := request.running.get(lease.camera_id))
     }
     _update(db, reports)
 

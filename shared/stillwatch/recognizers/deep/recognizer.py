@@ -48,7 +48,13 @@ class Deep(Recognizer[DeepOptions]):
     name = "deep"
     options_class = DeepOptions
     sampling = Sampling(
-        gain=2, interval=3, first_quality=0.65, last_looks=10, enough=0.8, waits_for_end=True
+        gain=2,
+        interval=3,
+        first_quality=0.65,
+        last_looks=10,
+        enough=0.8,
+        waits_for_end=True,
+        live_looks=12,
     )
 
     @property
