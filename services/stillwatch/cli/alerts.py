@@ -13,7 +13,7 @@ from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, OneList, Server, check_writable
 from stillwatch.cli.output import local_time, stranger_odds, who
 from stillwatch.cli.screen import describe_alert
-from stillwatch.errors import StillwatchError
+from stillwatch.errors import InvalidInputError, NotFoundError, StillwatchError
 
 RECONNECT_SECONDS = 2
 
@@ -105,7 +105,7 @@ def watch(
                         output.note(f"Watching for alerts, from cursor {cursor}.")
             except StillwatchError as error:
                 # A server that was never reached is more likely a wrong address than an outage.
-                if not connected:
+                if not connected or isinstance(error, InvalidInputError | NotFoundError):
                     raise
                 output.note(f"Reconnecting, with nothing missed: {error}")
             time.sleep(RECONNECT_SECONDS)
