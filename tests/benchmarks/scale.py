@@ -1,7 +1,8 @@
-"""Long watchlists. The templates are synthetic: random unit vectors, beside one real face."""
+"""Long watchlists. The templates are synthetic: random unit vectors, beside 100 real people."""
 
 import multiprocessing
 import statistics
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -20,6 +21,7 @@ from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import RANKING_LENGTH, Gallery
 from stillwatch.wire import pack_model
 from tests.benchmarks.figures import Figure, cpu_milliseconds
+from tests.support.crowd import enroll_all
 from tests.support.postgres import Postgres
 from tests.support.resources import datasets_folder, real_models
 from tests.support.sites import variables
@@ -41,27 +43,32 @@ def templates(count, seed=0):
 
 def through_services(count):
     """gRPC, NATS, PostgreSQL and two shards, each a process. These times are by the clock."""
-    folders = sorted(path.parent for path in (datasets_folder() / "lfw").glob("*/2.*"))
-    pairs = [sorted(folder.iterdir())[:2] for folder in folders[:100]]
+    lfw = datasets_folder() / "lfw"
+    stills = {path.parent.name: path.with_stem("1") for path in sorted(lfw.glob("*/2.jpg"))[:100]}
     with tempfile.TemporaryDirectory() as home, Postgres() as postgres:
         url = postgres.new_database()
         cluster = Cluster(variables(Path(home), database_url=url))
         with closing(cluster), Client(cluster.start_all(shards=2)) as client:
-            for number, (still, _) in enumerate(pairs):
-                client.enroll(f"real-{number}", still)
-            add_synthetic_people(url, count - len(pairs))
+            refused = enroll_all(client, stills)
+            photos = {
+                person: still.with_stem("2").read_bytes()
+                for person, still in stills.items()
+                if person not in refused
+            }
+            add_synthetic_people(url, count - len(photos))
             assert client.status().people == count
-            photos = [photo.read_bytes() for _, photo in pairs]
-            for photo in photos[:10]:
-                client.identify(photo)
+            first = next(iter(photos.values()))
+            for _ in range(10):
+                client.identify(first)
             times, right = [], 0
-            for number, photo in [*enumerate(photos)] * 3:
+            for person, photo in [*photos.items()] * 3:
                 start = time.perf_counter()
                 faces = client.identify(photo)
                 times.append(1000 * (time.perf_counter() - start))
-                right += any(face.match.person_id == f"real-{number}" for face in faces)
-            halves = restart(cluster, client, "0/2", photos[0])
-            whole = restart(cluster, client, "0/1", photos[0])
+                right += any(face.match.person_id == person for face in faces)
+            halves = restart(cluster, client, "0/2", first)
+            whole = restart(cluster, client, "0/1", first)
+            memory = psutil.Process(cluster.processes["classifier-0"].popen.pid).memory_info().rss
     people = f"{count:,} people"
     return [
         Figure(f"Identify, 250x250, {people}: median", statistics.median(times), "ms", at_most=30),
@@ -69,6 +76,7 @@ def through_services(count):
         Figure("  named rightly", 100 * right / len(times), "%"),
         Figure("kill -9 of one shard of two, to the next answer", halves, "s", at_most=10),
         Figure(f"start of one shard with all {people}", whole, "s", at_most=10),
+        Figure("  its memory", memory / 2**20, "MiB"),
     ]
 
 
@@ -127,3 +135,9 @@ def against_faiss(count):
             Figure("    against faiss's flat index", ours / theirs, "times", at_most=1.5),
         ]
     return figures
+
+
+if __name__ == "__main__":
+    # For another number of people: python -m tests.benchmarks.scale 1000000
+    for figure in through_services(int(sys.argv[1])):
+        print(f"{figure.name}: {figure.value:.4g} {figure.unit}")

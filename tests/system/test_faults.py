@@ -1,5 +1,6 @@
 """One drill of every fault in turn, under live cameras and clients; then what must have held."""
 
+import os
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
@@ -20,7 +21,8 @@ from tests.support.traffic import Traffic
 
 pytestmark = pytest.mark.system
 
-CAMERAS = 4
+CAMERAS = int(os.environ.get("DRILL_CAMERAS", 4))
+"""Four leave two cores the room to work off an outage's faces without dropping frames."""
 
 
 class Walk(NamedTuple):
@@ -90,10 +92,11 @@ class Drill:
     def freeze_a_shard(self):
         first, second = self.nodes.named("classifier-1")
         self.nodes.signal(SIGSTOP, first)
-        wait_until(self.answers_steadily(time.time()), "the other replica to take over", 30)
+        wait_until(self.answers_steadily(time.time()), "the other replica to take over")
         self.nodes.signal(SIGSTOP, second)
         frozen = time.time()
-        wait_until(lambda: self.traffic.failures(frozen, time.time()), "a refusal")
+        calls = self.traffic.calls
+        wait_until(lambda: any(call.failure and call.end > frozen for call in calls), "a refusal")
         self.nodes.signal(SIGCONT, first, second)
 
     def answers_steadily(self, since):
@@ -116,26 +119,29 @@ class Drill:
         print(f"{name}: {time.time() - marks[0]:.1f} s", self.resumed_after.get(name, ""))
 
     def settle(self):
-        """Wait until all is well. Returns when every camera was seen to have new frames."""
-        now = time.time()
+        """Wait until all is well. Returns a time by which every camera had new frames."""
+        now, resumed = time.time(), {}
 
         def every_camera(holds):
             try:
-                statuses = [camera.status for camera in self.client.cameras()]
+                cameras = self.client.cameras()
             except UnavailableError:
                 return False
-            self.lost_faces = max(self.lost_faces, sum(each.lost_faces for each in statuses))
-            return all(map(holds, statuses))
+            self.lost_faces = max(self.lost_faces, sum(each.status.lost_faces for each in cameras))
+            return sum(map(holds, cameras)) == CAMERAS
 
-        def is_live(status):
-            fresh = status.last_frame_time.ToMilliseconds() / 1000 > now
-            return fresh and status.state == CAMERA_STATE_WATCHING
+        def is_live(camera):
+            last_frame = camera.status.last_frame_time.ToMilliseconds() / 1000
+            if last_frame > now and camera.status.state == CAMERA_STATE_WATCHING:
+                resumed.setdefault(camera.camera_id, last_frame)
+            return camera.camera_id in resumed
 
         wait_until(lambda: every_camera(is_live), "the cameras")
-        resumed = time.time()
         wait_until(lambda: self.traffic.answered > now, "an identification")
-        wait_until(lambda: every_camera(lambda it: it.waiting_faces < 20), "the waiting faces")
-        return resumed
+        wait_until(
+            lambda: every_camera(lambda it: it.status.waiting_faces < 20), "the waiting faces"
+        )
+        return max(resumed.values())
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from tests.support.nodes import NODES, Nodes, wait_until
 from tests.support.postgres import Postgres
 from tests.support.sites import variables
 from tests.support.traffic import Traffic
-from tools.processes import Cluster
+from tools.processes import Cluster, free_port
 
 pytestmark = pytest.mark.system
 
@@ -93,3 +93,15 @@ def test_a_rolling_restart_fails_no_call(tmp_path, data):
                 time.sleep(3)
     assert len(traffic.calls) > 50
     assert traffic.failures(0, time.time()) == traffic.unnamed == []
+
+
+def test_a_service_that_is_still_waiting_stops_cleanly(tmp_path):
+    down = f"postgresql://stillwatch@127.0.0.1:{free_port()}/site"
+    with closing(Cluster(variables(tmp_path, database_url=down))) as cluster:
+        encoder = cluster.start("encoder")
+        encoder.wait_for("NATS")
+        assert encoder.stop() == 0
+        cluster.start_nats()
+        for name in ("registry", "classifier"):
+            cluster.start(name).wait_for('"event": "waiting"')
+            assert cluster.processes[name].stop() == 0

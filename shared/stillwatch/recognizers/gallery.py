@@ -13,9 +13,10 @@ from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Candidate, Ranking
 
 RANKING_LENGTH = 8
-MOST_SCORES_AT_ONCE = 2**16
+MOST_SCORES_AT_ONCE = 2**22
+MOST_PEOPLE_AT_ONCE = 2**15
 MOST_COPIED_AT_ONCE = 2**18
-"""Both keep a block within the processor's cache."""
+"""These two keep a block's scores, and its copied models, within the processor's cache."""
 
 FEW = 0.3
 """Below this share of the people, copying their models out is quicker than scoring everyone."""
@@ -92,7 +93,7 @@ class Gallery:
         self, rows: Rows | None, probes: int
     ) -> Iterator[tuple[range | Rows, Floats, slice | Rows]]:
         """Rows to rank, models to score, and which of their scores are those rows'."""
-        step = max(MOST_SCORES_AT_ONCE // max(probes, 1), 1)
+        step = min(max(MOST_SCORES_AT_ONCE // max(probes, 1), 1), MOST_PEOPLE_AT_ONCE)
         if rows is not None and len(rows) < FEW * len(self):
             step = max(min(step, MOST_COPIED_AT_ONCE // self._models.shape[1]), 1)
             for start in range(0, len(rows), step):
