@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-export PATH := $(PATH):/usr/sbin
 
 .PHONY: setup demo up test test-datasets test-system bench lint protos pins nats
 
@@ -13,9 +12,13 @@ setup: .venv/installed
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
 	touch $@
 
+# Debian's package is only unpacked: installing it would start a server on every interface.
 nats:
-	@command -v nats-server >/dev/null || { \
-	  $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq nats-server; }
+	@PATH="$$PATH:/usr/sbin:.cache/nats/usr/sbin" command -v nats-server >/dev/null || { \
+	  mkdir -p .cache/nats && cd .cache/nats && \
+	  { apt-get -qq download nats-server || \
+	    { $(SUDO) apt-get -qq update && apt-get -qq download nats-server; }; } && \
+	  dpkg-deb --extract nats-server_*.deb .; }
 
 demo: setup
 	@$(BIN)/python -m tools.demo

@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import random
-import shutil
 import signal
 import socket
 import subprocess
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from stillwatch.cli.options import SERVICES
+from tools.programs import program
 
 STILLWATCH = str(Path(sys.executable).with_name("stillwatch"))
 PORTS = itertools.cycle(random.SystemRandom().sample(range(20_000, 32_000), 12_000))
@@ -115,11 +115,8 @@ class Cluster:
         return str(ready["gateway"]["grpc"])
 
     def start_nats(self) -> None:
-        # Debian puts it in /usr/sbin, which is not on an ordinary user's path.
-        program = shutil.which("nats-server", path=f"{os.environ['PATH']}:/usr/sbin")
-        if program is None:
-            raise RuntimeError("nats-server is not installed; `make nats` installs Debian's")
-        self.processes["nats"] = Process([program, "-c", NATS_CONFIG, "-p", str(self.nats_port)])
+        command = [program("nats-server"), "-c", NATS_CONFIG, "-p", str(self.nats_port)]
+        self.processes["nats"] = Process(command)
         self.processes["nats"].wait_for("Server is ready")
 
     def start(self, name: str, variables: Mapping[str, str] = {}) -> Process:

@@ -33,10 +33,11 @@ START_POLICY = Path("/usr/sbin/policy-rc.d")
 
 def program(name: str) -> str:
     """The path of an installed program."""
-    folders = [CONDA / "bin", *Path("/usr/lib/postgresql").glob("*/bin"), "/usr/sbin"]
+    postgres = Path("/usr/lib/postgresql").glob("*/bin")
+    folders = [CONDA / "bin", CACHE / "nats/usr/sbin", *postgres, "/usr/sbin"]
     if found := shutil.which(name, path=":".join([*map(str, folders), os.environ["PATH"]])):
         return found
-    raise RuntimeError(f"{name} is not installed; `make test-system` installs it")
+    raise RuntimeError(f"{name} is not installed; the Makefile's targets install what they need")
 
 
 def install_from_debian(packages: list[str]) -> None:
