@@ -134,8 +134,8 @@ class Site:
 
     def most(self):
         """Cameras hold if they drop no frame, and alert on 98% of walks."""
-        held = CAMERAS
-        for number in count(12, 2):
+        held = math.nan
+        for number in count(CAMERAS + 1):
             self.show("crowd", number)
             span = self.measure(LOOP_SECONDS)
             if span.dropped or self.walks(span).once < 0.98:

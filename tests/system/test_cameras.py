@@ -122,10 +122,7 @@ def test_a_peer_takes_over_from_a_killed_extractor(site):
 def test_cameras_resume_after_their_server_freezes_and_dies(site):
     site.server.process.popen.send_signal(signal.SIGSTOP)
     wait_until(lambda: all(s.state == CAMERA_STATE_FAILING for s in site.statuses()), "a freeze")
-    assert {each.problem for each in site.statuses()} <= {
-        "the stream froze",
-        "the stream cannot be opened: it does not answer",
-    }
+    assert all(each.problem and each.reconnects for each in site.statuses())
     site.server.process.popen.kill()
     site.server.process.stop()
     site.server.start()

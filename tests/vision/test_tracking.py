@@ -60,12 +60,13 @@ def test_each_track_has_one_face_at_a_time_and_ends_once(searches):
     assert len(ended) == len(seen) == len(seen.union(ended))
 
 
-def test_a_missed_face_has_departed_only_if_it_was_heading_out_of_the_picture():
-    tracker = Tracker()
-    for step in range(3):
-        leaving, crossing, standing = at(500 + 40 * step), at(100 + 40 * step), at(-10, y=300)
-        tracks = tracker.update([leaving, crossing, standing], step / 5)
-        assert not tracker.drop_departed(640, 480)
-    tracker.update([], 0.6)
-    assert tracker.drop_departed(640, 480) == tracks[:1]
-    assert tracker.tracks == tracks[1:]
+def test_a_face_is_seen_off_as_it_heads_out_and_its_last_sliver_starts_no_track():
+    tracker, seen_off = Tracker(), []
+    for step in range(5):
+        tracker.drop_lost(step / 5)
+        fast, slow, standing = at(500 + 30 * step), at(572 + 8 * step, y=200), at(-20, y=300)
+        tracker.update([fast, slow, standing] if step < 4 else [fast], step / 5)
+        seen_off.append([track.number for track in tracker.see_off(640, 480)])
+    assert seen_off == [[], [], [], [1], [2]]
+    assert len(tracker.tracks) == 3
+    assert [track.number for track in tracker.drop_lost(1)] == [1]

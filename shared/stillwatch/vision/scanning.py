@@ -44,6 +44,8 @@ class Scanner:
         detections = self._search.faces(frame, [track.box for track in self._tracker.tracks])
         self.visible = self._tracker.update(detections, frame.seconds)
         for track, detection in zip(self.visible, detections, strict=True):
+            if track.has_left:
+                continue
             if track not in self._samplers:
                 self._samplers[track] = Sampler(
                     self._sampling, frame.seconds, self._detector.refine
@@ -54,7 +56,7 @@ class Scanner:
                 sampler.hold(Look(face, worth, frame.index, frame.seconds))
         if self._sampling.live:
             height, width = frame.image.shape[:2]
-            updates += self._end(self._tracker.drop_departed(width, height))
+            updates += self._end(self._tracker.see_off(width, height))
         due = ((track, sampler.take(frame.seconds)) for track, sampler in self._samplers.items())
         return updates + [Update(track, look, ended=False) for track, look in due if look]
 
@@ -76,7 +78,8 @@ class Scanner:
     def _end(self, tracks: list[Track]) -> list[Update]:
         updates = []
         for track in tracks:
-            sampler = self._samplers.pop(track)
+            if (sampler := self._samplers.pop(track, None)) is None:
+                continue
             self._recent_qualities.append(sampler.best_quality)
             recent = sorted(self._recent_qualities)
             looks = sampler.take_last(recent[len(recent) * 2 // 3])

@@ -22,8 +22,10 @@ CLEAR_LEAD = 0.2
 """Where two tracks fit a face within this much, neither gets it. A broken track costs one more
 look; a swapped one could put one person's name on another."""
 
-DEPARTING_STEP = 0.1
-"""In face widths, toward the picture's edge. A face that only flickers there has not left."""
+LEAVING_SECONDS, LEAVING_SHARE, LEAVING_STEP = 0.2, 0.4, 0.1
+"""A face is leaving if, this far ahead, this share of its width will be past the picture's edge;
+or any of it, once a search has missed it. It has to get there by a step of this much of its width:
+one that only flickers at the edge has not left."""
 
 STALENESS = 1.5
 """Distance added for each second unseen: a face was more likely there a moment ago than hidden."""
@@ -40,6 +42,11 @@ class Track:
     sightings: int = 1
     velocity: tuple[float, float] = (0, 0)
     """In pixels a second."""
+    left_at: float = math.inf
+
+    @property
+    def has_left(self) -> bool:
+        return self.left_at < math.inf
 
     def predicted(self, seconds: float) -> Box:
         # People stop and turn, so an old velocity is followed only so far.
@@ -114,26 +121,31 @@ class Tracker:
         self.tracks = [track for track in self.tracks if track not in lost]
         return lost
 
-    def drop_departed(self, width: int, height: int) -> list[Track]:
-        """End, and return, the tracks that the last search missed on their way out of view."""
+    def see_off(self, width: int, height: int) -> list[Track]:
+        """Mark, and return, the tracks that are leaving the picture, without waiting to lose them.
+
+        Each stays for one more search, so that its last sliver does not start a track of its own.
+        """
 
         def outside(box: Box) -> float:
-            return max(-box.x, -box.y, box.x + box.width - width, box.y + box.height - height)
+            beyond = max(-box.x, -box.y, box.x + box.width - width, box.y + box.height - height)
+            return beyond / max(box.width, 1)
 
-        departed = [
-            track
-            for track in self.tracks
-            if track.last_seen < self._searched_at
-            and outside(track.predicted(self._searched_at))
-            > max(outside(track.box) + DEPARTING_STEP * track.box.width, 0)
-        ]
-        self.tracks = [track for track in self.tracks if track not in departed]
-        return departed
+        def is_leaving(track: Track) -> bool:
+            ahead = outside(track.predicted(track.last_seen + LEAVING_SECONDS))
+            least = 0 if track.last_seen < self._searched_at else LEAVING_SHARE
+            return ahead > max(outside(track.box) + LEAVING_STEP, least)
+
+        leaving = [track for track in self.tracks if not track.has_left and is_leaving(track)]
+        for track in leaving:
+            track.left_at = self._searched_at
+        return leaving
 
     def _is_lost(self, track: Track, seconds: float) -> bool:
         missed = track.last_seen < self._searched_at
         patience = LOST_AFTER_SECONDS if missed else LONGEST_GAP_SECONDS
-        return track in self._contested or seconds - track.last_seen > patience
+        gone = seconds - track.left_at > 1.5 * LEAVING_SECONDS
+        return gone or track in self._contested or seconds - track.last_seen > patience
 
     def _start(self, box: Box, seconds: float) -> Track:
         self._started += 1
