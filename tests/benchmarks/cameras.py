@@ -1,6 +1,6 @@
 """Live cameras on mediamtx, through NATS, PostgreSQL and the services as separate processes.
 
-It takes about 13 minutes. CAMERA_SECONDS shortens the long run, and CAMERA_PARTS chooses among
+It takes about 12 minutes. CAMERA_SECONDS shortens the long run, and CAMERA_PARTS chooses among
 long, kinds, most, extractors and many.
 """
 
@@ -134,15 +134,15 @@ class Site:
 
     def most(self):
         """Cameras hold if they drop no frame, and alert on 98% of walks."""
-        held = math.nan
-        for number in count(CAMERAS + 1):
+        held = 0
+        for number in count(CAMERAS, 4):
             self.show("crowd", number)
             span = self.measure(LOOP_SECONDS)
             if span.dropped or self.walks(span).once < 0.98:
                 break
             held = number
         return [
-            Figure("the most busy cameras that hold", held, "cameras"),
+            Figure("the most busy cameras that hold, in fours", held, "cameras"),
             Figure(f"with {number}: dropped", span.dropped, "frames"),
             Figure(f"with {number}: longest lag", max(span.lags), "s"),
             Figure(f"with {number}: alerted once", 100 * self.walks(span).once, "%"),
