@@ -13,7 +13,7 @@ def test_any_file_name_can_be_made_an_id_and_cleaning_it_again_changes_nothing(n
     assert 0 <= person_key(cleaned) < 2**63
 
 
-@pytest.mark.parametrize("name", ["علی\u200cرضا", "山田\u3000太郎", "de\u00a0Gaulle", "=1+1"])
+@pytest.mark.parametrize("name", ["نیک\u200cبخت", "山田\u3000太郎", "de\u00a0Gaulle", "=1+1"])
 def test_the_spaces_and_joiners_of_any_script_are_kept(name):
     assert clean_id(shown_name(name)) == name
 

@@ -1,5 +1,6 @@
 """Searching photos and video."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
 from itertools import groupby, islice
@@ -17,7 +18,7 @@ from stillwatch.v1.extractor_pb2 import CHOICE_MAIN, ScreenVideoRequest
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
 from stillwatch.v1.fusion_pb2 import JudgeFacesRequest
 from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
-from stillwatch.v1.internal_pb2 import Face
+from stillwatch.v1.internal_pb2 import Face, Query
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.v1.types_pb2 import FaceResult, Scope
@@ -78,12 +79,19 @@ class Recognition:
     async def _identify(
         self, requests: Sequence[api.IdentifyRequest]
     ) -> list[api.BulkIdentifyResponse]:
-        found = await self._photos.faces([request.photo for request in requests])
+        # The registry answers while the faces are being found.
+        first = PrepareQueryRequest(scope=requests[0].scope)
+        found, prepared = await asyncio.gather(
+            self._photos.faces([request.photo for request in requests]),
+            persist(lambda: self._registry.PrepareQuery(first)),
+        )
         responses = []
         for scope, pairs in groupby(zip(requests, found, strict=True), lambda pair: pair[0].scope):
             photos = [photo for _, photo in pairs]
             faces = [face for photo in photos for face in photo.faces]
-            results = iter(await self._judge(PrepareQueryRequest(scope=scope), faces))
+            terms = PrepareQueryRequest(scope=scope)
+            ready = prepared.query if terms == first else None
+            results = iter(await self._judge(terms, faces, ready=ready))
             for photo in photos:
                 answer = api.IdentifyResponse(faces=islice(results, len(photo.faces)))
                 responses.append(
@@ -94,10 +102,17 @@ class Recognition:
         return responses
 
     async def _judge(
-        self, terms: PrepareQueryRequest, faces: Sequence[Face], reference: Face | None = None
+        self,
+        terms: PrepareQueryRequest,
+        faces: Sequence[Face],
+        reference: Face | None = None,
+        ready: Query | None = None,
     ) -> Sequence[FaceResult]:
+        """`ready` serves the first attempt. A failure may mean that the site has changed."""
+
         async def attempt() -> Sequence[FaceResult]:
-            query = (await self._registry.PrepareQuery(terms)).query
+            nonlocal ready
+            query, ready = ready or (await self._registry.PrepareQuery(terms)).query, None
             request = JudgeFacesRequest(query=query, faces=faces, reference=reference)
             return (await self._fusion.JudgeFaces(request)).results
 
