@@ -63,9 +63,9 @@ class Machine:
             mounted = any(Path(text).is_relative_to(mount) for mount in container.volumes)
             return f"{root}{text}" if mounted else self._local(text, container.host)
 
-        command, defaults = self._image(container, root)
+        (executable, *arguments), defaults = self._image(container, root)
         variables = {name: local(value) for name, value in container.environment.items()}
-        self._started.append(Process([local(each) for each in command], defaults | variables))
+        self._started.append(Process([executable, *map(local, arguments)], defaults | variables))
         return self._started[-1]
 
     def succeeds(self, host, command):
