@@ -56,4 +56,4 @@ def test_the_readmes_grpcurl_commands_enroll_and_identify(tmp_path, orl):
         server.stop()
     enrolled, identified = json.loads("[" + said.replace("}\n{", "},{") + "]")
     assert enrolled["outcome"] == "OUTCOME_CREATED"
-    assert identified["faces"][0]["match"]["personId"] == "ada"
+    assert identified["faces"][0]["match"]["person_id"] == "ada"
