@@ -57,6 +57,10 @@ class UnavailableError(StillwatchError):
     code = "UNAVAILABLE"
 
 
+TRANSIENT = (UnavailableError, BusyError, OutdatedError)
+"""The failures after which the same call may succeed."""
+
+
 def error_for(code: str, message: str) -> StillwatchError:
     """Rebuild an error from the name of its gRPC status code."""
     kinds = {kind.code: kind for kind in StillwatchError.__subclasses__()}

@@ -15,7 +15,7 @@ from stillwatch.bus.endpoint import Service
 from stillwatch.bus.grpc_server import GrpcServer
 from stillwatch.cli.assembly import assembled, grpc_endpoints
 from stillwatch.cli.readiness import Readiness
-from stillwatch.errors import BusyError, NotReadyError, OutdatedError, UnavailableError
+from stillwatch.errors import TRANSIENT, NotReadyError, UnavailableError
 from stillwatch.settings import Settings
 from stillwatch.tasks import Tasks, repeat, retry
 
@@ -84,7 +84,7 @@ async def _patiently(work: Callable[[], Awaitable[T]]) -> T:
                 log.info("waiting", extra={"cause": said})
             raise
 
-    return await retry(attempt, (UnavailableError, BusyError, OutdatedError), math.inf)
+    return await retry(attempt, TRANSIENT, math.inf)
 
 
 async def _join(bus: Bus, service: Service, duties: Tasks) -> None:

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from stillwatch.bus.bus import Bus
-from stillwatch.errors import NotFoundError, NotReadyError, StillwatchError
-from stillwatch.extractor.verdicts import REGISTRY_SECONDS, TRANSIENT, Judgments, Verdicts
+from stillwatch.errors import TRANSIENT, NotFoundError, NotReadyError, StillwatchError
+from stillwatch.extractor.verdicts import REGISTRY_SECONDS, Judgments, Verdicts
 from stillwatch.tasks import retry
 from stillwatch.v1 import fusion_pb2
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest

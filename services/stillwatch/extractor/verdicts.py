@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from stillwatch.bus.bus import Bus
-from stillwatch.errors import BusyError, OutdatedError, UnavailableError
+from stillwatch.errors import TRANSIENT
 from stillwatch.tasks import retry
 from stillwatch.v1 import fusion_pb2, recognition_pb2
 from stillwatch.v1.alerts_pb2 import Alert
@@ -30,8 +30,6 @@ RETRY_SECONDS = 10.0
 
 REGISTRY_SECONDS = 1.0
 """For the calls that judging can do without."""
-
-TRANSIENT = (UnavailableError, BusyError, OutdatedError)
 
 Judgments = Sequence[fusion_pb2.TrackJudgment]
 

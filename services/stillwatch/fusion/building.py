@@ -9,11 +9,10 @@ from typing import Any
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import failure_of
 from stillwatch.errors import (
-    BusyError,
+    TRANSIENT,
     NotReadyError,
     OutdatedError,
     StillwatchError,
-    UnavailableError,
 )
 from stillwatch.fusion.judging import Case, Judge
 from stillwatch.fusion.scatter import Scatter
@@ -69,7 +68,7 @@ class Builder:
             while not (await asyncio.wait([work], timeout=RENEWAL_SECONDS))[0]:
                 await self._registry.LeaseGeneration(claim)
             work.result()
-        except (UnavailableError, BusyError, OutdatedError) as error:
+        except TRANSIENT as error:
             log.info("the rebuild stopped, and resumes if it is still wanted: %s", error)
         except Exception as error:
             if not isinstance(error, StillwatchError):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stillwatch.arrays import Arrays
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import failure_of
-from stillwatch.errors import BusyError, OutdatedError, TooLargeError, UnavailableError
+from stillwatch.errors import TRANSIENT, TooLargeError
 from stillwatch.fusion.judging import Case, Judge
 from stillwatch.fusion.scatter import Scatter
 from stillwatch.generations import Generations
@@ -82,7 +82,7 @@ class Enroller:
         ]
         try:
             decisions = await self._judge(query, cases)
-        except (UnavailableError, BusyError, OutdatedError) as error:
+        except TRANSIENT as error:
             # The enrollment is committed, and must not be reported as failed over a notice.
             log.warning("look-alikes were not searched for: %s", error)
             return {}

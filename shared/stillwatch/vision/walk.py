@@ -1,6 +1,6 @@
 """Choosing the faces to enroll from a recording, by distance class (Dargham et al.)."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -12,7 +12,7 @@ from stillwatch.vision.detector import Detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import quality
 from stillwatch.vision.sampling import Sampling
-from stillwatch.vision.scanning import Scanner, Update
+from stillwatch.vision.scanning import Scanner
 from stillwatch.vision.tracking import Track
 from stillwatch.vision.video import Frame
 
@@ -59,7 +59,7 @@ def follow_walker(detector: Detector, frames: Iterable[Frame]) -> list[Face]:
     """
     ongoing: dict[Track, _Walk] = {}
     walker, all_area = _Walk(), 0.0
-    for update in _updates(detector, frames):
+    for update in Scanner(detector, EVERY_FACE).scan_all(frames):
         walk = ongoing.setdefault(update.track, _Walk())
         if update.look:
             walk.add(update.look.face)
@@ -74,13 +74,6 @@ def follow_walker(detector: Detector, frames: Iterable[Frame]) -> list[Face]:
             "trim or crop it to one person in view throughout"
         )
     return walker.faces
-
-
-def _updates(detector: Detector, frames: Iterable[Frame]) -> Iterator[Update]:
-    scanner = Scanner(detector, EVERY_FACE)
-    for frame in frames:
-        yield from scanner.scan(frame)
-    yield from scanner.finish()
 
 
 def distance_classes(walk: Sequence[Face]) -> dict[Distance, list[Face]]:
