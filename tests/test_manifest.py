@@ -3,6 +3,7 @@ import csv
 import io
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -140,3 +141,17 @@ def test_a_file_that_cannot_be_read_says_why(read, content, message):
 def test_importing_loads_no_numpy(module):
     code = f"import sys, {module}; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_reason_and_an_expiry_date(read):
+    rows = [
+        '1,faces/al.jpg,"Barred,\n by order",2028-02-01',
+        "2,faces/al.jpg,,",
+        "3,faces,,1/2/2028",
+    ]
+    dated, plain, unclear = read("\n".join(["id,photo,Reason,Expiry date", *rows]))
+    assert dated.reason == "Barred, by order"
+    assert dated.expires == datetime(2028, 2, 1, 23, 59, 59).astimezone()
+    assert (plain.reason, plain.expires, plain.error) == ("", None, "")
+    assert unclear.origin.endswith("line 5")
+    assert "'1/2/2028' is ambiguous; write 2028-01-02 or 2028-02-01" in unclear.error

@@ -5,8 +5,10 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
+from stillwatch.dates import parse_expiry
 from stillwatch.errors import InvalidInputError
 from stillwatch.spreadsheet import Columns, Row, read_rows
 
@@ -35,6 +37,11 @@ COLUMNS: Columns = {
     ),
     "name": _words("full_name display_name person_name"),
     "watchlists": _words("watchlist list lists"),
+    "reason": _words("reason_listed listing_reason"),
+    "expires": _words(
+        "expire expiry expiration expires_on expires_at expire_time expire_date expiry_date "
+        "expiration_date valid_until valid_to until"
+    ),
     "group": (),
 }
 
@@ -47,6 +54,10 @@ class Entry:
     path: Path
     name: str = ""
     watchlists: tuple[str, ...] = ()
+    reason: str = ""
+    """Why the person is listed."""
+    expires: datetime | None = None
+    """With its time zone."""
     extra: Mapping[str, str] = field(default_factory=dict)
     """A manifest's other cells, such as `group`, by their heading in lower case."""
     origin: str = ""
@@ -139,17 +150,23 @@ def _row_entries(manifest: Path, row: Row) -> list[Entry]:
     cells = dict(row.cells)
     photo, name = cells.pop("photo", ""), _composed(cells.pop("name", ""))
     lists = (_composed(each) for each in re.split(r"[;,|\n]", cells.pop("watchlists", "")))
+    reason, expires = _composed(cells.pop("reason", "")), cells.pop("expires", "")
     entry = Entry(
         person_id=_composed(cells.pop("id", "")),
         path=_locate(manifest.parent, photo),
         name=" ".join(name.split()),
         watchlists=tuple(dict.fromkeys(filter(None, lists))),
+        reason=" ".join(reason.split()),
         extra=cells,
         origin=f"{manifest}, line {row.line}",
     )
     if error := row.error or _fault(entry, photo):
         return [replace(entry, error=error)]
-    files = _files_in(entry.path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+    try:
+        entry = replace(entry, expires=parse_expiry(expires))
+        files = _files_in(entry.path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+    except InvalidInputError as fault:
+        return [replace(entry, error=str(fault))]
     empty = replace(entry, error=f"the folder {photo!r} holds no photos")
     return [replace(entry, path=file) for file in files] or [empty]
 

@@ -60,7 +60,7 @@ def enroll(
         for new in sorted(named - {each.watchlist_id for each in client.watchlists()}):
             output.note(f"The watchlist {new!r} is new.")
         outcomes: Counter[str] = Counter()
-        for done, (entry, result) in enumerate(_enroll(client, entries, replace), 1):
+        for done, (entry, result) in enumerate(send_entries(client, entries, replace), 1):
             progress("Enrolling", done / len(entries))
             if isinstance(result, str):
                 output.failure(entry.origin, result)
@@ -86,9 +86,10 @@ def _entries(paths: list[Path], output: Output) -> Iterator[Entry]:
             output.failure(str(path), error)
 
 
-def _enroll(
+def send_entries(
     client: "Client", entries: list[Entry], replace: bool
 ) -> Iterator[tuple[Entry, "EnrollResponse | str"]]:
+    """Each entry with its response, or with why it was refused. `replace` drops older faces."""
     from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest
 
     def person(entry: Entry, afresh: bool) -> "Enrollee":
