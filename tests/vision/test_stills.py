@@ -1,3 +1,6 @@
+from itertools import islice
+
+import numpy as np
 import pytest
 
 from stillwatch.errors import TooLargeError
@@ -5,6 +8,7 @@ from stillwatch.vision import stills
 from stillwatch.vision.face import resize
 from stillwatch.vision.photo import decode_photo
 from stillwatch.vision.stills import find_faces
+from stillwatch.vision.video import Video
 from tests.support.scenes import scene
 
 
@@ -41,3 +45,34 @@ def test_too_many_faces_are_refused(yunet, photos, monkeypatch):
 
 def test_a_tiny_face_alone_in_a_small_photo_is_found(yunet, photos):
     assert len(find_faces(yunet, scene((320, 240), (photos[0], 13, 100, 100)))) == 1
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_scan_on_its_side_or_head_gives_an_upright_face_where_it_lies(yunet, photos, turns):
+    image = scene((700, 400), (photos[4], 90, 400, 60))
+    (upright,), (found,) = (find_faces(yunet, np.rot90(image, n).copy()) for n in (0, turns))
+    assert np.array_equal(found.crop, upright.crop)
+    marked = np.zeros(image.shape[:2])
+    marked[tuple(int(middle) for middle in upright.box.center[::-1])] = 1
+    assert found.box.center == pytest.approx(np.argwhere(np.rot90(marked, turns))[0][::-1], abs=1)
+
+
+def test_turned_portraits_are_set_upright_and_poor_upright_faces_never_turned(
+    yunet, data, monkeypatch
+):
+    turns = []
+    monkeypatch.setattr(stills, "_turned_back", lambda box, n, _: turns.append(n) or box)
+    portraits = sorted(data.glob("london/smiling/*")) + sorted(data.glob("faces95/*/10.jpg"))
+    righted = 0
+    for number, path in enumerate(portraits):
+        find_faces(yunet, np.rot90(decode_photo(path.read_bytes()), -(number % 3 + 1)).copy())
+        righted += turns[-1:] == [number % 3 + 1]
+        turns.clear()
+    assert righted >= 0.98 * len(portraits)
+    poor = [decode_photo(path.read_bytes()) for path in sorted(data.glob("yale_b/*/*"))[::2]]
+    for clip in ("chokepoint/crowd.mp4", "clips/strangers.mp4", "clips/no-faces.mp4"):
+        poor += [frame.image for frame in islice(Video(data / clip, 1), 30)]
+    for image in poor:
+        find_faces(yunet, image)
+        find_faces(yunet, resize(image, 0.3))
+    assert not turns

@@ -7,6 +7,8 @@ from stillwatch.errors import InvalidInputError
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import detail, turn
 
+NO_FACE = "no face was found in the photo"
+
 DOMINANCE = 2
 """How many times more prominent than any other the subject's face has to be."""
 
@@ -22,7 +24,7 @@ MOST_TURN = 1.5
 def main_face(faces: Sequence[Face], width: int, height: int) -> Face:
     """The face that a photo of `width` by `height` pixels is plainly of: large, and central."""
     if not faces:
-        raise InvalidInputError("no face was found in the photo")
+        raise InvalidInputError(NO_FACE)
 
     def prominence(face: Face) -> float:
         x, y = face.box.center
