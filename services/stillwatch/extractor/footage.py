@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from stillwatch.extractor.uploads import RemoteFile
-from stillwatch.vision.video import SEARCHES_PER_SECOND, Frame, PhotoSequence, Video
+from stillwatch.vision.sequence import PhotoSequence
+from stillwatch.vision.video import SEARCHES_PER_SECOND, Frame, Video
 
 T = TypeVar("T")
 

@@ -1,25 +1,42 @@
 """Holding a video for the length of one call, while an extractor reads it."""
 
 import asyncio
+import errno
 import hashlib
 import io
 import os
+import shutil
 import tempfile
 import uuid
-from collections.abc import AsyncIterable, AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
-from stillwatch.errors import InvalidInputError, NotFoundError, TooLargeError, UnavailableError
-from stillwatch.limits import MOST_VIDEO_BYTES
+from stillwatch.errors import (
+    BusyError,
+    InvalidInputError,
+    NotFoundError,
+    TooLargeError,
+    UnavailableError,
+)
+from stillwatch.limits import (
+    MOST_UPLOAD_PAUSE_SECONDS,
+    MOST_UPLOADED_BYTES,
+    MOST_UPLOADS,
+    MOST_VIDEO_BYTES,
+)
 from stillwatch.v1 import upload_pb2 as api
 from stillwatch.v1.internal_pb2 import Upload
+
+SPARED_BYTES, SPARED_SHARE = 2**30, 0.05
+"""Uploads leave the smaller of these free, since the database may be on the same disk."""
 
 
 class Uploads:
     def __init__(self, holder: str) -> None:
         self._holder = holder
-        self._files: dict[str, io.BufferedRandom] = {}
+        self._files: dict[str, io.FileIO] = {}
+        self._held_bytes = 0
 
     async def ReadUpload(self, request: api.ReadUploadRequest) -> api.ReadUploadResponse:
         if (file := self._files.get(request.upload_id)) is None:
@@ -34,33 +51,67 @@ class Uploads:
     @asynccontextmanager
     async def receive(self, requests: AsyncIterable[Any]) -> AsyncIterator[Upload]:
         """Take the rest of a call's requests, each of which has a `chunk`."""
-        # The file has no name, so it is gone when closed, however the process ends.
-        with tempfile.TemporaryFile() as file:
-            upload = Upload(holder=self._holder, upload_id=uuid.uuid4().hex)
-            async for request in requests:
+        if len(self._files) >= MOST_UPLOADS:
+            raise BusyError(f"the gateway holds {MOST_UPLOADS} videos already; try again later")
+        upload = Upload(holder=self._holder, upload_id=uuid.uuid4().hex)
+        with _writing():
+            # The file has no name, so it is gone when closed, however the process ends.
+            file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._files[upload.upload_id] = file
+        try:
+            chunks = aiter(requests)
+            while (request := await _next(chunks)) is not None:
                 if request.WhichOneof("part") != "chunk":
                     raise InvalidInputError("every request after the first has to be a chunk")
-                chunk = request.chunk
-                upload.size += len(chunk)
-                if upload.size > MOST_VIDEO_BYTES:
-                    raise TooLargeError(f"the video is over {MOST_VIDEO_BYTES // 2**30} GiB")
-                try:
-                    file.write(chunk)
-                    file.flush()
-                except OSError as error:
-                    raise UnavailableError(f"the gateway cannot hold the video: {error}") from None
+                self._append(upload, memoryview(request.chunk))
             if not upload.size:
                 raise InvalidInputError("the file is empty")
-            self._files[upload.upload_id] = file
-            try:
-                yield upload
-            finally:
-                del self._files[upload.upload_id]
+            yield upload
+        finally:
+            self._held_bytes -= upload.size
+            self._files.pop(upload.upload_id).close()
+
+    def _append(self, upload: Upload, chunk: memoryview) -> None:
+        if upload.size + len(chunk) > MOST_VIDEO_BYTES:
+            raise TooLargeError(f"the video is over the limit of {MOST_VIDEO_BYTES // 2**30} GiB")
+        if self._held_bytes + len(chunk) > MOST_UPLOADED_BYTES:
+            raise BusyError(
+                f"the gateway holds {MOST_UPLOADED_BYTES // 2**30} GiB of video; try again later"
+            )
+        upload.size += len(chunk)
+        self._held_bytes += len(chunk)
+        with _writing():
+            disk = shutil.disk_usage(tempfile.gettempdir())
+            if disk.free - len(chunk) < min(SPARED_BYTES, SPARED_SHARE * disk.total):
+                raise OSError(errno.ENOSPC, "its disk is nearly full")
+            while chunk:
+                chunk = chunk[self._files[upload.upload_id].write(chunk) :]
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnavailableError(
+            f"the gateway cannot hold the video: {error.strerror}; free some space in its TMPDIR"
+        ) from None
+
+
+async def _next(requests: AsyncIterator[Any]) -> Any:
+    """A caller who has gone quiet must not keep a place and disk space for ever."""
+    try:
+        async with asyncio.timeout(MOST_UPLOAD_PAUSE_SECONDS):
+            return await anext(requests, None)
+    except TimeoutError:
+        raise TooLargeError(
+            f"nothing came for {MOST_UPLOAD_PAUSE_SECONDS} seconds, the limit of a pause"
+        ) from None
 
 
 async def opening(requests: AsyncIterator[Any], field: str) -> Any:
     """The first request's `field`, which says what the chunks are for."""
-    first = await anext(requests, None)
+    first = await _next(requests)
     if first is None or first.WhichOneof("part") == "chunk":
         raise InvalidInputError(f"the first request has to set `{field}`")
     return getattr(first, field)

@@ -1,6 +1,6 @@
-"""Reading the frames that are worth searching from a video, a stream or an archive of photos."""
+"""Reading the frames that are worth searching from a video or a stream."""
 
-import tarfile
+import re
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -10,34 +10,24 @@ from typing import IO
 
 import av
 import numpy as np
+from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import VideoReformatter
 
 from stillwatch.arrays import Image
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.limits import MOST_FRAME_PIXELS, MOST_PHOTO_BYTES
+from stillwatch.limits import MOST_VIDEO_DAYS, MOST_VIDEO_FRAMES
+from stillwatch.vision.containers import check_frame_size, open_video
 from stillwatch.vision.live import Live
 from stillwatch.vision.pace import Pace
-from stillwatch.vision.photo import decode_photo
 from stillwatch.vision.view import View
 
 SEARCHES_PER_SECOND = 5.0
-STREAM_TIMEOUT_SECONDS = 5.0
 
-# Playlists and other formats that name further files are left out, so that an upload cannot make
-# the server read anything else.
-CONTAINERS = (
-    "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dhav,h264,hevc,m4v,ivf,obu,"
-    "mjpeg,mpjpeg,jpeg_pipe,gif,yuv4mpegpipe"
-)
-STREAM_OPTIONS = {
-    "protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls,http,https",
-    "format_whitelist": f"{CONTAINERS},rtsp",
-    "rtsp_transport": "tcp",
-    "allowed_media_types": "video",
-    # Frames that come while FFmpeg studies the stream are searched late.
-    "analyzeduration": "500000",
-    "fpsprobesize": "0",
-}
+MISSING_END_SECONDS = 1.0
+"""A file that ends this much sooner than it says is cut short."""
+
+MOST_STRETCH = 3
+"""Of pixels that are not square. A file that claims more is wrong."""
 
 
 @dataclass(frozen=True)
@@ -63,37 +53,17 @@ class Video:
         self.live: Live | None = None
         self.damage = ""
         """Why some of the video could not be read, if that is so."""
-        try:
-            if isinstance(source, str):
-                self._container = av.open(
-                    source, options=STREAM_OPTIONS, timeout=STREAM_TIMEOUT_SECONDS
-                )
-            else:
-                file = str(source.absolute()) if isinstance(source, Path) else source
-                options = {"format_whitelist": CONTAINERS}
-                self._container = av.open(file, "r", options=options, metadata_errors="replace")
-        except av.FFmpegError as error:
-            # The exception's own text holds the address, password included.
-            cause = "it does not answer" if isinstance(error, av.ExitError) else error.strerror
-            raise InvalidInputError(
-                f"the stream cannot be opened: {cause}"
-                if isinstance(source, str)
-                else "the file is not a video in a known format, or is cut short before its index"
-            ) from None
-        stream = self._container.streams.best("video")
-        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
-            self.close()
-            raise InvalidInputError("the file has no video that can be decoded")
-        if stream.width * stream.height > MOST_FRAME_PIXELS:
-            self.close()
-            raise TooLargeError(f"the video is {stream.width}x{stream.height}; the limit is 8K")
-        self._stream = stream
-        # One thread spends the least CPU on a frame; cameras and uploads run side by side.
-        stream.codec_context.thread_count = 1
+        self._container, stream = open_video(source)
+        self._stream, self._decoder = stream, stream.codec_context
+        self._pixel_shape = stream.sample_aspect_ratio
         self.rate = float(stream.average_rate or stream.guessed_rate or 25)
-        seconds = (self._container.duration or 0) / av.time_base
-        self.length = stream.frames or round(seconds * self.rate)
+        seconds = max(self._container.duration or 0, 0) / av.time_base
+        self.length = max(stream.frames, 0) or round(seconds * self.rate)
         """In frames; 0 when unknown."""
+        if seconds > MOST_VIDEO_DAYS * 86_400 or stream.frames > MOST_VIDEO_FRAMES:
+            self.close()
+            raise _too_long()
+        self.length = min(self.length, MOST_VIDEO_FRAMES)
         if isinstance(source, str) and not seconds:
             self.go_live(View())
 
@@ -109,11 +79,31 @@ class Video:
         converter = VideoReformatter()
         with closing(self._watch(self.live) if self.live else self._play()) as frames:
             for index, seconds, frame in frames:
-                image = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
-                upright = np.rot90(image, round(frame.rotation / 90))
-                yield Frame(index, seconds, np.ascontiguousarray(upright))
+                try:
+                    image = self._as_shown(frame, converter)
+                except av.FFmpegError:
+                    self.damage = "some frames are damaged and were skipped"
+                    continue
+                yield Frame(index, seconds, image)
         if not self.frames_read:
-            raise InvalidInputError("the video has no frame that can be decoded")
+            raise InvalidInputError(
+                "the video has no frame that can be decoded: they are damaged, or larger than 8K"
+            )
+
+    def _as_shown(self, frame: av.VideoFrame, converter: VideoReformatter) -> Image:
+        """As a player shows it: with square pixels, and turned or mirrored as the file says."""
+        check_frame_size(frame.width, frame.height)
+        shape = self._pixel_shape or self._decoder.sample_aspect_ratio or 1
+        stretch = shape if 1 / MOST_STRETCH <= shape <= MOST_STRETCH else 1
+        width, height = round(frame.width * max(stretch, 1)), round(frame.height / min(stretch, 1))
+        image = converter.reformat(frame, width, height, "bgr24", threads=1).to_ndarray()
+        # `frame.side_data` would tie the frame's memory into a cycle, until the collector runs.
+        if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+            if abs(b) > abs(a):
+                image, a, d = image.swapaxes(0, 1), c, b
+            image = image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+        return np.ascontiguousarray(image, np.uint8)
 
     def _watch(self, live: Live) -> Generator[tuple[int, float, av.VideoFrame], None, None]:
         for arrival, frame in live:
@@ -125,62 +115,58 @@ class Video:
             self.damage = f"{live.dropped} frames were dropped to keep up with the stream"
 
     def _play(self) -> Generator[tuple[int, float, av.VideoFrame], None, None]:
-        seconds, previous = 0.0, None
+        seconds, previous, tick = 0.0, None, float(self._stream.time_base or 0)
+        # These store only when a frame is decoded, and FFmpeg guesses badly when it is shown.
+        unordered = self._container.format.name in ("avi", "asf")
         try:
             for frame in self._decode():
+                stamp = frame.dts if unordered else frame.pts
+                now = None if stamp is None else stamp * tick
                 if self.frames_read:
                     # Clocks jump where recordings were joined, and raw streams have none.
-                    step = 0 if frame.time is None or previous is None else frame.time - previous
+                    step = 0 if now is None or previous is None else now - previous
                     seconds += step if step > 0 else 1 / self.rate
-                previous = frame.time
+                previous = now
                 self.frames_read += 1
+                if self.frames_read > MOST_VIDEO_FRAMES:
+                    raise _too_long()
                 if self._pace.is_due(seconds):
                     yield self.frames_read - 1, seconds, frame
         finally:
             self.close()
 
     def _decode(self) -> Iterator[av.VideoFrame]:
-        packets = 0
+        packets, last_time = 0, 0
         try:
             for packet in self._container.demux(self._stream):
                 packets += 1
+                last_time = max(last_time, (packet.pts or packet.dts or 0) + (packet.duration or 0))
                 try:
                     yield from packet.decode()
-                except av.InvalidDataError:
+                except av.FFmpegError:
+                    check_frame_size(self._decoder.width, self._decoder.height)
                     self.damage = "some frames are damaged and were skipped"
         except av.FFmpegError as error:
             self.damage = f"reading stopped at frame {self.frames_read}: {error.strerror}"
-        if packets < 0.98 * self._stream.frames:
+        if self._is_cut_short(packets, float(last_time * (self._stream.time_base or 0))):
             self.damage = f"the video is cut short at frame {self.frames_read} of {self.length}"
 
+    def _is_cut_short(self, packets: int, end_seconds: float) -> bool:
+        stream = self._stream
+        if self._container.format.name == "avi":
+            # It counts the frames that a recorder left out, too.
+            return end_seconds < stream.frames / self.rate - MISSING_END_SECONDS
+        if stream.frames:
+            return packets < 0.98 * stream.frames
+        # Matroska states no count. Its own duration may be the sound's, which can be longer.
+        stated = re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", ""))
+        if not stated:
+            return False
+        hours, minutes, seconds = map(float, stated.groups())
+        return end_seconds < 3600 * hours + 60 * minutes + seconds - MISSING_END_SECONDS
 
-class PhotoSequence:
-    """An uncompressed tar archive of photos, read as the frames of a video."""
 
-    def __init__(
-        self, archive: IO[bytes], rate: float, searches_per_second: float = SEARCHES_PER_SECOND
-    ) -> None:
-        self._archive = archive
-        self._pace = Pace(searches_per_second)
-        self.rate = rate
-        self.frames_read = 0
-        self.length = 0
-        self.damage = ""
-
-    def __iter__(self) -> Generator[Frame, None, None]:
-        try:
-            with tarfile.open(fileobj=self._archive, mode="r:") as archive:
-                for member in archive:
-                    if not member.isfile() or member.size > MOST_PHOTO_BYTES:
-                        continue
-                    index, self.frames_read = self.frames_read, self.frames_read + 1
-                    if self._pace.is_due(index / self.rate):
-                        try:
-                            self._archive.seek(member.offset_data)
-                            image = decode_photo(self._archive.read(member.size))
-                        except InvalidInputError as error:
-                            self.damage = f"{member.name} was skipped: {error}"
-                            continue
-                        yield Frame(index, index / self.rate, image)
-        except tarfile.TarError as error:
-            raise InvalidInputError(f"the frames are not a plain tar archive: {error}") from None
+def _too_long() -> TooLargeError:
+    return TooLargeError(
+        f"the video is over the limit of {MOST_VIDEO_DAYS} days or {MOST_VIDEO_FRAMES:,} frames"
+    )

@@ -1,0 +1,86 @@
+"""Opening a video or a stream, so that it can reach nothing else and ask for nothing huge."""
+
+from pathlib import Path
+from typing import IO
+
+import av
+from av.container import InputContainer
+
+from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.limits import MOST_FRAME_PIXELS, MOST_SIDE_PIXELS
+
+STREAM_TIMEOUT_SECONDS = 5.0
+
+# Playlists and other formats that name further files are left out.
+CONTAINERS = (
+    "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dhav,h264,hevc,m4v,ivf,obu,"
+    "mjpeg,mpjpeg,jpeg_pipe,gif,yuv4mpegpipe"
+)
+DECODER_OPTIONS = {"max_pixels": str(MOST_FRAME_PIXELS)}
+FILE_OPTIONS = {
+    "format_whitelist": CONTAINERS,
+    "protocol_whitelist": "none",
+    # Else FFmpeg decodes frames to study the file; those of FLV and MPEG-PS whatever their size.
+    "codec_whitelist": "none",
+}
+HTTP_OPTIONS = FILE_OPTIONS | {
+    "protocol_whitelist": "tcp,tls,http,https",
+    # Frames that come while FFmpeg studies the stream are searched late.
+    "analyzeduration": "500000",
+    "fpsprobesize": "0",
+}
+RTSP_OPTIONS = DECODER_OPTIONS | {
+    "format_whitelist": f"{CONTAINERS},rtsp",
+    "protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls",
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    "analyzeduration": HTTP_OPTIONS["analyzeduration"],
+    "fpsprobesize": "0",
+}
+
+
+def open_video(source: Path | IO[bytes] | str) -> tuple[InputContainer, av.VideoStream]:
+    """A file, an open binary stream or a camera's address, with its main video."""
+    container = _open(source)
+    try:
+        stream = container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or _is_cover(stream):
+            raise InvalidInputError(
+                "it has only sound, and no video" if container.streams.audio else "it has no video"
+            )
+        if stream.codec_context is None:
+            raise InvalidInputError("the video's codec is unknown; convert it to H.264")
+        check_frame_size(stream.width, stream.height)
+    except (InvalidInputError, TooLargeError):
+        container.close()
+        raise
+    # One thread spends the least CPU on a frame; cameras and uploads run side by side.
+    stream.codec_context.thread_count, stream.codec_context.options = 1, dict(DECODER_OPTIONS)
+    return container, stream
+
+
+def check_frame_size(width: int, height: int) -> None:
+    if width * height > MOST_FRAME_PIXELS or max(width, height) > MOST_SIDE_PIXELS:
+        raise TooLargeError(f"the video is {width}x{height}; the limit is 8K")
+
+
+def _open(source: Path | IO[bytes] | str) -> InputContainer:
+    options, timeout = FILE_OPTIONS, None
+    fault = "the file is not a video in a known format, or is cut short before its index"
+    if isinstance(source, str):
+        options = RTSP_OPTIONS if source.startswith("rtsp") else HTTP_OPTIONS
+        timeout = STREAM_TIMEOUT_SECONDS
+    elif isinstance(source, Path):
+        options, source = options | {"protocol_whitelist": "file"}, str(source.absolute())
+    try:
+        return av.open(source, "r", options=options, timeout=timeout, metadata_errors="replace")
+    except av.FFmpegError as error:
+        if timeout:
+            cause = "it does not answer" if isinstance(error, av.ExitError) else error.strerror
+            fault = f"the stream cannot be opened: {cause}"
+    # Out here, so that FFmpeg's exception, which holds the address and its password, is no context.
+    raise InvalidInputError(fault)
+
+
+def _is_cover(stream: av.VideoStream) -> bool:
+    return bool(stream.disposition & av.stream.Disposition.attached_pic)
