@@ -10,7 +10,9 @@ from tools.samples import CACHE
 CONDA = CACHE / "conda"
 FROM_DEBIAN = {
     "buildah": "/usr/bin/buildah",
+    "chromium": "/usr/bin/chromium",
     "debootstrap": "/usr/sbin/debootstrap",
+    "mosquitto": "/usr/sbin/mosquitto",
     "postgresql": "/usr/lib/postgresql/*/bin/postgres",
     "prometheus": "/usr/bin/promtool",
 }

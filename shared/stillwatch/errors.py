@@ -33,6 +33,18 @@ class AlreadyExistsError(StillwatchError):
     code = "ALREADY_EXISTS"
 
 
+class NoKeyError(StillwatchError):
+    """The call needs an API key, and has none that is in force."""
+
+    code = "UNAUTHENTICATED"
+
+
+class ForbiddenError(StillwatchError):
+    """The key's role or watchlists do not allow the call."""
+
+    code = "PERMISSION_DENIED"
+
+
 class NotReadyError(StillwatchError):
     """The operator has to do something first, such as calibrate or supply model files."""
 
@@ -46,7 +58,7 @@ class OutdatedError(StillwatchError):
 
 
 class BusyError(StillwatchError):
-    """The worker is full. Nothing was done, so the call can be made again."""
+    """The worker is full, or the caller is past its rate. Nothing was done."""
 
     code = "RESOURCE_EXHAUSTED"
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from stillwatch.errors import InvalidInputError
+from stillwatch.hosts import is_loopback
 from stillwatch.limits import HIGHEST_FALSE_ALARM_RATE
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE
 from stillwatch.vision.detector import DetectorName
@@ -35,6 +36,10 @@ class Settings(BaseSettings):
     )
     daily_false_alerts: float = Field(default=10, gt=0)
     visit_gap_seconds: float = Field(default=10, ge=0)
+    review_window_seconds: float = Field(default=300, ge=0)
+
+    alert_days: float = Field(default=30, gt=0)
+    audit_days: float = Field(default=365, gt=0)
 
     database_url: SecretStr | None = None
     nats_url: SecretStr | None = None
@@ -43,11 +48,22 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     grpc_port: int = Field(default=50051, ge=0, le=65535)
     http_port: int = Field(default=8080, ge=0, le=65535)
+    metrics_port: int | None = Field(default=None, ge=0, le=65535)
+    tls_cert: FilePath | None = None
+    tls_key: FilePath | None = None
+    tls_proxy: bool = False
+    internal_token: Annotated[SecretStr, Field(min_length=16)] | None = None
+    requests_per_second: float = Field(default=500, ge=1)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @property
     def model_files(self) -> Models:
         return Models(self.models, self.precision)
+
+    @property
+    def exposed(self) -> bool:
+        """Whether other machines can reach this process, directly or through a proxy."""
+        return self.tls_proxy or not is_loopback(self.host)
 
 
 def read_settings() -> Settings:

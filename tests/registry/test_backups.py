@@ -29,7 +29,7 @@ async def contents(settings):
         ordered = {each: each.select().order_by(*each.primary_key) for each in rest}
         return {table.name: db.execute(query).all() for table, query in ordered.items()}
 
-    rest = set(tables.metadata.sorted_tables) - {tables.site}
+    rest = set(tables.metadata.sorted_tables) - {tables.site.site}
     with closing(Database.of(settings)) as database:
         return await database.read(read)
 

@@ -18,6 +18,7 @@ from stillwatch.cli.evaluate import evaluate
 from stillwatch.cli.identify import compare, identify, verify
 from stillwatch.cli.options import Json, Server
 from stillwatch.cli.people import list_people, list_watchlists, lists, people
+from stillwatch.cli.receivers import list_receivers, receivers
 from stillwatch.cli.screen import screen
 from stillwatch.cli.serve import serve
 from stillwatch.cli.status import status
@@ -75,6 +76,7 @@ app.add_typer(_listing_by_default(people, list_people), name="people")
 app.add_typer(_listing_by_default(lists, list_watchlists), name="lists")
 app.add_typer(_listing_by_default(cameras, list_cameras), name="cameras")
 app.add_typer(_listing_by_default(alerts, list_alerts), name="alerts")
+app.add_typer(_listing_by_default(receivers, list_receivers), name="receivers")
 
 
 def main() -> None:

@@ -15,15 +15,19 @@ from stillwatch.v1 import (
     cameras_pb2,
     enrollment_pb2,
     people_pb2,
+    receivers_pb2,
     recognition_pb2,
+    reviews_pb2,
     site_pb2,
     upload_pb2,
 )
 from stillwatch.v1.alerts_pb2_grpc import AlertServiceStub
 from stillwatch.v1.cameras_pb2_grpc import CameraServiceStub
 from stillwatch.v1.people_pb2_grpc import PeopleServiceStub
+from stillwatch.v1.receivers_pb2_grpc import ReceiverServiceStub
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
+from stillwatch.v1.reviews_pb2_grpc import ReviewServiceStub
 
 
 @asynccontextmanager
@@ -37,6 +41,8 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
             Endpoint(site_pb2, "SiteService", Site(bus, uploads, settings.model_files)),
             Endpoint(people_pb2, "PeopleService", PeopleServiceStub(bus.channel())),
             Endpoint(alerts_pb2, "AlertService", AlertServiceStub(bus.channel())),
+            Endpoint(reviews_pb2, "ReviewService", ReviewServiceStub(bus.channel())),
+            Endpoint(receivers_pb2, "ReceiverService", ReceiverServiceStub(bus.channel())),
             Endpoint(cameras_pb2, "CameraService", CameraServiceStub(bus.channel())),
         ],
         prepare=lambda: QueryServiceStub(bus.channel()).PrepareQuery(PrepareQueryRequest()),

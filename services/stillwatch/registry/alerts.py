@@ -11,8 +11,11 @@ from stillwatch.errors import InvalidInputError, NotFoundError
 from stillwatch.identifiers import clean_id, person_key
 from stillwatch.registry import paging
 from stillwatch.registry.database import Database, Store, reading
-from stillwatch.registry.people import is_on, known_watchlists
-from stillwatch.registry.tables import alert_pictures, alerts, close_matches, people, site
+from stillwatch.registry.people import known_watchlists
+from stillwatch.registry.reach import is_on
+from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches
+from stillwatch.registry.tables.people import people
+from stillwatch.registry.tables.site import site
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import alerts_pb2 as api
 from stillwatch.v1.types_pb2 import Box

@@ -19,7 +19,7 @@ from stillwatch.registry.people import count_people
 
 ROWS_AT_ONCE = 250
 
-GENERATION = tables.generations.c.number
+GENERATION = tables.calibration.generations.c.number
 
 
 def back_up(engines: Engines, path: Path) -> int:
@@ -64,8 +64,10 @@ def restore(engines: Engines, path: Path, replace: bool) -> int:
 
 def _replace(engines: Engines, source: Connection, target: Connection) -> None:
     # The shards that are running belong to this site, whatever the backup's had.
-    shards = target.scalar(sql.select(tables.site.c.shards)) or 0
-    copied = [each for each in tables.metadata.sorted_tables if each is not tables.shard_replicas]
+    shards = target.scalar(sql.select(tables.site.site.c.shards)) or 0
+    copied = [
+        each for each in tables.metadata.sorted_tables if each is not tables.site.shard_replicas
+    ]
     # Running services keep generations by number, so none that they have seen may come back.
     seen = target.scalar(sql.select(sql.func.max(GENERATION))) or 0
     shift = max(seen + 1 - site.snapshot(source).generation, 0)
@@ -74,9 +76,9 @@ def _replace(engines: Engines, source: Connection, target: Connection) -> None:
     for table in copied:
         _copy(table, source, target, shift)
         engines.settle(target, table)
-    counters = tables.site.c
+    counters = tables.site.site.c
     target.execute(
-        sql.update(tables.site).values(
+        sql.update(tables.site.site).values(
             epoch=uuid.uuid4().hex,
             shards=shards,
             generation=counters.generation + shift,
@@ -101,7 +103,11 @@ def _copy(table: sql.Table, source: Connection, target: Connection, shift: int =
 
 def _is_used(db: Connection) -> bool:
     """A registry founds an empty site as it starts, which nobody would miss."""
-    made_by_users = (tables.changes, tables.cameras, tables.calibration_faces)
+    made_by_users = (
+        tables.people.changes,
+        tables.cameras.cameras,
+        tables.calibration.calibration_faces,
+    )
     return any(db.scalar(sql.select(sql.exists().select_from(each))) for each in made_by_users)
 
 

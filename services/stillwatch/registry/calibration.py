@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from stillwatch.identifiers import clean_text
 from stillwatch.limits import MOST_CALIBRATION_FACES
 from stillwatch.registry.database import Store, reading, writing
-from stillwatch.registry.tables import calibration_faces, generations
+from stillwatch.registry.tables.calibration import calibration_faces, generations
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import CalibrationFace, Face
 

@@ -15,7 +15,7 @@ from stillwatch.identifiers import clean_id
 from stillwatch.rates import checked_rate
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.people import known_watchlists
-from stillwatch.registry.tables import camera_leases, camera_watchlists, cameras, extractors
+from stillwatch.registry.tables.cameras import camera_leases, camera_watchlists, cameras, extractors
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import cameras_pb2 as api
 from stillwatch.v1.extractor_pb2 import TryCameraRequest

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -15,7 +16,7 @@ from stillwatch.errors import NotReadyError, UnavailableError
 from stillwatch.registry.engines import READERS, Engines, open_engines
 from stillwatch.settings import Settings
 
-SCHEMA = "0001"
+SCHEMA = "0006"
 """The newest migration. Knowing it here spares every command the loading of Alembic."""
 
 T = TypeVar("T")
@@ -61,7 +62,9 @@ class Database:
     async def _run(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
         try:
             async with asyncio.timeout(self.engines.patience_seconds):
-                return await asyncio.get_running_loop().run_in_executor(threads, work)
+                return await asyncio.get_running_loop().run_in_executor(
+                    threads, copy_context().run, work
+                )
         except TimeoutError:
             raise UnavailableError("the database did not answer in time") from None
 

@@ -11,7 +11,8 @@ from stillwatch.registry import site, tables
 from stillwatch.registry.database import Store, reading, writing
 from stillwatch.registry.queries import find_generation, generation_of
 from stillwatch.registry.records import read_records, unchanged, write_models
-from stillwatch.registry.tables import calibration_arrays, changes, generations, models, people
+from stillwatch.registry.tables.calibration import calibration_arrays, generations
+from stillwatch.registry.tables.people import changes, models, people
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Array
 
@@ -106,7 +107,7 @@ class Generations(Store):
         )
         unfitted = read_records(db, db.scalars(waiting.limit(PEOPLE_PER_STEP)).all())
         if not unfitted:
-            db.execute(sql.update(tables.site).values(generation=row.number))
+            db.execute(sql.update(tables.site.site).values(generation=row.number))
             db.execute(sql.delete(generations).where(generations.c.number < row.number))
             _update(db, row.number, holder="", step="", share_done=0)
         share_done = reached / max(site.snapshot(db).revision, 1)

@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 from stillwatch.registry import tables
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.queries import Queries
-from stillwatch.registry.tables import generations, shard_replicas
+from stillwatch.registry.tables.calibration import generations
+from stillwatch.registry.tables.site import shard_replicas
 from stillwatch.v1 import registry_pb2 as api
 
 SILENCE_SECONDS = 6.0
@@ -79,7 +80,7 @@ class Layouts(Store):
         # Every whole layout holds everyone, so a switch cannot change an answer.
         newest = max(whole, key=lambda size: (started[size], size), default=snapshot.shards)
         if adopt and newest != snapshot.shards:
-            db.execute(sql.update(tables.site).values(shards=newest))
+            db.execute(sql.update(tables.site.site).values(shards=newest))
             snapshot.shards = newest
         missing = max(snapshot.shards, 1) - len(shards[snapshot.shards])
         return api.Layout(

@@ -10,7 +10,7 @@ from stillwatch.registry import site
 from stillwatch.registry.balance import balance
 from stillwatch.registry.cameras import LEASE_SECONDS, read_cameras
 from stillwatch.registry.database import Store, writing
-from stillwatch.registry.tables import camera_leases, cameras, extractors
+from stillwatch.registry.tables.cameras import camera_leases, cameras, extractors
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import leases_pb2 as api
 

@@ -11,7 +11,9 @@ from stillwatch.errors import AlreadyExistsError, NotFoundError, NotReadyError
 from stillwatch.identifiers import clean_id, clean_text, person_key
 from stillwatch.registry import paging, site
 from stillwatch.registry.database import Store, reading, writing
-from stillwatch.registry.tables import camera_watchlists, faces, memberships, people, watchlists
+from stillwatch.registry.reach import is_on
+from stillwatch.registry.tables.cameras import camera_watchlists
+from stillwatch.registry.tables.people import faces, memberships, people, watchlists
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import people_pb2 as api
 from stillwatch.v1.internal_pb2 import Face
@@ -163,14 +165,6 @@ def write_people(db: Connection, written: Sequence[api.Person]) -> None:
     db.execute(sql.delete(memberships).where(memberships.c.key.in_(keys)))
     db.execute(sql.insert(memberships), rows)
     site.record_changes(db, keys)
-
-
-def is_on(key: sql.ColumnElement[int], lists: Sequence[str]) -> sql.ColumnElement[bool]:
-    """Whether the person is on any of the lists. Naming none stands for all."""
-    if not lists:
-        return sql.true()
-    listed = memberships.alias()
-    return sql.exists().where(listed.c.key == key, listed.c.watchlist_id.in_(lists))
 
 
 def count_people(db: Connection, lists: Sequence[str] = ()) -> int:

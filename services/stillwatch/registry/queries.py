@@ -13,7 +13,9 @@ from stillwatch.registry import site
 from stillwatch.registry.calibration import faces_by_camera
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.people import count_people, find_person, known_watchlists
-from stillwatch.registry.tables import cameras, generations, passers_by
+from stillwatch.registry.reach import own_lists
+from stillwatch.registry.tables.calibration import generations
+from stillwatch.registry.tables.cameras import cameras, passers_by
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Query, Snapshot
@@ -88,7 +90,7 @@ class Queries(Store):
         )
         return Query(
             scope=Scope(
-                watchlists=known_watchlists(db, request.scope.watchlists),
+                watchlists=known_watchlists(db, request.scope.watchlists) or own_lists(),
                 false_alarm_rate=self._live_rate(db, rate) if request.live else rate,
                 camera=camera,
             ),

@@ -11,7 +11,7 @@ from stillwatch.registry import site
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.people import LISTS, PERSON, person_of, write_people
 from stillwatch.registry.queries import Queries, find_generation
-from stillwatch.registry.tables import changes, faces, models, people
+from stillwatch.registry.tables.people import changes, faces, models, people
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Face
 

@@ -17,11 +17,22 @@ from stillwatch.registry.layouts import Layouts
 from stillwatch.registry.leases import Leases
 from stillwatch.registry.people import People
 from stillwatch.registry.queries import Queries
+from stillwatch.registry.receivers import Receivers
 from stillwatch.registry.records import Records
+from stillwatch.registry.retention import Retention
+from stillwatch.registry.reviews import Reviews
 from stillwatch.registry.visits import Visits
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
-from stillwatch.v1 import alerts_pb2, cameras_pb2, leases_pb2, people_pb2, registry_pb2
+from stillwatch.v1 import (
+    alerts_pb2,
+    cameras_pb2,
+    leases_pb2,
+    people_pb2,
+    receivers_pb2,
+    registry_pb2,
+    reviews_pb2,
+)
 
 CHECK_SECONDS = 1.0
 
@@ -39,11 +50,15 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
         embedded = settings.nats_url is None
         queries = Queries(database, settings, embedded)
         layouts = Layouts(database, queries, embedded)
-        visits = Visits(database, settings.visit_gap_seconds, alerts.wake_watchers)
+        visits = Visits(database, settings, alerts.wake_watchers)
+        receivers, retention = Receivers(database, bus, settings), Retention(database, settings)
+        await retention.sweep()
         yield Service(
             [
                 Endpoint(people_pb2, "PeopleService", People(database)),
                 Endpoint(alerts_pb2, "AlertService", alerts, capacity=1024),
+                Endpoint(reviews_pb2, "ReviewService", Reviews(database, settings)),
+                Endpoint(receivers_pb2, "ReceiverService", receivers),
                 Endpoint(cameras_pb2, "CameraService", Cameras(database, bus)),
                 Endpoint(leases_pb2, "LeaseService", Leases(database)),
                 Endpoint(registry_pb2, "QueryService", queries),
@@ -54,6 +69,10 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
                 Endpoint(registry_pb2, "GenerationService", Generations(database)),
             ],
             prepare=layouts.check,
-            duties=[lambda: repeat(layouts.check, CHECK_SECONDS)],
+            duties=[
+                lambda: repeat(layouts.check, CHECK_SECONDS),
+                receivers.deliver_for_ever,
+                retention.sweep_for_ever,
+            ],
             is_ready=lambda: layouts.database_up,
         )

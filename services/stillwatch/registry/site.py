@@ -7,7 +7,9 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.identifiers import DEFAULT_WATCHLIST
-from stillwatch.registry.tables import changes, generations, site, watchlists
+from stillwatch.registry.tables.calibration import generations
+from stillwatch.registry.tables.people import changes, watchlists
+from stillwatch.registry.tables.site import site
 from stillwatch.v1.internal_pb2 import Snapshot
 
 _SNAPSHOT = sql.select(site.c.epoch, site.c.revision, site.c.generation, site.c.shards)

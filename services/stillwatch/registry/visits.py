@@ -11,16 +11,18 @@ from stillwatch.identifiers import person_key
 from stillwatch.registry import site, tables
 from stillwatch.registry.alerts import ALERT, read_alerts
 from stillwatch.registry.database import Database, Store, writing
-from stillwatch.registry.people import is_on
-from stillwatch.registry.tables import alert_pictures, alerts, close_matches, people
+from stillwatch.registry.reach import is_on
+from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches
+from stillwatch.registry.tables.people import people
+from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.alerts_pb2 import Alert
 
 
 class Visits(Store):
-    def __init__(self, database: Database, gap_seconds: float, notify: Callable[[], None]) -> None:
+    def __init__(self, database: Database, settings: Settings, notify: Callable[[], None]) -> None:
         super().__init__(database)
-        self._gap_seconds = gap_seconds
+        self._gap_seconds = settings.visit_gap_seconds
         self._notify = notify
 
     async def RecordVisits(self, request: api.RecordVisitsRequest) -> api.RecordVisitsResponse:
@@ -61,7 +63,7 @@ class Visits(Store):
             )
         )
         if number is None:
-            number = site.count_up(db, tables.site.c.alert_number)
+            number = site.count_up(db, tables.site.site.c.alert_number)
             _insert(db, number, request.place, visit)
             for other in listed - {key}:
                 strength = {

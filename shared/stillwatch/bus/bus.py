@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 from stillwatch.bus.endpoint import Endpoint, Method
 from stillwatch.bus.flows import MOST_BODY_BYTES, Flow, Flows, check, failure_of
 from stillwatch.bus.transport import Transport, Unsubscribe
+from stillwatch.callers import caller
 from stillwatch.errors import BusyError, StillwatchError, UnavailableError
 from stillwatch.logs import request_id
 from stillwatch.tasks import Tasks, retry
@@ -100,7 +101,9 @@ class Bus:
                 yield response
 
     async def _open(self, path: str, route: str, request: bytes, seconds: float) -> Parcel:
-        call = Call(method=path, request_id=request_id.get(), timeout_seconds=seconds)
+        call = Call(
+            method=path, request_id=request_id.get(), timeout_seconds=seconds, caller=caller.get()
+        )
         if len(request) <= MOST_BODY_BYTES:
             call.request.body, call.request.ends_message = request, True
         else:
@@ -122,6 +125,7 @@ class Bus:
 
     async def _run(self, method: Method, call: Call, flow: Flow) -> None:
         request_id.set(call.request_id)
+        caller.set(call.caller)
         try:
             with method.observed():
                 (body,) = [each async for each in self._flows.receive(call.request)]

@@ -1,24 +1,38 @@
 """A protobuf service bound to the object that implements it, whatever carries its calls."""
 
 import logging
+import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
+from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from prometheus_client import Counter, Histogram
 
+from stillwatch.callers import Credentials, credentials
 from stillwatch.errors import StillwatchError
 from stillwatch.logs import request_id
 
 CALLS = Counter("stillwatch_calls", "Calls answered", ["method", "code"])
 SECONDS = Histogram("stillwatch_call_seconds", "Time to answer a call", ["method"])
 
+REQUEST_ID_HEADER = "x-request-id"
+
 log = logging.getLogger("stillwatch.calls")
+
+
+def begin_call(headers: Mapping[str, Any], address: str) -> str:
+    """Note what came with a call from outside, for all its work. Returns its request id."""
+    given = str(headers.get(REQUEST_ID_HEADER, ""))
+    request_id.set(given if re.fullmatch(r"[\w.-]{1,64}", given, re.ASCII) else uuid.uuid4().hex)
+    credentials.set(Credentials(str(headers.get("authorization", "")), address))
+    return request_id.get()
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,7 @@ class Method:
     streams_responses: bool
     handler: Callable[[Any], Any]
     """Takes the request or an async iterator of them; is a coroutine or an async generator."""
+    descriptor: MethodDescriptor
 
     @contextmanager
     def observed(self) -> Iterator[None]:
@@ -81,6 +96,7 @@ class Endpoint:
                 method.client_streaming,
                 method.server_streaming,
                 getattr(implementation, method.name),
+                method,
             )
             for method in descriptor.methods
         ]

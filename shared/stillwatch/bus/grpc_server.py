@@ -1,22 +1,20 @@
 """Serving endpoints on gRPC, with health checks and reflection."""
 
-import re
-import uuid
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import unquote
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from stillwatch.bus.endpoint import Endpoint, Method
+from stillwatch.bus.endpoint import REQUEST_ID_HEADER, Endpoint, Method, begin_call
 from stillwatch.errors import NotReadyError, StillwatchError
 from stillwatch.limits import MOST_GRPC_MESSAGE_BYTES
-from stillwatch.logs import request_id
 
-REQUEST_ID_HEADER = "x-request-id"
 OPTIONS = [
     ("grpc.max_receive_message_length", MOST_GRPC_MESSAGE_BYTES),
     # Otherwise a second server on a taken port starts quietly, and gets half of the calls.
@@ -73,12 +71,16 @@ class GrpcServer:
         )
         reflection.enable_server_reflection(listed, generic)
 
-    async def start(self, address: str) -> int:
-        """Listen, not yet ready, and return the port."""
+    async def start(self, address: str, tls: tuple[Path, Path] | None = None) -> int:
+        """Listen, not yet ready, and return the port. `tls` is a certificate chain and its key."""
         await self._health.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
         await self.set_ready(False)
         try:
-            port = self._server.add_insecure_port(address)
+            if tls:
+                pair = tls[1].read_bytes(), tls[0].read_bytes()
+                port = self._server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+            else:
+                port = self._server.add_insecure_port(address)
         except RuntimeError:
             raise NotReadyError(
                 f"cannot listen on {address}: choose another STILLWATCH_GRPC_PORT, or 0 for any"
@@ -127,9 +129,8 @@ def _handler(method: Method) -> "grpc.RpcMethodHandler[Any, Any]":
 
 @asynccontextmanager
 async def _answering(method: Method, context: Context) -> AsyncIterator[None]:
-    given = str(dict(context.invocation_metadata() or ()).get(REQUEST_ID_HEADER, ""))
-    request_id.set(given if re.fullmatch(r"[\w.-]{1,64}", given) else uuid.uuid4().hex)
-    trailers = [(REQUEST_ID_HEADER, request_id.get())]
+    headers = dict(context.invocation_metadata() or ())
+    trailers = [(REQUEST_ID_HEADER, begin_call(headers, unquote(context.peer())))]
     context.set_trailing_metadata(trailers)
     try:
         with method.observed():

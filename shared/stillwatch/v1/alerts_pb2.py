@@ -23,32 +23,39 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/alerts.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19stillwatch/v1/types.proto\"\xce\x02\n\x05\x41lert\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x02\x12\x15\n\rstranger_rate\x18\x05 \x01(\x01\x12+\n\rclose_matches\x18\x06 \x03(\x0b\x32\x14.stillwatch.v1.Match\x12\x0e\n\x06\x63\x61mera\x18\x07 \x01(\t\x12\x0e\n\x06source\x18\x08 \x01(\t\x12\r\n\x05\x66rame\x18\t \x01(\x05\x12\x0f\n\x07seconds\x18\n \x01(\x01\x12\x1f\n\x03\x62ox\x18\x0b \x01(\x0b\x32\x12.stillwatch.v1.Box\x12/\n\x0b\x63reate_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tseen_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x99\x01\n\x0b\x41lertFilter\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x02 \x01(\t\x12\x11\n\twatchlist\x18\x03 \x01(\t\x12)\n\x05since\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"#\n\x0fGetAlertRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\"H\n\x10GetAlertResponse\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\"f\n\x11ListAlertsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12*\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\"S\n\x12ListAlertsResponse\x12$\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x14.stillwatch.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"P\n\x12WatchAlertsRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12*\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\"J\n\x13WatchAlertsResponse\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t2\x86\x02\n\x0c\x41lertService\x12K\n\x08GetAlert\x12\x1e.stillwatch.v1.GetAlertRequest\x1a\x1f.stillwatch.v1.GetAlertResponse\x12Q\n\nListAlerts\x12 .stillwatch.v1.ListAlertsRequest\x1a!.stillwatch.v1.ListAlertsResponse\x12V\n\x0bWatchAlerts\x12!.stillwatch.v1.WatchAlertsRequest\x1a\".stillwatch.v1.WatchAlertsResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/alerts.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x19stillwatch/v1/types.proto\"\xce\x02\n\x05\x41lert\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x02\x12\x15\n\rstranger_rate\x18\x05 \x01(\x01\x12+\n\rclose_matches\x18\x06 \x03(\x0b\x32\x14.stillwatch.v1.Match\x12\x0e\n\x06\x63\x61mera\x18\x07 \x01(\t\x12\x0e\n\x06source\x18\x08 \x01(\t\x12\r\n\x05\x66rame\x18\t \x01(\x05\x12\x0f\n\x07seconds\x18\n \x01(\x01\x12\x1f\n\x03\x62ox\x18\x0b \x01(\x0b\x32\x12.stillwatch.v1.Box\x12/\n\x0b\x63reate_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tseen_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x99\x01\n\x0b\x41lertFilter\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x02 \x01(\t\x12\x11\n\twatchlist\x18\x03 \x01(\t\x12)\n\x05since\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"#\n\x0fGetAlertRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\"H\n\x10GetAlertResponse\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\"f\n\x11ListAlertsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12*\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\"S\n\x12ListAlertsResponse\x12$\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x14.stillwatch.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"P\n\x12WatchAlertsRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12*\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\"J\n\x13WatchAlertsResponse\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t2\xaa\x02\n\x0c\x41lertService\x12W\n\x08GetAlert\x12\x1e.stillwatch.v1.GetAlertRequest\x1a\x1f.stillwatch.v1.GetAlertResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12]\n\nListAlerts\x12 .stillwatch.v1.ListAlertsRequest\x1a!.stillwatch.v1.ListAlertsResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12\x62\n\x0bWatchAlerts\x12!.stillwatch.v1.WatchAlertsRequest\x1a\".stillwatch.v1.WatchAlertsResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.alerts_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ALERT']._serialized_start=106
-  _globals['_ALERT']._serialized_end=440
-  _globals['_ALERTFILTER']._serialized_start=443
-  _globals['_ALERTFILTER']._serialized_end=596
-  _globals['_GETALERTREQUEST']._serialized_start=598
-  _globals['_GETALERTREQUEST']._serialized_end=633
-  _globals['_GETALERTRESPONSE']._serialized_start=635
-  _globals['_GETALERTRESPONSE']._serialized_end=707
-  _globals['_LISTALERTSREQUEST']._serialized_start=709
-  _globals['_LISTALERTSREQUEST']._serialized_end=811
-  _globals['_LISTALERTSRESPONSE']._serialized_start=813
-  _globals['_LISTALERTSRESPONSE']._serialized_end=896
-  _globals['_WATCHALERTSREQUEST']._serialized_start=898
-  _globals['_WATCHALERTSREQUEST']._serialized_end=978
-  _globals['_WATCHALERTSRESPONSE']._serialized_start=980
-  _globals['_WATCHALERTSRESPONSE']._serialized_end=1054
-  _globals['_ALERTSERVICE']._serialized_start=1057
-  _globals['_ALERTSERVICE']._serialized_end=1319
+  _globals['_ALERTSERVICE'].methods_by_name['GetAlert']._loaded_options = None
+  _globals['_ALERTSERVICE'].methods_by_name['GetAlert']._serialized_options = b'\232\270\030\006\010\001\020\003\030\001'
+  _globals['_ALERTSERVICE'].methods_by_name['ListAlerts']._loaded_options = None
+  _globals['_ALERTSERVICE'].methods_by_name['ListAlerts']._serialized_options = b'\232\270\030\006\010\001\020\003\030\001'
+  _globals['_ALERTSERVICE'].methods_by_name['WatchAlerts']._loaded_options = None
+  _globals['_ALERTSERVICE'].methods_by_name['WatchAlerts']._serialized_options = b'\232\270\030\006\010\001\020\003\030\001'
+  _globals['_ALERT']._serialized_start=134
+  _globals['_ALERT']._serialized_end=468
+  _globals['_ALERTFILTER']._serialized_start=471
+  _globals['_ALERTFILTER']._serialized_end=624
+  _globals['_GETALERTREQUEST']._serialized_start=626
+  _globals['_GETALERTREQUEST']._serialized_end=661
+  _globals['_GETALERTRESPONSE']._serialized_start=663
+  _globals['_GETALERTRESPONSE']._serialized_end=735
+  _globals['_LISTALERTSREQUEST']._serialized_start=737
+  _globals['_LISTALERTSREQUEST']._serialized_end=839
+  _globals['_LISTALERTSRESPONSE']._serialized_start=841
+  _globals['_LISTALERTSRESPONSE']._serialized_end=924
+  _globals['_WATCHALERTSREQUEST']._serialized_start=926
+  _globals['_WATCHALERTSREQUEST']._serialized_end=1006
+  _globals['_WATCHALERTSRESPONSE']._serialized_start=1008
+  _globals['_WATCHALERTSRESPONSE']._serialized_end=1082
+  _globals['_ALERTSERVICE']._serialized_start=1085
+  _globals['_ALERTSERVICE']._serialized_end=1383
 # @@protoc_insertion_point(module_scope)

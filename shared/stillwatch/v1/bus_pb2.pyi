@@ -5,6 +5,7 @@ isort:skip_file
 
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from stillwatch.v1 import access_pb2 as _access_pb2
 from stillwatch.v1 import types_pb2 as _types_pb2
 import builtins as _builtins
 import sys
@@ -31,12 +32,15 @@ class Call(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     TIMEOUT_SECONDS_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
+    CALLER_FIELD_NUMBER: _builtins.int
     method: _builtins.str
     request_id: _builtins.str
     timeout_seconds: _builtins.float
     """0 for none."""
     @_builtins.property
     def request(self) -> Global___Parcel: ...
+    @_builtins.property
+    def caller(self) -> _access_pb2.Caller: ...
     def __init__(
         self,
         *,
@@ -44,10 +48,11 @@ class Call(_message.Message):
         request_id: _builtins.str = ...,
         timeout_seconds: _builtins.float = ...,
         request: Global___Parcel | None = ...,
+        caller: _access_pb2.Caller | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "request", b"request"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["method", b"method", "request", b"request", "request_id", b"request_id", "timeout_seconds", b"timeout_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "method", b"method", "request", b"request", "request_id", b"request_id", "timeout_seconds", b"timeout_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,47 +24,60 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/cameras.proto\x12\rstillwatch.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\x01\n\x06\x43\x61mera\x12\x11\n\tcamera_id\x18\x01 \x01(\t\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x02 \x01(\x01\x12\x14\n\x07\x61\x64\x64ress\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\nwatchlists\x18\x04 \x03(\t\x12%\n\x06region\x18\x05 \x01(\x0b\x32\x15.stillwatch.v1.Region\x12\x10\n\x08rotation\x18\x06 \x01(\x05\x12\x15\n\rsmallest_face\x18\x07 \x01(\x05\x12\x0e\n\x06source\x18\x08 \x01(\t\x12+\n\x06status\x18\t \x01(\x0b\x32\x1b.stillwatch.v1.CameraStatusB\n\n\x08_address\"=\n\x06Region\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01\"\xcd\x03\n\x0c\x43\x61meraStatus\x12)\n\x05state\x18\x01 \x01(\x0e\x32\x1a.stillwatch.v1.CameraState\x12\x0f\n\x07problem\x18\x02 \x01(\t\x12\x11\n\textractor\x18\x03 \x01(\t\x12\r\n\x05width\x18\x04 \x01(\x05\x12\x0e\n\x06height\x18\x05 \x01(\x05\x12\x12\n\nframe_rate\x18\x06 \x01(\x02\x12\x13\n\x0blag_seconds\x18\x07 \x01(\x02\x12\x0c\n\x04idle\x18\x08 \x01(\x08\x12\x0c\n\x04\x63ost\x18\t \x01(\x02\x12\x19\n\x0cusable_share\x18\n \x01(\x02H\x00\x88\x01\x01\x12\x0e\n\x06tracks\x18\x0b \x01(\x05\x12\x0e\n\x06\x66rames\x18\x0c \x01(\x01\x12\x16\n\x0e\x64ropped_frames\x18\r \x01(\x01\x12\x12\n\nreconnects\x18\x0e \x01(\x05\x12\x15\n\rwaiting_faces\x18\x0f \x01(\x05\x12\x12\n\nlost_faces\x18\x10 \x01(\x05\x12\x33\n\x0flast_frame_time\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x0elast_face_time\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0f\n\r_usable_share\"|\n\x10PutCameraRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x10\n\x08only_new\x18\x03 \x01(\x08\":\n\x11PutCameraResponse\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\"]\n\x13\x41pplyCamerasRequest\x12&\n\x07\x63\x61meras\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Camera\x12\r\n\x05prune\x18\x02 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"Z\n\x14\x41pplyCamerasResponse\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x01 \x03(\t\x12\x0f\n\x07\x63hanged\x18\x02 \x03(\t\x12\x11\n\tunchanged\x18\x03 \x03(\t\x12\x0f\n\x07removed\x18\x04 \x03(\t\"%\n\x10GetCameraRequest\x12\x11\n\tcamera_id\x18\x01 \x01(\t\":\n\x11GetCameraResponse\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\"\x14\n\x12ListCamerasRequest\"=\n\x13ListCamerasResponse\x12&\n\x07\x63\x61meras\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Camera\"(\n\x13RemoveCameraRequest\x12\x11\n\tcamera_id\x18\x01 \x01(\t\"\x16\n\x14RemoveCameraResponse\"K\n\x11TestCameraRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"\xa4\x01\n\x12TestCameraResponse\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\r\n\x05\x63odec\x18\x02 \x01(\t\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05\x12\x12\n\nframe_rate\x18\x05 \x01(\x02\x12\x18\n\x10keyframe_seconds\x18\x06 \x01(\x02\x12\x0e\n\x06tracks\x18\x07 \x01(\x05\x12\x12\n\nface_width\x18\x08 \x01(\x05*\xb7\x01\n\x0b\x43\x61meraState\x12\x1c\n\x18\x43\x41MERA_STATE_UNSPECIFIED\x10\x00\x12\x1e\n\x1a\x43\x41MERA_STATE_SETTINGS_ONLY\x10\x01\x12\x18\n\x14\x43\x41MERA_STATE_WAITING\x10\x02\x12\x1b\n\x17\x43\x41MERA_STATE_CONNECTING\x10\x03\x12\x19\n\x15\x43\x41MERA_STATE_WATCHING\x10\x04\x12\x18\n\x14\x43\x41MERA_STATE_FAILING\x10\x05\x32\x8a\x04\n\rCameraService\x12N\n\tPutCamera\x12\x1f.stillwatch.v1.PutCameraRequest\x1a .stillwatch.v1.PutCameraResponse\x12W\n\x0c\x41pplyCameras\x12\".stillwatch.v1.ApplyCamerasRequest\x1a#.stillwatch.v1.ApplyCamerasResponse\x12N\n\tGetCamera\x12\x1f.stillwatch.v1.GetCameraRequest\x1a .stillwatch.v1.GetCameraResponse\x12T\n\x0bListCameras\x12!.stillwatch.v1.ListCamerasRequest\x1a\".stillwatch.v1.ListCamerasResponse\x12W\n\x0cRemoveCamera\x12\".stillwatch.v1.RemoveCameraRequest\x1a#.stillwatch.v1.RemoveCameraResponse\x12Q\n\nTestCamera\x12 .stillwatch.v1.TestCameraRequest\x1a!.stillwatch.v1.TestCameraResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/cameras.proto\x12\rstillwatch.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\"\xf8\x01\n\x06\x43\x61mera\x12\x11\n\tcamera_id\x18\x01 \x01(\t\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x02 \x01(\x01\x12\x14\n\x07\x61\x64\x64ress\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\nwatchlists\x18\x04 \x03(\t\x12%\n\x06region\x18\x05 \x01(\x0b\x32\x15.stillwatch.v1.Region\x12\x10\n\x08rotation\x18\x06 \x01(\x05\x12\x15\n\rsmallest_face\x18\x07 \x01(\x05\x12\x0e\n\x06source\x18\x08 \x01(\t\x12+\n\x06status\x18\t \x01(\x0b\x32\x1b.stillwatch.v1.CameraStatusB\n\n\x08_address\"=\n\x06Region\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01\"\xcd\x03\n\x0c\x43\x61meraStatus\x12)\n\x05state\x18\x01 \x01(\x0e\x32\x1a.stillwatch.v1.CameraState\x12\x0f\n\x07problem\x18\x02 \x01(\t\x12\x11\n\textractor\x18\x03 \x01(\t\x12\r\n\x05width\x18\x04 \x01(\x05\x12\x0e\n\x06height\x18\x05 \x01(\x05\x12\x12\n\nframe_rate\x18\x06 \x01(\x02\x12\x13\n\x0blag_seconds\x18\x07 \x01(\x02\x12\x0c\n\x04idle\x18\x08 \x01(\x08\x12\x0c\n\x04\x63ost\x18\t \x01(\x02\x12\x19\n\x0cusable_share\x18\n \x01(\x02H\x00\x88\x01\x01\x12\x0e\n\x06tracks\x18\x0b \x01(\x05\x12\x0e\n\x06\x66rames\x18\x0c \x01(\x01\x12\x16\n\x0e\x64ropped_frames\x18\r \x01(\x01\x12\x12\n\nreconnects\x18\x0e \x01(\x05\x12\x15\n\rwaiting_faces\x18\x0f \x01(\x05\x12\x12\n\nlost_faces\x18\x10 \x01(\x05\x12\x33\n\x0flast_frame_time\x18\x11 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x0elast_face_time\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0f\n\r_usable_share\"|\n\x10PutCameraRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x10\n\x08only_new\x18\x03 \x01(\x08\":\n\x11PutCameraResponse\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\"]\n\x13\x41pplyCamerasRequest\x12&\n\x07\x63\x61meras\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Camera\x12\r\n\x05prune\x18\x02 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"Z\n\x14\x41pplyCamerasResponse\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x01 \x03(\t\x12\x0f\n\x07\x63hanged\x18\x02 \x03(\t\x12\x11\n\tunchanged\x18\x03 \x03(\t\x12\x0f\n\x07removed\x18\x04 \x03(\t\"%\n\x10GetCameraRequest\x12\x11\n\tcamera_id\x18\x01 \x01(\t\":\n\x11GetCameraResponse\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\"\x14\n\x12ListCamerasRequest\"=\n\x13ListCamerasResponse\x12&\n\x07\x63\x61meras\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Camera\"(\n\x13RemoveCameraRequest\x12\x11\n\tcamera_id\x18\x01 \x01(\t\"\x16\n\x14RemoveCameraResponse\"K\n\x11TestCameraRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"\xa4\x01\n\x12TestCameraResponse\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\r\n\x05\x63odec\x18\x02 \x01(\t\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05\x12\x12\n\nframe_rate\x18\x05 \x01(\x02\x12\x18\n\x10keyframe_seconds\x18\x06 \x01(\x02\x12\x0e\n\x06tracks\x18\x07 \x01(\x05\x12\x12\n\nface_width\x18\x08 \x01(\x05*\xb7\x01\n\x0b\x43\x61meraState\x12\x1c\n\x18\x43\x41MERA_STATE_UNSPECIFIED\x10\x00\x12\x1e\n\x1a\x43\x41MERA_STATE_SETTINGS_ONLY\x10\x01\x12\x18\n\x14\x43\x41MERA_STATE_WAITING\x10\x02\x12\x1b\n\x17\x43\x41MERA_STATE_CONNECTING\x10\x03\x12\x19\n\x15\x43\x41MERA_STATE_WATCHING\x10\x04\x12\x18\n\x14\x43\x41MERA_STATE_FAILING\x10\x05\x32\xc6\x04\n\rCameraService\x12X\n\tPutCamera\x12\x1f.stillwatch.v1.PutCameraRequest\x1a .stillwatch.v1.PutCameraResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07\x12\x61\n\x0c\x41pplyCameras\x12\".stillwatch.v1.ApplyCamerasRequest\x1a#.stillwatch.v1.ApplyCamerasResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07\x12X\n\tGetCamera\x12\x1f.stillwatch.v1.GetCameraRequest\x1a .stillwatch.v1.GetCameraResponse\"\x08\x9a\xb8\x18\x04\x08\x01\x18\x01\x12^\n\x0bListCameras\x12!.stillwatch.v1.ListCamerasRequest\x1a\".stillwatch.v1.ListCamerasResponse\"\x08\x9a\xb8\x18\x04\x08\x01\x18\x01\x12\x61\n\x0cRemoveCamera\x12\".stillwatch.v1.RemoveCameraRequest\x1a#.stillwatch.v1.RemoveCameraResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07\x12[\n\nTestCamera\x12 .stillwatch.v1.TestCameraRequest\x1a!.stillwatch.v1.TestCameraResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.cameras_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CAMERASTATE']._serialized_start=1759
-  _globals['_CAMERASTATE']._serialized_end=1942
-  _globals['_CAMERA']._serialized_start=114
-  _globals['_CAMERA']._serialized_end=362
-  _globals['_REGION']._serialized_start=364
-  _globals['_REGION']._serialized_end=425
-  _globals['_CAMERASTATUS']._serialized_start=428
-  _globals['_CAMERASTATUS']._serialized_end=889
-  _globals['_PUTCAMERAREQUEST']._serialized_start=891
-  _globals['_PUTCAMERAREQUEST']._serialized_end=1015
-  _globals['_PUTCAMERARESPONSE']._serialized_start=1017
-  _globals['_PUTCAMERARESPONSE']._serialized_end=1075
-  _globals['_APPLYCAMERASREQUEST']._serialized_start=1077
-  _globals['_APPLYCAMERASREQUEST']._serialized_end=1170
-  _globals['_APPLYCAMERASRESPONSE']._serialized_start=1172
-  _globals['_APPLYCAMERASRESPONSE']._serialized_end=1262
-  _globals['_GETCAMERAREQUEST']._serialized_start=1264
-  _globals['_GETCAMERAREQUEST']._serialized_end=1301
-  _globals['_GETCAMERARESPONSE']._serialized_start=1303
-  _globals['_GETCAMERARESPONSE']._serialized_end=1361
-  _globals['_LISTCAMERASREQUEST']._serialized_start=1363
-  _globals['_LISTCAMERASREQUEST']._serialized_end=1383
-  _globals['_LISTCAMERASRESPONSE']._serialized_start=1385
-  _globals['_LISTCAMERASRESPONSE']._serialized_end=1446
-  _globals['_REMOVECAMERAREQUEST']._serialized_start=1448
-  _globals['_REMOVECAMERAREQUEST']._serialized_end=1488
-  _globals['_REMOVECAMERARESPONSE']._serialized_start=1490
-  _globals['_REMOVECAMERARESPONSE']._serialized_end=1512
-  _globals['_TESTCAMERAREQUEST']._serialized_start=1514
-  _globals['_TESTCAMERAREQUEST']._serialized_end=1589
-  _globals['_TESTCAMERARESPONSE']._serialized_start=1592
-  _globals['_TESTCAMERARESPONSE']._serialized_end=1756
-  _globals['_CAMERASERVICE']._serialized_start=1945
-  _globals['_CAMERASERVICE']._serialized_end=2467
+  _globals['_CAMERASERVICE'].methods_by_name['PutCamera']._loaded_options = None
+  _globals['_CAMERASERVICE'].methods_by_name['PutCamera']._serialized_options = b'\232\270\030\004\010\003\020\007'
+  _globals['_CAMERASERVICE'].methods_by_name['ApplyCameras']._loaded_options = None
+  _globals['_CAMERASERVICE'].methods_by_name['ApplyCameras']._serialized_options = b'\232\270\030\004\010\003\020\007'
+  _globals['_CAMERASERVICE'].methods_by_name['GetCamera']._loaded_options = None
+  _globals['_CAMERASERVICE'].methods_by_name['GetCamera']._serialized_options = b'\232\270\030\004\010\001\030\001'
+  _globals['_CAMERASERVICE'].methods_by_name['ListCameras']._loaded_options = None
+  _globals['_CAMERASERVICE'].methods_by_name['ListCameras']._serialized_options = b'\232\270\030\004\010\001\030\001'
+  _globals['_CAMERASERVICE'].methods_by_name['RemoveCamera']._loaded_options = None
+  _globals['_CAMERASERVICE'].methods_by_name['RemoveCamera']._serialized_options = b'\232\270\030\004\010\003\020\007'
+  _globals['_CAMERASERVICE'].methods_by_name['TestCamera']._loaded_options = None
+  _globals['_CAMERASERVICE'].methods_by_name['TestCamera']._serialized_options = b'\232\270\030\004\010\003\020\003'
+  _globals['_CAMERASTATE']._serialized_start=1787
+  _globals['_CAMERASTATE']._serialized_end=1970
+  _globals['_CAMERA']._serialized_start=142
+  _globals['_CAMERA']._serialized_end=390
+  _globals['_REGION']._serialized_start=392
+  _globals['_REGION']._serialized_end=453
+  _globals['_CAMERASTATUS']._serialized_start=456
+  _globals['_CAMERASTATUS']._serialized_end=917
+  _globals['_PUTCAMERAREQUEST']._serialized_start=919
+  _globals['_PUTCAMERAREQUEST']._serialized_end=1043
+  _globals['_PUTCAMERARESPONSE']._serialized_start=1045
+  _globals['_PUTCAMERARESPONSE']._serialized_end=1103
+  _globals['_APPLYCAMERASREQUEST']._serialized_start=1105
+  _globals['_APPLYCAMERASREQUEST']._serialized_end=1198
+  _globals['_APPLYCAMERASRESPONSE']._serialized_start=1200
+  _globals['_APPLYCAMERASRESPONSE']._serialized_end=1290
+  _globals['_GETCAMERAREQUEST']._serialized_start=1292
+  _globals['_GETCAMERAREQUEST']._serialized_end=1329
+  _globals['_GETCAMERARESPONSE']._serialized_start=1331
+  _globals['_GETCAMERARESPONSE']._serialized_end=1389
+  _globals['_LISTCAMERASREQUEST']._serialized_start=1391
+  _globals['_LISTCAMERASREQUEST']._serialized_end=1411
+  _globals['_LISTCAMERASRESPONSE']._serialized_start=1413
+  _globals['_LISTCAMERASRESPONSE']._serialized_end=1474
+  _globals['_REMOVECAMERAREQUEST']._serialized_start=1476
+  _globals['_REMOVECAMERAREQUEST']._serialized_end=1516
+  _globals['_REMOVECAMERARESPONSE']._serialized_start=1518
+  _globals['_REMOVECAMERARESPONSE']._serialized_end=1540
+  _globals['_TESTCAMERAREQUEST']._serialized_start=1542
+  _globals['_TESTCAMERAREQUEST']._serialized_end=1617
+  _globals['_TESTCAMERARESPONSE']._serialized_start=1620
+  _globals['_TESTCAMERARESPONSE']._serialized_end=1784
+  _globals['_CAMERASERVICE']._serialized_start=1973
+  _globals['_CAMERASERVICE']._serialized_end=2555
 # @@protoc_insertion_point(module_scope)

@@ -22,33 +22,41 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
 from stillwatch.v1 import people_pb2 as stillwatch_dot_v1_dot_people__pb2
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1estillwatch/v1/enrollment.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/people.proto\x1a\x19stillwatch/v1/types.proto\"P\n\x08\x45nrollee\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\"G\n\rEnrollRequest\x12\'\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Enrollee\x12\r\n\x05photo\x18\x02 \x01(\x0c\"\x8b\x01\n\x0e\x45nrollResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\x12\'\n\x07outcome\x18\x02 \x01(\x0e\x32\x16.stillwatch.v1.Outcome\x12)\n\x0blook_alikes\x18\x03 \x03(\x0b\x32\x14.stillwatch.v1.Match\"E\n\x11\x42ulkEnrollRequest\x12\x30\n\nenrollment\x18\x01 \x01(\x0b\x32\x1c.stillwatch.v1.EnrollRequest\"~\n\x12\x42ulkEnrollResponse\x12\x33\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponseH\x00\x12)\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.FailureH\x00\x42\x08\n\x06result\"X\n\x12\x45nrollVideoRequest\x12)\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.EnrolleeH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"H\n\x13\x45nrollVideoResponse\x12\x31\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponse*c\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x13\n\x0fOUTCOME_CREATED\x10\x01\x12\x13\n\x0fOUTCOME_UPDATED\x10\x02\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x03\x32\x89\x02\n\x11\x45nrollmentService\x12\x45\n\x06\x45nroll\x12\x1c.stillwatch.v1.EnrollRequest\x1a\x1d.stillwatch.v1.EnrollResponse\x12U\n\nBulkEnroll\x12 .stillwatch.v1.BulkEnrollRequest\x1a!.stillwatch.v1.BulkEnrollResponse(\x01\x30\x01\x12V\n\x0b\x45nrollVideo\x12!.stillwatch.v1.EnrollVideoRequest\x1a\".stillwatch.v1.EnrollVideoResponse(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1estillwatch/v1/enrollment.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x1astillwatch/v1/people.proto\x1a\x19stillwatch/v1/types.proto\"\x91\x01\n\x08\x45nrollee\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"G\n\rEnrollRequest\x12\'\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Enrollee\x12\r\n\x05photo\x18\x02 \x01(\x0c\"\x8b\x01\n\x0e\x45nrollResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\x12\'\n\x07outcome\x18\x02 \x01(\x0e\x32\x16.stillwatch.v1.Outcome\x12)\n\x0blook_alikes\x18\x03 \x03(\x0b\x32\x14.stillwatch.v1.Match\"E\n\x11\x42ulkEnrollRequest\x12\x30\n\nenrollment\x18\x01 \x01(\x0b\x32\x1c.stillwatch.v1.EnrollRequest\"~\n\x12\x42ulkEnrollResponse\x12\x33\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponseH\x00\x12)\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.FailureH\x00\x42\x08\n\x06result\"X\n\x12\x45nrollVideoRequest\x12)\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.EnrolleeH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"H\n\x13\x45nrollVideoResponse\x12\x31\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponse*c\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x13\n\x0fOUTCOME_CREATED\x10\x01\x12\x13\n\x0fOUTCOME_UPDATED\x10\x02\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x03\x32\xad\x02\n\x11\x45nrollmentService\x12Q\n\x06\x45nroll\x12\x1c.stillwatch.v1.EnrollRequest\x1a\x1d.stillwatch.v1.EnrollResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01\x12\x61\n\nBulkEnroll\x12 .stillwatch.v1.BulkEnrollRequest\x1a!.stillwatch.v1.BulkEnrollResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01(\x01\x30\x01\x12\x62\n\x0b\x45nrollVideo\x12!.stillwatch.v1.EnrollVideoRequest\x1a\".stillwatch.v1.EnrollVideoResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.enrollment_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_OUTCOME']._serialized_start=764
-  _globals['_OUTCOME']._serialized_end=863
-  _globals['_ENROLLEE']._serialized_start=104
-  _globals['_ENROLLEE']._serialized_end=184
-  _globals['_ENROLLREQUEST']._serialized_start=186
-  _globals['_ENROLLREQUEST']._serialized_end=257
-  _globals['_ENROLLRESPONSE']._serialized_start=260
-  _globals['_ENROLLRESPONSE']._serialized_end=399
-  _globals['_BULKENROLLREQUEST']._serialized_start=401
-  _globals['_BULKENROLLREQUEST']._serialized_end=470
-  _globals['_BULKENROLLRESPONSE']._serialized_start=472
-  _globals['_BULKENROLLRESPONSE']._serialized_end=598
-  _globals['_ENROLLVIDEOREQUEST']._serialized_start=600
-  _globals['_ENROLLVIDEOREQUEST']._serialized_end=688
-  _globals['_ENROLLVIDEORESPONSE']._serialized_start=690
-  _globals['_ENROLLVIDEORESPONSE']._serialized_end=762
-  _globals['_ENROLLMENTSERVICE']._serialized_start=866
-  _globals['_ENROLLMENTSERVICE']._serialized_end=1131
+  _globals['_ENROLLMENTSERVICE'].methods_by_name['Enroll']._loaded_options = None
+  _globals['_ENROLLMENTSERVICE'].methods_by_name['Enroll']._serialized_options = b'\232\270\030\006\010\002\020\001\030\001'
+  _globals['_ENROLLMENTSERVICE'].methods_by_name['BulkEnroll']._loaded_options = None
+  _globals['_ENROLLMENTSERVICE'].methods_by_name['BulkEnroll']._serialized_options = b'\232\270\030\006\010\002\020\001\030\001'
+  _globals['_ENROLLMENTSERVICE'].methods_by_name['EnrollVideo']._loaded_options = None
+  _globals['_ENROLLMENTSERVICE'].methods_by_name['EnrollVideo']._serialized_options = b'\232\270\030\006\010\002\020\001\030\001'
+  _globals['_OUTCOME']._serialized_start=891
+  _globals['_OUTCOME']._serialized_end=990
+  _globals['_ENROLLEE']._serialized_start=166
+  _globals['_ENROLLEE']._serialized_end=311
+  _globals['_ENROLLREQUEST']._serialized_start=313
+  _globals['_ENROLLREQUEST']._serialized_end=384
+  _globals['_ENROLLRESPONSE']._serialized_start=387
+  _globals['_ENROLLRESPONSE']._serialized_end=526
+  _globals['_BULKENROLLREQUEST']._serialized_start=528
+  _globals['_BULKENROLLREQUEST']._serialized_end=597
+  _globals['_BULKENROLLRESPONSE']._serialized_start=599
+  _globals['_BULKENROLLRESPONSE']._serialized_end=725
+  _globals['_ENROLLVIDEOREQUEST']._serialized_start=727
+  _globals['_ENROLLVIDEOREQUEST']._serialized_end=815
+  _globals['_ENROLLVIDEORESPONSE']._serialized_start=817
+  _globals['_ENROLLVIDEORESPONSE']._serialized_end=889
+  _globals['_ENROLLMENTSERVICE']._serialized_start=993
+  _globals['_ENROLLMENTSERVICE']._serialized_end=1294
 # @@protoc_insertion_point(module_scope)

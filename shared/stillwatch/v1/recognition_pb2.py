@@ -22,47 +22,58 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
 from stillwatch.v1 import alerts_pb2 as stillwatch_dot_v1_dot_alerts__pb2
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fstillwatch/v1/recognition.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/alerts.proto\x1a\x19stillwatch/v1/types.proto\"E\n\x0fIdentifyRequest\x12\r\n\x05photo\x18\x01 \x01(\x0c\x12#\n\x05scope\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Scope\"<\n\x10IdentifyResponse\x12(\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.FaceResult\"M\n\x13\x42ulkIdentifyRequest\x12\x36\n\x0eidentification\x18\x01 \x01(\x0b\x32\x1e.stillwatch.v1.IdentifyRequest\"\x86\x01\n\x14\x42ulkIdentifyResponse\x12\x39\n\x0eidentification\x18\x01 \x01(\x0b\x32\x1f.stillwatch.v1.IdentifyResponseH\x00\x12)\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.FailureH\x00\x42\x08\n\x06result\"K\n\rVerifyRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\r\n\x05photo\x18\x02 \x01(\x0c\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x03 \x01(\x01\"9\n\x0eVerifyResponse\x12\'\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x19.stillwatch.v1.FaceResult\"U\n\x0e\x43ompareRequest\x12\x13\n\x0b\x66irst_photo\x18\x01 \x01(\x0c\x12\x14\n\x0csecond_photo\x18\x02 \x01(\x0c\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x03 \x01(\x01\":\n\x0f\x43ompareResponse\x12\'\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x19.stillwatch.v1.FaceResult\"W\n\rScreenRequest\x12-\n\x06header\x18\x01 \x01(\x0b\x32\x1b.stillwatch.v1.ScreenHeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"|\n\x0cScreenHeader\x12\x0e\n\x06source\x18\x01 \x01(\t\x12#\n\x05scope\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Scope\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x12\n\nframe_rate\x18\x04 \x01(\x01\x12\x16\n\x0einclude_tracks\x18\x05 \x01(\x08\"\x98\x01\n\x0eScreenResponse\x12%\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.AlertH\x00\x12+\n\x08progress\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.ProgressH\x00\x12)\n\x07summary\x18\x03 \x01(\x0b\x32\x16.stillwatch.v1.SummaryH\x00\x42\x07\n\x05\x65vent\"\x83\x01\n\x08Progress\x12\r\n\x05\x66rame\x18\x01 \x01(\x05\x12\x0e\n\x06\x66rames\x18\x02 \x01(\x05\x12)\n\x06tracks\x18\x03 \x03(\x0b\x32\x19.stillwatch.v1.TrackPlace\x12-\n\x08verdicts\x18\x04 \x03(\x0b\x32\x1b.stillwatch.v1.TrackVerdict\"<\n\nTrackPlace\x12\r\n\x05track\x18\x01 \x01(\x05\x12\x1f\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x12.stillwatch.v1.Box\"h\n\x0cTrackVerdict\x12\r\n\x05track\x18\x01 \x01(\x05\x12\r\n\x05\x66rame\x18\x02 \x01(\x05\x12\'\n\x07verdict\x18\x03 \x01(\x0e\x32\x16.stillwatch.v1.Verdict\x12\x11\n\tperson_id\x18\x04 \x01(\t\"\xae\x01\n\x07Summary\x12\x15\n\rpeople_listed\x18\x01 \x01(\x05\x12\x0e\n\x06\x66rames\x18\x02 \x01(\x05\x12\x0e\n\x06tracks\x18\x03 \x01(\x05\x12\x10\n\x08too_poor\x18\x04 \x01(\x05\x12\x0f\n\x07unknown\x18\x05 \x01(\x05\x12\x0f\n\x07matched\x18\x06 \x01(\x05\x12\x0e\n\x06\x61lerts\x18\x07 \x01(\x05\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x08 \x01(\x01\x12\x0e\n\x06\x64\x61mage\x18\t \x01(\t2\x9a\x03\n\x12RecognitionService\x12K\n\x08Identify\x12\x1e.stillwatch.v1.IdentifyRequest\x1a\x1f.stillwatch.v1.IdentifyResponse\x12[\n\x0c\x42ulkIdentify\x12\".stillwatch.v1.BulkIdentifyRequest\x1a#.stillwatch.v1.BulkIdentifyResponse(\x01\x30\x01\x12\x45\n\x06Verify\x12\x1c.stillwatch.v1.VerifyRequest\x1a\x1d.stillwatch.v1.VerifyResponse\x12H\n\x07\x43ompare\x12\x1d.stillwatch.v1.CompareRequest\x1a\x1e.stillwatch.v1.CompareResponse\x12I\n\x06Screen\x12\x1c.stillwatch.v1.ScreenRequest\x1a\x1d.stillwatch.v1.ScreenResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fstillwatch/v1/recognition.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/access.proto\x1a\x1astillwatch/v1/alerts.proto\x1a\x19stillwatch/v1/types.proto\"E\n\x0fIdentifyRequest\x12\r\n\x05photo\x18\x01 \x01(\x0c\x12#\n\x05scope\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Scope\"<\n\x10IdentifyResponse\x12(\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.FaceResult\"M\n\x13\x42ulkIdentifyRequest\x12\x36\n\x0eidentification\x18\x01 \x01(\x0b\x32\x1e.stillwatch.v1.IdentifyRequest\"\x86\x01\n\x14\x42ulkIdentifyResponse\x12\x39\n\x0eidentification\x18\x01 \x01(\x0b\x32\x1f.stillwatch.v1.IdentifyResponseH\x00\x12)\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.FailureH\x00\x42\x08\n\x06result\"K\n\rVerifyRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\r\n\x05photo\x18\x02 \x01(\x0c\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x03 \x01(\x01\"9\n\x0eVerifyResponse\x12\'\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x19.stillwatch.v1.FaceResult\"U\n\x0e\x43ompareRequest\x12\x13\n\x0b\x66irst_photo\x18\x01 \x01(\x0c\x12\x14\n\x0csecond_photo\x18\x02 \x01(\x0c\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x03 \x01(\x01\":\n\x0f\x43ompareResponse\x12\'\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x19.stillwatch.v1.FaceResult\"W\n\rScreenRequest\x12-\n\x06header\x18\x01 \x01(\x0b\x32\x1b.stillwatch.v1.ScreenHeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"|\n\x0cScreenHeader\x12\x0e\n\x06source\x18\x01 \x01(\t\x12#\n\x05scope\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Scope\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x12\n\nframe_rate\x18\x04 \x01(\x01\x12\x16\n\x0einclude_tracks\x18\x05 \x01(\x08\"\x98\x01\n\x0eScreenResponse\x12%\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.AlertH\x00\x12+\n\x08progress\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.ProgressH\x00\x12)\n\x07summary\x18\x03 \x01(\x0b\x32\x16.stillwatch.v1.SummaryH\x00\x42\x07\n\x05\x65vent\"\x83\x01\n\x08Progress\x12\r\n\x05\x66rame\x18\x01 \x01(\x05\x12\x0e\n\x06\x66rames\x18\x02 \x01(\x05\x12)\n\x06tracks\x18\x03 \x03(\x0b\x32\x19.stillwatch.v1.TrackPlace\x12-\n\x08verdicts\x18\x04 \x03(\x0b\x32\x1b.stillwatch.v1.TrackVerdict\"<\n\nTrackPlace\x12\r\n\x05track\x18\x01 \x01(\x05\x12\x1f\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x12.stillwatch.v1.Box\"h\n\x0cTrackVerdict\x12\r\n\x05track\x18\x01 \x01(\x05\x12\r\n\x05\x66rame\x18\x02 \x01(\x05\x12\'\n\x07verdict\x18\x03 \x01(\x0e\x32\x16.stillwatch.v1.Verdict\x12\x11\n\tperson_id\x18\x04 \x01(\t\"\xae\x01\n\x07Summary\x12\x15\n\rpeople_listed\x18\x01 \x01(\x05\x12\x0e\n\x06\x66rames\x18\x02 \x01(\x05\x12\x0e\n\x06tracks\x18\x03 \x01(\x05\x12\x10\n\x08too_poor\x18\x04 \x01(\x05\x12\x0f\n\x07unknown\x18\x05 \x01(\x05\x12\x0f\n\x07matched\x18\x06 \x01(\x05\x12\x0e\n\x06\x61lerts\x18\x07 \x01(\x05\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x08 \x01(\x01\x12\x0e\n\x06\x64\x61mage\x18\t \x01(\t2\xd6\x03\n\x12RecognitionService\x12W\n\x08Identify\x12\x1e.stillwatch.v1.IdentifyRequest\x1a\x1f.stillwatch.v1.IdentifyResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x02\x18\x01\x12g\n\x0c\x42ulkIdentify\x12\".stillwatch.v1.BulkIdentifyRequest\x1a#.stillwatch.v1.BulkIdentifyResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x02\x18\x01(\x01\x30\x01\x12Q\n\x06Verify\x12\x1c.stillwatch.v1.VerifyRequest\x1a\x1d.stillwatch.v1.VerifyResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x02\x18\x01\x12T\n\x07\x43ompare\x12\x1d.stillwatch.v1.CompareRequest\x1a\x1e.stillwatch.v1.CompareResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x02\x18\x01\x12U\n\x06Screen\x12\x1c.stillwatch.v1.ScreenRequest\x1a\x1d.stillwatch.v1.ScreenResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x02\x18\x01(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.recognition_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_IDENTIFYREQUEST']._serialized_start=105
-  _globals['_IDENTIFYREQUEST']._serialized_end=174
-  _globals['_IDENTIFYRESPONSE']._serialized_start=176
-  _globals['_IDENTIFYRESPONSE']._serialized_end=236
-  _globals['_BULKIDENTIFYREQUEST']._serialized_start=238
-  _globals['_BULKIDENTIFYREQUEST']._serialized_end=315
-  _globals['_BULKIDENTIFYRESPONSE']._serialized_start=318
-  _globals['_BULKIDENTIFYRESPONSE']._serialized_end=452
-  _globals['_VERIFYREQUEST']._serialized_start=454
-  _globals['_VERIFYREQUEST']._serialized_end=529
-  _globals['_VERIFYRESPONSE']._serialized_start=531
-  _globals['_VERIFYRESPONSE']._serialized_end=588
-  _globals['_COMPAREREQUEST']._serialized_start=590
-  _globals['_COMPAREREQUEST']._serialized_end=675
-  _globals['_COMPARERESPONSE']._serialized_start=677
-  _globals['_COMPARERESPONSE']._serialized_end=735
-  _globals['_SCREENREQUEST']._serialized_start=737
-  _globals['_SCREENREQUEST']._serialized_end=824
-  _globals['_SCREENHEADER']._serialized_start=826
-  _globals['_SCREENHEADER']._serialized_end=950
-  _globals['_SCREENRESPONSE']._serialized_start=953
-  _globals['_SCREENRESPONSE']._serialized_end=1105
-  _globals['_PROGRESS']._serialized_start=1108
-  _globals['_PROGRESS']._serialized_end=1239
-  _globals['_TRACKPLACE']._serialized_start=1241
-  _globals['_TRACKPLACE']._serialized_end=1301
-  _globals['_TRACKVERDICT']._serialized_start=1303
-  _globals['_TRACKVERDICT']._serialized_end=1407
-  _globals['_SUMMARY']._serialized_start=1410
-  _globals['_SUMMARY']._serialized_end=1584
-  _globals['_RECOGNITIONSERVICE']._serialized_start=1587
-  _globals['_RECOGNITIONSERVICE']._serialized_end=1997
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Identify']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Identify']._serialized_options = b'\232\270\030\006\010\002\020\002\030\001'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['BulkIdentify']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['BulkIdentify']._serialized_options = b'\232\270\030\006\010\002\020\002\030\001'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Verify']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Verify']._serialized_options = b'\232\270\030\006\010\002\020\002\030\001'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Compare']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Compare']._serialized_options = b'\232\270\030\006\010\002\020\002\030\001'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Screen']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Screen']._serialized_options = b'\232\270\030\006\010\002\020\002\030\001'
+  _globals['_IDENTIFYREQUEST']._serialized_start=133
+  _globals['_IDENTIFYREQUEST']._serialized_end=202
+  _globals['_IDENTIFYRESPONSE']._serialized_start=204
+  _globals['_IDENTIFYRESPONSE']._serialized_end=264
+  _globals['_BULKIDENTIFYREQUEST']._serialized_start=266
+  _globals['_BULKIDENTIFYREQUEST']._serialized_end=343
+  _globals['_BULKIDENTIFYRESPONSE']._serialized_start=346
+  _globals['_BULKIDENTIFYRESPONSE']._serialized_end=480
+  _globals['_VERIFYREQUEST']._serialized_start=482
+  _globals['_VERIFYREQUEST']._serialized_end=557
+  _globals['_VERIFYRESPONSE']._serialized_start=559
+  _globals['_VERIFYRESPONSE']._serialized_end=616
+  _globals['_COMPAREREQUEST']._serialized_start=618
+  _globals['_COMPAREREQUEST']._serialized_end=703
+  _globals['_COMPARERESPONSE']._serialized_start=705
+  _globals['_COMPARERESPONSE']._serialized_end=763
+  _globals['_SCREENREQUEST']._serialized_start=765
+  _globals['_SCREENREQUEST']._serialized_end=852
+  _globals['_SCREENHEADER']._serialized_start=854
+  _globals['_SCREENHEADER']._serialized_end=978
+  _globals['_SCREENRESPONSE']._serialized_start=981
+  _globals['_SCREENRESPONSE']._serialized_end=1133
+  _globals['_PROGRESS']._serialized_start=1136
+  _globals['_PROGRESS']._serialized_end=1267
+  _globals['_TRACKPLACE']._serialized_start=1269
+  _globals['_TRACKPLACE']._serialized_end=1329
+  _globals['_TRACKVERDICT']._serialized_start=1331
+  _globals['_TRACKVERDICT']._serialized_end=1435
+  _globals['_SUMMARY']._serialized_start=1438
+  _globals['_SUMMARY']._serialized_end=1612
+  _globals['_RECOGNITIONSERVICE']._serialized_start=1615
+  _globals['_RECOGNITIONSERVICE']._serialized_end=2085
 # @@protoc_insertion_point(module_scope)

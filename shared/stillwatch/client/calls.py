@@ -1,6 +1,6 @@
 """Making blocking gRPC calls that fail with Stillwatch's own errors."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -8,8 +8,15 @@ from typing import Any, TypeVar
 import grpc
 
 from stillwatch.errors import error_for
+from stillwatch.limits import MOST_PAGE_SIZE
 
 T = TypeVar("T")
+
+
+class Calls:
+    """Some of a client's calls."""
+
+    _channel: grpc.Channel
 
 
 def ask(method: Callable[[Any], T], request: Any) -> T:
@@ -50,3 +57,18 @@ def _calling(start: Callable[[Any], Any], request: Any) -> Iterator[Any]:
         raise error_for(call.code().name, origin + call.details()) from None
     finally:
         call.cancel()
+
+
+def upload(kind: Callable[..., Any], chunks: Iterable[bytes], **opening: Any) -> Iterator[Any]:
+    yield kind(**opening)
+    yield from (kind(chunk=chunk) for chunk in chunks)
+
+
+def pages(method: Any, request: Any) -> Iterator[Any]:
+    request.page_size = MOST_PAGE_SIZE
+    while True:
+        page = ask(method, request)
+        yield page
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token

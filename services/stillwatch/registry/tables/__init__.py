@@ -1,0 +1,6 @@
+"""The schema. A change to it needs a migration."""
+
+from stillwatch.registry.tables import access, alerts, calibration, cameras, outbox, people, site
+from stillwatch.registry.tables.columns import metadata
+
+__all__ = ["access", "alerts", "calibration", "cameras", "metadata", "outbox", "people", "site"]

@@ -1,0 +1,1 @@
+"""Receivers, and what they have yet to be sent."""

@@ -1,0 +1,32 @@
+"""Whom the work in hand is for. The bus carries it from the gateway to every service."""
+
+import hashlib
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller
+
+
+class Credentials(NamedTuple):
+    """What came with a call from outside."""
+
+    authorization: str = ""
+    """The header of that name."""
+    address: str = ""
+
+    @property
+    def secret(self) -> str:
+        scheme, _, secret = self.authorization.strip().partition(" ")
+        return secret.strip() if scheme.lower() == "bearer" else self.authorization.strip()
+
+
+STILLWATCH = Caller(name="stillwatch", role=ROLE_ADMIN)
+"""The services themselves."""
+
+credentials: ContextVar[Credentials] = ContextVar("credentials")
+caller: ContextVar[Caller] = ContextVar("caller", default=STILLWATCH)
+
+
+def hashed(secret: str) -> str:
+    """A secret has 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,64 @@
+"""The connection to a gateway: TLS, and the key that each call presents."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from stillwatch.errors import InvalidInputError
+from stillwatch.hosts import is_loopback
+from stillwatch.limits import MOST_GRPC_MESSAGE_BYTES
+
+OPTIONS = [
+    ("grpc.max_receive_message_length", MOST_GRPC_MESSAGE_BYTES),
+    # Where the name stands for several gateways, each gets its share of the calls.
+    ("grpc.lb_policy_name", "round_robin"),
+]
+
+
+def open_channel(address: str, key: str, ca: Path | None) -> grpc.Channel:
+    target = re.sub(r"^https?://(.*?)/?$", r"\1", address)
+    if _wants_tls(address, ca):
+        channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(_trusted(ca)), OPTIONS)
+    else:
+        channel = grpc.insecure_channel(target, OPTIONS)
+    if not (key := key.strip()):
+        return channel
+    if not re.fullmatch(r"[\w-]+", key, re.ASCII):
+        raise InvalidInputError("an API key has only letters, digits, - and _; copy it again")
+    return grpc.intercept_channel(channel, _Presenting(key))
+
+
+def _wants_tls(address: str, ca: Path | None) -> bool:
+    if address.startswith(("http://", "unix:")):
+        return False
+    if ca or address.startswith("https://"):
+        return True
+    hosts = re.sub(r"^(dns|ipv4|ipv6):/*", "", address).split(",")
+    return not all(is_loopback(host.rpartition(":")[0]) for host in hosts)
+
+
+def _trusted(ca: Path | None) -> bytes | None:
+    try:
+        return ca.read_bytes() if ca else None
+    except OSError as error:
+        raise InvalidInputError(f"{ca} cannot be read: {error.strerror}") from None
+
+
+class _Presenting(
+    grpc.UnaryUnaryClientInterceptor,
+    grpc.UnaryStreamClientInterceptor,
+    grpc.StreamUnaryClientInterceptor,
+    grpc.StreamStreamClientInterceptor,
+):
+    """gRPC's own call credentials work only over TLS, and a key is needed on loopback too."""
+
+    def __init__(self, key: str) -> None:
+        self._metadata = (("authorization", f"Bearer {key}"),)
+
+    def _present(self, continuation: Any, details: Any, request: Any) -> Any:
+        return continuation(details._replace(metadata=self._metadata), request)
+
+    intercept_unary_unary = intercept_unary_stream = _present  # type: ignore[assignment]
+    intercept_stream_unary = intercept_stream_stream = _present  # type: ignore[assignment]

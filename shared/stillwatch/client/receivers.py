@@ -1,0 +1,7 @@
+"""Managing where alerts are sent."""
+
+from stillwatch.client.calls import Calls
+
+
+class ReceiverCalls(Calls):
+    pass
