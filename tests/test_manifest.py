@@ -1,6 +1,7 @@
 import codecs
 import csv
 import io
+import os
 import subprocess
 import sys
 from datetime import datetime
@@ -155,3 +156,26 @@ def test_a_reason_and_an_expiry_date(read):
     assert (plain.reason, plain.expires, plain.error) == ("", None, "")
     assert unclear.origin.endswith("line 5")
     assert "'1/2/2028' is ambiguous; write 2028-01-02 or 2028-02-01" in unclear.error
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Иван", "cp1251"), ("山田太郎", "shift_jis"), ("김민수", "cp949")]
+)
+def test_another_scripts_code_page_is_refused_not_garbled(read, name, encoding):
+    with pytest.raises(InvalidInputError, match="line 2, is in an unknown encoding; save it as"):
+        read(f"id,name,photo\n1,{name},faces/al.jpg\n".encode(encoding))
+
+
+def test_one_id_with_two_names_is_refused(read):
+    rows = [f"{row},faces/al.jpg" for row in ("1,Al", "2,Bo", "1,Cy", "2,", "2,BO")]
+    errors = [entry.error for entry in read("\n".join(["id,name,photo", *rows]))]
+    assert [bool(error) for error in errors] == [True, False, True, False, False]
+    assert "one name on line 2 and another on line 4" in errors[0]
+
+
+def test_no_picture_in_a_folder_is_passed_over_in_silence(tmp_path):
+    touch(tmp_path, "al.jpg", "al.NEF", "bo.CR2", "consent.pdf", "README")
+    (tmp_path / "cy").write_bytes(b"\xff\xd8\xff\xe0")
+    (tmp_path / "di.jpg").symlink_to("gone.jpg")
+    os.mkfifo(tmp_path / "pipe.jpg")
+    assert [each.name for each in photos_in(tmp_path)] == ["al.jpg", "bo.CR2", "cy", "di.jpg"]

@@ -22,7 +22,9 @@ def photo_bytes(photo: Photo) -> bytes:
     if isinstance(photo, bytes):
         return photo
     with _reading(Path(photo), MOST_PHOTO_BYTES) as file:
-        return file.read()
+        # A pipe has no size to check beforehand.
+        size = os.fstat(file.fileno()).st_size or MOST_PHOTO_BYTES
+        return file.read(size + 1)
 
 
 def file_chunks(path: Path) -> Iterator[bytes]:
@@ -36,7 +38,11 @@ def archive_chunks(folder: Path) -> Iterator[bytes]:
     if not (photos := photos_in(folder)):
         raise InvalidInputError("the folder holds no photos")
     for path in photos:
-        data, member = photo_bytes(path), tarfile.TarInfo(shown_name(path.name))
+        member = tarfile.TarInfo(shown_name(path.name))
+        try:
+            data = photo_bytes(path)
+        except (InvalidInputError, TooLargeError) as error:
+            raise type(error)(f"{member.name}: {error}") from None
         member.size = len(data)
         yield member.tobuf() + data + bytes(-len(data) % tarfile.BLOCKSIZE)
     yield bytes(2 * tarfile.BLOCKSIZE)

@@ -1,9 +1,12 @@
-"""Telling from a file's first bytes what was given in place of a photo, and what to do about it."""
+"""Telling from a file's first bytes whether it is a photo, or what was given in place of one."""
 
 import re
 
 HEAD_BYTES = 512
 
+PHOTO_START = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8|II\*\0|MM\0\*|RIFF.{4}WEBP|.{4}ftyp(hei|mif1|avif)", re.DOTALL
+)
 RAW = "a camera's RAW file; export it as JPEG"
 
 LOOK_ALIKES = {

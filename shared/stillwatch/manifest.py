@@ -3,13 +3,16 @@
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from stillwatch.dates import parse_expiry
 from stillwatch.errors import InvalidInputError
+from stillwatch.formats import HEAD_BYTES, PHOTO_START
 from stillwatch.spreadsheet import Columns, Row, read_rows
 
 
@@ -25,9 +28,14 @@ VIDEO_SUFFIXES = _words(
     ".mp4 .m4v .mov .3gp .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .vob .flv .wmv .asf .ogv .mxf "
     ".dav .h264 .264 .h265 .265 .hevc .ivf .mjpeg .mjpg .y4m"
 )
+UNREADABLE_SUFFIXES = _words(".dng .cr2 .cr3 .nef .arw .orf .rw2 .raf .pef .srw .jxl .psd")
+"""Pictures that get an error, not silence, unless a photo of the same name lies beside them."""
+
 MANIFEST_SUFFIXES = _words(".csv .tsv .txt")
 WORKBOOK_SUFFIXES = _words(".xlsx .xls .ods .numbers")
-SYSTEM_FOLDERS = _words("__macosx @eadir $recycle.bin")
+SYSTEM_FOLDERS = _words("__macosx @eadir $recycle.bin #recycle lost+found") | {
+    "system volume information"
+}
 
 COLUMNS: Columns = {
     "id": _words("person_id person subject subject_id identity identifier employee_id"),
@@ -40,7 +48,7 @@ COLUMNS: Columns = {
     "reason": _words("reason_listed listing_reason"),
     "expires": _words(
         "expire expiry expiration expires_on expires_at expire_time expire_date expiry_date "
-        "expiration_date valid_until valid_to until"
+        "expiration_date valid_until valid_to until end_date"
     ),
     "group": (),
 }
@@ -105,7 +113,7 @@ def read_entries(path: Path) -> list[Entry]:
         ]
         if not entries:
             raise InvalidInputError(f"{path} has no rows under its header")
-        return entries
+        return list(_without_rivals(entries))
     files = _files_in(path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
     if not files:
         raise InvalidInputError(f"{path} holds no photos or videos")
@@ -131,8 +139,42 @@ def _files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
             and name.lower() not in SYSTEM_FOLDERS
             and (here / name).resolve() not in above
         ]
-        found += [here / name for name in files if not name.startswith(".")]
-    return sorted((each for each in found if each.suffix.lower() in suffixes), key=natural_order)
+        # Reading a pipe would never end. A link that leads nowhere stays, to be reported.
+        shown = (here / name for name in files if not name.startswith("."))
+        plain = [each for each in shown if each.is_file() or not each.exists()]
+        found += [each for each in plain if each.suffix.lower() in suffixes]
+        found += _oddly_named_photos(plain) if suffixes >= PHOTO_SUFFIXES else []
+    return sorted(found, key=natural_order)
+
+
+def _oddly_named_photos(files: list[Path]) -> Iterator[Path]:
+    readable = {each.stem for each in files if each.suffix.lower() in PHOTO_SUFFIXES}
+    for file in files:
+        if file.suffix.lower() in UNREADABLE_SUFFIXES and file.stem not in readable:
+            yield file
+        elif not file.suffix:
+            with suppress(OSError), file.open("rb") as content:
+                if PHOTO_START.match(content.read(HEAD_BYTES)):
+                    yield file
+
+
+def _without_rivals(entries: list[Entry]) -> Iterator[Entry]:
+    """A mistyped id would put two people's faces under one name, or give one person two dates."""
+    said: defaultdict[tuple[str, str], dict[object, Entry]] = defaultdict(dict)
+    for entry in entries:
+        for what, value in (("name", entry.name.casefold()), ("expiry date", entry.expires)):
+            if value:
+                said[entry.person_id, what].setdefault(value, entry)
+    faults = {
+        person_id: f"the id {person_id!r} has one {what} on "
+        + " and another on ".join(each.origin.rpartition(", ")[2] for each in [*rows.values()][:2])
+        + "; make them agree, or give each person their own id"
+        for (person_id, what), rows in said.items()
+        if len(rows) > 1
+    }
+    for entry in entries:
+        fault = faults.get(entry.person_id)
+        yield replace(entry, error=fault) if fault and not entry.error else entry
 
 
 def _id_from_path(file: Path, root: Path) -> str:

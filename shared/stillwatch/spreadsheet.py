@@ -8,11 +8,16 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from stillwatch.errors import InvalidInputError
+from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.limits import MOST_MANIFEST_BYTES
 
 ENCODINGS = ["utf-8", "windows-1252"]
 """Tried in order where no byte order mark decides. Guessing by statistics garbles short files."""
 
+OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}|([\x81-\x9f][\x40-\xfc]){3}")
+"""No Western word looks like this. Cyrillic, Greek, Arabic and East Asian code pages do."""
+
+ADVICE = "save it as CSV UTF-8"
 DELIMITERS = ",;\t|"
 MOST_LINES_ABOVE_HEADER = 50
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -39,7 +44,7 @@ def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[R
         names = _column_names(headings, columns)
         rows = []
         for line, cells in _records(text, delimiter):
-            is_comment = cells[0].startswith("#") and not any(cells[1:])
+            is_comment = cells[0].startswith(("#", "```")) and not any(cells[1:])
             if line > start and not is_comment and _trimmed(cells) != _trimmed(headings):
                 rows.append(_row(line, cells, names, delimiter))
     except (csv.Error, InvalidInputError) as error:
@@ -51,15 +56,24 @@ def _read_text(path: Path) -> str:
     from bs4.dammit import UnicodeDammit
 
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(MOST_MANIFEST_BYTES + 1)
     except OSError as error:
         raise InvalidInputError(f"{path}: {error.strerror}") from None
+    if len(data) > MOST_MANIFEST_BYTES:
+        raise TooLargeError(f"{path} is over the limit of {MOST_MANIFEST_BYTES // 2**20} MiB")
     if data.startswith(WORKBOOK_SIGNATURES):
-        raise InvalidInputError(f"{path} is a workbook; save it as CSV UTF-8")
-    text = UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup
-    if text is None or "\0" in text.strip(INVISIBLE):
-        raise InvalidInputError(f"{path} is not text in a known encoding; save it as CSV UTF-8")
-    return text.strip(INVISIBLE)
+        raise InvalidInputError(f"{path} is a workbook; {ADVICE}")
+    read = UnicodeDammit(data, user_encodings=ENCODINGS)
+    text = (read.unicode_markup or "").strip(INVISIBLE)
+    is_unicode = str(read.original_encoding).startswith("utf")
+    if not is_unicode and (found := OTHER_SCRIPT.search(data)):
+        line = data.count(b"\n", 0, found.start()) + 1
+        raise InvalidInputError(f"{path}, line {line}, is in an unknown encoding; {ADVICE}")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InvalidInputError(f"{path}, line {line}, holds a NUL character; {ADVICE}")
+    return text
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -65,7 +65,11 @@ def read_camera_file(path: Path) -> list[Camera]:
     defaults = document.pop("defaults", None) or {} if isinstance(document, dict) else {}
     entries = document.pop("cameras", None) if isinstance(document, dict) else None
     if not isinstance(entries, list) or not isinstance(defaults, dict) or document:
-        raise InvalidInputError(f"{path} should hold a list `cameras:`, and may hold `defaults:`")
+        others = [key for key in document if _is_word(key)] if isinstance(document, dict) else []
+        raise InvalidInputError(
+            f"{path} should hold a list `cameras:`, and may hold `defaults:`"
+            + (f", but has the key {others[0]!r}" if others else "")
+        )
     cameras = []
     for number, entry in enumerate(entries, 1):
         try:
@@ -104,12 +108,17 @@ def _address(declared: Declaration, folder: Path) -> str:
     return with_password(declared.address, password)
 
 
+def _is_word(key: object) -> bool:
+    """Anything else may be a piece of an address, and is not repeated."""
+    return bool(re.fullmatch(r"[\w\s-]+", str(key)))
+
+
 def _fault(error: ValidationError) -> str:
     """Without the value, which may hold a password."""
     first = error.errors()[-1]
     key = str(first["loc"][0])
     if key not in Declaration.model_fields:
-        shown = key if re.fullmatch(r"[\w -]+", key) else "a key"
+        shown = repr(key)[1:-1] if _is_word(key) else "a key"
         return f"{shown} is not one of {', '.join(Declaration.model_fields)}"
     if key == "region":
         return "region: write four numbers, x, y, width and height, such as 0.5,0,0.5,1"
@@ -139,8 +148,11 @@ def _load(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         # Its own text quotes the line, password included.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        # So does its account of a value that starts with * or !, which it takes for a name.
+        problem = re.sub(r" (['\"]).{3,}\1", "", str(error.problem))
+        advice = "; indent with spaces" if "'\\t'" in problem else ""
         raise InvalidInputError(
-            f"{path}, line {line}, is not valid YAML: {error.problem}"
+            f"{path}, line {line}, is not valid YAML: {problem}{advice}"
         ) from None
     except yaml.YAMLError:
         raise InvalidInputError(f"{path} is not text in UTF-8 or UTF-16") from None

@@ -59,6 +59,8 @@ def enroll(
         named = {each for entry in entries for each in entry.watchlists}
         for new in sorted(named - {each.watchlist_id for each in client.watchlists()}):
             output.note(f"The watchlist {new!r} is new.")
+        if ignored := sorted({column for entry in entries for column in entry.extra}):
+            output.note(f"These columns are not used: {', '.join(ignored)}.")
         outcomes: Counter[str] = Counter()
         for done, (entry, result) in enumerate(send_entries(client, entries, replace), 1):
             progress("Enrolling", done / len(entries))
@@ -95,8 +97,13 @@ def send_entries(
     def person(entry: Entry, afresh: bool) -> "Enrollee":
         if entry.error:
             raise InvalidInputError(entry.error)
+        if entry.person_id != shown_name(entry.person_id):
+            # Replacing the odd bytes could give two people one id.
+            raise InvalidInputError(
+                "the id is not UTF-8, or holds a control character; rename the file, or give --id"
+            )
         return Enrollee(
-            person_id=shown_name(entry.person_id),
+            person_id=entry.person_id,
             name=entry.name,
             watchlists=entry.watchlists,
             replace=afresh,

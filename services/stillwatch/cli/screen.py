@@ -1,5 +1,7 @@
 """`stillwatch screen`."""
 
+import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,7 +44,9 @@ def screen(
     as_json: Json = False,
 ) -> None:
     """Raise one alert for each listed person who passes. A summary follows, on standard error."""
-    scope, live = scope_of(lists, rate, camera), "://" in source
+    # A mistyped address is refused as one, since a missing file's name would be repeated.
+    mistyped = bool(re.search(r":.*[@?=]", source)) and not os.path.exists(source)  # noqa: PTH110
+    scope, live = scope_of(lists, rate, camera), "://" in source or mistyped
     name = shown_address(source) if live else source
     if annotate:
         _check_annotating(source, annotate, live)
