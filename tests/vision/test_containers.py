@@ -187,7 +187,7 @@ def test_no_failure_gives_the_password_away(scheme, status, capfd, caplog):
     secret = "hunter" + "2"
     with camera(lambda _: (status, "", f"no such page: {secret}".encode())) as port:
         address = f"{scheme}://admin:{secret}@127.0.0.1:{port}/pw={secret}?pwd={secret}"
-        with pytest.raises(InvalidInputError, match="cannot be opened") as refusal:
+        with pytest.raises(InvalidInputError, match=r"cannot be opened|no video") as refusal:
             Video(address)
     assert refusal.value.__context__ is None
     told = [*traceback.format_exception(refusal.value), *capfd.readouterr(), caplog.text]

@@ -11,6 +11,7 @@ import typer
 from stillwatch.cli.connection import connect, in_bulk
 from stillwatch.cli.options import Json, Lists, Server
 from stillwatch.cli.output import Output, counted, progress_bars, who
+from stillwatch.dates import parse_expiry
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.files import photo_bytes
 from stillwatch.identifiers import shown_name
@@ -34,6 +35,11 @@ def enroll(
     ] = "",
     name: Annotated[str, typer.Option(help="That person's name.")] = "",
     lists: Lists = None,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why these people are listed.")] = "",
+    expires: Annotated[
+        str,
+        typer.Option(metavar="DATE", help="Erase them after this day, such as 2028-01-31."),
+    ] = "",
     replace: Annotated[
         bool, typer.Option("--replace", help="Drop the faces that these people have.")
     ] = False,
@@ -43,12 +49,15 @@ def enroll(
     """Add people to the watchlists, or photos to people."""
     from stillwatch.v1.enrollment_pb2 import Outcome
 
+    expire_time = parse_expiry(expires)
     with connect(server, as_json) as (client, output), progress_bars() as progress:
         entries = [
             changed(
                 entry,
                 person_id=person_id or entry.person_id,
                 name=name or entry.name,
+                reason=reason or entry.reason,
+                expires=expire_time or entry.expires,
                 watchlists=(*entry.watchlists, *(lists or ())),
             )
             for entry in _entries(paths, output)
@@ -106,6 +115,8 @@ def send_entries(
             person_id=entry.person_id,
             name=entry.name,
             watchlists=entry.watchlists,
+            reason=entry.reason,
+            expire_time=entry.expires,
             replace=afresh,
         )
 
