@@ -1,0 +1,80 @@
+"""Putting events in the outbox, inside the transaction that makes them true."""
+
+import time
+import uuid
+from collections.abc import Callable, Sequence
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.identifiers import person_key
+from stillwatch.registry.tables.outbox import disclosures, outbox, receivers
+from stillwatch.registry.tables.people import memberships
+from stillwatch.v1.alerts_pb2 import Alert
+
+ALERT, REVIEW, ERASURE = EVENT_TYPES = ("alert.created", "alert.reviewed", "person.erased")
+
+_SUBSCRIPTIONS = sql.select(
+    receivers.c.receiver_id, receivers.c.event_types, receivers.c.watchlists
+)
+
+
+def announce_alert(db: Connection, alert: Alert) -> None:
+    _announce(db, ALERT, alert.person_id, alert_id=alert.alert_id)
+
+
+def announce_review(db: Connection, alert: Alert) -> None:
+    """An alert with no review is one whose review has been undone."""
+    review = alert.review.SerializeToString()
+    _announce(db, REVIEW, alert.person_id, alert_id=alert.alert_id, review=review)
+
+
+def announce_erasure(db: Connection, person_id: str) -> None:
+    """Before the person is deleted, while their lists still say who is to hear of it."""
+    _announce(db, ERASURE, person_id, erased_id=person_id)
+
+
+def drop_events(db: Connection, before: float) -> int:
+    """Give up on older ones, erasures above all: no alert's expiry takes those with it."""
+    return db.execute(sql.delete(outbox).where(outbox.c.created < before)).rowcount
+
+
+def on_announcement(engine: sql.Engine, wake: Callable[[], object]) -> None:
+    """Have `wake` called at each new event, on its transaction's thread and before the commit."""
+    engine.update_execution_options(on_announcement=wake)
+
+
+def new_event_id() -> str:
+    return f"evt_{uuid.uuid4().hex}"
+
+
+def _announce(db: Connection, event_type: str, person_id: str, **content: object) -> None:
+    wanting = {
+        name: set(lists.splitlines())
+        for name, types, lists in db.execute(_SUBSCRIPTIONS)
+        if not types or event_type in types.splitlines()
+    }
+    audience = [name for name, lists in wanting.items() if not lists]
+    if len(audience) < len(wanting):
+        audience += _limited_audience(db, event_type, person_key(person_id), wanting)
+    if audience:
+        event = {"event_id": new_event_id(), "event_type": event_type, "created": time.time()}
+        db.execute(
+            sql.insert(outbox), [{"receiver_id": name, **event, **content} for name in audience]
+        )
+        if wake := db.get_execution_options().get("on_announcement"):
+            wake()
+
+
+def _limited_audience(
+    db: Connection, event_type: str, key: int, wanting: dict[str, set[str]]
+) -> Sequence[str]:
+    """Those of the receivers of some lists only who are to hear this of the person."""
+    own = set(db.scalars(sql.select(memberships.c.watchlist_id).where(memberships.c.key == key)))
+    told = set(db.scalars(sql.select(disclosures.c.receiver_id).where(disclosures.c.key == key)))
+    listed = [name for name, lists in wanting.items() if lists & own]
+    if event_type == ERASURE:
+        return [name for name, lists in wanting.items() if lists and name in {*listed, *told}]
+    if new := [{"key": key, "receiver_id": name} for name in listed if name not in told]:
+        db.execute(sql.insert(disclosures), new)
+    return listed
