@@ -4,7 +4,10 @@ import hashlib
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller
+from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller, Role
+
+KEYS_FRESH_SECONDS = 0.5
+"""How long a gateway goes by its copy of the keys."""
 
 
 class Credentials(NamedTuple):
@@ -25,6 +28,10 @@ STILLWATCH = Caller(name="stillwatch", role=ROLE_ADMIN)
 
 credentials: ContextVar[Credentials] = ContextVar("credentials")
 caller: ContextVar[Caller] = ContextVar("caller", default=STILLWATCH)
+
+
+def role_name(role: Role.ValueType) -> str:
+    return Role.Name(role).removeprefix("ROLE_").lower().replace("_", "-")
 
 
 def hashed(secret: str) -> str:

@@ -1,7 +1,7 @@
 """Every setting. Each is read from the STILLWATCH_ variable of the same name."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
@@ -55,6 +55,18 @@ class Settings(BaseSettings):
     internal_token: Annotated[SecretStr, Field(min_length=16)] | None = None
     requests_per_second: float = Field(default=500, ge=1)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    _private: bool = False
+
+    def for_one_command(self) -> Self:
+        """For a whole site in this process, on a socket that only this user can reach."""
+        settings = self.model_copy(update={"nats_url": None, "channels": ""})
+        settings._private = True
+        return settings
+
+    @property
+    def private(self) -> bool:
+        return self._private
 
     @property
     def model_files(self) -> Models:

@@ -1,7 +1,11 @@
 """Putting any of the six services into one process."""
 
 import asyncio
+import hmac
 import importlib
+from dataclasses import replace
+from stillwatch.callers import credentials, hashed
+from stillwatch.errors import NoKeyError
 import tempfile
 import threading
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -38,7 +42,8 @@ async def assembled(
         services = {}
         for name in names:
             opened = importlib.import_module(f"stillwatch.{name}.service").open_service
-            services[name] = await stack.enter_async_context(opened(bus, settings))
+            service = await stack.enter_async_context(opened(bus, settings))
+            services[name] = service if service.on_grpc else _behind_token(service, settings)
         # Calls end before the services that they use are closed.
         stack.push_async_callback(bus.hang_up)
         yield bus, services
@@ -46,15 +51,26 @@ async def assembled(
 
 def grpc_endpoints(services: dict[str, Service]) -> Sequence[Endpoint]:
     """A process with a gateway offers the public API alone."""
-    if "gateway" in services:
-        return services["gateway"].on_grpc or ()
-    return [endpoint for service in services.values() for endpoint in service.on_bus]
+    offered = [services["gateway"]] if "gateway" in services else services.values()
+    return [endpoint for service in offered for endpoint in service.on_grpc]
+
+
+def _behind_token(service: Service, settings: Settings) -> Service:
+    """Its own calls know nothing of keys, so on gRPC they need the internal token."""
+
+    async def admit() -> None:
+        token, given = settings.internal_token, hashed(credentials.get().secret)
+        if token is None or not hmac.compare_digest(hashed(token.get_secret_value()), given):
+            raise NoKeyError("this port takes only calls that present STILLWATCH_INTERNAL_TOKEN")
+
+    guarded = [each.through(lambda method: replace(method, admit=admit)) for each in service.on_bus]
+    return replace(service, on_grpc=guarded)
 
 
 @contextmanager
 def embedded_site(settings: Settings) -> Iterator[str]:
     """Run a whole site in the background, and give its address: a socket private to this user."""
-    settings = settings.model_copy(update={"nats_url": None, "channels": ""})
+    settings = settings.for_one_command()
     started: Future[None] = Future()
     stop: Future[None] = Future()
 

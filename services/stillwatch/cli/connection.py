@@ -35,7 +35,8 @@ def connect(
             from stillwatch.settings import read_settings
 
             server = stack.enter_context(embedded_site(read_settings()))
-        client = stack.enter_context(Client(server))
+        key, ca = (os.environ.get(f"STILLWATCH_{name}", "") for name in ("KEY", "CA"))
+        client = stack.enter_context(Client(server, key, ca))
         wanted = "" if rebuilding else os.environ.get("STILLWATCH_RECOGNIZER")
         if wanted and wanted != (active := client.status().active.recognizer):
             output.note(

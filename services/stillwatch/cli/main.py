@@ -16,6 +16,8 @@ from stillwatch.cli.cameras import cameras, list_cameras
 from stillwatch.cli.enroll import enroll
 from stillwatch.cli.evaluate import evaluate
 from stillwatch.cli.identify import compare, identify, verify
+from stillwatch.cli.audit import audit
+from stillwatch.cli.keys import keys, list_keys
 from stillwatch.cli.options import Json, Server
 from stillwatch.cli.people import list_people, list_watchlists, lists, people
 from stillwatch.cli.receivers import list_receivers, receivers
@@ -69,7 +71,7 @@ def _listing_by_default(group: typer.Typer, listing: Callable[..., None]) -> typ
 
 for command in (
     *(enroll, identify, verify, compare, screen, calibrate, rebuild, status, evaluate),
-    *(serve, backup, restore, migrate),
+    *(audit, serve, backup, restore, migrate),
 ):
     app.command()(command)
 app.add_typer(_listing_by_default(people, list_people), name="people")
@@ -77,6 +79,7 @@ app.add_typer(_listing_by_default(lists, list_watchlists), name="lists")
 app.add_typer(_listing_by_default(cameras, list_cameras), name="cameras")
 app.add_typer(_listing_by_default(alerts, list_alerts), name="alerts")
 app.add_typer(_listing_by_default(receivers, list_receivers), name="receivers")
+app.add_typer(_listing_by_default(keys, list_keys), name="keys")
 
 
 def main() -> None:

@@ -42,6 +42,20 @@ Rate = Annotated[
         help="How often a stranger may be matched, such as 0.1%, if not the site's rate.",
     ),
 ]
+Time = Annotated[str, typer.Option(metavar="TIME", help="Such as 2027-01-31 or 2027-01-31T18:00.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="No more than this many.")]
+
+
+def parse_period(since: str, until: str) -> dict[str, Any]:
+    """A filter's `since` and `until`, where given. A day with no time counts whole."""
+    from stillwatch.dates import parse_time
+    from stillwatch.timestamps import timestamp
+
+    return {
+        name: timestamp(parse_time(text, end_of_day=name == "until").timestamp())
+        for name, text in {"since": since, "until": until}.items()
+        if text
+    }
 
 
 def parse_rate(text: str) -> float:

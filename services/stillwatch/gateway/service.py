@@ -9,6 +9,10 @@ from stillwatch.gateway.enrollment import Enrollment
 from stillwatch.gateway.recognition import Recognition
 from stillwatch.gateway.site import Site
 from stillwatch.gateway.uploads import Uploads
+from stillwatch.gateway.guard import Guard
+from stillwatch.v1 import audit_pb2, keys_pb2
+from stillwatch.v1.audit_pb2_grpc import AuditServiceStub
+from stillwatch.v1.keys_pb2_grpc import KeyServiceStub
 from stillwatch.settings import Settings
 from stillwatch.v1 import (
     alerts_pb2,
@@ -32,10 +36,8 @@ from stillwatch.v1.reviews_pb2_grpc import ReviewServiceStub
 
 @asynccontextmanager
 async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
-    uploads = Uploads(bus.peer)
-    yield Service(
-        on_bus=[Endpoint(upload_pb2, "UploadService", uploads, routes=[bus.peer])],
-        on_grpc=[
+    uploads, guard = Uploads(bus.peer), Guard(bus, settings)
+    public = [
             Endpoint(enrollment_pb2, "EnrollmentService", Enrollment(bus, uploads)),
             Endpoint(recognition_pb2, "RecognitionService", Recognition(bus, uploads)),
             Endpoint(site_pb2, "SiteService", Site(bus, uploads, settings.model_files)),
@@ -44,6 +46,11 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
             Endpoint(reviews_pb2, "ReviewService", ReviewServiceStub(bus.channel())),
             Endpoint(receivers_pb2, "ReceiverService", ReceiverServiceStub(bus.channel())),
             Endpoint(cameras_pb2, "CameraService", CameraServiceStub(bus.channel())),
-        ],
-        prepare=lambda: QueryServiceStub(bus.channel()).PrepareQuery(PrepareQueryRequest()),
+ Endpoint(keys_pb2, "KeyService", KeyServiceStub(bus.channel())),
+ Endpoint(audit_pb2, "AuditService", AuditServiceStub(bus.channel())),
+]
+    yield Service(
+        on_bus=[Endpoint(upload_pb2, "UploadService", uploads, routes=[bus.peer])],
+        on_grpc=[endpoint.through(guard.around) for endpoint in public],
+        prepare=guard.keyring.check_start,
     )

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from pathlib import Path
-from typing import Self, TypeVar
+from importlib import import_module
+from typing import Any, Self, TypeVar
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -54,6 +55,10 @@ class Database:
 
         return await self._run(self._writer, locked)
 
+    async def append(self, table: sql.Table, rows: list[dict[str, Any]]) -> None:
+        """Commit those of the rows that are not there yet. It needs no turn among the writers."""
+        await self.read(lambda db: db.execute(_insert_new(db.dialect.name, table), rows))
+
     def close(self) -> None:
         self._readers.shutdown(cancel_futures=True)
         self._writer.shutdown(cancel_futures=True)
@@ -98,6 +103,11 @@ def writing(method: Transaction[StoreT, Request, T]) -> Handler[StoreT, Request,
         return store.database.write(lambda db: method(store, db, request))
 
     return handler
+
+
+@functools.cache
+def _insert_new(dialect: str, table: sql.Table) -> Any:
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
 
 
 @contextmanager

@@ -22,6 +22,9 @@ from stillwatch.registry.records import Records
 from stillwatch.registry.retention import Retention
 from stillwatch.registry.reviews import Reviews
 from stillwatch.registry.visits import Visits
+from stillwatch.registry.audit import Audit
+from stillwatch.registry.keys import Keys
+from stillwatch.v1 import admission_pb2, audit_pb2, keys_pb2
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
 from stillwatch.v1 import (
@@ -52,6 +55,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
         layouts = Layouts(database, queries, embedded)
         visits = Visits(database, settings, alerts.wake_watchers)
         receivers, retention = Receivers(database, bus, settings), Retention(database, settings)
+        keys, audit = Keys(database), Audit(database)
         await retention.sweep()
         yield Service(
             [
@@ -60,6 +64,9 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
                 Endpoint(reviews_pb2, "ReviewService", Reviews(database, settings)),
                 Endpoint(receivers_pb2, "ReceiverService", receivers),
                 Endpoint(cameras_pb2, "CameraService", Cameras(database, bus)),
+                Endpoint(keys_pb2, "KeyService", keys),
+                Endpoint(audit_pb2, "AuditService", audit),
+                Endpoint(admission_pb2, "AdmissionService", keys, audit),
                 Endpoint(leases_pb2, "LeaseService", Leases(database)),
                 Endpoint(registry_pb2, "QueryService", queries),
                 Endpoint(registry_pb2, "LayoutService", layouts),

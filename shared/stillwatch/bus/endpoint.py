@@ -4,11 +4,14 @@ import logging
 import re
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import ModuleType
-from typing import Any
+from copy import copy
+from functools import cached_property
+from stillwatch.v1 import access_pb2
+from typing import Any, Self, cast
 
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
@@ -45,6 +48,13 @@ class Method:
     handler: Callable[[Any], Any]
     """Takes the request or an async iterator of them; is a coroutine or an async generator."""
     descriptor: MethodDescriptor
+    admit: Callable[[], Awaitable[object]] | None = None
+    """Refuses a stranger from outside, before their request is read."""
+
+    @cached_property
+    def access(self) -> access_pb2.Access:
+        options: Any = self.descriptor.GetOptions()
+        return cast(access_pb2.Access, options.Extensions[access_pb2.access])
 
     @contextmanager
     def observed(self) -> Iterator[None]:
@@ -79,12 +89,14 @@ class Endpoint:
         self,
         module: ModuleType,
         service: str,
-        implementation: object,
-        *,
+        *implementations: object,
         routes: Sequence[str] = ("",),
         capacity: int = 256,
     ) -> None:
-        """On the bus it answers on each of `routes`, and is busy beyond `capacity` calls."""
+        """Each method is that of the first of `implementations` to have it.
+
+        On the bus it answers on each of `routes`, and is busy beyond `capacity` calls.
+        """
         descriptor = module.DESCRIPTOR.services_by_name[service]
         self.name: str = descriptor.full_name
         self.routes = routes
@@ -95,11 +107,22 @@ class Endpoint:
                 GetMessageClass(method.input_type),
                 method.client_streaming,
                 method.server_streaming,
-                getattr(implementation, method.name),
+                _first(implementations, method.name),
                 method,
             )
             for method in descriptor.methods
         ]
+
+    def through(self, wrap: Callable[[Method], Method]) -> Self:
+        """A copy, with each method wrapped."""
+        wrapped = copy(self)
+        wrapped.methods = [*map(wrap, self.methods)]
+        return wrapped
+
+
+def _first(implementations: Sequence[object], name: str) -> Any:
+    having = [each for each in implementations if hasattr(each, name)]
+    return getattr((having or implementations)[0], name)
 
 
 @dataclass(frozen=True)
@@ -107,8 +130,8 @@ class Service:
     """All that one of the six services offers."""
 
     on_bus: Sequence[Endpoint]
-    on_grpc: Sequence[Endpoint] | None = None
-    """Where it differs from what is on the bus."""
+    on_grpc: Sequence[Endpoint] = ()
+    """The gateway's public API. Another service's port offers what it has on the bus."""
     duties: Sequence[Callable[[], Any]] = field(default_factory=tuple)
     """Coroutines that run for as long as a server does. A one-off command does without them."""
     is_ready: Callable[[], bool] = lambda: True

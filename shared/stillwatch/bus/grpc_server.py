@@ -8,11 +8,12 @@ from typing import Any
 from urllib.parse import unquote
 
 import grpc
+from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from stillwatch.bus.endpoint import REQUEST_ID_HEADER, Endpoint, Method, begin_call
-from stillwatch.errors import NotReadyError, StillwatchError
+from stillwatch.errors import InvalidInputError, NotReadyError, StillwatchError
 from stillwatch.limits import MOST_GRPC_MESSAGE_BYTES
 
 OPTIONS = [
@@ -104,27 +105,42 @@ class GrpcServer:
 
 
 def _handler(method: Method) -> "grpc.RpcMethodHandler[Any, Any]":
-    async def answer(request: Any, context: Context) -> Any:
+    """On the wire, one request is a stream of one. Taken so, it is read only after `admit`."""
+
+    async def parsed(bodies: AsyncIterator[bytes]) -> AsyncIterator[Message]:
+        async for body in bodies:
+            yield _parsed(method, body)
+
+    async def request_of(bodies: Any, context: Context) -> Any:
+        if method.admit:
+            await method.admit()
+        return parsed(bodies) if method.streams_requests else _parsed(method, await context.read())
+
+    async def answer(bodies: Any, context: Context) -> Any:
         async with _answering(method, context):
-            return await method.handler(request)
+            return (await method.handler(await request_of(bodies, context))).SerializeToString()
 
-    async def stream(request: Any, context: Context) -> None:
-        async with _answering(method, context), aclosing(method.handler(request)) as responses:
+    async def stream(bodies: Any, context: Context) -> None:
+        async with (
+            _answering(method, context),
+            aclosing(method.handler(await request_of(bodies, context))) as responses,
+        ):
             async for response in responses:
-                await context.write(response)
+                await context.write(response.SerializeToString())
 
-    kinds = (
-        "stream" if many else "unary"
-        for many in (method.streams_requests, method.streams_responses)
-    )
-    handler: grpc.RpcMethodHandler[Any, Any] = getattr(
-        grpc, "{}_{}_rpc_method_handler".format(*kinds)
-    )(
-        stream if method.streams_responses else answer,
-        request_deserializer=method.request_class.FromString,
-        response_serializer=lambda response: response.SerializeToString(),
-    )
-    return handler
+    if method.streams_responses:
+        return grpc.stream_stream_rpc_method_handler(stream)
+    return grpc.stream_unary_rpc_method_handler(answer)
+
+
+def _parsed(method: Method, body: object) -> Message:
+    if not isinstance(body, bytes):
+        raise InvalidInputError("the call brought no request")
+    try:
+        return method.request_class.FromString(body)
+    except DecodeError:
+        name = method.request_class.DESCRIPTOR.full_name
+        raise InvalidInputError(f"the request is not a well-formed {name}") from None
 
 
 @asynccontextmanager

@@ -76,7 +76,7 @@ class KeyServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RevokeKey(self, request, context):
-        """Ends a key for good, and within seconds the streams that it has open.
+        """Ends a key for good. Once it returns, no gateway takes the key or sends more on its streams.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -38,7 +38,7 @@ class KeyServiceStub:
     ListKeys: _grpc.UnaryUnaryMultiCallable[_keys_pb2.ListKeysRequest, _keys_pb2.ListKeysResponse]
     """Every key, revoked ones too, oldest first."""
     RevokeKey: _grpc.UnaryUnaryMultiCallable[_keys_pb2.RevokeKeyRequest, _keys_pb2.RevokeKeyResponse]
-    """Ends a key for good, and within seconds the streams that it has open."""
+    """Ends a key for good. Once it returns, no gateway takes the key or sends more on its streams."""
     GetCaller: _grpc.UnaryUnaryMultiCallable[_keys_pb2.GetCallerRequest, _keys_pb2.GetCallerResponse]
     """Whom this call's own key stands for."""
 
@@ -52,7 +52,7 @@ class KeyServiceAsyncStub(KeyServiceStub):
     ListKeys: _aio.UnaryUnaryMultiCallable[_keys_pb2.ListKeysRequest, _keys_pb2.ListKeysResponse]  # type: ignore[assignment]
     """Every key, revoked ones too, oldest first."""
     RevokeKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.RevokeKeyRequest, _keys_pb2.RevokeKeyResponse]  # type: ignore[assignment]
-    """Ends a key for good, and within seconds the streams that it has open."""
+    """Ends a key for good. Once it returns, no gateway takes the key or sends more on its streams."""
     GetCaller: _aio.UnaryUnaryMultiCallable[_keys_pb2.GetCallerRequest, _keys_pb2.GetCallerResponse]  # type: ignore[assignment]
     """Whom this call's own key stands for."""
 
@@ -81,7 +81,7 @@ class KeyServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _keys_pb2.RevokeKeyRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_keys_pb2.RevokeKeyResponse, _abc.Awaitable[_keys_pb2.RevokeKeyResponse]]:
-        """Ends a key for good, and within seconds the streams that it has open."""
+        """Ends a key for good. Once it returns, no gateway takes the key or sends more on its streams."""
 
     @_abc_1.abstractmethod
     def GetCaller(

@@ -1,0 +1,78 @@
+"""`stillwatch keys`."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import typer
+
+from stillwatch.cli.connection import connect
+from stillwatch.cli.options import Json, Lists, Server
+from stillwatch.cli.output import local_time
+from stillwatch.errors import InvalidInputError
+
+keys = typer.Typer(help="Make and revoke API keys.")
+
+
+def _role(key: Any) -> str:
+    from stillwatch.callers import role_name
+
+    return role_name(key.role)
+
+
+KEY: dict[str, Callable[[Any], object]] = {
+    "id": lambda key: key.key_id,
+    "holder": lambda key: key.holder,
+    "role": _role,
+    "lists": lambda key: ", ".join(key.watchlists) or "all",
+    "made": lambda key: local_time(key.create_time),
+    "revoked": lambda key: local_time(key.revoke_time) if key.HasField("revoke_time") else "",
+}
+
+
+@keys.command("list")
+def list_keys(server: Server = "", as_json: Json = False) -> None:
+    """List the keys, revoked ones too."""
+    with connect(server, as_json) as (client, output):
+        output.table(client.keys(), KEY, "There are no keys, so calls on loopback need none.")
+
+
+@keys.command()
+def create(
+    holder: Annotated[str, typer.Argument(help="Who holds it, as the audit log will name them.")],
+    role: Annotated[Literal["admin", "operator", "read-only"], typer.Option()],
+    lists: Lists = None,
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Make a key, and print it once. --list limits it to some watchlists."""
+    from stillwatch.v1.access_pb2 import Role
+
+    with connect(server, as_json) as (client, output):
+        first = not client.keys()
+        number = Role.Value(f"ROLE_{role.upper().replace('-', '_')}")
+        made = client.create_key(holder, number, lists or ())
+        output.result(made.secret, made, key_id=made.key.key_id)
+        output.note(
+            f"That is the {role} key of {made.key.holder}, with the id {made.key.key_id}. It is "
+            "not shown again. Give it to the console, or set it as STILLWATCH_KEY."
+            + " From now on, every call to a gateway needs a key." * first
+        )
+
+
+@keys.command()
+def revoke(
+    key: Annotated[str, typer.Argument(help="Its id, or its holder if they have only one.")],
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """End a key for good."""
+    with connect(server, as_json) as (client, output):
+        held = [
+            each.key_id
+            for each in client.keys()
+            if key in (each.key_id, each.holder) and not each.HasField("revoke_time")
+        ]
+        if len(held) > 1:
+            raise InvalidInputError(f"{key} holds several keys; name one of {', '.join(held)}")
+        revoked = client.revoke_key(held[0] if held else key)
+        output.result(f"Revoked the key {revoked.key_id} of {revoked.holder}.", revoked)

@@ -1,0 +1,159 @@
+"""Putting calls into the audit log."""
+
+import asyncio
+import json
+import re
+import unicodedata
+import uuid
+from collections.abc import Iterator
+from collections import deque
+from contextlib import suppress
+from stillwatch.bus.endpoint import Method
+from stillwatch.errors import TRANSIENT, ForbiddenError, StillwatchError
+from typing import Any
+
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import Message
+
+from stillwatch.bus.bus import Bus
+from stillwatch.callers import caller, credentials
+from stillwatch.gateway.photos import persist
+from stillwatch.identifiers import shown_name
+from stillwatch.limits import MOST_ID_CHARACTERS
+from stillwatch.logs import request_id
+from stillwatch.v1.access_pb2 import ACTION_CHANGED, ACTION_EXPORTED, ACTION_SEARCHED, ACTION_VIEWED, Action
+from stillwatch.v1.admission_pb2 import AppendAuditRequest
+from stillwatch.v1.admission_pb2_grpc import AdmissionServiceStub
+from stillwatch.v1.audit_pb2 import AuditEntry
+
+NAMED = re.compile(r"\w+_ids?|watchlists?|camera|holder|recognizer|false_alarm_rate|paths")
+"""The fields whose values are logged, beside switches and choices. No other can get in."""
+
+MISPLACED_SECRET = re.compile(r"://|stillwatch_\w{8}_\w{64}")
+MOST_DETAILS_CHARACTERS = 10_000
+
+READS = (ACTION_VIEWED, ACTION_SEARCHED, ACTION_EXPORTED)
+
+
+def entry_for(method: str, action: Action.ValueType, request: Message) -> AuditEntry:
+    entry = AuditEntry(
+        actor=caller.get().name,
+        key_id=caller.get().key_id,
+        action=action,
+        method=method,
+        request_id=request_id.get(),
+        address=_text(credentials.get().address),
+    )
+    entry.time.GetCurrentTime()
+    details = []
+    for field, value in _values(request):
+        if field.name == "person_id" and not entry.person_id:
+            entry.person_id = _text(value)
+        elif field.enum_type:
+            choice = field.enum_type.values_by_number.get(value)
+            details.append(f"{field.name}={choice.name if choice else value}")
+        elif NAMED.fullmatch(field.name):
+            text = _text(str(value))
+            plain = re.fullmatch(r"[\w.-]+", text)
+            details.append(f"{field.name}={text if plain else json.dumps(text, ensure_ascii=False)}")
+        elif value is True or action == ACTION_CHANGED:
+            details.append(field.name)
+    entry.details = " ".join(dict.fromkeys(details))[:MOST_DETAILS_CHARACTERS]
+    return entry
+
+
+def _values(message: Message) -> Iterator[tuple[FieldDescriptor, Any]]:
+    for field, value in message.ListFields():
+        for each in value if field.is_repeated else [value]:
+            if isinstance(each, Message) and each.DESCRIPTOR.name != "Timestamp":
+                yield from _values(each)
+            else:
+                yield field, each
+
+
+def _text(given: str) -> str:
+    """A request is logged before it is checked, so this may be anything."""
+    text = shown_name(unicodedata.normalize("NFC", given[: 4 * MOST_ID_CHARACTERS]).strip())
+    return "(withheld)" if MISPLACED_SECRET.search(text) else text[:MOST_ID_CHARACTERS]
+
+
+class AuditLog:
+    """Entries that come while one commit is under way share the next."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._registry = AdmissionServiceStub(bus.channel())
+        self._gathering: AppendAuditRequest | None = None
+        self._last: asyncio.Task[None] | None = None
+
+    def append(self, entry: AuditEntry) -> asyncio.Future[None]:
+        """What it returns is done once the entry is committed. Await it through a shield."""
+        if self._gathering is None or self._last is None:
+            self._gathering = AppendAuditRequest()
+            self._last = asyncio.create_task(self._commit(self._gathering, self._last))
+            self._last.add_done_callback(lambda done: done.cancelled() or done.exception())
+        self._gathering.entry_ids.append(uuid.uuid4().hex)
+        self._gathering.entries.append(entry)
+        return self._last
+
+    async def _commit(self, batch: AppendAuditRequest, before: asyncio.Task[None] | None) -> None:
+        if before and not before.done():
+            # Not for long: it may be waiting for a registry replica that has died.
+            await asyncio.wait([before], timeout=0.1)
+        self._gathering = None
+        await persist(lambda: self._registry.AppendAudit(batch))
+
+
+class Trail:
+    """One call's entries. A change waits for its entry; a read's answer does."""
+
+    def __init__(self, log: AuditLog, method: Method) -> None:
+        self._log, self._name = log, method.descriptor.name
+        self._action = method.access.action
+        self._last: AuditEntry | None = None
+        self._unanswered: deque[AuditEntry] = deque()
+        self._commits: set[asyncio.Future[None]] = set()
+
+    async def note(self, request: Message) -> None:
+        if not self._action:
+            return
+        entry, first = entry_for(self._name, self._action, request), self._last is None
+        # A thousand photos for calibration are one change.
+        if first or self._action != ACTION_CHANGED or entry.details != self._details:
+            self._commits.add(self._log.append(entry))
+        self._last = entry
+        self._unanswered.append(entry)
+        # The later items of a bulk call are committed long before their faces have been found.
+        if first and self._action not in READS:
+            await self.written()
+
+    def note_answer(self, response: Any) -> None:
+        """An item of a bulk call fails alone."""
+        if "failure" in response.DESCRIPTOR.fields_by_name and self._unanswered:
+            entry = self._unanswered.popleft()
+            if response.failure.code:
+                self._note_failure(entry, response.failure.code)
+
+    async def refused(self, request: Message) -> None:
+        self._note_failure(entry_for(self._name, self._action, request), ForbiddenError.code)
+        await self.written()
+
+    async def failed(self, error: StillwatchError) -> None:
+        if self._last:
+            self._note_failure(self._last, error.code)
+        # An outage is reported at once; its entry follows if it can.
+        if not isinstance(error, TRANSIENT):
+            with suppress(StillwatchError):
+                await self.written()
+
+    async def written(self) -> None:
+        while self._commits:
+            await asyncio.shield(self._commits.pop())
+
+    @property
+    def _details(self) -> str:
+        return self._last.details if self._last else ""
+
+    def _note_failure(self, entry: AuditEntry, code: str) -> None:
+        entry.failure = code
+        entry.time.GetCurrentTime()
+        self._commits.add(self._log.append(entry))

@@ -1,0 +1,72 @@
+"""Telling who is calling, from a copy of the keys that is never more than a moment old."""
+
+import asyncio
+import getpass
+import math
+import time
+from contextlib import suppress
+
+from stillwatch.bus.bus import Bus
+from stillwatch.callers import KEYS_FRESH_SECONDS, credentials, hashed
+from stillwatch.errors import NoKeyError, NotReadyError
+from stillwatch.gateway.photos import persist
+from stillwatch.settings import Settings
+from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller
+from stillwatch.v1.admission_pb2 import ReadKeysRequest, ReadKeysResponse
+from stillwatch.v1.admission_pb2_grpc import AdmissionServiceStub
+
+HOW_TO_MAKE_ONE = "`stillwatch keys create NAME --role admin` makes one, where the registry runs"
+
+
+class Keyring:
+    def __init__(self, bus: Bus, settings: Settings) -> None:
+        self._registry = AdmissionServiceStub(bus.channel())
+        self._exposed = settings.exposed
+        self._owner = _owner() if settings.private else None
+        self._keys, self._read_at = ReadKeysResponse(), -math.inf
+        self._reading: asyncio.Task[None] | None = None
+
+    async def check_start(self) -> None:
+        if not (await self._current()).callers and self._exposed:
+            raise NotReadyError(
+                f"a gateway that other machines can reach needs an API key; {HOW_TO_MAKE_ONE}"
+            )
+
+    async def caller(self) -> Caller:
+        """Whoever made the call in hand."""
+        if self._owner:
+            return self._owner
+        keys, secret = await self._current(), credentials.get().secret
+        if not secret and not (keys.keys_needed or self._exposed):
+            return Caller(name="local", role=ROLE_ADMIN)
+        if not secret:
+            raise NoKeyError(
+                "this site needs an API key: set STILLWATCH_KEY, or send the header "
+                "`authorization: Bearer KEY`"
+            )
+        if (found := keys.callers.get(hashed(secret))) is None:
+            raise NoKeyError("the API key is not one of this site's, or it has been revoked")
+        return found
+
+    async def _current(self) -> ReadKeysResponse:
+        now = time.monotonic()
+        while self._read_at < now - KEYS_FRESH_SECONDS:
+            # One read serves every call that is waiting.
+            if self._reading is None or self._reading.done():
+                self._reading = asyncio.create_task(persist(self._read))
+                self._reading.add_done_callback(lambda done: done.cancelled() or done.exception())
+            await asyncio.shield(self._reading)
+        return self._keys
+
+    async def _read(self) -> None:
+        began = time.monotonic()
+        self._keys, self._read_at = await self._registry.ReadKeys(ReadKeysRequest()), began
+
+
+def _owner() -> Caller:
+    """Whoever can open the database needs no key."""
+    name = "local"
+    # A container's user may have no name.
+    with suppress(KeyError, OSError):
+        name += f":{getpass.getuser()}"
+    return Caller(name=name, role=ROLE_ADMIN)
