@@ -3,14 +3,12 @@
 import asyncio
 import hmac
 import importlib
-from dataclasses import replace
-from stillwatch.callers import credentials, hashed
-from stillwatch.errors import NoKeyError
 import tempfile
 import threading
 from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
 
 import cv2
 import uvloop
@@ -19,7 +17,9 @@ from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
 from stillwatch.bus.grpc_server import GrpcServer
 from stillwatch.bus.transport import LocalTransport, Transport
+from stillwatch.callers import credentials, hashed
 from stillwatch.cli.options import SERVICES
+from stillwatch.errors import NoKeyError
 from stillwatch.settings import Settings
 
 

@@ -40,11 +40,12 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """List who did what, newest first."""
+    from stillwatch.v1.access_pb2 import Action
     from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest
 
     only = ListAuditEntriesRequest(
         actor=actor,
-        action=f"ACTION_{action.upper()}" if action else None,
+        action=Action.Value(f"ACTION_{(action or 'unspecified').upper()}"),
         person_id=person,
         **parse_period(since, until),
     )

@@ -33,7 +33,7 @@ KEY: dict[str, Callable[[Any], object]] = {
 def list_keys(server: Server = "", as_json: Json = False) -> None:
     """List the keys, revoked ones too."""
     with connect(server, as_json) as (client, output):
-        output.table(client.keys(), KEY, "There are no keys, so calls on loopback need none.")
+        output.table(client.api_keys(), KEY, "There are no keys, so calls on loopback need none.")
 
 
 @keys.command()
@@ -48,14 +48,15 @@ def create(
     from stillwatch.v1.access_pb2 import Role
 
     with connect(server, as_json) as (client, output):
-        first = not client.keys()
+        first = not client.api_keys()
         number = Role.Value(f"ROLE_{role.upper().replace('-', '_')}")
         made = client.create_key(holder, number, lists or ())
         output.result(made.secret, made, key_id=made.key.key_id)
         output.note(
             f"That is the {role} key of {made.key.holder}, with the id {made.key.key_id}. It is "
             "not shown again. Give it to the console, or set it as STILLWATCH_KEY."
-            + " From now on, every call to a gateway needs a key." * first
+            + " From now on, every call to a gateway needs a key."
+            * first
         )
 
 
@@ -69,7 +70,7 @@ def revoke(
     with connect(server, as_json) as (client, output):
         held = [
             each.key_id
-            for each in client.keys()
+            for each in client.api_keys()
             if key in (each.key_id, each.holder) and not each.HasField("revoke_time")
         ]
         if len(held) > 1:

@@ -10,13 +10,13 @@ from typing import Annotated
 import typer
 
 from stillwatch.cli.alerts import alerts, list_alerts
+from stillwatch.cli.audit import audit
 from stillwatch.cli.backup import backup, migrate, restore
 from stillwatch.cli.calibrate import calibrate, rebuild
 from stillwatch.cli.cameras import cameras, list_cameras
 from stillwatch.cli.enroll import enroll
 from stillwatch.cli.evaluate import evaluate
 from stillwatch.cli.identify import compare, identify, verify
-from stillwatch.cli.audit import audit
 from stillwatch.cli.keys import keys, list_keys
 from stillwatch.cli.options import Json, Server
 from stillwatch.cli.people import list_people, list_watchlists, lists, people

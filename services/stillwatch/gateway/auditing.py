@@ -5,23 +5,29 @@ import json
 import re
 import unicodedata
 import uuid
-from collections.abc import Iterator
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
-from stillwatch.bus.endpoint import Method
-from stillwatch.errors import TRANSIENT, ForbiddenError, StillwatchError
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from stillwatch.bus.bus import Bus
+from stillwatch.bus.endpoint import Method
 from stillwatch.callers import caller, credentials
+from stillwatch.errors import TRANSIENT, ForbiddenError, StillwatchError
 from stillwatch.gateway.photos import persist
 from stillwatch.identifiers import shown_name
 from stillwatch.limits import MOST_ID_CHARACTERS
 from stillwatch.logs import request_id
-from stillwatch.v1.access_pb2 import ACTION_CHANGED, ACTION_EXPORTED, ACTION_SEARCHED, ACTION_VIEWED, Action
+from stillwatch.v1.access_pb2 import (
+    ACTION_CHANGED,
+    ACTION_EXPORTED,
+    ACTION_SEARCHED,
+    ACTION_VIEWED,
+    Action,
+)
 from stillwatch.v1.admission_pb2 import AppendAuditRequest
 from stillwatch.v1.admission_pb2_grpc import AdmissionServiceStub
 from stillwatch.v1.audit_pb2 import AuditEntry
@@ -55,7 +61,9 @@ def entry_for(method: str, action: Action.ValueType, request: Message) -> AuditE
         elif NAMED.fullmatch(field.name):
             text = _text(str(value))
             plain = re.fullmatch(r"[\w.-]+", text)
-            details.append(f"{field.name}={text if plain else json.dumps(text, ensure_ascii=False)}")
+            details.append(
+                f"{field.name}={text if plain else json.dumps(text, ensure_ascii=False)}"
+            )
         elif value is True or action == ACTION_CHANGED:
             details.append(field.name)
     entry.details = " ".join(dict.fromkeys(details))[:MOST_DETAILS_CHARACTERS]

@@ -1,14 +1,12 @@
 """What every public call goes through, whatever carries it: key, role, rate and audit log."""
 
-import asyncio
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from aiolimiter import AsyncLimiter
-from google.protobuf.message import Message
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Method
@@ -17,12 +15,9 @@ from stillwatch.errors import TRANSIENT, BusyError, ForbiddenError, StillwatchEr
 from stillwatch.gateway.auditing import AuditLog, Trail
 from stillwatch.gateway.keyring import Keyring
 from stillwatch.settings import Settings
-from stillwatch.v1 import access_pb2
-from stillwatch.v1.audit_pb2 import AuditEntry
 
 BURST_SECONDS = 10
 """A key may start this many seconds' worth of calls at once."""
-
 
 
 class Guard:
@@ -108,5 +103,3 @@ def _refusal(method: Method) -> str:
     if who.watchlists and not access.by_list:
         return f"{name} concerns the whole site, and this key is limited to some watchlists"
     return ""
-
-

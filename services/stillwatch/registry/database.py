@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from pathlib import Path
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import sqlalchemy as sql

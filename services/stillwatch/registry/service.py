@@ -9,10 +9,12 @@ from stillwatch.bus.endpoint import Endpoint, Service
 from stillwatch.recognizers import recognizer_class
 from stillwatch.registry import site
 from stillwatch.registry.alerts import Alerts
+from stillwatch.registry.audit import Audit
 from stillwatch.registry.calibration import CalibrationFaces
 from stillwatch.registry.cameras import Cameras
 from stillwatch.registry.database import Database
 from stillwatch.registry.generations import Generations
+from stillwatch.registry.keys import Keys
 from stillwatch.registry.layouts import Layouts
 from stillwatch.registry.leases import Leases
 from stillwatch.registry.people import People
@@ -22,14 +24,14 @@ from stillwatch.registry.records import Records
 from stillwatch.registry.retention import Retention
 from stillwatch.registry.reviews import Reviews
 from stillwatch.registry.visits import Visits
-from stillwatch.registry.audit import Audit
-from stillwatch.registry.keys import Keys
-from stillwatch.v1 import admission_pb2, audit_pb2, keys_pb2
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
 from stillwatch.v1 import (
+    admission_pb2,
     alerts_pb2,
+    audit_pb2,
     cameras_pb2,
+    keys_pb2,
     leases_pb2,
     people_pb2,
     receivers_pb2,

@@ -6,11 +6,10 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from types import ModuleType
 from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
-from stillwatch.v1 import access_pb2
+from types import ModuleType
 from typing import Any, Self, cast
 
 from google.protobuf.descriptor import MethodDescriptor
@@ -21,6 +20,7 @@ from prometheus_client import Counter, Histogram
 from stillwatch.callers import Credentials, credentials
 from stillwatch.errors import StillwatchError
 from stillwatch.logs import request_id
+from stillwatch.v1 import access_pb2
 
 CALLS = Counter("stillwatch_calls", "Calls answered", ["method", "code"])
 SECONDS = Histogram("stillwatch_call_seconds", "Time to answer a call", ["method"])

@@ -19,7 +19,7 @@ class AccessCalls(Calls):
         request = keys_pb2.CreateKeyRequest(holder=holder, role=role, watchlists=watchlists)
         return ask(self._keys.CreateKey, request)
 
-    def keys(self) -> Sequence[keys_pb2.Key]:
+    def api_keys(self) -> Sequence[keys_pb2.Key]:
         return ask(self._keys.ListKeys, keys_pb2.ListKeysRequest()).keys
 
     def revoke_key(self, key_id: str) -> keys_pb2.Key:
