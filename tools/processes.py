@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import random
+import secrets
 import signal
 import socket
 import subprocess
@@ -21,6 +22,8 @@ from tools.programs import program
 STILLWATCH = str(Path(sys.executable).with_name("stillwatch"))
 PORTS = itertools.cycle(random.SystemRandom().sample(range(20_000, 32_000), 12_000))
 NATS_CONFIG = str(Path(__file__).with_name("nats.conf"))
+NATS_PASSWORD = f"p{secrets.token_hex(16)}"
+"""NATS would read one that starts with a digit as a number."""
 
 
 def free_port() -> int:
@@ -87,6 +90,15 @@ class Process:
                 echo(line)
 
 
+def nats_server(port: int, *options: str) -> Process:
+    command = [program("nats-server"), "-c", NATS_CONFIG, "-p", str(port), *options]
+    return Process(command, {"NATS_PASSWORD": NATS_PASSWORD})
+
+
+def nats_url(port: int) -> str:
+    return f"nats://stillwatch:{NATS_PASSWORD}@127.0.0.1:{port}"
+
+
 class Cluster:
     """The six services on one NATS server, by name. Shards are `classifier-0` and so on."""
 
@@ -96,7 +108,7 @@ class Cluster:
         self.processes: dict[str, Process] = {}
         self.nats_port = free_port()
         self.variables = {
-            "STILLWATCH_NATS_URL": f"nats://127.0.0.1:{self.nats_port}",
+            "STILLWATCH_NATS_URL": nats_url(self.nats_port),
             "STILLWATCH_GRPC_PORT": "0",
             "STILLWATCH_HTTP_PORT": "0",
             **variables,
@@ -115,8 +127,7 @@ class Cluster:
         return str(ready["gateway"]["grpc"])
 
     def start_nats(self) -> None:
-        command = [program("nats-server"), "-c", NATS_CONFIG, "-p", str(self.nats_port)]
-        self.processes["nats"] = Process(command)
+        self.processes["nats"] = nats_server(self.nats_port)
         self.processes["nats"].wait_for("Server is ready")
 
     def start(self, name: str, variables: Mapping[str, str] = {}) -> Process:

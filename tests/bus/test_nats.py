@@ -5,7 +5,7 @@ import pytest
 
 from stillwatch.bus import nats
 from stillwatch.bus.nats import NatsTransport
-from stillwatch.errors import UnavailableError
+from stillwatch.errors import InvalidInputError, NotReadyError, UnavailableError
 from tools.processes import Cluster
 
 
@@ -67,3 +67,28 @@ async def test_subscriptions_outlive_a_restart_of_the_server(cluster, connect):
     async with asyncio.timeout(30):
         while await outcome(caller, "stillwatch.fusion") != b"here":  # noqa: ASYNC110
             await asyncio.sleep(0.05)
+
+
+async def test_the_bus_is_closed_without_its_password(cluster):
+    async with asyncio.timeout(10):
+        reader, writer = await asyncio.open_connection("127.0.0.1", cluster.nats_port)
+        await reader.readline()
+        writer.write(b"CONNECT {}\r\nSUB > 1\r\n")
+        assert b"Authorization Violation" in await reader.readline()
+    writer.close()
+
+
+@pytest.mark.parametrize(
+    ("url", "refusal"),
+    [
+        ("nats://bus.invalid:4222", NotReadyError),
+        ("nats://127.0.0.1:1,nats://bus.invalid", NotReadyError),
+        ("nats://user:se/cret@bus.invalid", InvalidInputError),
+        ("secret", InvalidInputError),
+    ],
+)
+async def test_an_open_or_garbled_address_is_refused_before_connecting(url, refusal, monkeypatch):
+    monkeypatch.setattr(nats.Client, "connect", lambda *_, **__: pytest.fail("it connected"))
+    with pytest.raises(refusal, match="STILLWATCH_NATS_URL") as raised:
+        await NatsTransport.connect(url)
+    assert "cret" not in str(raised.value)

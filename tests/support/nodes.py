@@ -3,8 +3,7 @@
 import time
 
 from tests.support.sites import variables
-from tools.processes import NATS_CONFIG, STILLWATCH, Process, free_port
-from tools.programs import program
+from tools.processes import STILLWATCH, Process, free_port, nats_server, nats_url
 
 NODES = (
     ("gateway-a", "extractor-a", "registry-a", "fusion-a", "classifier-0/2-a", "encoder-a"),
@@ -28,7 +27,7 @@ class Nodes:
         """The processes that have been stopped or killed, for their logs."""
         self._nats_ports = {f"nats-{n}": (free_port(), free_port()) for n in range(len(NODES))}
         self._gateway_ports = {name: free_port() for name in ("gateway-a", "gateway-b")}
-        urls = ",".join(f"nats://127.0.0.1:{port}" for port, _ in self._nats_ports.values())
+        urls = ",".join(nats_url(port) for port, _ in self._nats_ports.values())
         self._variables = variables(home, database_url=database_url, nats_url=urls, http_port=0)
         self.address = "ipv4:" + ",".join(f"127.0.0.1:{p}" for p in self._gateway_ports.values())
         """Of both gateways. A client goes to whichever is up."""
@@ -73,8 +72,7 @@ class Nodes:
         port, route = self._nats_ports[name]
         others = [f"nats://127.0.0.1:{p}" for _, p in self._nats_ports.values() if p != route]
         cluster = ["--cluster", f"nats://127.0.0.1:{route}", "--routes", ",".join(others)]
-        options = ["-c", NATS_CONFIG, "-p", str(port), "--cluster_name", "stillwatch", *cluster]
-        return Process([program("nats-server"), *options])
+        return nats_server(port, "--cluster_name", "stillwatch", *cluster)
 
     def _start_service(self, name):
         service, place = name.split("-")[:2]

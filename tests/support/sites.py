@@ -9,7 +9,7 @@ from stillwatch.cli.assembly import embedded_site
 from stillwatch.client import Client
 from stillwatch.settings import Settings
 from tests.support.resources import real_models
-from tools.processes import STILLWATCH, Cluster
+from tools.processes import STILLWATCH, Cluster, Process
 
 
 def variables(home, **settings):
@@ -54,3 +54,14 @@ def screened(client, source, *arguments, **options):
     """A screening's alerts, and its summary."""
     events = list(client.screen(source, *arguments, **options))
     return [event.alert for event in events if event.HasField("alert")], events[-1].summary
+
+
+@contextmanager
+def served(home, **settings):
+    """Gives the `grpc` and `http` addresses of a `stillwatch serve`, which checks keys."""
+    ports = {"grpc_port": 0, "http_port": 0}
+    process = Process([STILLWATCH, "serve"], variables(home, **ports | settings))
+    try:
+        yield process.ready()
+    finally:
+        process.stop()

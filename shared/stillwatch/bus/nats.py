@@ -12,13 +12,15 @@ import time
 import uuid
 from contextlib import suppress
 from typing import Self
+from urllib.parse import urlsplit
 
 import nats.errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from stillwatch.bus.transport import Responder, Unsubscribe
-from stillwatch.errors import UnavailableError
+from stillwatch.errors import InvalidInputError, NotReadyError, UnavailableError
+from stillwatch.hosts import is_loopback
 from stillwatch.tasks import Tasks
 
 PATIENCE_SECONDS = 4.0
@@ -48,7 +50,7 @@ class NatsTransport:
 
         client = Client()
         await client.connect(
-            urls.split(","),
+            [_checked(url.strip()) for url in urls.split(",")],
             error_cb=report,
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
@@ -138,6 +140,26 @@ class NatsTransport:
         await self._answers.cancel()
         with suppress(nats.errors.Error, OSError):
             await self._client.close()
+
+
+def _checked(url: str) -> str:
+    """Whoever is on the bus can do everything, so it is never open to the network."""
+    try:
+        parts = urlsplit(url)
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        host = None
+    if not host:
+        raise InvalidInputError(
+            "STILLWATCH_NATS_URL is not like nats://user:password@host:4222, with commas between "
+            "several, and only letters and digits in the password"
+        )
+    if not parts.username and not is_loopback(host):
+        raise NotReadyError(
+            f"STILLWATCH_NATS_URL has no credentials for {host}, and whoever reaches NATS needs "
+            "no API key: give NATS a user, and write nats://user:password@host:4222"
+        )
+    return url
 
 
 def _own(name: str, subject: str) -> str:
