@@ -1,7 +1,6 @@
 """The extractor's calls."""
 
 import asyncio
-import math
 import threading
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
@@ -10,10 +9,10 @@ from dataclasses import replace
 from stillwatch.addresses import shown_address
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
-from stillwatch.bus.flows import failure_of
-from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.errors import InvalidInputError
 from stillwatch.extractor.footage import open_footage
 from stillwatch.extractor.leasing import Leasing
+from stillwatch.extractor.photos import faces_of
 from stillwatch.extractor.screening import screen
 from stillwatch.extractor.trial import try_camera
 from stillwatch.extractor.uploads import RemoteFile
@@ -26,10 +25,8 @@ from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.vision.detector import Detector, load_detector
 from stillwatch.vision.passers_by import passers_by
-from stillwatch.vision.photo import decode_photo
-from stillwatch.vision.portrait import check_enrollable, main_face
+from stillwatch.vision.portrait import check_enrollable
 from stillwatch.vision.scanning import Scanner
-from stillwatch.vision.stills import find_faces
 from stillwatch.vision.video import Video
 from stillwatch.vision.walk import follow_walker, pick_faces
 from stillwatch.wire import pack_face
@@ -58,16 +55,15 @@ class Extractor:
         return self._detector or await asyncio.to_thread(load)
 
     async def FindFaces(self, request: api.FindFacesRequest) -> api.FindFacesResponse:
-        detector = await self.detector()
-        found = (_faces_of(detector, photo, request.choice) for photo in request.photos)
-        return api.FindFacesResponse(photos=await asyncio.to_thread(list, found))
+        found = await faces_of(await self.detector(), request.photos, request.choice)
+        return api.FindFacesResponse(photos=found)
 
     async def ScreenVideo(
         self, request: api.ScreenVideoRequest
     ) -> AsyncIterator[api.ScreenVideoResponse]:
         header, settings = request.header, self._settings
-        if not 0 <= header.frame_rate < math.inf:
-            raise InvalidInputError("the frame rate is not a positive number")
+        if header.frame_rate and not 0.001 <= header.frame_rate <= 1000:
+            raise InvalidInputError("the frame rate has to be from 0.001 to 1,000")
         name = shown_address(header.url) if header.url else header.source
         terms = PrepareQueryRequest(scope=header.scope, live=bool(header.url), count_people=True)
         prepared = await self._registry.PrepareQuery(terms)
@@ -109,19 +105,6 @@ class Extractor:
         detector, smallest = await self.detector(), self._settings.smallest_face
         findings = await try_camera(request.camera, request.seconds, detector, smallest)
         return api.TryCameraResponse(findings=findings)
-
-
-def _faces_of(detector: Detector, photo: bytes, choice: api.Choice.ValueType) -> api.PhotoFaces:
-    try:
-        image = decode_photo(photo)
-        faces = find_faces(detector, image)
-        if choice:
-            faces = [main_face(faces, image.shape[1], image.shape[0])]
-        if choice == api.CHOICE_ENROLLABLE:
-            check_enrollable(faces[0])
-    except (InvalidInputError, TooLargeError) as error:
-        return api.PhotoFaces(failure=failure_of(error))
-    return api.PhotoFaces(faces=map(pack_face, faces))
 
 
 @asynccontextmanager
