@@ -6,7 +6,7 @@ from prometheus_client import Gauge
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Service
-from stillwatch.bus.grpc_server import GrpcServer
+from stillwatch.cli.ports import Ports
 from stillwatch.errors import StillwatchError, UnavailableError
 from stillwatch.tasks import retry
 from stillwatch.v1.registry_pb2 import Layout, ReadLayoutRequest
@@ -23,8 +23,8 @@ RETRY_SECONDS = 1.0
 
 
 class Readiness:
-    def __init__(self, server: GrpcServer, bus: Bus, services: Mapping[str, Service]) -> None:
-        self._server = server
+    def __init__(self, ports: Ports, bus: Bus, services: Mapping[str, Service]) -> None:
+        self._ports = ports
         self._bus = bus
         self._services = services
         self._registry = LayoutServiceStub(bus.channel())
@@ -39,11 +39,11 @@ class Readiness:
             impaired = NEED_EVERY_SHARD if layout and layout.shards_missing else ()
         CONNECTED.set(connected)
         READY.set(ready)
-        await self._server.set_ready(ready, but=impaired)
+        await self._ports.set_ready(ready, but=impaired)
 
     async def withdraw(self) -> None:
         READY.set(False)
-        await self._server.set_ready(False)
+        await self._ports.set_ready(False)
 
     async def _layout(self) -> Layout | None:
         request = ReadLayoutRequest()

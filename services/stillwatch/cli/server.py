@@ -1,4 +1,4 @@
-"""Running services until told to stop: readiness, metrics and draining."""
+"""Running services until told to stop: starting, readiness and draining."""
 
 import asyncio
 import logging
@@ -8,14 +8,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import TypeVar
 
-from prometheus_client import start_http_server
-
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Service
-from stillwatch.bus.grpc_server import GrpcServer
 from stillwatch.cli.assembly import assembled, grpc_endpoints
+from stillwatch.cli.ports import Ports
 from stillwatch.cli.readiness import Readiness
-from stillwatch.errors import TRANSIENT, NotReadyError, UnavailableError
+from stillwatch.errors import TRANSIENT, UnavailableError
 from stillwatch.settings import Settings
 from stillwatch.tasks import Tasks, repeat, retry
 
@@ -43,29 +41,28 @@ async def serve_until_stopped(names: Sequence[str], settings: Settings) -> None:
 
 
 async def _serve(names: Sequence[str], settings: Settings) -> None:
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    # Probes are answered from the start, so that waiting for NATS or the database is no death.
-    server, duties = GrpcServer(), Tasks()
-    grpc_port = await server.start(f"{host}:{settings.grpc_port}")
+    ports, duties = Ports(settings, public="gateway" in names), Tasks()
     async with AsyncExitStack() as stack:
-        stack.push_async_callback(server.stop, 0)
-        addresses = {"grpc": f"{host}:{grpc_port}", "http": f"{host}:{_serve_metrics(settings)}"}
-        log.info("listening", extra=addresses)
+        # Probes are answered from the start, so that waiting for NATS or the database is no death.
+        await stack.enter_async_context(ports.listening())
+        log.info("listening", extra=ports.addresses)
         bus, services = await _patiently(
             lambda: stack.enter_async_context(assembled(names, settings))
         )
-        readiness = Readiness(server, bus, services)
+        readiness = Readiness(ports, bus, services)
         try:
             for service in services.values():
                 await _join(bus, service, duties)
-            server.offer(grpc_endpoints(services))
+            ports.offer(grpc_endpoints(services))
             await readiness.publish()
-            log.info("ready", extra=addresses)
+            if "gateway" in names:
+                print(f"The console is at {ports.console}", flush=True)
+            log.info("ready", extra=ports.addresses)
             await repeat(readiness.publish, READINESS_SECONDS)
         finally:
             await readiness.withdraw()
             # Public calls finish first, since they need the bus and whatever else runs here.
-            await server.stop(DRAIN_SECONDS)
+            await ports.drain(DRAIN_SECONDS)
             await duties.cancel()
             await bus.drain(DRAIN_SECONDS)
 
@@ -94,13 +91,3 @@ async def _join(bus: Bus, service: Service, duties: Tasks) -> None:
     await bus.serve(service.on_bus)
     for duty in service.duties:
         duties.start(duty())
-
-
-def _serve_metrics(settings: Settings) -> int:
-    try:
-        return start_http_server(settings.http_port, settings.host)[0].server_port
-    except OSError as error:
-        raise NotReadyError(
-            f"cannot listen on port {settings.http_port} ({error.strerror}): "
-            "choose another STILLWATCH_HTTP_PORT, or 0 for any"
-        ) from None

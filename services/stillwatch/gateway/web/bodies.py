@@ -1,0 +1,147 @@
+"""An HTTP body as the requests of a call."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator
+
+from google.protobuf import json_format
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.message import Message
+from starlette.requests import Request
+
+from stillwatch.bus.endpoint import Method
+from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.limits import MOST_PHOTO_BYTES, MOST_UPLOAD_PAUSE_SECONDS, MOST_VIDEO_BYTES
+
+JSON, LINES, FILE = "application/json", "application/x-ndjson", "application/octet-stream"
+
+MOST_TEXT_BYTES = 16 * 2**20
+"""Of one request, beside its photos."""
+
+MOST_VALUES = 10**6
+"""Of one request. Parsed, a run of empty objects takes twenty times its size."""
+
+
+def media_types(method: Method) -> list[str]:
+    """What a body may be. A form or a plain-text post from another site can be none of them."""
+    if not method.streams_requests:
+        return [JSON]
+    takes_chunks = "chunk" in method.request_class.DESCRIPTOR.fields_by_name
+    return [JSON, LINES, FILE] if takes_chunks else [JSON, LINES]
+
+
+def most_bytes(method: Method) -> int:
+    """Of one request as JSON."""
+    photos = _photos_in(method.descriptor.input_type)
+    return MOST_TEXT_BYTES + photos * 4 * math.ceil(MOST_PHOTO_BYTES / 3)
+
+
+def _photos_in(message: Descriptor, within: tuple[Descriptor, ...] = ()) -> int:
+    return sum(
+        _photos_in(field.message_type, (*within, message))
+        if field.message_type and field.message_type not in within
+        else field.type == FieldDescriptor.TYPE_BYTES
+        for field in message.fields
+    )
+
+
+class Body:
+    def __init__(self, request: Request, method: Method, limit: int) -> None:
+        self._request = request
+        self._method = method
+        self._limit = limit
+        self._type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        self._pieces: asyncio.Queue[bytes | None] = asyncio.Queue(2)
+        self._wanted = asyncio.Event()
+        self.has_arrived = False
+
+    async def until_hang_up(self) -> None:
+        """Bring the body in as it is asked for, and return when the client has left."""
+        # The first read tells a client that waits for "100 Continue" to go ahead.
+        await self._wanted.wait()
+        while (message := await self._request.receive())["type"] == "http.request":
+            if message.get("body"):
+                await self._pieces.put(message["body"])
+            if not message.get("more_body") and not self.has_arrived:
+                self.has_arrived = True
+                await self._pieces.put(None)
+
+    async def argument(self) -> Message | AsyncIterator[Message]:
+        """What the method's handler takes. The headers are judged before anything is read."""
+        if self._type not in (types := media_types(self._method)):
+            raise InvalidInputError(f"the Content-Type has to be {' or '.join(types)}")
+        if self._request.headers.get("content-encoding", "identity") != "identity":
+            raise InvalidInputError("the body cannot be compressed")
+        if stray := set(self._request.query_params) - (
+            {"request"} if self._type == FILE else set()
+        ):
+            raise InvalidInputError(f"this call takes no {min(stray)!r} in its address")
+        declared = int(self._request.headers.get("content-length", 0))
+        if self._type == FILE:
+            if declared > MOST_VIDEO_BYTES:
+                raise TooLargeError(f"the file is over the limit of {MOST_VIDEO_BYTES >> 30} GiB")
+            return self._file(self._parsed(self._request.query_params.get("request", "").encode()))
+        if self._type == LINES:
+            return self._lines()
+        self._check_size(declared)
+        text = bytearray()
+        async for piece in self._read():
+            text += piece
+            self._check_size(len(text))
+        request = self._parsed(text)
+        return _alone(request) if self._method.streams_requests else request
+
+    async def _file(self, first: Message) -> AsyncIterator[Message]:
+        self._wanted.set()
+        yield first
+        async for piece in self._read():
+            yield self._method.request_class(chunk=piece)
+
+    async def _lines(self) -> AsyncIterator[Message]:
+        line = bytearray()
+        async for piece in self._read():
+            for part in piece.splitlines(keepends=True):
+                line += part
+                self._check_size(len(line))
+                if line.endswith(b"\n"):
+                    if not line.isspace():
+                        yield self._parsed(line)
+                    line.clear()
+        if line.strip():
+            yield self._parsed(line)
+
+    async def _read(self) -> AsyncIterator[bytes]:
+        self._wanted.set()
+        while True:
+            try:
+                async with asyncio.timeout(MOST_UPLOAD_PAUSE_SECONDS):
+                    piece = await self._pieces.get()
+            except TimeoutError:
+                raise TooLargeError(
+                    f"nothing came for {MOST_UPLOAD_PAUSE_SECONDS} seconds, the limit of a pause"
+                ) from None
+            if piece is None:
+                return
+            yield piece
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limit:
+            raise TooLargeError(f"the request is over this call's limit of {self._limit >> 20} MiB")
+
+    def _parsed(self, text: bytes | bytearray) -> Message:
+        if text.count(b",") > MOST_VALUES:
+            raise TooLargeError(f"the request holds over {MOST_VALUES:,} values")
+        try:
+            decoded = text.decode("utf-8-sig").strip() or "{}"
+        except UnicodeDecodeError:
+            raise InvalidInputError("the request is not UTF-8") from None
+        if not decoded.startswith("{"):
+            raise InvalidInputError("the request has to be a JSON object")
+        try:
+            return json_format.Parse(decoded, self._method.request_class())
+        except json_format.ParseError as error:
+            raise InvalidInputError(" ".join(str(error)[:1000].split())) from None
+
+
+async def _alone(request: Message) -> AsyncIterator[Message]:
+    yield request

@@ -1,0 +1,79 @@
+"""Answering one public method over HTTP, with the handler that answers it on gRPC."""
+
+import asyncio
+from contextlib import aclosing
+from typing import cast
+
+from google.protobuf.message import Message
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
+
+from stillwatch.bus.endpoint import REQUEST_ID_HEADER, Method, begin_call
+from stillwatch.errors import StillwatchError, UnavailableError
+from stillwatch.gateway.web.bodies import Body, most_bytes
+from stillwatch.gateway.web.replies import Reply
+from stillwatch.tasks import Tasks
+
+PREFIX = "/api/v1"
+
+
+def path_of(method: Method) -> str:
+    return f"{PREFIX}/{method.descriptor.containing_service.name}/{method.descriptor.name}"
+
+
+class Calls:
+    """An ASGI application."""
+
+    def __init__(self, method: Method) -> None:
+        self._method = method
+        self._limit = most_bytes(method)
+        self._under_way = Tasks()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        address = "{}:{}".format(*request.client) if request.client else ""
+        headers = {REQUEST_ID_HEADER: begin_call(request.headers, address)}
+        body = Body(request, self._method, self._limit)
+        reply = Reply(request, body, send, headers)
+        call = self._under_way.start(self._answer(body, reply))
+        beside = [asyncio.create_task(body.until_hang_up())]
+        if self._method.streams_responses:
+            beside.append(asyncio.create_task(reply.keep_alive()))
+        try:
+            await asyncio.wait([call, *beside], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in (call, *beside):
+                task.cancel()
+        if not call.done():
+            return
+        if call.cancelled():
+            await reply.fail(UnavailableError("the server is stopping"))
+        elif isinstance(outcome := call.result(), StillwatchError):
+            await reply.fail(outcome)
+        elif outcome is None:
+            await reply.end()
+        else:
+            await reply.whole(outcome)
+
+    async def drain(self, seconds: float) -> None:
+        """Give the calls under way time to finish, except those that only watch."""
+        if self._method.streams_requests or not self._method.streams_responses:
+            await self._under_way.wait(seconds)
+        await self._under_way.cancel()
+
+    async def _answer(self, body: Body, reply: Reply) -> Message | StillwatchError | None:
+        """The one response, or the failure. A stream's responses are added to the reply."""
+        method = self._method
+        try:
+            with method.observed():
+                if method.admit:
+                    await method.admit()
+                answer = method.handler(await body.argument())
+                if not method.streams_responses:
+                    return cast(Message, await answer)
+                async with aclosing(answer) as responses:
+                    async for response in responses:
+                        await reply.add(response)
+        except StillwatchError as error:
+            return error
+        return None

@@ -1,0 +1,38 @@
+"""Errors as HTTP answers."""
+
+import json
+from collections.abc import Mapping
+
+from starlette.responses import Response
+
+from stillwatch import errors
+
+STATUSES = {
+    errors.InvalidInputError.code: 400,
+    errors.NotReadyError.code: 400,
+    errors.NoKeyError.code: 401,
+    errors.ForbiddenError.code: 403,
+    errors.NotFoundError.code: 404,
+    errors.AlreadyExistsError.code: 409,
+    errors.OutdatedError.code: 409,
+    errors.TooLargeError.code: 413,
+    errors.BusyError.code: 429,
+    errors.StillwatchError.code: 500,
+    errors.UnavailableError.code: 503,
+}
+
+ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+
+MOST_MESSAGE_CHARACTERS = 2000
+
+
+def described(error: errors.StillwatchError) -> dict[str, str]:
+    return {"code": error.code, "message": str(error)[:MOST_MESSAGE_CHARACTERS]}
+
+
+def refusal(
+    error: errors.StillwatchError, headers: Mapping[str, str] = {}, status: int | None = None
+) -> Response:
+    status = status or STATUSES[error.code]
+    headers = {**ADVICE.get(status, {}), **headers}
+    return Response(json.dumps(described(error)), status, headers, "application/json")

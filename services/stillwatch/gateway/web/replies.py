@@ -1,0 +1,88 @@
+"""A call's responses as an HTTP answer."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Send
+
+from stillwatch.errors import StillwatchError
+from stillwatch.gateway.web.bodies import JSON, LINES, Body
+from stillwatch.gateway.web.failures import described, refusal
+
+QUIET_SECONDS = 15.0
+"""Proxies commonly drop a connection on which nothing has passed for 30 or 60 seconds."""
+
+MOST_HELD_BYTES = 16 * 2**20
+
+
+def _line(content: Any) -> bytes:
+    return json.dumps(content, separators=(",", ":")).encode() + b"\n"
+
+
+def _content(response: Message) -> dict[str, Any]:
+    return MessageToDict(
+        response, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )
+
+
+class Reply:
+    """The status waits for the first response, so that a call which fails at once gets its own."""
+
+    def __init__(
+        self, request: Request, body: Body, send: Send, headers: Mapping[str, str]
+    ) -> None:
+        self._request = request
+        self._body = body
+        self._send = send
+        self._headers = headers
+        self._held = bytearray()
+        self._started = False
+        self._sending = asyncio.Lock()
+
+    async def whole(self, response: Message) -> None:
+        await self._answer(Response(_line(_content(response)), 200, self._headers, JSON))
+
+    async def add(self, response: Message) -> None:
+        self._held += _line(_content(response))
+        # Most clients read nothing until they have sent everything, and both sides would wait.
+        if self._body.has_arrived or len(self._held) > MOST_HELD_BYTES:
+            await self._flush()
+
+    async def keep_alive(self) -> None:
+        while True:
+            await asyncio.sleep(QUIET_SECONDS)
+            if self._body.has_arrived:
+                self._held += b"\n"
+                await self._flush()
+
+    async def end(self) -> None:
+        await self._flush(last=True)
+
+    async def fail(self, error: StillwatchError) -> None:
+        if self._started or self._held:
+            self._held += _line({"error": described(error)})
+            await self.end()
+        else:
+            await self._answer(refusal(error, self._headers))
+
+    async def _answer(self, response: Response) -> None:
+        await response(self._request.scope, self._request.receive, self._send)
+
+    async def _flush(self, *, last: bool = False) -> None:
+        async with self._sending:
+            if not self._started:
+                self._started = True
+                # Otherwise nginx keeps lines back until it has a buffer full.
+                headers = {**self._headers, "Content-Type": LINES, "X-Accel-Buffering": "no"}
+                await self._send(
+                    {"type": "http.response.start", "status": 200, "headers": Headers(headers).raw}
+                )
+            lines, self._held = bytes(self._held), bytearray()
+            await self._send({"type": "http.response.body", "body": lines, "more_body": not last})
