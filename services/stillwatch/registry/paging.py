@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import re
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.identifiers import clean_text
@@ -31,3 +32,15 @@ def token_number(token: str) -> int:
     if not (token.isascii() and token.isdigit() and len(token) <= 18):
         raise InvalidInputError("the page token or cursor did not come from this service")
     return int(token)
+
+
+def place_token(time: float, number: int) -> str:
+    """For what is ordered by time, and by number within one instant."""
+    return f"{number}@{time!r}"
+
+
+def token_place(token: str) -> tuple[float, int]:
+    number, _, time = token.partition("@")
+    if not re.fullmatch(r"-?[0-9]{1,12}\.[0-9]{1,20}", time):
+        raise InvalidInputError("the page token did not come from this service")
+    return float(time), token_number(number)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from stillwatch.identifiers import person_key
 from stillwatch.registry import site, tables
-from stillwatch.registry.alerts import ALERT, read_alerts
+from stillwatch.registry.alert_rows import ALERT, read_alerts
 from stillwatch.registry.database import Database, Store, writing
 from stillwatch.registry.reach import is_on
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches
@@ -23,6 +23,7 @@ class Visits(Store):
     def __init__(self, database: Database, settings: Settings, notify: Callable[[], None]) -> None:
         super().__init__(database)
         self._gap_seconds = settings.visit_gap_seconds
+        self._window_seconds = settings.review_window_seconds
         self._notify = notify
 
     async def RecordVisits(self, request: api.RecordVisitsRequest) -> api.RecordVisitsResponse:
@@ -64,7 +65,7 @@ class Visits(Store):
         )
         if number is None:
             number = site.count_up(db, tables.site.site.c.alert_number)
-            _insert(db, number, request.place, visit)
+            self._insert(db, number, request.place, visit)
             for other in listed - {key}:
                 strength = {
                     "score": others[other].score,
@@ -73,24 +74,42 @@ class Visits(Store):
                 db.execute(sql.insert(close_matches).values(number=number, key=other, **strength))
         return read_alerts(db, ALERT.where(alerts.c.number == number))[number]
 
-
-def _insert(db: Connection, number: int, place: str, visit: api.Visit) -> None:
-    match, box = visit.alert, visit.alert.box
-    row = {
-        "number": number,
-        "alert_id": uuid.uuid4().hex,
-        "key": person_key(match.person_id),
-        "place": place,
+    def _insert(self, db: Connection, number: int, place: str, visit: api.Visit) -> None:
+        match, box = visit.alert, visit.alert.box
+        key, alert_id = person_key(match.person_id), uuid.uuid4().hex
         # As precise as it is shown, so that a filter by an alert's own time is exact.
-        "created": round(time.time(), 6),
-        "seen": match.seen_time.ToMicroseconds() / 1e6,
-        "first_seen": visit.first_seen,
-        "last_seen": visit.last_seen,
-        **{name: getattr(box, name) for name in ("x", "y", "width", "height")},
-        **{
-            name: getattr(match, name)
-            for name in ("camera", "source", "frame", "seconds", "score", "stranger_rate")
-        },
-    }
-    db.execute(sql.insert(alerts), row)
-    db.execute(sql.insert(alert_pictures), {"number": number, "picture": visit.picture})
+        created, seen = round(time.time(), 6), match.seen_time.ToMicroseconds() / 1e6
+        row = {
+            "number": number,
+            "alert_id": alert_id,
+            "sighting_id": self._sighting(db, key, seen or created) or alert_id,
+            "key": key,
+            "place": place,
+            "created": created,
+            "seen": seen,
+            "first_seen": visit.first_seen,
+            "last_seen": visit.last_seen,
+            **{name: getattr(box, name) for name in ("x", "y", "width", "height")},
+            **{
+                name: getattr(match, name)
+                for name in ("camera", "source", "frame", "seconds", "score", "stranger_rate")
+            },
+        }
+        db.execute(sql.insert(alerts), row)
+        face = {"picture": visit.picture, "outline": visit.outline.SerializeToString()}
+        db.execute(sql.insert(alert_pictures), {"number": number, **face})
+
+    def _sighting(self, db: Connection, key: int, moment: float) -> str | None:
+        """The person's sighting that, with this moment, would still fit in one window."""
+        window = self._window_seconds
+        moments = sql.case((alerts.c.seen > 0, alerts.c.seen), else_=alerts.c.created)
+        first, last = sql.func.min(moments), sql.func.max(moments)
+        return db.scalar(
+            sql.select(alerts.c.sighting_id)
+            # A sighting that reaches into the last window began within the last two.
+            .where(alerts.c.key == key, alerts.c.created >= moment - 2 * window)
+            .group_by(alerts.c.sighting_id)
+            .having(first > moment - window, last < moment + window)
+            .order_by(first.desc())
+            .limit(1)
+        )

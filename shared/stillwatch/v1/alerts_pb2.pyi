@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from stillwatch.v1 import types_pb2 as _types_pb2
 import builtins as _builtins
 import sys
@@ -19,6 +20,29 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Decision:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DecisionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Decision.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DECISION_UNSPECIFIED: _Decision.ValueType  # 0
+    """Nobody has decided."""
+    DECISION_CONFIRMED: _Decision.ValueType  # 1
+    """It is the listed person."""
+    DECISION_REJECTED: _Decision.ValueType  # 2
+    """It is somebody else."""
+
+class Decision(_Decision, metaclass=_DecisionEnumTypeWrapper): ...
+
+DECISION_UNSPECIFIED: Decision.ValueType  # 0
+"""Nobody has decided."""
+DECISION_CONFIRMED: Decision.ValueType  # 1
+"""It is the listed person."""
+DECISION_REJECTED: Decision.ValueType  # 2
+"""It is somebody else."""
+Global___Decision: _TypeAlias = Decision  # noqa: Y015
 
 @_typing.final
 class Alert(_message.Message):
@@ -39,6 +63,8 @@ class Alert(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     SEEN_TIME_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    SIGHTING_ID_FIELD_NUMBER: _builtins.int
     alert_id: _builtins.str
     person_id: _builtins.str
     name: _builtins.str
@@ -51,6 +77,8 @@ class Alert(_message.Message):
     frame: _builtins.int
     """The deciding face's frame, from 0; its time within the video; and its place in that frame."""
     seconds: _builtins.float
+    sighting_id: _builtins.str
+    """Shared by the person's alerts, on any camera, that lie within one review window."""
     @_builtins.property
     def close_matches(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Match]:
         """Other listed people who are too close to tell apart from this one."""
@@ -64,6 +92,10 @@ class Alert(_message.Message):
         """When the deciding frame arrived. Set for live cameras only. After an outage it is well before
         `create_time`.
         """
+
+    @_builtins.property
+    def review(self) -> Global___Review:
+        """Unset until somebody decides, and again after an undo."""
 
     def __init__(
         self,
@@ -81,14 +113,48 @@ class Alert(_message.Message):
         box: _types_pb2.Box | None = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         seen_time: _timestamp_pb2.Timestamp | None = ...,
+        review: Global___Review | None = ...,
+        sighting_id: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "create_time", b"create_time", "seen_time", b"seen_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "create_time", b"create_time", "review", b"review", "seen_time", b"seen_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "box", b"box", "camera", b"camera", "close_matches", b"close_matches", "create_time", b"create_time", "frame", b"frame", "name", b"name", "person_id", b"person_id", "score", b"score", "seconds", b"seconds", "seen_time", b"seen_time", "source", b"source", "stranger_rate", b"stranger_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "box", b"box", "camera", b"camera", "close_matches", b"close_matches", "create_time", b"create_time", "frame", b"frame", "name", b"name", "person_id", b"person_id", "review", b"review", "score", b"score", "seconds", b"seconds", "seen_time", b"seen_time", "sighting_id", b"sighting_id", "source", b"source", "stranger_rate", b"stranger_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Alert: _TypeAlias = Alert  # noqa: Y015
+
+@_typing.final
+class Review(_message.Message):
+    """What a person made of an alert."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DECISION_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    REVIEWER_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    decision: Global___Decision.ValueType
+    note: _builtins.str
+    reviewer: _builtins.str
+    """The holder of the key that was used."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        decision: Global___Decision.ValueType = ...,
+        note: _builtins.str = ...,
+        reviewer: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "note", b"note", "reviewer", b"reviewer", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Review: _TypeAlias = Review  # noqa: Y015
 
 @_typing.final
 class AlertFilter(_message.Message):
@@ -99,9 +165,14 @@ class AlertFilter(_message.Message):
     WATCHLIST_FIELD_NUMBER: _builtins.int
     SINCE_FIELD_NUMBER: _builtins.int
     UNTIL_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    SIGHTING_ID_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     camera: _builtins.str
     watchlist: _builtins.str
+    decision: Global___Decision.ValueType
+    """Set to DECISION_UNSPECIFIED, it picks the alerts that wait for a review."""
+    sighting_id: _builtins.str
     @_builtins.property
     def since(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -114,12 +185,16 @@ class AlertFilter(_message.Message):
         watchlist: _builtins.str = ...,
         since: _timestamp_pb2.Timestamp | None = ...,
         until: _timestamp_pb2.Timestamp | None = ...,
+        decision: Global___Decision.ValueType | None = ...,
+        sighting_id: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since", "until", b"until"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_decision", b"_decision", "decision", b"decision", "since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "person_id", b"person_id", "since", b"since", "until", b"until", "watchlist", b"watchlist"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_decision", b"_decision", "camera", b"camera", "decision", b"decision", "person_id", b"person_id", "sighting_id", b"sighting_id", "since", b"since", "until", b"until", "watchlist", b"watchlist"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__decision: _TypeAlias = _typing.Literal["decision"]  # noqa: Y015
+    _WhichOneofArgType__decision: _TypeAlias = _typing.Literal["_decision", b"_decision"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__decision) -> _WhichOneofReturnType__decision | None: ...
 
 Global___AlertFilter: _TypeAlias = AlertFilter  # noqa: Y015
 
@@ -223,9 +298,14 @@ class WatchAlertsRequest(_message.Message):
 
     CURSOR_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
+    WITH_REVIEWS_FIELD_NUMBER: _builtins.int
     cursor: _builtins.str
     """The last cursor received, to go on with nothing missed. Empty starts now; "0" starts at the
     oldest alert.
+    """
+    with_reviews: _builtins.bool
+    """Also sends an alert again when it is reviewed or its review is undone, whatever decision the
+    filter names.
     """
     @_builtins.property
     def filter(self) -> Global___AlertFilter: ...
@@ -234,10 +314,11 @@ class WatchAlertsRequest(_message.Message):
         *,
         cursor: _builtins.str = ...,
         filter: Global___AlertFilter | None = ...,
+        with_reviews: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "filter", b"filter"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "filter", b"filter", "with_reviews", b"with_reviews"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -249,7 +330,10 @@ class WatchAlertsResponse(_message.Message):
 
     ALERT_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    REVIEWED_FIELD_NUMBER: _builtins.int
     cursor: _builtins.str
+    reviewed: _builtins.bool
+    """The alert is not new: its review has changed."""
     @_builtins.property
     def alert(self) -> Global___Alert:
         """Unset in the first response, which gives the cursor that the watch starts from."""
@@ -259,11 +343,52 @@ class WatchAlertsResponse(_message.Message):
         *,
         alert: Global___Alert | None = ...,
         cursor: _builtins.str = ...,
+        reviewed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "cursor", b"cursor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "cursor", b"cursor", "reviewed", b"reviewed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WatchAlertsResponse: _TypeAlias = WatchAlertsResponse  # noqa: Y015
+
+@_typing.final
+class ExportAlertsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def filter(self) -> Global___AlertFilter: ...
+    def __init__(
+        self,
+        *,
+        filter: Global___AlertFilter | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportAlertsRequest: _TypeAlias = ExportAlertsRequest  # noqa: Y015
+
+@_typing.final
+class ExportAlertsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CSV_FIELD_NUMBER: _builtins.int
+    csv: _builtins.str
+    """The next piece of the file, in whole rows."""
+    def __init__(
+        self,
+        *,
+        csv: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["csv", b"csv"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportAlertsResponse: _TypeAlias = ExportAlertsResponse  # noqa: Y015

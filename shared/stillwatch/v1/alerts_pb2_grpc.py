@@ -50,6 +50,11 @@ class AlertServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_alerts__pb2.WatchAlertsRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_alerts__pb2.WatchAlertsResponse.FromString,
                 _registered_method=True)
+        self.ExportAlerts = channel.unary_stream(
+                '/stillwatch.v1.AlertService/ExportAlerts',
+                request_serializer=stillwatch_dot_v1_dot_alerts__pb2.ExportAlertsRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_alerts__pb2.ExportAlertsResponse.FromString,
+                _registered_method=True)
 
 
 class AlertServiceServicer:
@@ -77,6 +82,13 @@ class AlertServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExportAlerts(self, request, context):
+        """The alerts as a CSV file that is safe to open in a spreadsheet, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AlertServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_AlertServiceServicer_to_server(servicer, server):
                     servicer.WatchAlerts,
                     request_deserializer=stillwatch_dot_v1_dot_alerts__pb2.WatchAlertsRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_alerts__pb2.WatchAlertsResponse.SerializeToString,
+            ),
+            'ExportAlerts': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportAlerts,
+                    request_deserializer=stillwatch_dot_v1_dot_alerts__pb2.ExportAlertsRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_alerts__pb2.ExportAlertsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +195,33 @@ class AlertService:
             '/stillwatch.v1.AlertService/WatchAlerts',
             stillwatch_dot_v1_dot_alerts__pb2.WatchAlertsRequest.SerializeToString,
             stillwatch_dot_v1_dot_alerts__pb2.WatchAlertsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportAlerts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/stillwatch.v1.AlertService/ExportAlerts',
+            stillwatch_dot_v1_dot_alerts__pb2.ExportAlertsRequest.SerializeToString,
+            stillwatch_dot_v1_dot_alerts__pb2.ExportAlertsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,8 @@ class AlertServiceStub:
     """Alerts, newest first."""
     WatchAlerts: _grpc.UnaryStreamMultiCallable[_alerts_pb2.WatchAlertsRequest, _alerts_pb2.WatchAlertsResponse]
     """Alerts as they are committed, oldest first, until the caller hangs up."""
+    ExportAlerts: _grpc.UnaryStreamMultiCallable[_alerts_pb2.ExportAlertsRequest, _alerts_pb2.ExportAlertsResponse]
+    """The alerts as a CSV file that is safe to open in a spreadsheet, newest first."""
 
 @_typing.type_check_only
 class AlertServiceAsyncStub(AlertServiceStub):
@@ -51,6 +53,8 @@ class AlertServiceAsyncStub(AlertServiceStub):
     """Alerts, newest first."""
     WatchAlerts: _aio.UnaryStreamMultiCallable[_alerts_pb2.WatchAlertsRequest, _alerts_pb2.WatchAlertsResponse]  # type: ignore[assignment]
     """Alerts as they are committed, oldest first, until the caller hangs up."""
+    ExportAlerts: _aio.UnaryStreamMultiCallable[_alerts_pb2.ExportAlertsRequest, _alerts_pb2.ExportAlertsResponse]  # type: ignore[assignment]
+    """The alerts as a CSV file that is safe to open in a spreadsheet, newest first."""
 
 class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
     """The alerts that screening has committed."""
@@ -78,5 +82,13 @@ class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_alerts_pb2.WatchAlertsResponse], _abc.AsyncIterator[_alerts_pb2.WatchAlertsResponse]]:
         """Alerts as they are committed, oldest first, until the caller hangs up."""
+
+    @_abc_1.abstractmethod
+    def ExportAlerts(
+        self,
+        request: _alerts_pb2.ExportAlertsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_alerts_pb2.ExportAlertsResponse], _abc.AsyncIterator[_alerts_pb2.ExportAlertsResponse]]:
+        """The alerts as a CSV file that is safe to open in a spreadsheet, newest first."""
 
 def add_AlertServiceServicer_to_server(servicer: AlertServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

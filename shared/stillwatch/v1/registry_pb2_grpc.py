@@ -559,6 +559,170 @@ class VisitService:
             _registered_method=True)
 
 
+class NegativeServiceStub:
+    """The faces of rejected alerts, for the searches that meet them.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.ReadNegativeHolders = channel.unary_unary(
+                '/stillwatch.v1.NegativeService/ReadNegativeHolders',
+                request_serializer=stillwatch_dot_v1_dot_registry__pb2.ReadNegativeHoldersRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_registry__pb2.ReadNegativeHoldersResponse.FromString,
+                _registered_method=True)
+        self.ReadNegatives = channel.unary_unary(
+                '/stillwatch.v1.NegativeService/ReadNegatives',
+                request_serializer=stillwatch_dot_v1_dot_registry__pb2.ReadNegativesRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_registry__pb2.ReadNegativesResponse.FromString,
+                _registered_method=True)
+        self.CountSuppression = channel.unary_unary(
+                '/stillwatch.v1.NegativeService/CountSuppression',
+                request_serializer=stillwatch_dot_v1_dot_registry__pb2.CountSuppressionRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_registry__pb2.CountSuppressionResponse.FromString,
+                _registered_method=True)
+
+
+class NegativeServiceServicer:
+    """The faces of rejected alerts, for the searches that meet them.
+    """
+
+    def ReadNegativeHolders(self, request, context):
+        """The people who have been given a negative since a revision.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadNegatives(self, request, context):
+        """One person's negatives.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CountSuppression(self, request, context):
+        """Counts a match that a negative held back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_NegativeServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'ReadNegativeHolders': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadNegativeHolders,
+                    request_deserializer=stillwatch_dot_v1_dot_registry__pb2.ReadNegativeHoldersRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_registry__pb2.ReadNegativeHoldersResponse.SerializeToString,
+            ),
+            'ReadNegatives': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadNegatives,
+                    request_deserializer=stillwatch_dot_v1_dot_registry__pb2.ReadNegativesRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_registry__pb2.ReadNegativesResponse.SerializeToString,
+            ),
+            'CountSuppression': grpc.unary_unary_rpc_method_handler(
+                    servicer.CountSuppression,
+                    request_deserializer=stillwatch_dot_v1_dot_registry__pb2.CountSuppressionRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_registry__pb2.CountSuppressionResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'stillwatch.v1.NegativeService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('stillwatch.v1.NegativeService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class NegativeService:
+    """The faces of rejected alerts, for the searches that meet them.
+    """
+
+    @staticmethod
+    def ReadNegativeHolders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.NegativeService/ReadNegativeHolders',
+            stillwatch_dot_v1_dot_registry__pb2.ReadNegativeHoldersRequest.SerializeToString,
+            stillwatch_dot_v1_dot_registry__pb2.ReadNegativeHoldersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadNegatives(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.NegativeService/ReadNegatives',
+            stillwatch_dot_v1_dot_registry__pb2.ReadNegativesRequest.SerializeToString,
+            stillwatch_dot_v1_dot_registry__pb2.ReadNegativesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CountSuppression(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.NegativeService/CountSuppression',
+            stillwatch_dot_v1_dot_registry__pb2.CountSuppressionRequest.SerializeToString,
+            stillwatch_dot_v1_dot_registry__pb2.CountSuppressionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+
 class CalibrationServiceStub:
     """The stored faces of passers-by.
     """

@@ -228,6 +228,61 @@ class VisitServiceServicer(metaclass=_abc_1.ABCMeta):
 
 def add_VisitServiceServicer_to_server(servicer: VisitServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
+class NegativeServiceStub:
+    """The faces of rejected alerts, for the searches that meet them."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> NegativeServiceAsyncStub: ...
+    ReadNegativeHolders: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadNegativeHoldersRequest, _registry_pb2.ReadNegativeHoldersResponse]
+    """The people who have been given a negative since a revision."""
+    ReadNegatives: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadNegativesRequest, _registry_pb2.ReadNegativesResponse]
+    """One person's negatives."""
+    CountSuppression: _grpc.UnaryUnaryMultiCallable[_registry_pb2.CountSuppressionRequest, _registry_pb2.CountSuppressionResponse]
+    """Counts a match that a negative held back."""
+
+@_typing.type_check_only
+class NegativeServiceAsyncStub(NegativeServiceStub):
+    """The faces of rejected alerts, for the searches that meet them."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    ReadNegativeHolders: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadNegativeHoldersRequest, _registry_pb2.ReadNegativeHoldersResponse]  # type: ignore[assignment]
+    """The people who have been given a negative since a revision."""
+    ReadNegatives: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadNegativesRequest, _registry_pb2.ReadNegativesResponse]  # type: ignore[assignment]
+    """One person's negatives."""
+    CountSuppression: _aio.UnaryUnaryMultiCallable[_registry_pb2.CountSuppressionRequest, _registry_pb2.CountSuppressionResponse]  # type: ignore[assignment]
+    """Counts a match that a negative held back."""
+
+class NegativeServiceServicer(metaclass=_abc_1.ABCMeta):
+    """The faces of rejected alerts, for the searches that meet them."""
+
+    @_abc_1.abstractmethod
+    def ReadNegativeHolders(
+        self,
+        request: _registry_pb2.ReadNegativeHoldersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.ReadNegativeHoldersResponse, _abc.Awaitable[_registry_pb2.ReadNegativeHoldersResponse]]:
+        """The people who have been given a negative since a revision."""
+
+    @_abc_1.abstractmethod
+    def ReadNegatives(
+        self,
+        request: _registry_pb2.ReadNegativesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.ReadNegativesResponse, _abc.Awaitable[_registry_pb2.ReadNegativesResponse]]:
+        """One person's negatives."""
+
+    @_abc_1.abstractmethod
+    def CountSuppression(
+        self,
+        request: _registry_pb2.CountSuppressionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.CountSuppressionResponse, _abc.Awaitable[_registry_pb2.CountSuppressionResponse]]:
+        """Counts a match that a negative held back."""
+
+def add_NegativeServiceServicer_to_server(servicer: NegativeServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
+
 class CalibrationServiceStub:
     """The stored faces of passers-by."""
 

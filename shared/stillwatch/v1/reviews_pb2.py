@@ -22,15 +22,44 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
+from stillwatch.v1 import alerts_pb2 as stillwatch_dot_v1_dot_alerts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/reviews.proto\x12\rstillwatch.v12\x0f\n\rReviewServiceb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/reviews.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x1astillwatch/v1/alerts.proto\"\x8c\x01\n\x08Negative\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\x12\x12\n\nsuppressed\x18\x03 \x01(\x05\x12\x36\n\x12last_suppress_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"a\n\x13ReviewAlertsRequest\x12\x11\n\talert_ids\x18\x01 \x03(\t\x12)\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x17.stillwatch.v1.Decision\x12\x0c\n\x04note\x18\x03 \x01(\t\"<\n\x14ReviewAlertsResponse\x12$\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x14.stillwatch.v1.Alert\"P\n\x14ListNegativesRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\\\n\x15ListNegativesResponse\x12*\n\tnegatives\x18\x01 \x03(\x0b\x32\x17.stillwatch.v1.Negative\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\")\n\x15RemoveNegativeRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\"\x18\n\x16RemoveNegativeResponse\"C\n\x16GetReviewCountsRequest\x12)\n\x05since\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"b\n\x17GetReviewCountsResponse\x12\x0e\n\x06\x61lerts\x18\x01 \x01(\x05\x12\x11\n\tconfirmed\x18\x02 \x01(\x05\x12\x10\n\x08rejected\x18\x03 \x01(\x05\x12\x12\n\nsuppressed\x18\x04 \x01(\x05\x32\xb3\x03\n\rReviewService\x12\x63\n\x0cReviewAlerts\x12\".stillwatch.v1.ReviewAlertsRequest\x1a#.stillwatch.v1.ReviewAlertsResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x04\x18\x01\x12\x66\n\rListNegatives\x12#.stillwatch.v1.ListNegativesRequest\x1a$.stillwatch.v1.ListNegativesResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12i\n\x0eRemoveNegative\x12$.stillwatch.v1.RemoveNegativeRequest\x1a%.stillwatch.v1.RemoveNegativeResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x06\x18\x01\x12j\n\x0fGetReviewCounts\x12%.stillwatch.v1.GetReviewCountsRequest\x1a&.stillwatch.v1.GetReviewCountsResponse\"\x08\x9a\xb8\x18\x04\x08\x01\x18\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.reviews_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_REVIEWSERVICE']._serialized_start=46
-  _globals['_REVIEWSERVICE']._serialized_end=61
+  _globals['_REVIEWSERVICE'].methods_by_name['ReviewAlerts']._loaded_options = None
+  _globals['_REVIEWSERVICE'].methods_by_name['ReviewAlerts']._serialized_options = b'\232\270\030\006\010\002\020\004\030\001'
+  _globals['_REVIEWSERVICE'].methods_by_name['ListNegatives']._loaded_options = None
+  _globals['_REVIEWSERVICE'].methods_by_name['ListNegatives']._serialized_options = b'\232\270\030\006\010\001\020\003\030\001'
+  _globals['_REVIEWSERVICE'].methods_by_name['RemoveNegative']._loaded_options = None
+  _globals['_REVIEWSERVICE'].methods_by_name['RemoveNegative']._serialized_options = b'\232\270\030\006\010\002\020\006\030\001'
+  _globals['_REVIEWSERVICE'].methods_by_name['GetReviewCounts']._loaded_options = None
+  _globals['_REVIEWSERVICE'].methods_by_name['GetReviewCounts']._serialized_options = b'\232\270\030\004\010\001\030\001'
+  _globals['_NEGATIVE']._serialized_start=136
+  _globals['_NEGATIVE']._serialized_end=276
+  _globals['_REVIEWALERTSREQUEST']._serialized_start=278
+  _globals['_REVIEWALERTSREQUEST']._serialized_end=375
+  _globals['_REVIEWALERTSRESPONSE']._serialized_start=377
+  _globals['_REVIEWALERTSRESPONSE']._serialized_end=437
+  _globals['_LISTNEGATIVESREQUEST']._serialized_start=439
+  _globals['_LISTNEGATIVESREQUEST']._serialized_end=519
+  _globals['_LISTNEGATIVESRESPONSE']._serialized_start=521
+  _globals['_LISTNEGATIVESRESPONSE']._serialized_end=613
+  _globals['_REMOVENEGATIVEREQUEST']._serialized_start=615
+  _globals['_REMOVENEGATIVEREQUEST']._serialized_end=656
+  _globals['_REMOVENEGATIVERESPONSE']._serialized_start=658
+  _globals['_REMOVENEGATIVERESPONSE']._serialized_end=682
+  _globals['_GETREVIEWCOUNTSREQUEST']._serialized_start=684
+  _globals['_GETREVIEWCOUNTSREQUEST']._serialized_end=751
+  _globals['_GETREVIEWCOUNTSRESPONSE']._serialized_start=753
+  _globals['_GETREVIEWCOUNTSRESPONSE']._serialized_end=851
+  _globals['_REVIEWSERVICE']._serialized_start=854
+  _globals['_REVIEWSERVICE']._serialized_end=1289
 # @@protoc_insertion_point(module_scope)

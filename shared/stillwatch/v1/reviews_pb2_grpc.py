@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from stillwatch.v1 import reviews_pb2 as stillwatch_dot_v1_dot_reviews__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -34,15 +35,84 @@ class ReviewServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.ReviewAlerts = channel.unary_unary(
+                '/stillwatch.v1.ReviewService/ReviewAlerts',
+                request_serializer=stillwatch_dot_v1_dot_reviews__pb2.ReviewAlertsRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_reviews__pb2.ReviewAlertsResponse.FromString,
+                _registered_method=True)
+        self.ListNegatives = channel.unary_unary(
+                '/stillwatch.v1.ReviewService/ListNegatives',
+                request_serializer=stillwatch_dot_v1_dot_reviews__pb2.ListNegativesRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_reviews__pb2.ListNegativesResponse.FromString,
+                _registered_method=True)
+        self.RemoveNegative = channel.unary_unary(
+                '/stillwatch.v1.ReviewService/RemoveNegative',
+                request_serializer=stillwatch_dot_v1_dot_reviews__pb2.RemoveNegativeRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_reviews__pb2.RemoveNegativeResponse.FromString,
+                _registered_method=True)
+        self.GetReviewCounts = channel.unary_unary(
+                '/stillwatch.v1.ReviewService/GetReviewCounts',
+                request_serializer=stillwatch_dot_v1_dot_reviews__pb2.GetReviewCountsRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_reviews__pb2.GetReviewCountsResponse.FromString,
+                _registered_method=True)
 
 
 class ReviewServiceServicer:
     """Judging alerts, and what is kept of those that were rejected.
     """
 
+    def ReviewAlerts(self, request, context):
+        """Confirms or rejects alerts, or undoes that: all of them, or none. The face of a rejected alert
+        becomes a negative for that alert's person.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListNegatives(self, request, context):
+        """Negatives with their pictures, newest alert first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveNegative(self, request, context):
+        """Stops comparing faces with a negative. Its alert stays, rejected.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReviewCounts(self, request, context):
+        """How many alerts there are, and what was made of them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReviewServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'ReviewAlerts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviewAlerts,
+                    request_deserializer=stillwatch_dot_v1_dot_reviews__pb2.ReviewAlertsRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_reviews__pb2.ReviewAlertsResponse.SerializeToString,
+            ),
+            'ListNegatives': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListNegatives,
+                    request_deserializer=stillwatch_dot_v1_dot_reviews__pb2.ListNegativesRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_reviews__pb2.ListNegativesResponse.SerializeToString,
+            ),
+            'RemoveNegative': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveNegative,
+                    request_deserializer=stillwatch_dot_v1_dot_reviews__pb2.RemoveNegativeRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_reviews__pb2.RemoveNegativeResponse.SerializeToString,
+            ),
+            'GetReviewCounts': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReviewCounts,
+                    request_deserializer=stillwatch_dot_v1_dot_reviews__pb2.GetReviewCountsRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_reviews__pb2.GetReviewCountsResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'stillwatch.v1.ReviewService', rpc_method_handlers)
@@ -54,3 +124,111 @@ def add_ReviewServiceServicer_to_server(servicer, server):
 class ReviewService:
     """Judging alerts, and what is kept of those that were rejected.
     """
+
+    @staticmethod
+    def ReviewAlerts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ReviewService/ReviewAlerts',
+            stillwatch_dot_v1_dot_reviews__pb2.ReviewAlertsRequest.SerializeToString,
+            stillwatch_dot_v1_dot_reviews__pb2.ReviewAlertsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListNegatives(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ReviewService/ListNegatives',
+            stillwatch_dot_v1_dot_reviews__pb2.ListNegativesRequest.SerializeToString,
+            stillwatch_dot_v1_dot_reviews__pb2.ListNegativesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveNegative(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ReviewService/RemoveNegative',
+            stillwatch_dot_v1_dot_reviews__pb2.RemoveNegativeRequest.SerializeToString,
+            stillwatch_dot_v1_dot_reviews__pb2.RemoveNegativeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReviewCounts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ReviewService/GetReviewCounts',
+            stillwatch_dot_v1_dot_reviews__pb2.GetReviewCountsRequest.SerializeToString,
+            stillwatch_dot_v1_dot_reviews__pb2.GetReviewCountsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from stillwatch.v1 import reviews_pb2 as _reviews_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -32,16 +33,68 @@ class ReviewServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ReviewServiceAsyncStub: ...
+    ReviewAlerts: _grpc.UnaryUnaryMultiCallable[_reviews_pb2.ReviewAlertsRequest, _reviews_pb2.ReviewAlertsResponse]
+    """Confirms or rejects alerts, or undoes that: all of them, or none. The face of a rejected alert
+    becomes a negative for that alert's person.
+    """
+    ListNegatives: _grpc.UnaryUnaryMultiCallable[_reviews_pb2.ListNegativesRequest, _reviews_pb2.ListNegativesResponse]
+    """Negatives with their pictures, newest alert first."""
+    RemoveNegative: _grpc.UnaryUnaryMultiCallable[_reviews_pb2.RemoveNegativeRequest, _reviews_pb2.RemoveNegativeResponse]
+    """Stops comparing faces with a negative. Its alert stays, rejected."""
+    GetReviewCounts: _grpc.UnaryUnaryMultiCallable[_reviews_pb2.GetReviewCountsRequest, _reviews_pb2.GetReviewCountsResponse]
+    """How many alerts there are, and what was made of them."""
 
 @_typing.type_check_only
 class ReviewServiceAsyncStub(ReviewServiceStub):
     """Judging alerts, and what is kept of those that were rejected."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    ReviewAlerts: _aio.UnaryUnaryMultiCallable[_reviews_pb2.ReviewAlertsRequest, _reviews_pb2.ReviewAlertsResponse]  # type: ignore[assignment]
+    """Confirms or rejects alerts, or undoes that: all of them, or none. The face of a rejected alert
+    becomes a negative for that alert's person.
+    """
+    ListNegatives: _aio.UnaryUnaryMultiCallable[_reviews_pb2.ListNegativesRequest, _reviews_pb2.ListNegativesResponse]  # type: ignore[assignment]
+    """Negatives with their pictures, newest alert first."""
+    RemoveNegative: _aio.UnaryUnaryMultiCallable[_reviews_pb2.RemoveNegativeRequest, _reviews_pb2.RemoveNegativeResponse]  # type: ignore[assignment]
+    """Stops comparing faces with a negative. Its alert stays, rejected."""
+    GetReviewCounts: _aio.UnaryUnaryMultiCallable[_reviews_pb2.GetReviewCountsRequest, _reviews_pb2.GetReviewCountsResponse]  # type: ignore[assignment]
+    """How many alerts there are, and what was made of them."""
 
 class ReviewServiceServicer(metaclass=_abc_1.ABCMeta):
     """Judging alerts, and what is kept of those that were rejected."""
 
-    ...
+    @_abc_1.abstractmethod
+    def ReviewAlerts(
+        self,
+        request: _reviews_pb2.ReviewAlertsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reviews_pb2.ReviewAlertsResponse, _abc.Awaitable[_reviews_pb2.ReviewAlertsResponse]]:
+        """Confirms or rejects alerts, or undoes that: all of them, or none. The face of a rejected alert
+        becomes a negative for that alert's person.
+        """
+
+    @_abc_1.abstractmethod
+    def ListNegatives(
+        self,
+        request: _reviews_pb2.ListNegativesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reviews_pb2.ListNegativesResponse, _abc.Awaitable[_reviews_pb2.ListNegativesResponse]]:
+        """Negatives with their pictures, newest alert first."""
+
+    @_abc_1.abstractmethod
+    def RemoveNegative(
+        self,
+        request: _reviews_pb2.RemoveNegativeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reviews_pb2.RemoveNegativeResponse, _abc.Awaitable[_reviews_pb2.RemoveNegativeResponse]]:
+        """Stops comparing faces with a negative. Its alert stays, rejected."""
+
+    @_abc_1.abstractmethod
+    def GetReviewCounts(
+        self,
+        request: _reviews_pb2.GetReviewCountsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reviews_pb2.GetReviewCountsResponse, _abc.Awaitable[_reviews_pb2.GetReviewCountsResponse]]:
+        """How many alerts there are, and what was made of them."""
 
 def add_ReviewServiceServicer_to_server(servicer: ReviewServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,4 +1,4 @@
-"""Alerts."""
+"""Alerts, their reviews, and the negatives that rejections leave."""
 
 from sqlalchemy import BigInteger, Double, Index, Integer, LargeBinary, Table, Text
 
@@ -18,13 +18,23 @@ alerts = Table(
     *(field(side, Integer) for side in ("x", "y", "width", "height")),
     field("score", Double),
     field("stranger_rate", Double),
-    field("created", Double, index=True),
+    field("created", Double),
     # When a camera's deciding frame arrived; 0 for a recording.
     field("seen", Double, default=0),
     field("first_seen", Double, default=0),
     field("last_seen", Double),
+    field("sighting_id", Text, default="", index=True),
+    field("decision", Integer, default=0),
+    field("note", Text, default=""),
+    field("reviewer", Text, default=""),
+    field("reviewed", Double, default=0),
+    # Of its last review or undo, from the counter that numbers alerts, so one cursor follows both.
+    field("review_number", BigInteger, default=0, index=True),
     Index(None, "key", "place", "last_seen"),
-    Index(None, "camera", "number"),
+    Index(None, "key", "created"),
+    Index(None, "created"),
+    Index(None, "camera", "created"),
+    Index(None, "decision", "created"),
 )
 
 # Apart from `alerts`, so that listing them reads no pictures.
@@ -33,6 +43,19 @@ alert_pictures = Table(
     metadata,
     key("number", BigInteger, owned_by("alerts.number")),
     field("picture", LargeBinary),
+    # A Face without its JPEG, which is `picture`.
+    field("outline", LargeBinary, default=b""),
+)
+
+negatives = Table(
+    "negatives",
+    metadata,
+    key("number", BigInteger, owned_by("alerts.number")),
+    field("key", BigInteger, owned_by("people.key"), index=True),
+    # The site's, from which on searches have to heed it.
+    field("revision", BigInteger, index=True),
+    field("suppressed", Integer, default=0),
+    field("last_suppressed", Double, default=0),
 )
 
 close_matches = Table(
