@@ -62,7 +62,7 @@ class Search:
 
     def counts(self, db: Connection) -> dict[int, int]:
         query = sql.select(alerts.c.decision, sql.func.count()).where(*self._all())
-        return {each: count for each, count in db.execute(query.group_by(alerts.c.decision))}
+        return dict(db.execute(query.group_by(alerts.c.decision)).all())
 
     def _all(self) -> list[sql.ColumnElement[bool]]:
         decided = [] if self.decision is None else [alerts.c.decision == self.decision]

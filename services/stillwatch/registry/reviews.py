@@ -10,7 +10,7 @@ from stillwatch.callers import caller
 from stillwatch.errors import InvalidInputError, NotFoundError
 from stillwatch.identifiers import shown_name
 from stillwatch.limits import MOST_PAGE_SIZE
-from stillwatch.registry import paging, site, tables
+from stillwatch.registry import outbox, paging, site, tables
 from stillwatch.registry.alert_rows import find_alerts, numbered_alerts
 from stillwatch.registry.alert_search import Search, checked_decision
 from stillwatch.registry.database import Database, Store, reading, writing
@@ -54,6 +54,8 @@ class Reviews(Store):
         else:
             drop_negatives(db, changed)
         reviewed = numbered_alerts(db, found)
+        for number in changed:
+            outbox.announce_review(db, reviewed[number])
         return api.ReviewAlertsResponse(alerts=reviewed.values())
 
     @reading

@@ -8,8 +8,8 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.identifiers import person_key
-from stillwatch.registry import site, tables
-from stillwatch.registry.alert_rows import ALERT, read_alerts
+from stillwatch.registry import outbox, site, tables
+from stillwatch.registry.alert_rows import numbered_alerts
 from stillwatch.registry.database import Database, Store, writing
 from stillwatch.registry.reach import is_on
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches
@@ -63,16 +63,16 @@ class Visits(Store):
                 alerts.c.first_seen <= visit.last_seen + self._gap_seconds,
             )
         )
-        if number is None:
-            number = site.count_up(db, tables.site.site.c.alert_number)
-            self._insert(db, number, request.place, visit)
-            for other in listed - {key}:
-                strength = {
-                    "score": others[other].score,
-                    "stranger_rate": others[other].stranger_rate,
-                }
-                db.execute(sql.insert(close_matches).values(number=number, key=other, **strength))
-        return read_alerts(db, ALERT.where(alerts.c.number == number))[number]
+        if number is not None:
+            return numbered_alerts(db, [number])[number]
+        number = site.count_up(db, tables.site.site.c.alert_number)
+        self._insert(db, number, request.place, visit)
+        for other in listed - {key}:
+            strength = {"score": others[other].score, "stranger_rate": others[other].stranger_rate}
+            db.execute(sql.insert(close_matches).values(number=number, key=other, **strength))
+        alert = numbered_alerts(db, [number])[number]
+        outbox.announce_alert(db, alert)
+        return alert
 
     def _insert(self, db: Connection, number: int, place: str, visit: api.Visit) -> None:
         match, box = visit.alert, visit.alert.box

@@ -232,8 +232,11 @@ class CalibrationFace(_message.Message):
     FACE_FIELD_NUMBER: _builtins.int
     GROUP_FIELD_NUMBER: _builtins.int
     CAMERA_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
     group: _builtins.str
     camera: _builtins.str
+    number: _builtins.int
+    """Given by the registry."""
     @_builtins.property
     def face(self) -> Global___Face: ...
     def __init__(
@@ -242,10 +245,11 @@ class CalibrationFace(_message.Message):
         face: Global___Face | None = ...,
         group: _builtins.str = ...,
         camera: _builtins.str = ...,
+        number: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["face", b"face"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "face", b"face", "group", b"group"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "face", b"face", "group", b"group", "number", b"number"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

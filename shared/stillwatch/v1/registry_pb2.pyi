@@ -421,6 +421,7 @@ class ReadChangesResponse(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     EPOCH_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
+    EXPIRES_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """The revision that this page reaches, under this epoch."""
     epoch: _builtins.str
@@ -435,6 +436,10 @@ class ReadChangesResponse(_message.Message):
     def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def removed_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def expires(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For each of the people, when they stop matching, in seconds since 1970; 0 for never."""
+
     def __init__(
         self,
         *,
@@ -445,10 +450,11 @@ class ReadChangesResponse(_message.Message):
         revision: _builtins.int = ...,
         epoch: _builtins.str = ...,
         more: _builtins.bool = ...,
+        expires: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "models", b"models", "more", b"more", "person_ids", b"person_ids", "removed_keys", b"removed_keys", "revision", b"revision", "watchlists", b"watchlists"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "expires", b"expires", "models", b"models", "more", b"more", "person_ids", b"person_ids", "removed_keys", b"removed_keys", "revision", b"revision", "watchlists", b"watchlists"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -765,15 +771,21 @@ class DeleteCalibrationFacesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CAMERA_FIELD_NUMBER: _builtins.int
+    NUMBERS_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
+    @_builtins.property
+    def numbers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Only these, by the `number` that they were read with."""
+
     def __init__(
         self,
         *,
         camera: _builtins.str | None = ...,
+        numbers: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "camera", b"camera"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "camera", b"camera"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "camera", b"camera", "numbers", b"numbers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__camera: _TypeAlias = _typing.Literal["camera"]  # noqa: Y015
     _WhichOneofArgType__camera: _TypeAlias = _typing.Literal["_camera", b"_camera"]  # noqa: Y015
