@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from stillwatch.arrays import Arrays
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import failure_of
-from stillwatch.errors import TRANSIENT, TooLargeError
+from stillwatch.callers import caller
+from stillwatch.errors import TRANSIENT, ForbiddenError, InvalidInputError, TooLargeError
 from stillwatch.fusion.judging import Case, Judge
 from stillwatch.fusion.scatter import Scatter
 from stillwatch.generations import Generations
@@ -38,7 +39,7 @@ class Enroller:
         for person_id, new in zip(ids, enrollments, strict=True):
             try:
                 record = _with_faces(records.get(person_id), new)
-            except TooLargeError as error:
+            except (ForbiddenError, InvalidInputError, TooLargeError) as error:
                 results.append(api.BulkEnrollResponse(failure=failure_of(error)))
                 continue
             outcome = api.OUTCOME_UNCHANGED
@@ -92,13 +93,29 @@ class Enroller:
         }
 
 
+def _lists_of(enrollee: api.Enrollee, before: Sequence[str]) -> list[str]:
+    """The registry guards a limited key's reach too, but would fail the whole batch."""
+    own, lists = caller.get().watchlists, sorted({*before, *enrollee.watchlists})
+    if not own:
+        return lists or [DEFAULT_WATCHLIST]
+    limit = f"this key is limited to the watchlists {', '.join(own)}"
+    if not set(lists) <= set(own):
+        raise ForbiddenError(f"{limit}, and enrolling {enrollee.person_id!r} touches another")
+    if not lists and len(own) > 1:
+        raise InvalidInputError(f"{limit}: say which of them a new person goes on")
+    return lists or list(own)
+
+
 def _with_faces(before: Record | None, new: NewFaces) -> Record:
     record, enrollee = Record(), new.person
     if before:
         record.CopyFrom(before)
     person = record.person
     person.person_id, person.name = enrollee.person_id, enrollee.name or person.name
-    person.watchlists[:] = sorted({*person.watchlists, *enrollee.watchlists}) or [DEFAULT_WATCHLIST]
+    person.watchlists[:] = _lists_of(enrollee, person.watchlists)
+    person.reason = enrollee.reason or person.reason
+    if enrollee.HasField("expire_time"):
+        person.expire_time.CopyFrom(enrollee.expire_time)
     origins = {face.origin for face in new.faces}
     kept = [face for face in record.faces if face.origin in origins or not enrollee.replace]
     known = {face.origin for face in kept}

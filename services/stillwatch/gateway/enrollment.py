@@ -10,6 +10,7 @@ from stillwatch.gateway.names import Names
 from stillwatch.gateway.photos import Photos, persist
 from stillwatch.gateway.uploads import Uploads, opening
 from stillwatch.identifiers import clean_id, clean_text
+from stillwatch.listing import checked_expiry, clean_reason
 from stillwatch.tasks import in_batches
 from stillwatch.v1 import enrollment_pb2 as api
 from stillwatch.v1.extractor_pb2 import CHOICE_ENROLLABLE, PickFacesRequest
@@ -90,4 +91,6 @@ def _cleaned(person: api.Enrollee) -> api.Enrollee:
         name=clean_text(person.name, "name"),
         watchlists=[clean_id(each, "watchlist") for each in person.watchlists],
         replace=person.replace,
+        reason=clean_reason(person.reason),
+        expire_time=checked_expiry(person.expire_time) if person.HasField("expire_time") else None,
     )

@@ -1,17 +1,19 @@
 """People and watchlists, as users manage them."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.errors import AlreadyExistsError, NotFoundError, NotReadyError
+from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, NotReadyError
 from stillwatch.identifiers import clean_id, clean_text, person_key
+from stillwatch.listing import checked_expiry, clean_reason
 from stillwatch.registry import paging, site
 from stillwatch.registry.database import Store, reading, writing
-from stillwatch.registry.reach import is_on
+from stillwatch.registry.erasure import erase
+from stillwatch.registry.reach import check_lists, is_on, shown_lists, within_reach
 from stillwatch.registry.tables.cameras import camera_watchlists
 from stillwatch.registry.tables.people import faces, memberships, people, watchlists
 from stillwatch.timestamps import timestamp
@@ -50,7 +52,7 @@ class People(Store):
     @reading
     def ListPeople(self, db: Connection, request: api.ListPeopleRequest) -> api.ListPeopleResponse:
         size = paging.page_size(request.page_size)
-        query = PERSON.where(people.c.person_id > paging.token_text(request.page_token))
+        query = PERSON.where(_visible(), people.c.person_id > paging.token_text(request.page_token))
         if request.watchlist:
             query = query.where(is_on(people.c.key, known_watchlists(db, [request.watchlist])))
         if search := clean_text(request.search, "search").casefold():
@@ -59,8 +61,13 @@ class People(Store):
             keys = [person_key(clean_id(each)) for each in request.person_ids]
             query = query.where(people.c.key.in_(keys))
         rows = db.execute(query.order_by(people.c.person_id).limit(size + 1)).all()
+        found = {row.key: person_of(row) for row in rows[:size]}
+        if request.include_file_digests:
+            origins = sql.select(faces.c.key, faces.c.origin).where(faces.c.key.in_(found))
+            for key, origin in sorted(db.execute(origins.distinct()).tuples()):
+                found[key].file_digests.append(origin)
         return api.ListPeopleResponse(
-            people=map(person_of, rows[:size]),
+            people=found.values(),
             next_page_token=paging.text_token(rows[-2].person_id) if len(rows) > size else "",
         )
 
@@ -68,11 +75,19 @@ class People(Store):
     def UpdatePerson(
         self, db: Connection, request: api.UpdatePersonRequest
     ) -> api.UpdatePersonResponse:
-        person = person_of(find_person(db, request.person_id))
+        person = person_of(_changeable(db, request.person_id))
         if request.HasField("name"):
             person.name = clean_text(request.name, "name")
         if request.watchlists:
             person.watchlists[:] = {clean_id(each, "watchlist") for each in request.watchlists}
+        if request.HasField("reason"):
+            person.reason = clean_reason(request.reason)
+        if request.HasField("expire_time"):
+            if request.never_expires:
+                raise InvalidInputError("give an expiry date or `never_expires`, not both")
+            person.expire_time.CopyFrom(checked_expiry(request.expire_time))
+        elif request.never_expires:
+            person.ClearField("expire_time")
         write_people(db, [person])
         return api.UpdatePersonResponse(person=person_of(find_person(db, person.person_id)))
 
@@ -80,10 +95,25 @@ class People(Store):
     def RemovePerson(
         self, db: Connection, request: api.RemovePersonRequest
     ) -> api.RemovePersonResponse:
-        key = find_person(db, request.person_id).key
-        db.execute(sql.delete(people).where(people.c.key == key))
-        site.record_changes(db, [key])
-        return api.RemovePersonResponse()
+        row = _changeable(db, request.person_id)
+        if request.watchlist:
+            person, (left,) = person_of(row), known_watchlists(db, [request.watchlist])
+            if left not in person.watchlists:
+                raise NotFoundError(f"{row.person_id!r} is not on the watchlist {left!r}")
+            person.watchlists.remove(left)
+            if person.watchlists:
+                write_people(db, [person])
+                return api.RemovePersonResponse()
+        erase(db, [row.key])
+        return api.RemovePersonResponse(erased=True)
+
+    async def ExportPerson(
+        self, request: api.ExportPersonRequest
+    ) -> AsyncIterator[api.ExportPersonResponse]:
+        from stillwatch.registry.dossier import dossier
+
+        async for file in dossier(self.database, request.person_id):
+            yield file
 
     @writing
     def CreateWatchlist(
@@ -105,6 +135,7 @@ class People(Store):
             watchlists=[
                 api.Watchlist(watchlist_id=each, person_count=count)
                 for each, count in db.execute(counts.group_by(name).order_by(name))
+                if shown_lists([each])
             ]
         )
 
@@ -124,31 +155,57 @@ class People(Store):
         return api.DeleteWatchlistResponse()
 
 
+def in_force() -> sql.ColumnElement[bool]:
+    """Whether a row of `people` has not expired. One that has is gone, erased yet or not."""
+    return (people.c.expires == 0) | (people.c.expires > time.time())
+
+
+def _visible() -> sql.ColumnElement[bool]:
+    return in_force() & within_reach(people.c.key)
+
+
 def person_of(row: Any) -> api.Person:
-    """From a row of PERSON."""
+    """From a row of PERSON, as the caller may see it."""
     return api.Person(
         person_id=row.person_id,
         name=row.name,
-        watchlists=sorted(row.lists.split("\n")),
+        watchlists=sorted(shown_lists(row.lists.split("\n"))),
         face_count=row.faces,
         create_time=timestamp(row.created),
         update_time=timestamp(row.updated),
+        reason=row.reason,
+        expire_time=timestamp(row.expires) if row.expires else None,
     )
 
 
 def find_person(db: Connection, person_id: str) -> Any:
-    row = db.execute(PERSON.where(people.c.key == person_key(clean_id(person_id)))).one_or_none()
+    named = people.c.key == person_key(clean_id(person_id))
+    row = db.execute(PERSON.where(named, _visible())).one_or_none()
     if row is None:
         raise NotFoundError(f"nobody is enrolled as {person_id!r}")
     return row
 
 
+def _changeable(db: Connection, person_id: str) -> Any:
+    """Whoever is on another list too is not a limited key's to change."""
+    row = find_person(db, person_id)
+    check_lists(row.lists.split("\n"))
+    return row
+
+
 def write_people(db: Connection, written: Sequence[api.Person]) -> None:
-    """Store people's names and watchlists. One with no `create_time` is new."""
+    """Store people, less their faces. One with no `create_time` is new."""
+    check_lists(name for each in written for name in each.watchlists)
     now, keys, new = time.time(), [person_key(person.person_id) for person in written], []
     for key, person in zip(keys, written, strict=True):
         search_text = f"{person.person_id}\n{person.name}".casefold()
-        values = {"name": person.name, "search_text": search_text, "updated": now}
+        values = {
+            "name": person.name,
+            "search_text": search_text,
+            "reason": person.reason,
+            "expires": person.expire_time.seconds,
+            "updated": now,
+        }
         if person.HasField("create_time"):
             db.execute(sql.update(people).where(people.c.key == key).values(values))
         else:
@@ -168,14 +225,15 @@ def write_people(db: Connection, written: Sequence[api.Person]) -> None:
 
 
 def count_people(db: Connection, lists: Sequence[str] = ()) -> int:
-    query = sql.select(sql.func.count()).select_from(people).where(is_on(people.c.key, lists))
-    return db.execute(query).scalar_one()
+    query = sql.select(sql.func.count()).select_from(people)
+    return db.execute(query.where(_visible(), is_on(people.c.key, lists))).scalar_one()
 
 
 def known_watchlists(db: Connection, names: Iterable[str]) -> list[str]:
     """The names, cleaned. A misspelled list must not be taken for an empty one."""
     cleaned = [clean_id(name, "watchlist") for name in names]
-    if cleaned and (missing := _missing_watchlists(db, cleaned)):
+    hidden = set(cleaned) - set(shown_lists(cleaned))
+    if cleaned and (missing := hidden | _missing_watchlists(db, cleaned)):
         raise NotFoundError(f"there is no watchlist {min(missing)!r}")
     return cleaned
 

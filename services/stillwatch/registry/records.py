@@ -9,9 +9,11 @@ from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import person_key
 from stillwatch.registry import site
 from stillwatch.registry.database import Database, Store, reading, writing
-from stillwatch.registry.people import LISTS, PERSON, person_of, write_people
+from stillwatch.registry.erasure import erase
+from stillwatch.registry.people import LISTS, PERSON, in_force, person_of, write_people
 from stillwatch.registry.queries import Queries, find_generation
-from stillwatch.registry.tables.people import changes, faces, models, people
+from stillwatch.registry.reach import check_lists
+from stillwatch.registry.tables.people import changes, faces, memberships, models, people
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Face
 
@@ -28,9 +30,11 @@ class Records(Store):
     def ReadRecords(
         self, db: Connection, request: api.ReadRecordsRequest
     ) -> api.ReadRecordsResponse:
+        named = people.c.key.in_([person_key(each) for each in request.person_ids])
+        keys = db.scalars(sql.select(people.c.key).where(named, in_force())).all()
         return api.ReadRecordsResponse(
             query=self._queries.prepare(db, api.PrepareQueryRequest()),
-            records=read_records(db, [person_key(each) for each in request.person_ids]),
+            records=read_records(db, keys),
         )
 
     @writing
@@ -39,13 +43,24 @@ class Records(Store):
     ) -> api.WriteRecordsResponse:
         records = {person_key(each.person.person_id): each for each in request.records}
         _check_active(db, request.generation)
+        # Whoever takes the id of someone who has just expired inherits nothing of theirs.
+        expired = sql.select(people.c.key).where(people.c.key.in_(records), ~in_force())
+        if keys := db.scalars(expired).all():
+            erase(db, keys)
         if len(unchanged(db, request.records)) < len(records):
             raise OutdatedError("someone else changed the same person at the same time")
+        lists = sql.select(memberships.c.watchlist_id).where(memberships.c.key.in_(records))
+        check_lists(db.scalars(lists.distinct()).all())
         write_people(db, [record.person for record in request.records])
         for table in (faces, models):
             db.execute(sql.delete(table).where(table.c.key.in_(records)))
         stored = [
-            {"key": key, "position": position, "face": face.SerializeToString()}
+            {
+                "key": key,
+                "position": position,
+                "origin": face.origin.hex(),
+                "face": face.SerializeToString(),
+            }
             for key, record in records.items()
             for position, face in enumerate(record.faces)
         ]
@@ -60,6 +75,7 @@ class Records(Store):
     def ReadChanges(
         self, db: Connection, request: api.ReadChangesRequest
     ) -> api.ReadChangesResponse:
+        """Whoever's search a shard is catching up for, it gets everyone."""
         # Read first: the last page then holds every change up to this revision.
         now = site.snapshot(db)
         end = now.revision
@@ -99,12 +115,12 @@ class Records(Store):
 
 
 def read_records(db: Connection, keys: Sequence[int]) -> list[api.Record]:
-    """Without their models."""
+    """Without their models, and with all their lists: these are for the services, not a user."""
     query = PERSON.add_columns(changes.c.revision).join(changes, changes.c.key == people.c.key)
-    records = {
-        row.key: api.Record(person=person_of(row), revision=row.revision)
-        for row in db.execute(query.where(people.c.key.in_(keys)).order_by(changes.c.revision))
-    }
+    records = {}
+    for row in db.execute(query.where(people.c.key.in_(keys)).order_by(changes.c.revision)):
+        records[row.key] = api.Record(person=person_of(row), revision=row.revision)
+        records[row.key].person.watchlists[:] = sorted(row.lists.split("\n"))
     if records:
         stored = sql.select(faces.c.key, faces.c.face).where(faces.c.key.in_(records))
         for key, face in db.execute(stored.order_by(faces.c.key, faces.c.position)):

@@ -62,11 +62,13 @@ class Enrollee(_message.Message):
     """Why they are listed. Empty keeps the reason that they have."""
     @_builtins.property
     def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Lists to add the person to. A new person with none goes on "default"."""
+        """Lists to add the person to. A new person with none goes on "default", or on the one list
+        that the key is limited to.
+        """
 
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
-        """When they are erased. Unset keeps the date that they have, if any."""
+        """When they are erased, in the future. Unset keeps the date that they have, if any."""
 
     def __init__(
         self,

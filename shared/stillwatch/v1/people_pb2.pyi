@@ -31,6 +31,7 @@ class Person(_message.Message):
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    FILE_DIGESTS_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Chosen by whoever enrolls them: up to 200 characters of any script."""
     name: _builtins.str
@@ -47,6 +48,10 @@ class Person(_message.Message):
     def expire_time(self) -> _timestamp_pb2.Timestamp:
         """When they stop matching and are erased. Unset is never."""
 
+    @_builtins.property
+    def file_digests(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The SHA-256 of each photo or video that their faces came from, in hex. Only on request."""
+
     def __init__(
         self,
         *,
@@ -58,10 +63,11 @@ class Person(_message.Message):
         update_time: _timestamp_pb2.Timestamp | None = ...,
         reason: _builtins.str = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
+        file_digests: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "face_count", b"face_count", "name", b"name", "person_id", b"person_id", "reason", b"reason", "update_time", b"update_time", "watchlists", b"watchlists"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "face_count", b"face_count", "file_digests", b"file_digests", "name", b"name", "person_id", b"person_id", "reason", b"reason", "update_time", b"update_time", "watchlists", b"watchlists"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -146,6 +152,7 @@ class ListPeopleRequest(_message.Message):
     WATCHLIST_FIELD_NUMBER: _builtins.int
     SEARCH_FIELD_NUMBER: _builtins.int
     PERSON_IDS_FIELD_NUMBER: _builtins.int
+    INCLUDE_FILE_DIGESTS_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """100 by default, and 1,000 at most."""
     page_token: _builtins.str
@@ -153,6 +160,7 @@ class ListPeopleRequest(_message.Message):
     """Only the people on this list."""
     search: _builtins.str
     """Only the people whose id or name contains this text."""
+    include_file_digests: _builtins.bool
     @_builtins.property
     def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only these people."""
@@ -165,10 +173,11 @@ class ListPeopleRequest(_message.Message):
         watchlist: _builtins.str = ...,
         search: _builtins.str = ...,
         person_ids: _abc.Iterable[_builtins.str] | None = ...,
+        include_file_digests: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "person_ids", b"person_ids", "search", b"search", "watchlist", b"watchlist"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["include_file_digests", b"include_file_digests", "page_size", b"page_size", "page_token", b"page_token", "person_ids", b"person_ids", "search", b"search", "watchlist", b"watchlist"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -205,11 +214,21 @@ class UpdatePersonRequest(_message.Message):
     PERSON_ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     WATCHLISTS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    NEVER_EXPIRES_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     name: _builtins.str
+    reason: _builtins.str
+    never_expires: _builtins.bool
+    """Takes their expiry date away."""
     @_builtins.property
     def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Replaces the person's lists. Empty leaves them as they are."""
+
+    @_builtins.property
+    def expire_time(self) -> _timestamp_pb2.Timestamp:
+        """In the future. Unset leaves the date as it is."""
 
     def __init__(
         self,
@@ -217,14 +236,22 @@ class UpdatePersonRequest(_message.Message):
         person_id: _builtins.str = ...,
         name: _builtins.str | None = ...,
         watchlists: _abc.Iterable[_builtins.str] | None = ...,
+        reason: _builtins.str | None = ...,
+        expire_time: _timestamp_pb2.Timestamp | None = ...,
+        never_expires: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "name", b"name"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_reason", b"_reason", "expire_time", b"expire_time", "name", b"name", "reason", b"reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "name", b"name", "person_id", b"person_id", "watchlists", b"watchlists"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_name", b"_name", "_reason", b"_reason", "expire_time", b"expire_time", "name", b"name", "never_expires", b"never_expires", "person_id", b"person_id", "reason", b"reason", "watchlists", b"watchlists"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
     _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    _WhichOneofReturnType__reason: _TypeAlias = _typing.Literal["reason"]  # noqa: Y015
+    _WhichOneofArgType__reason: _TypeAlias = _typing.Literal["_reason", b"_reason"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reason) -> _WhichOneofReturnType__reason | None: ...
 
 Global___UpdatePersonRequest: _TypeAlias = UpdatePersonRequest  # noqa: Y015
 
@@ -253,6 +280,49 @@ class RemovePersonRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PERSON_ID_FIELD_NUMBER: _builtins.int
+    WATCHLIST_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    watchlist: _builtins.str
+    """Takes them off this list, and erases them only if it was their last."""
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        watchlist: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_id", b"person_id", "watchlist", b"watchlist"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemovePersonRequest: _TypeAlias = RemovePersonRequest  # noqa: Y015
+
+@_typing.final
+class RemovePersonResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ERASED_FIELD_NUMBER: _builtins.int
+    erased: _builtins.bool
+    """False if they are still on another list."""
+    def __init__(
+        self,
+        *,
+        erased: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erased", b"erased"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemovePersonResponse: _TypeAlias = RemovePersonResponse  # noqa: Y015
+
+@_typing.final
+class ExportPersonRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     def __init__(
         self,
@@ -265,22 +335,32 @@ class RemovePersonRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___RemovePersonRequest: _TypeAlias = RemovePersonRequest  # noqa: Y015
+Global___ExportPersonRequest: _TypeAlias = ExportPersonRequest  # noqa: Y015
 
 @_typing.final
-class RemovePersonResponse(_message.Message):
+class ExportPersonResponse(_message.Message):
+    """One file of the export. The first is README.txt, which says what the others are."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
+    PATH_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    path: _builtins.str
+    """Such as "person.json" or "alerts/ID.jpg". It holds no text that a user chose."""
+    content: _builtins.bytes
     def __init__(
         self,
+        *,
+        path: _builtins.str = ...,
+        content: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "path", b"path"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___RemovePersonResponse: _TypeAlias = RemovePersonResponse  # noqa: Y015
+Global___ExportPersonResponse: _TypeAlias = ExportPersonResponse  # noqa: Y015
 
 @_typing.final
 class CreateWatchlistRequest(_message.Message):

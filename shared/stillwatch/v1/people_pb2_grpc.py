@@ -55,6 +55,11 @@ class PeopleServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_people__pb2.RemovePersonRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_people__pb2.RemovePersonResponse.FromString,
                 _registered_method=True)
+        self.ExportPerson = channel.unary_stream(
+                '/stillwatch.v1.PeopleService/ExportPerson',
+                request_serializer=stillwatch_dot_v1_dot_people__pb2.ExportPersonRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_people__pb2.ExportPersonResponse.FromString,
+                _registered_method=True)
         self.CreateWatchlist = channel.unary_unary(
                 '/stillwatch.v1.PeopleService/CreateWatchlist',
                 request_serializer=stillwatch_dot_v1_dot_people__pb2.CreateWatchlistRequest.SerializeToString,
@@ -91,7 +96,7 @@ class PeopleServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdatePerson(self, request, context):
-        """Changes a person's name or watchlists.
+        """Changes a person's name, watchlists, reason or expiry date.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -99,6 +104,13 @@ class PeopleServiceServicer:
 
     def RemovePerson(self, request, context):
         """Erases a person with their faces, models and alerts. Nothing matches them once it returns.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportPerson(self, request, context):
+        """All that is held on a person: their record, faces, models, alerts and audit entries, as files.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -147,6 +159,11 @@ def add_PeopleServiceServicer_to_server(servicer, server):
                     servicer.RemovePerson,
                     request_deserializer=stillwatch_dot_v1_dot_people__pb2.RemovePersonRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_people__pb2.RemovePersonResponse.SerializeToString,
+            ),
+            'ExportPerson': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportPerson,
+                    request_deserializer=stillwatch_dot_v1_dot_people__pb2.ExportPersonRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_people__pb2.ExportPersonResponse.SerializeToString,
             ),
             'CreateWatchlist': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateWatchlist,
@@ -273,6 +290,33 @@ class PeopleService:
             '/stillwatch.v1.PeopleService/RemovePerson',
             stillwatch_dot_v1_dot_people__pb2.RemovePersonRequest.SerializeToString,
             stillwatch_dot_v1_dot_people__pb2.RemovePersonResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportPerson(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/stillwatch.v1.PeopleService/ExportPerson',
+            stillwatch_dot_v1_dot_people__pb2.ExportPersonRequest.SerializeToString,
+            stillwatch_dot_v1_dot_people__pb2.ExportPersonResponse.FromString,
             options,
             channel_credentials,
             insecure,

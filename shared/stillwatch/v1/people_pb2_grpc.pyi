@@ -38,9 +38,11 @@ class PeopleServiceStub:
     ListPeople: _grpc.UnaryUnaryMultiCallable[_people_pb2.ListPeopleRequest, _people_pb2.ListPeopleResponse]
     """People in order of id."""
     UpdatePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]
-    """Changes a person's name or watchlists."""
+    """Changes a person's name, watchlists, reason or expiry date."""
     RemovePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.RemovePersonRequest, _people_pb2.RemovePersonResponse]
     """Erases a person with their faces, models and alerts. Nothing matches them once it returns."""
+    ExportPerson: _grpc.UnaryStreamMultiCallable[_people_pb2.ExportPersonRequest, _people_pb2.ExportPersonResponse]
+    """All that is held on a person: their record, faces, models, alerts and audit entries, as files."""
     CreateWatchlist: _grpc.UnaryUnaryMultiCallable[_people_pb2.CreateWatchlistRequest, _people_pb2.CreateWatchlistResponse]
     """Makes an empty watchlist. Enrolling to a list that does not exist makes it too."""
     ListWatchlists: _grpc.UnaryUnaryMultiCallable[_people_pb2.ListWatchlistsRequest, _people_pb2.ListWatchlistsResponse]
@@ -58,9 +60,11 @@ class PeopleServiceAsyncStub(PeopleServiceStub):
     ListPeople: _aio.UnaryUnaryMultiCallable[_people_pb2.ListPeopleRequest, _people_pb2.ListPeopleResponse]  # type: ignore[assignment]
     """People in order of id."""
     UpdatePerson: _aio.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]  # type: ignore[assignment]
-    """Changes a person's name or watchlists."""
+    """Changes a person's name, watchlists, reason or expiry date."""
     RemovePerson: _aio.UnaryUnaryMultiCallable[_people_pb2.RemovePersonRequest, _people_pb2.RemovePersonResponse]  # type: ignore[assignment]
     """Erases a person with their faces, models and alerts. Nothing matches them once it returns."""
+    ExportPerson: _aio.UnaryStreamMultiCallable[_people_pb2.ExportPersonRequest, _people_pb2.ExportPersonResponse]  # type: ignore[assignment]
+    """All that is held on a person: their record, faces, models, alerts and audit entries, as files."""
     CreateWatchlist: _aio.UnaryUnaryMultiCallable[_people_pb2.CreateWatchlistRequest, _people_pb2.CreateWatchlistResponse]  # type: ignore[assignment]
     """Makes an empty watchlist. Enrolling to a list that does not exist makes it too."""
     ListWatchlists: _aio.UnaryUnaryMultiCallable[_people_pb2.ListWatchlistsRequest, _people_pb2.ListWatchlistsResponse]  # type: ignore[assignment]
@@ -93,7 +97,7 @@ class PeopleServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _people_pb2.UpdatePersonRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_people_pb2.UpdatePersonResponse, _abc.Awaitable[_people_pb2.UpdatePersonResponse]]:
-        """Changes a person's name or watchlists."""
+        """Changes a person's name, watchlists, reason or expiry date."""
 
     @_abc_1.abstractmethod
     def RemovePerson(
@@ -102,6 +106,14 @@ class PeopleServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_people_pb2.RemovePersonResponse, _abc.Awaitable[_people_pb2.RemovePersonResponse]]:
         """Erases a person with their faces, models and alerts. Nothing matches them once it returns."""
+
+    @_abc_1.abstractmethod
+    def ExportPerson(
+        self,
+        request: _people_pb2.ExportPersonRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_people_pb2.ExportPersonResponse], _abc.AsyncIterator[_people_pb2.ExportPersonResponse]]:
+        """All that is held on a person: their record, faces, models, alerts and audit entries, as files."""
 
     @_abc_1.abstractmethod
     def CreateWatchlist(

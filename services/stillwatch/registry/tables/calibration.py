@@ -38,5 +38,6 @@ calibration_faces = Table(
     field("digest", Text, unique=True),
     field("camera", Text, index=True),
     field("group", Text),
+    field("added", Double, default=0, index=True),
     field("face", LargeBinary),
 )

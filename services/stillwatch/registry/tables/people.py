@@ -13,6 +13,9 @@ people = Table(
     field("search_text", Text),
     field("created", Double),
     field("updated", Double),
+    field("reason", Text, default=""),
+    # 0 is never.
+    field("expires", Double, default=0, index=True),
 )
 
 # Each person's last change. A key that is here and not in `people` has been removed.
@@ -25,6 +28,8 @@ faces = Table(
     metadata,
     key("key", BigInteger, owned_by("people.key")),
     key("position", Integer),
+    # The SHA-256 of the file that it came from.
+    field("origin", Text, default=""),
     field("face", LargeBinary),
 )
 

@@ -1,0 +1,17 @@
+"""How long things are kept, and who has been erased."""
+
+from sqlalchemy import BigInteger, Double, Table, Text
+
+from stillwatch.registry.tables.columns import field, key, metadata
+
+# By the name of the setting. One that has never been set has no row.
+periods = Table("periods", metadata, key("name", Text), field("days", Double))
+
+# The ledger that keeps a restore from bringing people back. It holds no id and no name.
+erasures = Table(
+    "erasures",
+    metadata,
+    key("key", BigInteger),
+    # When the erased person had been enrolled. Whoever takes their id later is someone new.
+    field("enrolled", Double),
+)
