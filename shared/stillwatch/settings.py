@@ -39,6 +39,7 @@ class Settings(BaseSettings):
     review_window_seconds: float = Field(default=300, ge=0)
 
     alert_days: float = Field(default=30, gt=0)
+    calibration_days: float = Field(default=7, gt=0)
     audit_days: float = Field(default=365, gt=0)
 
     database_url: SecretStr | None = None

@@ -17,6 +17,7 @@ from stillwatch.registry.generations import Generations
 from stillwatch.registry.keys import Keys
 from stillwatch.registry.layouts import Layouts
 from stillwatch.registry.leases import Leases
+from stillwatch.registry.negatives import Negatives
 from stillwatch.registry.people import People
 from stillwatch.registry.queries import Queries
 from stillwatch.registry.receivers import Receivers
@@ -73,6 +74,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
                 Endpoint(registry_pb2, "QueryService", queries),
                 Endpoint(registry_pb2, "LayoutService", layouts),
                 Endpoint(registry_pb2, "RecordService", Records(database, queries)),
+                Endpoint(registry_pb2, "NegativeService", Negatives(database)),
                 Endpoint(registry_pb2, "VisitService", visits),
                 Endpoint(registry_pb2, "CalibrationService", CalibrationFaces(database)),
                 Endpoint(registry_pb2, "GenerationService", Generations(database)),

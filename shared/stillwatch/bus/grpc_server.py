@@ -13,6 +13,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from stillwatch.bus.endpoint import REQUEST_ID_HEADER, Endpoint, Method, begin_call
+from stillwatch.bus.times import check_times
 from stillwatch.errors import InvalidInputError, NotReadyError, StillwatchError
 from stillwatch.limits import MOST_GRPC_MESSAGE_BYTES
 
@@ -137,10 +138,12 @@ def _parsed(method: Method, body: object) -> Message:
     if not isinstance(body, bytes):
         raise InvalidInputError("the call brought no request")
     try:
-        return method.request_class.FromString(body)
+        request = method.request_class.FromString(body)
     except DecodeError:
         name = method.request_class.DESCRIPTOR.full_name
         raise InvalidInputError(f"the request is not a well-formed {name}") from None
+    check_times(request)
+    return request
 
 
 @asynccontextmanager

@@ -19,7 +19,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from stillwatch.limits import MOST_FRAME_PIXELS
+from stillwatch.vision.containers import DECODER_OPTIONS
 from stillwatch.vision.feed import Arrival, Feed
 from stillwatch.vision.motion import Motion
 from stillwatch.vision.pace import Pace
@@ -195,5 +195,5 @@ def _decoder_for(stream: av.VideoStream) -> av.VideoCodecContext:
     decoder = av.CodecContext.create(stream.codec_context.name, "r")
     assert isinstance(decoder, av.VideoCodecContext)
     decoder.extradata, decoder.thread_count = stream.codec_context.extradata, 1
-    decoder.options = {"max_pixels": str(MOST_FRAME_PIXELS)}
+    decoder.options = dict(DECODER_OPTIONS)
     return decoder

@@ -69,7 +69,7 @@ def test_it_says_who_did_what(keyed, logged, orl):
 
 
 def test_each_item_of_a_bulk_call_has_its_entry(keyed, logged, orl):
-    photos = {"a": orl["s09"][0].read_bytes(), "b": b"no photo", "c": orl["s10"][0].read_bytes()}
+    photos = {"a": orl["s12"][0].read_bytes(), "b": b"no photo", "c": orl["s16"][0].read_bytes()}
     requests = (EnrollRequest(person=Enrollee(person_id=k), photo=v) for k, v in photos.items())
     list(keyed.operator.enroll_many(requests))
     expected = [*(f"operator enrolled {each}" for each in photos), "operator INVALID_ARGUMENT b"]
