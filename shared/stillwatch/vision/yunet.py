@@ -30,7 +30,7 @@ class YuNet:
     def __init__(self, models: Models) -> None:
         self._network = Network(models.locate(YUNET), models.precision, outputs=OUTPUTS)
 
-    def detect(self, image: Image) -> list[Detection]:
+    def detect(self, image: Image, least_confidence: float = LEAST_CONFIDENCE) -> list[Detection]:
         height, width = image.shape[:2]
         padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
         outputs = iter(self._network(np.asarray(padded, np.uint8)))
@@ -38,7 +38,7 @@ class YuNet:
         for stride in STRIDES:
             kind, presence, boxes, points = (next(outputs) for _ in HEADS)
             squared = (kind * presence)[:, 0]
-            cells = np.flatnonzero(squared >= LEAST_CONFIDENCE**2)
+            cells = np.flatnonzero(squared >= least_confidence**2)
             if not cells.size:
                 continue
             rows, columns = np.divmod(cells, padded.shape[1] // stride)
