@@ -2,13 +2,11 @@
 
 import io
 import os
-import re
 import socket
-import socketserver
 import struct
 import threading
 import traceback
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import av
 import numpy as np
@@ -18,6 +16,7 @@ from stillwatch.errors import InvalidInputError
 from stillwatch.vision import containers
 from stillwatch.vision.video import Video
 from tests.support.rtsp import web_server
+from tests.support.scripted_camera import scripted_camera
 from tests.support.videos import encoded
 
 IMAGES = [np.full((64, 64, 3), 128, np.uint8)] * 10
@@ -138,30 +137,6 @@ def test_a_playlist_reaches_no_file_and_no_port_however_it_comes(bait, tmp_path)
                 assert not bait.touched, (name, source)
 
 
-@contextmanager
-def camera(reply):
-    """Answers each RTSP or HTTP request with `reply(method)`: a status, headers and a body."""
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            with suppress(ConnectionError):
-                while first := self.rfile.readline().decode().split():
-                    asked = b"".join(iter(lambda: self.rfile.readline().strip(), b""))
-                    number = re.search(rb"CSeq: (\d+)", asked)
-                    status, headers, body = reply(first[0])
-                    self.wfile.write(
-                        f"{first[-1]} {status}\r\nCSeq: {int(number[1]) if number else 0}\r\n"
-                        f"{headers}Content-Length: {len(body)}\r\n\r\n".encode()
-                        + body
-                    )
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server.server_address[1]
-        server.shutdown()
-
-
 @pytest.mark.parametrize("scheme", ["http", "rtsp"])
 @pytest.mark.parametrize("form", ["file://{}", "file:{}", "concat:{}", "async:file:{}"])
 def test_a_camera_cannot_send_the_server_to_a_file(bait, scheme, form, monkeypatch):
@@ -176,7 +151,7 @@ def test_a_camera_cannot_send_the_server_to_a_file(bait, scheme, form, monkeypat
         return "200 OK", f"Content-Base: {target}\r\n", sdp(target) * (method != "OPTIONS")
 
     for reply in [*redirects, describe]:
-        with camera(reply) as port, pytest.raises(InvalidInputError):
+        with scripted_camera(reply) as port, pytest.raises(InvalidInputError):
             list(Video(f"{scheme}://127.0.0.1:{port}/live"))
     assert not bait.touched
 
@@ -185,7 +160,7 @@ def test_a_camera_cannot_send_the_server_to_a_file(bait, scheme, form, monkeypat
 @pytest.mark.parametrize("status", ["401 Unauthorized", "404 Not Found", "500 Oops", "200 OK"])
 def test_no_failure_gives_the_password_away(scheme, status, capfd, caplog):
     secret = "hunter" + "2"
-    with camera(lambda _: (status, "", f"no such page: {secret}".encode())) as port:
+    with scripted_camera(lambda _: (status, "", f"no such page: {secret}".encode())) as port:
         address = f"{scheme}://admin:{secret}@127.0.0.1:{port}/pw={secret}?pwd={secret}"
         with pytest.raises(InvalidInputError, match=r"cannot be opened|no video") as refusal:
             Video(address)

@@ -104,16 +104,15 @@ def test_an_animation_gives_its_first_frame(gray, kind):
 
 
 def test_a_scans_pages_come_in_turn(gray):
-    pages = [gray.convert("1"), gray.resize((40, 50)), gray.convert("RGB")]
+    pages = [gray.convert("P"), gray.resize((40, 50)), gray.convert("RGB")]
     scan = Photo(saved(pages[0], "TIFF", save_all=True, append_images=pages[1:]))
     for page in pages:
         assert np.array_equal(scan.decode(), np.asarray(page.convert("RGB")))
         assert scan.turn_page() == (page is not pages[-1])
 
 
-def test_a_fax(gray):
-    dots = gray.convert("1")
-    assert difference(saved(dots, "TIFF", compression="group4"), dots.convert("L")) == 0
+def test_a_faxs_dots_become_grays(gray):
+    assert difference(saved(gray.convert("1"), "TIFF", compression="group4"), gray) < 10
 
 
 @pytest.mark.parametrize("inverted", [True, False])

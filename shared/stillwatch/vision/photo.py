@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import cv2
 import numpy as np
 import PIL.Image
 import pillow_heif
@@ -34,6 +35,7 @@ MOST_SCANS = 500
 SCAN_START = re.compile(rb"\xff\xda\0(?:\x08\x01|\x0a\x02|\x0c\x03|\x0e\x04)")
 AVIF_SIZE = re.compile(rb"\0\0\0\x14ispe\0{4}(.{8})", re.DOTALL)
 STRIP_PIXELS = 2**19
+DOT_BLUR = 1.2
 
 ORIENTATIONS = {
     2: (Transpose.FLIP_LEFT_RIGHT, 0),
@@ -94,6 +96,9 @@ class Photo:
                 orientation = int(file.getexif()[Tag.Orientation])
             first = deep_color and not file.tell()
             image = _upright(with_low_bits(file, self._data) if first else file, orientation, step)
+        if file.mode == "1":
+            # Its grays are patterns of dots, which scaling would turn into noise.
+            cv2.GaussianBlur(image, (0, 0), DOT_BLUR, dst=image)
         if file.format != "TIFF":
             file.close()
         return image

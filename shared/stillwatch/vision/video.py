@@ -144,7 +144,9 @@ class Video:
                 try:
                     yield from packet.decode()
                 except av.FFmpegError:
-                    check_frame_size(self._decoder.width, self._decoder.height)
+                    # Further on, such a size is most likely damage, and the rest is worth reading.
+                    if not self.frames_read:
+                        check_frame_size(self._decoder.width, self._decoder.height)
                     self.damage = "some frames are damaged and were skipped"
         except av.FFmpegError as error:
             self.damage = f"reading stopped at frame {self.frames_read}: {error.strerror}"
