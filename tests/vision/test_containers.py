@@ -15,6 +15,7 @@ import pytest
 from stillwatch.errors import InvalidInputError
 from stillwatch.vision import containers
 from stillwatch.vision.video import Video
+from tests.support.photos import saved
 from tests.support.rtsp import web_server
 from tests.support.scripted_camera import scripted_camera
 from tests.support.videos import encoded
@@ -167,3 +168,12 @@ def test_no_failure_gives_the_password_away(scheme, status, capfd, caplog):
     assert refusal.value.__context__ is None
     told = [*traceback.format_exception(refusal.value), *capfd.readouterr(), caplog.text]
     assert secret not in "".join(told)
+
+
+def test_a_camera_that_sends_jpegs_over_http_is_read():
+    jpeg = saved(IMAGES[0], "JPEG")
+    part = b"--part\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+    kind = "Content-Type: multipart/x-mixed-replace;boundary=part\r\n"
+    with scripted_camera(lambda _: ("200 OK", kind, (part + jpeg + b"\r\n") * 30)) as port:
+        frames = list(Video(f"http://127.0.0.1:{port}/video"))
+    assert np.array_equal(frames[0].image, IMAGES[0])

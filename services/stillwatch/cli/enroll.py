@@ -101,6 +101,7 @@ def send_entries(
     client: "Client", entries: list[Entry], replace: bool
 ) -> Iterator[tuple[Entry, "EnrollResponse | str"]]:
     """Each entry with its response, or with why it was refused. `replace` drops older faces."""
+    from stillwatch.timestamps import timestamp
     from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest
 
     def person(entry: Entry, afresh: bool) -> "Enrollee":
@@ -116,7 +117,7 @@ def send_entries(
             name=entry.name,
             watchlists=entry.watchlists,
             reason=entry.reason,
-            expire_time=entry.expires,
+            expire_time=entry.expires and timestamp(entry.expires.timestamp()),
             replace=afresh,
         )
 

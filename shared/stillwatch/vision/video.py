@@ -98,7 +98,7 @@ class Video:
         width, height = round(frame.width * max(stretch, 1)), round(frame.height / min(stretch, 1))
         image = converter.reformat(frame, width, height, "bgr24", threads=1).to_ndarray()
         # `frame.side_data` would tie the frame's memory into a cycle, until the collector runs.
-        if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):
+        if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):  # type: ignore[call-arg]
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
             if abs(b) > abs(a):
                 image, a, d = image.swapaxes(0, 1), c, b
