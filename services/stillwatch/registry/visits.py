@@ -11,6 +11,7 @@ from stillwatch.identifiers import person_key
 from stillwatch.registry import outbox, site, tables
 from stillwatch.registry.alert_rows import numbered_alerts
 from stillwatch.registry.database import Database, Store, writing
+from stillwatch.registry.people import in_force
 from stillwatch.registry.reach import is_on
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches
 from stillwatch.registry.tables.people import people
@@ -50,7 +51,7 @@ class Visits(Store):
         match, key = visit.alert, person_key(visit.alert.person_id)
         others = {person_key(each.person_id): each for each in match.close_matches}
         # The search may have run on an older revision than this one.
-        named = sql.select(people.c.key).where(people.c.key.in_([key, *others]))
+        named = sql.select(people.c.key).where(people.c.key.in_([key, *others]), in_force())
         listed = set(db.scalars(named.where(is_on(people.c.key, request.watchlists))))
         if key not in listed:
             return Alert()
