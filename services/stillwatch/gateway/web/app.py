@@ -2,44 +2,66 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
-from starlette.routing import Router
+from starlette.responses import JSONResponse, Response
 from starlette.staticfiles import StaticFiles
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stillwatch.bus.endpoint import Endpoint
-from stillwatch.errors import InvalidInputError, NotFoundError
+from stillwatch.bus.endpoint import Endpoint, begin_call
+from stillwatch.errors import InvalidInputError, NoKeyError, NotFoundError, StillwatchError
 from stillwatch.gateway.web.calls import PREFIX, Calls, path_of
 from stillwatch.gateway.web.failures import refusal
+from stillwatch.gateway.web.openapi import openapi_document
 
 CONSOLE = Path(__file__).parent.parent / "console"
+OPENAPI = f"{PREFIX}/openapi.json"
 
 
 class PublicApp:
     """An ASGI application."""
 
     def __init__(self, endpoints: Sequence[Endpoint]) -> None:
-        methods = [method for endpoint in endpoints for method in endpoint.methods]
-        self._calls = {path_of(method): Calls(method) for method in methods}
-        self._files = Router(
-            [],
-            redirect_slashes=False,
-            default=StaticFiles(directory=CONSOLE, html=True, check_dir=False),
-        )
+        self._methods = [method for endpoint in endpoints for method in endpoint.methods]
+        self._calls = {path_of(method): Calls(method) for method in self._methods}
+        self._console = StaticFiles(directory=CONSOLE, html=True, check_dir=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        calls = self._calls.get(scope["path"])
+        app = await self._route(scope["method"], scope["path"])
         try:
-            if calls and scope["method"] != "POST":
-                error = InvalidInputError("every call is a POST")
-                await refusal(error, {"Allow": "POST"}, 405)(scope, receive, send)
-            else:
-                await (calls or self._files)(scope, receive, send)
+            await app(scope, receive, send)
         except HTTPException:
-            missing = NotFoundError(f"nothing is here; {PREFIX}/openapi.json lists the calls")
+            missing = NotFoundError(f"nothing is here; {OPENAPI} lists the calls")
             await refusal(missing)(scope, receive, send)
 
     async def drain(self, seconds: float) -> None:
         await asyncio.gather(*(calls.drain(seconds) for calls in self._calls.values()))
+
+    async def _route(self, verb: str, path: str) -> ASGIApp:
+        if path in self._calls and verb == "POST":
+            return self._calls[path]
+        if path in self._calls:
+            return refusal(InvalidInputError("every call is a POST"), {"Allow": "POST"}, 405)
+        if path == OPENAPI:
+            return JSONResponse(self._document)
+        if path == "/access.json":
+            return await self._access()
+        return self._console
+
+    @cached_property
+    def _document(self) -> object:
+        return openapi_document(self._methods)
+
+    async def _access(self) -> Response:
+        """Whether to ask for a key. A browser would log a refused call as an error."""
+        begin_call({}, "")
+        try:
+            if admit := self._methods[0].admit:
+                await admit()
+        except NoKeyError:
+            return JSONResponse({"key_needed": True})
+        except StillwatchError as error:
+            return refusal(error)
+        return JSONResponse({"key_needed": False})
