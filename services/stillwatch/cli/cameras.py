@@ -204,6 +204,30 @@ def try_camera(
         output.result(_describe(found), found)
 
 
+@cameras.command()
+def picture(
+    name: str,
+    out: Annotated[Path, typer.Argument(metavar="OUT.JPG", help="The file to write.")],
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Save a camera's current picture, with the faces of unlisted people blurred."""
+    if out.suffix.lower() not in (".jpg", ".jpeg"):
+        raise InvalidInputError(f"the picture is a JPEG, so {out.name!r} has to end in .jpg")
+    with connect(server, as_json) as (client, output):
+        taken = client.camera_picture(name)
+        try:
+            out.touch(0o600)
+            out.write_bytes(taken.picture)
+        except OSError as error:
+            raise InvalidInputError(f"cannot write {out}: {error.strerror}") from None
+        if taken.problem:
+            output.note(f"Every face is blurred, since none could be matched: {taken.problem}")
+        shown = counted(taken.faces_shown, "listed face")
+        keys = {"path": str(out), "faces_shown": taken.faces_shown, "problem": taken.problem}
+        output.result(f"Wrote {out}, with {shown} in view.", camera_id=name, **keys)
+
+
 def _camera(name: str, options: dict[str, Any]) -> "Camera":
     from stillwatch.cli.camera_file import Declaration, camera_of
 

@@ -11,6 +11,7 @@ from typing import TypeVar
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Service
 from stillwatch.cli.assembly import assembled, grpc_endpoints
+from stillwatch.cli.heartbeat import beat_for_ever
 from stillwatch.cli.ports import Ports
 from stillwatch.cli.readiness import Readiness
 from stillwatch.errors import TRANSIENT, UnavailableError
@@ -53,6 +54,7 @@ async def _serve(names: Sequence[str], settings: Settings) -> None:
         try:
             for service in services.values():
                 await _join(bus, service, duties)
+            duties.start(beat_for_ever(bus, names, settings))
             ports.offer(grpc_endpoints(services))
             await readiness.publish()
             if "gateway" in names:

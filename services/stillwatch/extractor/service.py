@@ -13,6 +13,7 @@ from stillwatch.errors import InvalidInputError
 from stillwatch.extractor.footage import open_footage
 from stillwatch.extractor.leasing import Leasing
 from stillwatch.extractor.photos import faces_of
+from stillwatch.extractor.pictures import Pictures
 from stillwatch.extractor.screening import screen
 from stillwatch.extractor.trial import try_camera
 from stillwatch.extractor.uploads import RemoteFile
@@ -41,6 +42,7 @@ class Extractor:
         self._settings = settings
         self._registry = QueryServiceStub(bus.channel())
         self.generations = Generations(bus, settings.model_files)
+        self._pictures = Pictures(bus)
         self._detector: Detector | None = None
         self._loading = threading.Lock()
 
@@ -105,6 +107,10 @@ class Extractor:
         detector, smallest = await self.detector(), self._settings.smallest_face
         findings = await try_camera(request.camera, request.seconds, detector, smallest)
         return api.TryCameraResponse(findings=findings)
+
+    async def TakePicture(self, request: api.TakePictureRequest) -> api.TakePictureResponse:
+        taken = await self._pictures.take(request.camera, await self.detector())
+        return api.TakePictureResponse(taken=taken)
 
 
 @asynccontextmanager

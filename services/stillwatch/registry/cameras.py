@@ -15,10 +15,11 @@ from stillwatch.identifiers import clean_id
 from stillwatch.rates import checked_rate
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.people import known_watchlists
+from stillwatch.registry.reach import own_lists, shown_lists
 from stillwatch.registry.tables.cameras import camera_leases, camera_watchlists, cameras, extractors
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import cameras_pb2 as api
-from stillwatch.v1.extractor_pb2 import TryCameraRequest
+from stillwatch.v1.extractor_pb2 import TakePictureRequest, TryCameraRequest
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
 
 LEASE_SECONDS = 6.0
@@ -83,7 +84,7 @@ class Cameras(Store):
     def ListCameras(
         self, db: Connection, request: api.ListCamerasRequest
     ) -> api.ListCamerasResponse:
-        return api.ListCamerasResponse(cameras=_shown(db, sql.true()))
+        return api.ListCamerasResponse(cameras=_shown(db, cameras_within_reach()))
 
     @writing
     def RemoveCamera(
@@ -97,12 +98,32 @@ class Cameras(Store):
             raise InvalidInputError(f"a test lasts up to {MOST_TEST_SECONDS} seconds")
         camera = request.camera
         if not camera.address:
-            camera = await self.database.read(lambda db: _find(db, request.camera.camera_id))
-        if not camera.address:
-            raise InvalidInputError(f"the camera {camera.camera_id!r} has no address")
+            camera = await self._with_stream(camera.camera_id)
         _check_stream(camera)
         trial = TryCameraRequest(camera=camera, seconds=request.seconds or USUAL_TEST_SECONDS)
         return (await self._extractor.TryCamera(trial)).findings
+
+    async def GetCameraPicture(
+        self, request: api.GetCameraPictureRequest
+    ) -> api.GetCameraPictureResponse:
+        camera = await self._with_stream(request.camera_id)
+        camera.watchlists[:] = shown_lists(camera.watchlists)
+        return (await self._extractor.TakePicture(TakePictureRequest(camera=camera))).taken
+
+    async def _with_stream(self, camera_id: str) -> api.Camera:
+        camera = await self.database.read(lambda db: _find(db, camera_id))
+        if not camera.address:
+            raise InvalidInputError(f"the camera {camera.camera_id!r} has no address")
+        return camera
+
+
+def cameras_within_reach() -> Chosen:
+    """Those that search everyone, or one of the caller's lists."""
+    if not (own := own_lists()):
+        return sql.true()
+    lists = camera_watchlists.alias()
+    searches = sql.exists().where(lists.c.camera_id == cameras.c.camera_id)
+    return ~searches | searches.where(lists.c.watchlist_id.in_(own))
 
 
 def read_cameras(db: Connection, chosen: Chosen) -> dict[str, api.Camera]:
@@ -133,13 +154,13 @@ def _named(name: str) -> Chosen:
 
 def _find(db: Connection, camera_id: str) -> api.Camera:
     name = clean_id(camera_id, "camera")
-    if found := read_cameras(db, _named(name)):
+    if found := read_cameras(db, _named(name) & cameras_within_reach()):
         return found[name]
     raise NotFoundError(f"there is no camera {name!r}")
 
 
 def _shown(db: Connection, chosen: Chosen) -> list[api.Camera]:
-    """As replies have them: with a status, and without their passwords."""
+    """As replies have them: with a status, and without passwords or other callers' lists."""
     query = sql.select(camera_leases, extractors.c.heard).select_from(camera_leases).join(cameras)
     query = query.outerjoin(extractors, extractors.c.extractor == camera_leases.c.extractor)
     leases = {row.camera_id: row for row in db.execute(query.where(chosen))}
@@ -152,6 +173,7 @@ def _shown(db: Connection, chosen: Chosen) -> list[api.Camera]:
         else:
             status.state = api.CAMERA_STATE_SETTINGS_ONLY
         camera.ClearField("address")
+        camera.watchlists[:] = shown_lists(camera.watchlists)
         if lease and (lease.heard or 0) >= time.time() - LEASE_SECONDS:
             status.state, status.extractor = api.CAMERA_STATE_CONNECTING, lease.extractor
             status.MergeFromString(lease.status)

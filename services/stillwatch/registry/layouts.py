@@ -50,11 +50,11 @@ class Layouts(Store):
                 name: getattr(request, name) for name in ("replica", "shard", "shards", "started")
             }
             db.execute(sql.insert(shard_replicas), {"heard": now, **row})
-        return api.AnnounceShardResponse(layout=self._layout(db, adopt=True))
+        return api.AnnounceShardResponse(layout=self.layout(db, adopt=True))
 
     @reading
     def ReadLayout(self, db: Connection, request: api.ReadLayoutRequest) -> api.ReadLayoutResponse:
-        return api.ReadLayoutResponse(layout=self._layout(db, adopt=False))
+        return api.ReadLayoutResponse(layout=self.layout(db))
 
     async def check(self) -> None:
         """Find out whether the database answers, and publish what it says."""
@@ -69,7 +69,7 @@ class Layouts(Store):
         SHARDS.set(layout.snapshot.shards)
         MISSING.set(layout.shards_missing)
 
-    def _layout(self, db: Connection, adopt: bool) -> api.Layout:
+    def layout(self, db: Connection, adopt: bool = False) -> api.Layout:
         snapshot = self._queries.snapshot(db)
         shards: defaultdict[int, set[int]] = defaultdict(set)
         started: dict[int, float] = {}

@@ -54,16 +54,7 @@ class Queries(Store):
     def ReadStatus(self, db: Connection, request: api.ReadStatusRequest) -> api.ReadStatusResponse:
         # There is the active generation, and at most one after it.
         active, *building = db.execute(sql.select(generations).order_by(generations.c.number))
-        own_rates = db.execute(sql.select(cameras).where(cameras.c.false_alarm_rate > 0))
-        rates = Rates(
-            site=self._settings.false_alarm_rate,
-            live=self._live_rate(db, self._settings.false_alarm_rate),
-            daily_false_alerts=self._settings.daily_false_alerts,
-            unmatched_tracks_last_day=_passers_by_last_day(db),
-            cameras={
-                row.camera_id: self._live_rate(db, row.false_alarm_rate) for row in own_rates.all()
-            },
-        )
+        rates = self.rates(db, sql.true())
         status = GetStatusResponse(
             people=count_people(db),
             active=generation_of(active),
@@ -73,6 +64,17 @@ class Queries(Store):
             rates=rates,
         )
         return api.ReadStatusResponse(status=status)
+
+    def rates(self, db: Connection, chosen: sql.ColumnElement[bool]) -> Rates:
+        """The site's, and those of the chosen cameras."""
+        own = db.execute(sql.select(cameras).where(chosen, cameras.c.false_alarm_rate > 0)).all()
+        return Rates(
+            site=self._settings.false_alarm_rate,
+            live=self._live_rate(db, self._settings.false_alarm_rate),
+            daily_false_alerts=self._settings.daily_false_alerts,
+            unmatched_tracks_last_day=_passers_by_last_day(db),
+            cameras={row.camera_id: self._live_rate(db, row.false_alarm_rate) for row in own},
+        )
 
     def snapshot(self, db: Connection) -> Snapshot:
         snapshot = site.snapshot(db)

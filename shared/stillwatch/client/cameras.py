@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from stillwatch.client.calls import Calls, ask
-from stillwatch.v1 import (
-    cameras_pb2,
-)
+from stillwatch.v1 import cameras_pb2
 from stillwatch.v1.cameras_pb2_grpc import CameraServiceStub
 
 
@@ -39,6 +37,11 @@ class CameraCalls(Calls):
         """Watch a stream briefly. A camera with no address stands for the stored one of its id."""
         request = cameras_pb2.TestCameraRequest(camera=camera, seconds=seconds)
         return ask(self._cameras.TestCamera, request)
+
+    def camera_picture(self, camera_id: str) -> cameras_pb2.GetCameraPictureResponse:
+        """What it shows now, with the faces of unlisted people blurred."""
+        request = cameras_pb2.GetCameraPictureRequest(camera_id=camera_id)
+        return ask(self._cameras.GetCameraPicture, request)
 
     def remove_camera(self, camera_id: str) -> None:
         ask(self._cameras.RemoveCamera, cameras_pb2.RemoveCameraRequest(camera_id=camera_id))

@@ -413,6 +413,53 @@ class ListCamerasResponse(_message.Message):
 Global___ListCamerasResponse: _TypeAlias = ListCamerasResponse  # noqa: Y015
 
 @_typing.final
+class GetCameraPictureRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_ID_FIELD_NUMBER: _builtins.int
+    camera_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        camera_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera_id", b"camera_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCameraPictureRequest: _TypeAlias = GetCameraPictureRequest  # noqa: Y015
+
+@_typing.final
+class GetCameraPictureResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PICTURE_FIELD_NUMBER: _builtins.int
+    FACES_SHOWN_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    picture: _builtins.bytes
+    """JPEG, at most 1,280 pixels a side."""
+    faces_shown: _builtins.int
+    """The faces that matched, and are not blurred."""
+    problem: _builtins.str
+    """Why no face could be matched, if that is so. All are then blurred."""
+    def __init__(
+        self,
+        *,
+        picture: _builtins.bytes = ...,
+        faces_shown: _builtins.int = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces_shown", b"faces_shown", "picture", b"picture", "problem", b"problem"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCameraPictureResponse: _TypeAlias = GetCameraPictureResponse  # noqa: Y015
+
+@_typing.final
 class RemoveCameraRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

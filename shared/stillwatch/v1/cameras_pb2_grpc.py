@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class CameraServiceStub:
     """The site's cameras. Extractors screen those that have an address, and a search that names a
-    camera takes its false-alarm rate.
+    camera takes its false-alarm rate. A key that is limited to some watchlists sees only the cameras
+    that search one of them, and only those lists.
     """
 
     def __init__(self, channel):
@@ -56,6 +57,11 @@ class CameraServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_cameras__pb2.ListCamerasRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_cameras__pb2.ListCamerasResponse.FromString,
                 _registered_method=True)
+        self.GetCameraPicture = channel.unary_unary(
+                '/stillwatch.v1.CameraService/GetCameraPicture',
+                request_serializer=stillwatch_dot_v1_dot_cameras__pb2.GetCameraPictureRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_cameras__pb2.GetCameraPictureResponse.FromString,
+                _registered_method=True)
         self.RemoveCamera = channel.unary_unary(
                 '/stillwatch.v1.CameraService/RemoveCamera',
                 request_serializer=stillwatch_dot_v1_dot_cameras__pb2.RemoveCameraRequest.SerializeToString,
@@ -70,7 +76,8 @@ class CameraServiceStub:
 
 class CameraServiceServicer:
     """The site's cameras. Extractors screen those that have an address, and a search that names a
-    camera takes its false-alarm rate.
+    camera takes its false-alarm rate. A key that is limited to some watchlists sees only the cameras
+    that search one of them, and only those lists.
     """
 
     def PutCamera(self, request, context):
@@ -96,6 +103,14 @@ class CameraServiceServicer:
 
     def ListCameras(self, request, context):
         """Every camera, with its status, in order of id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCameraPicture(self, request, context):
+        """A current, upright picture, with each face blurred unless it matches someone whom the camera
+        searches for and the caller may see. Nothing is kept, and no alert is raised.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -138,6 +153,11 @@ def add_CameraServiceServicer_to_server(servicer, server):
                     request_deserializer=stillwatch_dot_v1_dot_cameras__pb2.ListCamerasRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_cameras__pb2.ListCamerasResponse.SerializeToString,
             ),
+            'GetCameraPicture': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCameraPicture,
+                    request_deserializer=stillwatch_dot_v1_dot_cameras__pb2.GetCameraPictureRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_cameras__pb2.GetCameraPictureResponse.SerializeToString,
+            ),
             'RemoveCamera': grpc.unary_unary_rpc_method_handler(
                     servicer.RemoveCamera,
                     request_deserializer=stillwatch_dot_v1_dot_cameras__pb2.RemoveCameraRequest.FromString,
@@ -158,7 +178,8 @@ def add_CameraServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class CameraService:
     """The site's cameras. Extractors screen those that have an address, and a search that names a
-    camera takes its false-alarm rate.
+    camera takes its false-alarm rate. A key that is limited to some watchlists sees only the cameras
+    that search one of them, and only those lists.
     """
 
     @staticmethod
@@ -259,6 +280,33 @@ class CameraService:
             '/stillwatch.v1.CameraService/ListCameras',
             stillwatch_dot_v1_dot_cameras__pb2.ListCamerasRequest.SerializeToString,
             stillwatch_dot_v1_dot_cameras__pb2.ListCamerasResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCameraPicture(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.CameraService/GetCameraPicture',
+            stillwatch_dot_v1_dot_cameras__pb2.GetCameraPictureRequest.SerializeToString,
+            stillwatch_dot_v1_dot_cameras__pb2.GetCameraPictureResponse.FromString,
             options,
             channel_credentials,
             insecure,

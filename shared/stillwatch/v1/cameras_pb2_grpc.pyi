@@ -28,7 +28,8 @@ GRPC_VERSION: str
 
 class CameraServiceStub:
     """The site's cameras. Extractors screen those that have an address, and a search that names a
-    camera takes its false-alarm rate.
+    camera takes its false-alarm rate. A key that is limited to some watchlists sees only the cameras
+    that search one of them, and only those lists.
     """
 
     @_typing.overload
@@ -43,6 +44,10 @@ class CameraServiceStub:
     """One camera, with its status."""
     ListCameras: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.ListCamerasRequest, _cameras_pb2.ListCamerasResponse]
     """Every camera, with its status, in order of id."""
+    GetCameraPicture: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.GetCameraPictureRequest, _cameras_pb2.GetCameraPictureResponse]
+    """A current, upright picture, with each face blurred unless it matches someone whom the camera
+    searches for and the caller may see. Nothing is kept, and no alert is raised.
+    """
     RemoveCamera: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.RemoveCameraRequest, _cameras_pb2.RemoveCameraResponse]
     """Removes a camera. Its alerts stay."""
     TestCamera: _grpc.UnaryUnaryMultiCallable[_cameras_pb2.TestCameraRequest, _cameras_pb2.TestCameraResponse]
@@ -51,7 +56,8 @@ class CameraServiceStub:
 @_typing.type_check_only
 class CameraServiceAsyncStub(CameraServiceStub):
     """The site's cameras. Extractors screen those that have an address, and a search that names a
-    camera takes its false-alarm rate.
+    camera takes its false-alarm rate. A key that is limited to some watchlists sees only the cameras
+    that search one of them, and only those lists.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -63,6 +69,10 @@ class CameraServiceAsyncStub(CameraServiceStub):
     """One camera, with its status."""
     ListCameras: _aio.UnaryUnaryMultiCallable[_cameras_pb2.ListCamerasRequest, _cameras_pb2.ListCamerasResponse]  # type: ignore[assignment]
     """Every camera, with its status, in order of id."""
+    GetCameraPicture: _aio.UnaryUnaryMultiCallable[_cameras_pb2.GetCameraPictureRequest, _cameras_pb2.GetCameraPictureResponse]  # type: ignore[assignment]
+    """A current, upright picture, with each face blurred unless it matches someone whom the camera
+    searches for and the caller may see. Nothing is kept, and no alert is raised.
+    """
     RemoveCamera: _aio.UnaryUnaryMultiCallable[_cameras_pb2.RemoveCameraRequest, _cameras_pb2.RemoveCameraResponse]  # type: ignore[assignment]
     """Removes a camera. Its alerts stay."""
     TestCamera: _aio.UnaryUnaryMultiCallable[_cameras_pb2.TestCameraRequest, _cameras_pb2.TestCameraResponse]  # type: ignore[assignment]
@@ -70,7 +80,8 @@ class CameraServiceAsyncStub(CameraServiceStub):
 
 class CameraServiceServicer(metaclass=_abc_1.ABCMeta):
     """The site's cameras. Extractors screen those that have an address, and a search that names a
-    camera takes its false-alarm rate.
+    camera takes its false-alarm rate. A key that is limited to some watchlists sees only the cameras
+    that search one of them, and only those lists.
     """
 
     @_abc_1.abstractmethod
@@ -104,6 +115,16 @@ class CameraServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_cameras_pb2.ListCamerasResponse, _abc.Awaitable[_cameras_pb2.ListCamerasResponse]]:
         """Every camera, with its status, in order of id."""
+
+    @_abc_1.abstractmethod
+    def GetCameraPicture(
+        self,
+        request: _cameras_pb2.GetCameraPictureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_cameras_pb2.GetCameraPictureResponse, _abc.Awaitable[_cameras_pb2.GetCameraPictureResponse]]:
+        """A current, upright picture, with each face blurred unless it matches someone whom the camera
+        searches for and the caller may see. Nothing is kept, and no alert is raised.
+        """
 
     @_abc_1.abstractmethod
     def RemoveCamera(

@@ -281,3 +281,45 @@ class TryCameraResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TryCameraResponse: _TypeAlias = TryCameraResponse  # noqa: Y015
+
+@_typing.final
+class TakePictureRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def camera(self) -> _cameras_pb2.Camera:
+        """With its address, and the watchlists whose people are shown."""
+
+    def __init__(
+        self,
+        *,
+        camera: _cameras_pb2.Camera | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TakePictureRequest: _TypeAlias = TakePictureRequest  # noqa: Y015
+
+@_typing.final
+class TakePictureResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TAKEN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def taken(self) -> _cameras_pb2.GetCameraPictureResponse: ...
+    def __init__(
+        self,
+        *,
+        taken: _cameras_pb2.GetCameraPictureResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["taken", b"taken"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["taken", b"taken"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TakePictureResponse: _TypeAlias = TakePictureResponse  # noqa: Y015

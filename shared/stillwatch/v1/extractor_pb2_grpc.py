@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ExtractorServiceStub:
-    """Decodes, detects and tracks. Frames never leave it.
+    """Decodes, detects and tracks. No frame leaves it with strangers' faces in view.
     """
 
     def __init__(self, channel):
@@ -60,10 +60,15 @@ class ExtractorServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_extractor__pb2.TryCameraRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_extractor__pb2.TryCameraResponse.FromString,
                 _registered_method=True)
+        self.TakePicture = channel.unary_unary(
+                '/stillwatch.v1.ExtractorService/TakePicture',
+                request_serializer=stillwatch_dot_v1_dot_extractor__pb2.TakePictureRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_extractor__pb2.TakePictureResponse.FromString,
+                _registered_method=True)
 
 
 class ExtractorServiceServicer:
-    """Decodes, detects and tracks. Frames never leave it.
+    """Decodes, detects and tracks. No frame leaves it with strangers' faces in view.
     """
 
     def FindFaces(self, request, context):
@@ -101,6 +106,13 @@ class ExtractorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TakePicture(self, request, context):
+        """A stream's current picture, with every face blurred but those that match.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ExtractorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -129,6 +141,11 @@ def add_ExtractorServiceServicer_to_server(servicer, server):
                     request_deserializer=stillwatch_dot_v1_dot_extractor__pb2.TryCameraRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_extractor__pb2.TryCameraResponse.SerializeToString,
             ),
+            'TakePicture': grpc.unary_unary_rpc_method_handler(
+                    servicer.TakePicture,
+                    request_deserializer=stillwatch_dot_v1_dot_extractor__pb2.TakePictureRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_extractor__pb2.TakePictureResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'stillwatch.v1.ExtractorService', rpc_method_handlers)
@@ -138,7 +155,7 @@ def add_ExtractorServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ExtractorService:
-    """Decodes, detects and tracks. Frames never leave it.
+    """Decodes, detects and tracks. No frame leaves it with strangers' faces in view.
     """
 
     @staticmethod
@@ -266,6 +283,33 @@ class ExtractorService:
             '/stillwatch.v1.ExtractorService/TryCamera',
             stillwatch_dot_v1_dot_extractor__pb2.TryCameraRequest.SerializeToString,
             stillwatch_dot_v1_dot_extractor__pb2.TryCameraResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TakePicture(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ExtractorService/TakePicture',
+            stillwatch_dot_v1_dot_extractor__pb2.TakePictureRequest.SerializeToString,
+            stillwatch_dot_v1_dot_extractor__pb2.TakePictureResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ExtractorServiceStub:
-    """Decodes, detects and tracks. Frames never leave it."""
+    """Decodes, detects and tracks. No frame leaves it with strangers' faces in view."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -43,10 +43,12 @@ class ExtractorServiceStub:
     """Varied faces of everyone in a video, a track at a time."""
     TryCamera: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.TryCameraRequest, _extractor_pb2.TryCameraResponse]
     """Watches a stream for a few seconds, and says what it shows."""
+    TakePicture: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.TakePictureRequest, _extractor_pb2.TakePictureResponse]
+    """A stream's current picture, with every face blurred but those that match."""
 
 @_typing.type_check_only
 class ExtractorServiceAsyncStub(ExtractorServiceStub):
-    """Decodes, detects and tracks. Frames never leave it."""
+    """Decodes, detects and tracks. No frame leaves it with strangers' faces in view."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     FindFaces: _aio.UnaryUnaryMultiCallable[_extractor_pb2.FindFacesRequest, _extractor_pb2.FindFacesResponse]  # type: ignore[assignment]
@@ -59,9 +61,11 @@ class ExtractorServiceAsyncStub(ExtractorServiceStub):
     """Varied faces of everyone in a video, a track at a time."""
     TryCamera: _aio.UnaryUnaryMultiCallable[_extractor_pb2.TryCameraRequest, _extractor_pb2.TryCameraResponse]  # type: ignore[assignment]
     """Watches a stream for a few seconds, and says what it shows."""
+    TakePicture: _aio.UnaryUnaryMultiCallable[_extractor_pb2.TakePictureRequest, _extractor_pb2.TakePictureResponse]  # type: ignore[assignment]
+    """A stream's current picture, with every face blurred but those that match."""
 
 class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Decodes, detects and tracks. Frames never leave it."""
+    """Decodes, detects and tracks. No frame leaves it with strangers' faces in view."""
 
     @_abc_1.abstractmethod
     def FindFaces(
@@ -102,5 +106,13 @@ class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_extractor_pb2.TryCameraResponse, _abc.Awaitable[_extractor_pb2.TryCameraResponse]]:
         """Watches a stream for a few seconds, and says what it shows."""
+
+    @_abc_1.abstractmethod
+    def TakePicture(
+        self,
+        request: _extractor_pb2.TakePictureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_extractor_pb2.TakePictureResponse, _abc.Awaitable[_extractor_pb2.TakePictureResponse]]:
+        """A stream's current picture, with every face blurred but those that match."""
 
 def add_ExtractorServiceServicer_to_server(servicer: ExtractorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from stillwatch.v1 import types_pb2 as _types_pb2
 import builtins as _builtins
@@ -109,9 +110,14 @@ class GetStatusResponse(_message.Message):
     CALIBRATION_FACES_FIELD_NUMBER: _builtins.int
     SHARDS_FIELD_NUMBER: _builtins.int
     RATES_FIELD_NUMBER: _builtins.int
+    SERVICES_FIELD_NUMBER: _builtins.int
+    SHARDS_MISSING_FIELD_NUMBER: _builtins.int
     people: _builtins.int
+    """Within the caller's reach."""
     shards: _builtins.int
     """How many shards the people are spread over; 0 until a whole layout has started."""
+    shards_missing: _builtins.int
+    """How many of `shards` have no running replica. Until it is 0, searches fail as UNAVAILABLE."""
     @_builtins.property
     def active(self) -> Global___Generation: ...
     @_builtins.property
@@ -124,6 +130,10 @@ class GetStatusResponse(_message.Message):
 
     @_builtins.property
     def rates(self) -> Global___Rates: ...
+    @_builtins.property
+    def services(self) -> _containers.RepeatedCompositeFieldContainer[Global___Replica]:
+        """The replicas heard from in the last 16 seconds, in order of service."""
+
     def __init__(
         self,
         *,
@@ -133,14 +143,50 @@ class GetStatusResponse(_message.Message):
         calibration_faces: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         shards: _builtins.int = ...,
         rates: Global___Rates | None = ...,
+        services: _abc.Iterable[Global___Replica] | None = ...,
+        shards_missing: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "building", b"building", "rates", b"rates"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "building", b"building", "calibration_faces", b"calibration_faces", "people", b"people", "rates", b"rates", "shards", b"shards"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "building", b"building", "calibration_faces", b"calibration_faces", "people", b"people", "rates", b"rates", "services", b"services", "shards", b"shards", "shards_missing", b"shards_missing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
+
+@_typing.final
+class Replica(_message.Message):
+    """One service in one process."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SERVICE_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    HEARD_TIME_FIELD_NUMBER: _builtins.int
+    SHARD_FIELD_NUMBER: _builtins.int
+    service: _builtins.str
+    """Such as "extractor"."""
+    name: _builtins.str
+    """The process's, as a camera's status gives it."""
+    shard: _builtins.str
+    """A classifier's, such as "0/2"."""
+    @_builtins.property
+    def heard_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        service: _builtins.str = ...,
+        name: _builtins.str = ...,
+        heard_time: _timestamp_pb2.Timestamp | None = ...,
+        shard: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["heard_time", b"heard_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heard_time", b"heard_time", "name", b"name", "service", b"service", "shard", b"shard"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Replica: _TypeAlias = Replica  # noqa: Y015
 
 @_typing.final
 class Rates(_message.Message):

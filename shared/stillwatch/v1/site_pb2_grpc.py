@@ -67,7 +67,7 @@ class SiteServiceServicer:
     """
 
     def GetStatus(self, request, context):
-        """Counts, the recognizer and the false-alarm rate in force.
+        """Counts, the running services, the recognizer and the false-alarm rate in force.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

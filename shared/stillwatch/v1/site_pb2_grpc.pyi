@@ -34,7 +34,7 @@ class SiteServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> SiteServiceAsyncStub: ...
     GetStatus: _grpc.UnaryUnaryMultiCallable[_site_pb2.GetStatusRequest, _site_pb2.GetStatusResponse]
-    """Counts, the recognizer and the false-alarm rate in force."""
+    """Counts, the running services, the recognizer and the false-alarm rate in force."""
     AddCalibrationPhotos: _grpc.StreamStreamMultiCallable[_site_pb2.AddCalibrationPhotosRequest, _site_pb2.AddCalibrationPhotosResponse]
     """Stores the faces of unlabeled photos for calibration. Each request gets one response, in order.
     They take effect at the next Rebuild.
@@ -54,7 +54,7 @@ class SiteServiceAsyncStub(SiteServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetStatus: _aio.UnaryUnaryMultiCallable[_site_pb2.GetStatusRequest, _site_pb2.GetStatusResponse]  # type: ignore[assignment]
-    """Counts, the recognizer and the false-alarm rate in force."""
+    """Counts, the running services, the recognizer and the false-alarm rate in force."""
     AddCalibrationPhotos: _aio.StreamStreamMultiCallable[_site_pb2.AddCalibrationPhotosRequest, _site_pb2.AddCalibrationPhotosResponse]  # type: ignore[assignment]
     """Stores the faces of unlabeled photos for calibration. Each request gets one response, in order.
     They take effect at the next Rebuild.
@@ -77,7 +77,7 @@ class SiteServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _site_pb2.GetStatusRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_site_pb2.GetStatusResponse, _abc.Awaitable[_site_pb2.GetStatusResponse]]:
-        """Counts, the recognizer and the false-alarm rate in force."""
+        """Counts, the running services, the recognizer and the false-alarm rate in force."""
 
     @_abc_1.abstractmethod
     def AddCalibrationPhotos(

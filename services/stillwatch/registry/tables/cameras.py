@@ -1,4 +1,4 @@
-"""Cameras, and the extractors that share them."""
+"""Cameras, the extractors that share them, and the other servers."""
 
 from sqlalchemy import Double, ForeignKey, Integer, LargeBinary, Table, Text
 
@@ -37,6 +37,16 @@ camera_leases = Table(
 )
 
 extractors = Table("extractors", metadata, key("extractor", Text), field("heard", Double))
+
+# Each service of each running process.
+replicas = Table(
+    "replicas",
+    metadata,
+    key("name", Text),
+    key("service", Text),
+    field("shard", Text),
+    field("heard", Double),
+)
 
 # How many live tracks matched nobody, by the hour.
 passers_by = Table("passers_by", metadata, key("hour", Integer), field("tracks", Integer))

@@ -1,0 +1,43 @@
+"""The site's status, as far as the caller may know it."""
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.registry.calibration import faces_by_camera
+from stillwatch.registry.cameras import cameras_within_reach
+from stillwatch.registry.database import Database, Store, reading
+from stillwatch.registry.layouts import Layouts
+from stillwatch.registry.people import count_people
+from stillwatch.registry.queries import Queries, generation_of
+from stillwatch.registry.reach import own_lists
+from stillwatch.registry.replicas import running_replicas
+from stillwatch.registry.tables.calibration import generations
+from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1.site_pb2 import GetStatusResponse
+
+
+class Status(Store):
+    def __init__(self, database: Database, queries: Queries, layouts: Layouts) -> None:
+        super().__init__(database)
+        self._queries = queries
+        self._layouts = layouts
+
+    @reading
+    def ReadStatus(self, db: Connection, request: api.ReadStatusRequest) -> api.ReadStatusResponse:
+        # There is the active generation, and at most one after it.
+        active, *building = db.execute(sql.select(generations).order_by(generations.c.number))
+        layout = self._layouts.layout(db)
+        status = GetStatusResponse(
+            people=count_people(db, own_lists()),
+            active=generation_of(active),
+            building=generation_of(building[0]) if building else None,
+            calibration_faces=faces_by_camera(db),
+            shards=layout.snapshot.shards,
+            shards_missing=layout.shards_missing,
+            rates=self._queries.rates(db, cameras_within_reach()),
+            services=running_replicas(db),
+        )
+        if own_lists() and status.building.failure.code:
+            # Its message may name the person at whom it stopped.
+            status.building.failure.message = "the rebuild has stopped"
+        return api.ReadStatusResponse(status=status)

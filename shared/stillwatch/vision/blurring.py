@@ -1,0 +1,101 @@
+"""Making the faces of a picture unrecognizable, all but the chosen ones."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from stillwatch.arrays import Image
+from stillwatch.vision import stills
+from stillwatch.vision.detector import Detector
+from stillwatch.vision.face import Box, resize
+from stillwatch.vision.yunet import YuNet
+
+LONGEST_SIDE = 1280
+"""Of the result. It is searched at twice that, so a face too small to find is a few pixels."""
+
+LEAST_SUSPICION = 0.2
+"""A third of what a search for faces asks. Much lower, and walls and floors are blurred too."""
+
+LEAST_TURNED_SUSPICION = 0.4
+"""Of a face that lies on its side or its head."""
+
+MARGIN = 1.6
+"""A blurred square's side over the face's longer side, which takes in the hair and ears."""
+
+CELLS = 4
+"""A blurred square keeps this many mean colors a side, and nothing else."""
+
+WHOLE_CELLS = 8
+"""Likewise along the longer side, where the whole picture is blurred."""
+
+SAME_FACE_IOU = 0.4
+
+
+def blurred(detector: Detector, image: Image, shown: Sequence[Box] = ()) -> Image:
+    """A copy, at most LONGEST_SIDE a side. `shown` is in the pixels of `image`."""
+    scale = min(LONGEST_SIDE / max(image.shape[:2]), 1)
+    sharp = np.ascontiguousarray(resize(image, scale))
+    shown = [Box(*(side * scale for side in box)) for box in shown]
+    others = [box for box in _suspects(detector, sharp) if not _is_among(box, shown)]
+    if isinstance(detector, YuNet):
+        result = sharp.copy()
+        for box in sorted(others, key=lambda box: box.area):
+            square = result[_window(_squared(box), MARGIN)]
+            if square.size:
+                square[:] = _smeared(square, CELLS)
+    else:
+        # The cascade sees no profiles and no small faces, so anywhere may hold one.
+        result = _smeared(sharp, WHOLE_CELLS)
+    clear = np.zeros(sharp.shape[:2], bool)
+    for box in shown:
+        clear[_window(box)] = True
+    for box in others:
+        clear[_window(box)] = False
+    result[clear] = sharp[clear]
+    return result
+
+
+def _suspects(detector: Detector, image: Image) -> Iterator[Box]:
+    """Whatever might be a face."""
+    if not isinstance(detector, YuNet):
+        yield from (found.box for found in detector.detect(image))
+        return
+    # One looks at a camera's picture to find out that it is on its side.
+    for turns in range(4):
+        turned = np.ascontiguousarray(np.rot90(image, turns))
+        for scale in (1, 0.25) if turns else (2, 1, 0.5, 0.25, 0.125):
+            least = LEAST_TURNED_SUSPICION if turns else LEAST_SUSPICION
+            for found in detector.detect(resize(turned, scale), least):
+                yield stills.turned_back(found.moved(1 / scale).box, turns, image)
+
+
+def _is_among(box: Box, faces: Sequence[Box]) -> bool:
+    """A smaller face that looks over a shoulder lies within the larger one's box, but is not it."""
+    common = [(box.overlap(face) * min(box.area, face.area), face) for face in faces]
+    return any(both > SAME_FACE_IOU * (box.area + face.area - both) for both, face in common)
+
+
+def _squared(box: Box) -> Box:
+    (x, y), side = box.center, max(box.width, box.height)
+    return Box(x - side / 2, y - side / 2, side, side)
+
+
+def _window(box: Box, margin: float = 1) -> tuple[slice, slice]:
+    rows, columns = (
+        slice(max(math.floor(middle - reach), 0), max(math.ceil(middle + reach), 0))
+        for middle, reach in (
+            (box.center[1], box.height * margin / 2),
+            (box.center[0], box.width * margin / 2),
+        )
+    )
+    return rows, columns
+
+
+def _smeared(image: Image, cells: int) -> Image:
+    """A Gaussian blur can be undone in part. What a mean leaves out cannot be brought back."""
+    height, width = image.shape[:2]
+    across, down = (max(round(cells * side / max(height, width)), 1) for side in (width, height))
+    means = cv2.resize(image, (across, down), interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(means, (width, height)), np.uint8)
