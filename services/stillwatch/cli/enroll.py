@@ -117,7 +117,7 @@ def send_entries(
             name=entry.name,
             watchlists=entry.watchlists,
             reason=entry.reason,
-            expire_time=entry.expires and timestamp(entry.expires.timestamp()),
+            expire_time=timestamp(entry.expires.timestamp()) if entry.expires else None,
             replace=afresh,
         )
 
