@@ -6,7 +6,6 @@ extractors on one camera waste work but raise one alert, and none would miss peo
 
 import asyncio
 import logging
-import socket
 from contextlib import suppress
 from dataclasses import replace
 
@@ -36,7 +35,7 @@ class Leasing:
         self, bus: Bus, settings: Settings, detector: Detector, generations: Generations
     ) -> None:
         self._registry = LeaseServiceStub(bus.channel())
-        self._name = f"{socket.gethostname()}-{bus.peer[:6]}"
+        self._name = bus.name
         self._station = Station(bus, settings, detector)
         self._generations = generations
         self._generation = 0

@@ -22,8 +22,10 @@ from stillwatch.registry.people import People
 from stillwatch.registry.queries import Queries
 from stillwatch.registry.receivers import Receivers
 from stillwatch.registry.records import Records
+from stillwatch.registry.replicas import Replicas
 from stillwatch.registry.retention import Retention
 from stillwatch.registry.reviews import Reviews
+from stillwatch.registry.status import Status
 from stillwatch.registry.visits import Visits
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
@@ -37,6 +39,7 @@ from stillwatch.v1 import (
     people_pb2,
     receivers_pb2,
     registry_pb2,
+    replicas_pb2,
     reviews_pb2,
 )
 
@@ -71,7 +74,8 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
                 Endpoint(audit_pb2, "AuditService", audit),
                 Endpoint(admission_pb2, "AdmissionService", keys, audit),
                 Endpoint(leases_pb2, "LeaseService", Leases(database)),
-                Endpoint(registry_pb2, "QueryService", queries),
+                Endpoint(registry_pb2, "QueryService", Status(database, queries, layouts), queries),
+                Endpoint(replicas_pb2, "ReplicaService", Replicas(database)),
                 Endpoint(registry_pb2, "LayoutService", layouts),
                 Endpoint(registry_pb2, "RecordService", Records(database, queries)),
                 Endpoint(registry_pb2, "NegativeService", Negatives(database)),

@@ -1,6 +1,7 @@
 """Serving endpoints on the bus, and calling them through their generated gRPC stubs."""
 
 import asyncio
+import socket
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, cast
@@ -38,6 +39,11 @@ class Bus:
     def peer(self) -> str:
         """A name that no other process has."""
         return self._flows.peer
+
+    @property
+    def name(self) -> str:
+        """For people to tell processes apart."""
+        return f"{socket.gethostname()}-{self.peer[:6]}"
 
     async def start(self) -> None:
         await self._flows.start()
