@@ -61,7 +61,7 @@ def test_turned_portraits_are_set_upright_and_poor_upright_faces_never_turned(
     yunet, data, monkeypatch
 ):
     turns = []
-    monkeypatch.setattr(stills, "_turned_back", lambda box, n, _: turns.append(n) or box)
+    monkeypatch.setattr(stills, "turned_back", lambda box, n, _: turns.append(n) or box)
     portraits = sorted(data.glob("london/smiling/*")) + sorted(data.glob("faces95/*/10.jpg"))
     righted = 0
     for number, path in enumerate(portraits):

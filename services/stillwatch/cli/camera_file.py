@@ -4,7 +4,6 @@ Passwords are looked up here, by the command, so that no request can name a file
 the server.
 """
 
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Annotated, Any
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from stillwatch.addresses import PASSWORD_MARK, with_password
+from stillwatch.addresses import full_address
 from stillwatch.cli.options import parse_rate
 from stillwatch.errors import InvalidInputError
 from stillwatch.v1.cameras_pb2 import Camera, Region
@@ -51,7 +50,9 @@ def camera_of(fields: Mapping[str, Any], folder: Path = Path()) -> Camera:
     region = Region(x=x, y=y, width=width, height=height)
     return Camera(
         camera_id=declared.id,
-        address=_address(declared, folder),
+        address=full_address(
+            declared.address, declared.password_env, declared.password_file, folder
+        ),
         watchlists=declared.watchlists,
         region=None if region == Region(width=1, height=1) else region,
         rotation=declared.rotation,
@@ -85,27 +86,6 @@ def _with_defaults(entry: dict[str, Any], defaults: dict[str, Any]) -> dict[str,
     passwords = {"password_env", "password_file"}
     own_password = passwords & set(entry) or not entry.get("address")
     return {k: v for k, v in defaults.items() if not (own_password and k in passwords)} | entry
-
-
-def _address(declared: Declaration, folder: Path) -> str:
-    if declared.password_env and declared.password_file:
-        raise InvalidInputError("give the password's variable or its file, not both")
-    # Neither name is repeated, in case the password itself was put there.
-    if declared.password_env:
-        if not (password := os.environ.get(declared.password_env, "")):
-            raise InvalidInputError("the password's variable is not set")
-    elif declared.password_file:
-        try:
-            file = folder / Path(declared.password_file).expanduser()
-            password = file.read_text("utf-8-sig").rstrip("\r\n")
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", "it is not UTF-8")
-            raise InvalidInputError(f"the password's file cannot be read: {cause}") from None
-    elif PASSWORD_MARK in declared.address:
-        raise InvalidInputError(f"the address has {PASSWORD_MARK}, but no password is named")
-    else:
-        return declared.address
-    return with_password(declared.address, password)
 
 
 def _is_word(key: object) -> bool:

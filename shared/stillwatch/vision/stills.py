@@ -42,8 +42,7 @@ def find_faces(detector: Detector, image: Image) -> list[Face]:
         return faces
     turned = np.ascontiguousarray(np.rot90(image, turns))
     return [
-        replace(face, box=_turned_back(face.box, turns, image))
-        for face in _search(detector, turned)
+        replace(face, box=turned_back(face.box, turns, image)) for face in _search(detector, turned)
     ]
 
 
@@ -70,7 +69,8 @@ def _glance_turned(detector: Detector, image: Image) -> Iterator[tuple[float, in
         yield face.confidence if face else 0, turns
 
 
-def _turned_back(box: Box, turns: int, image: Image) -> Box:
+def turned_back(box: Box, turns: int, image: Image) -> Box:
+    """In the image's own pixels, a box that was found after that many turns of it."""
     for turn in reversed(range(turns)):
         width = np.rot90(image, turn).shape[1]
         box = Box(width - box.y - box.height, box.x, box.height, box.width)
