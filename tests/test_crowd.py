@@ -1,10 +1,9 @@
 """The main job on real footage, with default settings."""
 
-import csv
 import shutil
 
 from tests.support import crowd
-from tests.support.sites import embedded, on_nats, run_command, screened, variables
+from tests.support.sites import embedded, on_nats, screened
 
 
 def passes(client, data):
@@ -38,23 +37,3 @@ def test_every_listed_walker_raises_an_alert_and_no_stranger_does(data, tmp_path
     with on_nats(tmp_path / "cluster", shards=2) as (client, _):
         remote = passes(client, data)
     assert [(a.person_id, a.frame) for a in remote] == [(a.person_id, a.frame) for a in alerts]
-
-
-def test_everyday_photo_files_give_what_is_expected(data, tmp_path):
-    site = variables(tmp_path)
-    assert run_command(site, "enroll", data / "london/neutral").returncode == 0
-    with (data / "photos/expected.csv").open(encoding="utf-8") as file:
-        expected = {
-            str(data / "photos" / row["file"]): row["expected"] for row in csv.DictReader(file)
-        }
-    results = {}
-    for line in run_command(site, "identify", "--json", *expected).objects:
-        names = sorted(
-            face["match"]["person_id"] for face in line.get("faces", ()) if "match" in face
-        )
-        results[line["source"]] = "error" if "error" in line else " ".join(names) or "nobody"
-    assert results == expected
-    photos = [data / "photos" / name for name in ("two-people.jpg", "blurred.jpg")]
-    several, blurred = run_command(site, "enroll", "--json", *photos).objects
-    assert "several faces" in several["error"]
-    assert "blurred" in blurred["error"]

@@ -13,6 +13,7 @@ from stillwatch.registry.audit import Audit
 from stillwatch.registry.calibration import CalibrationFaces
 from stillwatch.registry.cameras import Cameras
 from stillwatch.registry.database import Database
+from stillwatch.registry.dossier import Dossiers
 from stillwatch.registry.generations import Generations
 from stillwatch.registry.keys import Keys
 from stillwatch.registry.layouts import Layouts
@@ -65,7 +66,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
         await retention.sweep()
         yield Service(
             [
-                Endpoint(people_pb2, "PeopleService", People(database)),
+                Endpoint(people_pb2, "PeopleService", People(database), Dossiers(database)),
                 Endpoint(alerts_pb2, "AlertService", alerts, capacity=1024),
                 Endpoint(reviews_pb2, "ReviewService", Reviews(database, settings)),
                 Endpoint(receivers_pb2, "ReceiverService", receivers),

@@ -33,6 +33,8 @@ class Sampling:
     """The recognizer may hold its decision, so it has to hear that the track has ended."""
     live_looks: int = 0
     """When `live`, up to this many of a track's good faces go as soon as they are seen."""
+    ripe: float = 0
+    """When `live`, the look that brings the squared qualities sent to this is marked `ripe`."""
     live: bool = False
     """Someone is waiting for the alert, which is worth more looks than a recording gets."""
 
@@ -45,6 +47,8 @@ class Look:
     quality: float
     frame: int
     seconds: float
+    ripe: bool = False
+    """The track has shown enough to be worth deciding on, though it goes on. Once at most."""
 
 
 Refine = Callable[[Face], Face | None]
@@ -52,7 +56,7 @@ Refine = Callable[[Face], Face | None]
 WORTH_POOLING = 0.4
 """A face of less than this share of the best one's quality adds nothing to it."""
 
-LIVE_QUALITY, LIVE_GAIN = 0.4, 0.9
+LIVE_QUALITY, LIVE_GAIN = 0.38, 0.85
 """A good face has this quality, and this share of the best one sent.
 
 Chosen on the crowd clip; `python -m tests.benchmarks cameras` shows the delays that they give.
@@ -104,7 +108,9 @@ class Sampler:
             return None
         self._latest, self._sent_at = None, seconds
         self._held = [each for each in self._held if each is not look]
-        return self._send(look)
+        before, sent = self._sum_sent, self._send(look)
+        ripe = rule.live and before < rule.ripe <= self._sum_sent
+        return replace(sent, ripe=ripe) if sent else None
 
     def take_last(self, usual_quality: float = 0) -> list[Look]:
         """The faces to send as the track ends. The best comes last, for an alert to show.
