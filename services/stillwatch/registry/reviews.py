@@ -87,7 +87,7 @@ class Reviews(Store):
         self, db: Connection, request: api.GetReviewCountsRequest
     ) -> api.GetReviewCountsResponse:
         since = request.since if request.HasField("since") else None
-        counts = Search.of(db, AlertFilter(since=since)).counts(db)
+        counts = Search.of(db, AlertFilter(since=since), request.live_only).counts(db)
         suppressed = sql.select(sql.func.sum(negatives.c.suppressed)).where(
             negatives.c.last_suppressed >= request.since.ToMicroseconds() / 1e6,
             within_reach(negatives.c.key),

@@ -55,6 +55,9 @@ class AveragingRecognizer(Recognizer[OptionsT]):
         matches = tuple(match for match in found if match.score >= close)
         return Decision(Verdict.MATCH, matches, found[0], threshold, evidence)
 
+    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
+        return Tail.from_arrays(self.calibration).pair_rate(score)
+
 
 def _remember(evidence: Arrays, rankings: Sequence[Ranking]) -> Arrays:
     people = np.full((len(rankings), RANKING_LENGTH), NOBODY, np.int64)

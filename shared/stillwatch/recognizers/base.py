@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.errors import InvalidInputError, NotReadyError
+from stillwatch.limits import MOST_CALIBRATION_FACES
 from stillwatch.recognizers.decision import Conditions, Decision, Ranking
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models
@@ -84,6 +85,11 @@ class Recognizer(ABC, Generic[OptionsT]):
         """
         return 0.015
 
+    @property
+    def most_calibration_faces(self) -> int:
+        """It learns from no more than this many, so a site keeps no more."""
+        return MOST_CALIBRATION_FACES
+
     def check_calibrated(self) -> None:
         if self.needs_calibration and not self.calibration:
             raise NotReadyError(
@@ -135,3 +141,13 @@ class Recognizer(ABC, Generic[OptionsT]):
         A ranking is empty when nobody is listed. There are no rankings when a track ends with no
         new face, which only a sampling rule with `waits_for_end` asks to hear of.
         """
+
+    @abstractmethod
+    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
+        """How often one stranger's face, as clear as the latest observed, scores this high against
+        one person. It puts the scores of all recognizers on one scale.
+        """
+
+    def forget(self, evidence: Arrays, person_id: str) -> Arrays:
+        """The evidence, less whatever would keep this person in the lead with no ranking."""
+        return evidence

@@ -54,6 +54,10 @@ class Tail:
         below = -float(np.logaddexp(0, (self.center - score) / self.spread))
         return -math.expm1(_chances(conditions) * below)
 
+    def pair_rate(self, score: float) -> float:
+        """The same for one photo against one person."""
+        return self.stranger_rate(score, Conditions(listed=1, photo=True))
+
     def threshold(self, conditions: Conditions) -> float:
         """The score whose stranger rate is the false-alarm rate."""
         rate = min(max(conditions.false_alarm_rate, 1e-300), 1 - 1e-12)

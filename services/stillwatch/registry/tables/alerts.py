@@ -31,10 +31,11 @@ alerts = Table(
     # Of its last review or undo, from the counter that numbers alerts, so one cursor follows both.
     field("review_number", BigInteger, default=0, index=True),
     Index(None, "key", "place", "last_seen"),
-    Index(None, "key", "created"),
     Index(None, "created"),
-    Index(None, "camera", "created"),
-    Index(None, "decision", "created"),
+    # Each holds all that registry/alert_search.py asks of it, so that no row has to be read.
+    Index("ix_alerts_by_decision", "decision", "created", "number", "key", "seen"),
+    Index("ix_alerts_by_camera", "camera", "decision", "created", "number", "key"),
+    Index("ix_alerts_by_person", "key", "created", "number", "decision", "camera", "seen"),
 )
 
 # Apart from `alerts`, so that listing them reads no pictures.

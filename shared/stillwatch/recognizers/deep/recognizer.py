@@ -17,7 +17,7 @@ from stillwatch.recognizers.decision import (
     Ranking,
     Verdict,
 )
-from stillwatch.recognizers.deep.calibration import learn_site
+from stillwatch.recognizers.deep.calibration import MOST_FACES, learn_site
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.evidence import (
     final_share,
@@ -74,6 +74,10 @@ class Deep(Recognizer[DeepOptions]):
         if self.needs_calibration and not self.calibration:
             return 1
         return min(3 / float(self.population.people), 1)
+
+    @property
+    def most_calibration_faces(self) -> int:
+        return MOST_FACES
 
     @cached_property
     def population(self) -> Population:
@@ -164,6 +168,16 @@ class Deep(Recognizer[DeepOptions]):
         matches = tuple(each for each in close if each.stranger_rate <= conditions.false_alarm_rate)
         verdict = Verdict.MATCH if matches else Verdict.UNKNOWN
         return Decision(verdict, matches, close[0], threshold, evidence)
+
+    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
+        tail = self.population.tail(float(evidence["strengths"][0])) * self._camera(camera)[1]
+        return Strangers(tail.tolist(), listed=1).rate(score)
+
+    def forget(self, evidence: Arrays, person_id: str) -> Arrays:
+        if "people" not in evidence:
+            return evidence
+        others = evidence["people"] != person_id
+        return evidence | {name: evidence[name][others] for name in ("people", "scores")}
 
     def _weigh(
         self, ranking: Ranking, strength: float, share: float, conditions: Conditions

@@ -58,6 +58,10 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
     # A vote wants every searched frame, and a face costs little to encode.
     sampling = Sampling(interval=0.15, waits_for_end=True)
 
+    @property
+    def most_calibration_faces(self) -> int:
+        return self.options.most_faces
+
     @cached_property
     def _encoder(self) -> tuple[Pixels, Space]:
         self.check_calibrated()
@@ -134,6 +138,12 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
             return Decision(Verdict.UNKNOWN, (), found[0], threshold, evidence)
         matches = tuple(match for match in found if match.score > threshold)
         return Decision(Verdict.MATCH, matches, found[0], threshold, evidence)
+
+    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
+        return Tail.from_arrays(self.calibration).pair_rate(float(_log_tcpara(1 - score)))
+
+    def forget(self, evidence: Arrays, person_id: str) -> Arrays:
+        return {**evidence, **Ballot.from_arrays(evidence).without(person_id).to_arrays()}
 
 
 def _log_tcpara(distance: Floats | float) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from statistics import fmean
 from typing import Self
@@ -40,6 +40,11 @@ class Ballot:
             votes = [vote for vote in votes if vote.person_id in ranked]
         confirmed = bool(votes) and winner(votes).person_id in ranked
         return type(self)(votes, self.faces + len(cast), listed, confirmed)
+
+    def without(self, person_id: str) -> Self:
+        """No search has ranked whoever wins now."""
+        votes = [vote for vote in self.votes if vote.person_id != person_id]
+        return replace(self, votes=votes, confirmed=False)
 
     def to_arrays(self) -> Arrays:
         return {

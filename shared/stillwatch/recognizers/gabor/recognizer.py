@@ -21,6 +21,10 @@ class Gabor(AveragingRecognizer[GaborOptions]):
     options_class = GaborOptions
     channels = tuple(CHANNELS)
 
+    @property
+    def most_calibration_faces(self) -> int:
+        return self.options.most_faces
+
     @cached_property
     def _pcas(self) -> dict[str, Pca]:
         """Filled as channels are asked for, since an encoder holds only its own."""

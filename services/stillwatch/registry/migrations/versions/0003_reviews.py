@@ -7,14 +7,14 @@ revision = "0003"
 down_revision = "0002"
 
 INDEXES = {
-    "alerts": [
-        ["sighting_id"],
-        ["review_number"],
-        ["key", "created"],
-        ["camera", "created"],
-        ["decision", "created"],
-    ],
-    "negatives": [["key"], ["revision"]],
+    "alerts": {
+        "sighting_id": ["sighting_id"],
+        "review_number": ["review_number"],
+        "by_decision": ["decision", "created", "number", "key", "seen"],
+        "by_camera": ["camera", "decision", "created", "number", "key"],
+        "by_person": ["key", "created", "number", "decision", "camera", "seen"],
+    },
+    "negatives": {"key": ["key"], "revision": ["revision"]},
 }
 
 
@@ -46,5 +46,5 @@ def upgrade() -> None:
     )
     op.drop_index(op.f("ix_alerts_camera_number"), "alerts")
     for table, indexes in INDEXES.items():
-        for columns in indexes:
-            op.create_index(op.f("_".join(["ix", table, *columns])), table, columns)
+        for name, columns in indexes.items():
+            op.create_index(op.f(f"ix_{table}_{name}"), table, columns)
