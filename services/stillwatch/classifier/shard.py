@@ -1,6 +1,8 @@
 """One shard's copy of its people's models, kept in step with the registry."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -10,6 +12,7 @@ from prometheus_client import Gauge
 from stillwatch.bus.bus import Bus
 from stillwatch.errors import OutdatedError
 from stillwatch.generations import Generations
+from stillwatch.identifiers import person_key
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.v1.internal_pb2 import Snapshot
 from stillwatch.v1.registry_pb2 import Layout, ReadChangesRequest, ReadChangesResponse
@@ -33,19 +36,38 @@ class _Copy:
         """Behind `read_to` between pages: whoever changed twice comes only with the later one."""
         self.catching_up = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1, "shard")
+        self._expiries: dict[int, float] = {}
+        self._next_expiry = math.inf
 
     async def run(self, work: Callable[[Gallery], T]) -> T:
         """One thread does it all, so a search never meets a change, even if its caller leaves."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, self.gallery)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
+
+    def _run(self, work: Callable[[Gallery], T]) -> T:
+        # By the shard's own clock: the registry erases them a little later, if it can be reached.
+        if self._next_expiry <= (now := time.time()):
+            for key in [key for key, expires in self._expiries.items() if expires <= now]:
+                self._remove(key)
+            self._next_expiry = min(self._expiries.values(), default=math.inf)
+        return work(self.gallery)
+
+    def _remove(self, key: int) -> None:
+        self.gallery.remove(key)
+        self._expiries.pop(key, None)
 
     async def apply(self, page: ReadChangesResponse) -> None:
         def change(gallery: Gallery) -> None:
             for key in page.removed_keys:
-                gallery.remove(key)
-            for person, model, lists in zip(
-                page.person_ids, page.models, page.watchlists, strict=True
+                self._remove(key)
+            for person, model, lists, expires in zip(
+                page.person_ids, page.models, page.watchlists, page.expires, strict=True
             ):
                 gallery.put(person, unpack_model(model), lists.split("\n"))
+                if expires:
+                    self._expiries[person_key(person)] = expires
+                    self._next_expiry = min(self._next_expiry, expires)
+                elif self._expiries:
+                    self._expiries.pop(person_key(person), None)
 
         await self.run(change)
         self.read_to = page.revision

@@ -10,17 +10,19 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from sqlalchemy import Connection
 
-from stillwatch.registry.alerts import ALERT, read_alerts
+from stillwatch.registry.alert_rows import numbered_alerts
 from stillwatch.registry.audit import entry_of
-from stillwatch.registry.database import Database
+from stillwatch.registry.database import Database, Store
 from stillwatch.registry.people import find_person, person_of
 from stillwatch.registry.reach import own_lists
 from stillwatch.registry.tables.access import audit
-from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches
+from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches, negatives
 from stillwatch.registry.tables.calibration import generations
 from stillwatch.registry.tables.people import faces, models
 from stillwatch.timestamps import timestamp
+from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED, DECISION_REJECTED, DECISION_UNSPECIFIED
 from stillwatch.v1.internal_pb2 import Face
+from stillwatch.v1.people_pb2 import ExportPersonRequest
 from stillwatch.v1.people_pb2 import ExportPersonResponse as File
 from stillwatch.wire import unpack_model
 
@@ -33,23 +35,30 @@ person.json        Their record: id, name, watchlists, reason and expiry date.
 faces/             The faces that they were enrolled with, and where their features lie.
 templates/         The numbers that faces are compared with, computed from those faces.
 alerts/            Each time that the site took someone for this person, with the picture and any
-                   review. The folder's name says whether a reviewer agreed.
+                   review. The folder's name says whether a reviewer agreed. The picture of a
+                   rejected alert shows someone else, and is left out.
 close-matches.json Alerts about other people in which this person was a runner-up.
 audit.jsonl        Who looked at or changed their data, an entry a line.
 
 BEFORE HANDING THIS OVER, look at every picture. An alert is a guess: those under
-"unreviewed-may-be-someone-else" and "rejected-someone-else" may show, or do show, another person.
-The edge of any picture may show a bystander. Other listed people's ids and names are left out.
+"unreviewed-may-be-someone-else" may show another person, and the edge of any picture may show a
+bystander. Other listed people's ids and names are left out, but a reviewer's note is as written.
 """
 
 FOLDERS = {
-    "DECISION_CONFIRMED": "confirmed",
-    "DECISION_REJECTED": "rejected-someone-else",
-    None: "unreviewed-may-be-someone-else",
+    DECISION_CONFIRMED: "confirmed",
+    DECISION_REJECTED: "rejected-someone-else",
+    DECISION_UNSPECIFIED: "unreviewed-may-be-someone-else",
 }
 
 
-async def dossier(database: Database, person_id: str) -> AsyncIterator[File]:
+class Dossiers(Store):
+    async def ExportPerson(self, request: ExportPersonRequest) -> AsyncIterator[File]:
+        async for file in _dossier(self.database, request.person_id):
+            yield file
+
+
+async def _dossier(database: Database, person_id: str) -> AsyncIterator[File]:
     async def read(part: Callable[[Connection], Iterator[File]]) -> list[File]:
         return await database.read(lambda db: list(part(db)))
 
@@ -84,13 +93,14 @@ def _faces(key: int, db: Connection) -> Iterator[File]:
 def _alerts(numbers: list[int], db: Connection) -> Iterator[File]:
     stored = sql.select(alert_pictures).where(alert_pictures.c.number.in_(numbers))
     pictures = {row.number: row.picture for row in db.execute(stored)}
-    found = read_alerts(db, ALERT.where(alerts.c.number.in_(numbers)).order_by(alerts.c.number))
-    for number, alert in found.items():
-        fields = _fields(alert)
+    kept = set(db.scalars(sql.select(negatives.c.number).where(negatives.c.number.in_(numbers))))
+    for number, alert in numbered_alerts(db, numbers).items():
+        fields = _fields(alert) | {"kept_as_negative": number in kept}
         del fields["close_matches"]
-        name = f"alerts/{FOLDERS[fields.get('review', {}).get('decision')]}/{alert.alert_id}"
+        name = f"alerts/{FOLDERS[alert.review.decision]}/{alert.alert_id}"
         yield _json(f"{name}.json", fields)
-        yield File(path=f"{name}.jpg", content=pictures[number])
+        if alert.review.decision != DECISION_REJECTED:
+            yield File(path=f"{name}.jpg", content=pictures[number])
 
 
 def _close_matches(key: int, db: Connection) -> Iterator[File]:

@@ -1,6 +1,10 @@
 """All that differs between SQLite and PostgreSQL."""
 
+import logging
+import sqlite3
+import stat
 from abc import ABC, abstractmethod
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +13,16 @@ from sqlalchemy import Connection
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 
 from stillwatch.errors import InvalidInputError, NotReadyError
+from stillwatch.hosts import is_loopback
 
 READERS = 4
+LOCK_SECONDS = 30
+PROMPT_REWRITE_BYTES = 2**24
+"""A file of this size is rewritten in about a fifth of a second."""
+
+NO_ROOM = "so nothing was changed. Even an erasure needs a little room: make some, and try again"
+
+log = logging.getLogger(__name__)
 
 
 class Engines(ABC):
@@ -35,6 +47,13 @@ class Engines(ABC):
     def settle(self, db: Connection, table: sql.Table) -> None:  # noqa: B027
         """After a table has been filled from elsewhere."""
 
+    def scrub(self, rewrite_bytes: float = PROMPT_REWRITE_BYTES) -> bool:
+        """Clear the files of what has been deleted, where that is ours to do.
+
+        It answers whether it could, and does not fail: the deletion is committed.
+        """
+        return True
+
     def dispose(self) -> None:
         self.reads.dispose()
         self.writes.dispose()
@@ -56,7 +75,9 @@ class Sqlite(Engines):
         self.name = str(path)
         uri = path.absolute().as_uri()
         url = sql.URL.create("sqlite", database=uri, query={"uri": "true", "mode": mode})
-        engine = sql.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+        engine = sql.create_engine(
+            url, connect_args={"timeout": LOCK_SECONDS}, hide_parameters=True
+        )
         sql.event.listen(engine, "connect", configure)
         self.reads = self.writes = engine
 
@@ -65,6 +86,28 @@ class Sqlite(Engines):
 
     def freeze_view(self, db: Connection) -> None:
         db.exec_driver_sql("BEGIN")
+
+    def scrub(self, rewrite_bytes: float = PROMPT_REWRITE_BYTES) -> bool:
+        """`secure_delete` zeroes a row, but not the journal's older copies of its page, nor the
+        copy that a row now and then leaves behind as it moves between pages. That takes VACUUM.
+        """
+        with closing(self.writes.raw_connection()) as db:
+            run = db.cursor().execute
+            steps = ["PRAGMA wal_checkpoint(TRUNCATE)"]
+            size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            whole = True
+            if run(size).fetchone()[0] <= rewrite_bytes:
+                steps.insert(0, "VACUUM")
+            # Writers wait while this waits for a reader, which may be a long backup.
+            run("PRAGMA busy_timeout=1000")
+            for step in steps:
+                try:
+                    _run_unless_busy(run, step)
+                except sqlite3.Error as error:
+                    whole = False
+                    log.warning("deleted data may stay in %s for now: %s", self.name, error)
+            run(f"PRAGMA busy_timeout={LOCK_SECONDS * 1000}")
+        return whole
 
 
 class Postgresql(Engines):
@@ -99,6 +142,19 @@ class Postgresql(Engines):
         pool = {"max_overflow": 0, "hide_parameters": True}
         self.reads = sql.create_engine(url, pool_size=READERS, isolation_level="AUTOCOMMIT", **pool)
         self.writes = sql.create_engine(url, pool_size=1, isolation_level="READ COMMITTED", **pool)
+        for engine in (self.reads, self.writes):
+            sql.event.listen(engine, "connect", self._check_credentials)
+
+    def _check_credentials(self, connection: Any, _record: Any) -> None:
+        """What lets us in with none lets in anyone on its network."""
+        address, given = connection.info.hostaddr, connection.info.get_parameters()
+        proven = connection.pgconn.used_password or {"sslcert", "require_auth"} & given.keys()
+        if address and not is_loopback(address) and not proven:
+            connection.close()
+            raise NotReadyError(
+                f"{self.name} asked for no password, so others can read it too: make its "
+                "pg_hba.conf demand scram-sha-256, or connect with `sslcert` or `require_auth=gss`"
+            )
 
     def lock(self, db: Connection, *, lengthy: bool = False) -> None:
         # A replica that freezes while it holds the lock must not stop the others for good.
@@ -115,12 +171,46 @@ class Postgresql(Engines):
         db.exec_driver_sql(f'ANALYZE "{table.name}"')
 
 
+def lack_of_room(error: BaseException | None) -> str:
+    """What to tell a user, if that is why a driver failed."""
+    name = getattr(error, "sqlite_errorname", "")
+    if name == "SQLITE_FULL" or getattr(error, "sqlstate", "") == "53100":
+        return f"the database's disk is full, {NO_ROOM}"
+    if name in ("SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_SHMOPEN"):
+        return f"the database's disk is full, past a quota or failing, {NO_ROOM}"
+    return ""
+
+
+@retry(stop=stop_after_delay(0.5), wait=wait_random(0, 0.05), reraise=True)
+def _run_unless_busy(run: Any, statement: str) -> None:
+    """A checkpoint does not wait for another, and answers that it was busy in place of failing."""
+    if (answer := run(statement).fetchone()) and answer[0]:
+        raise sqlite3.OperationalError("something, such as a backup, is still reading it")
+
+
 def _is_busy(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 def sqlite_file(home: Path) -> Path:
     return home / "stillwatch.db"
+
+
+def _make_private(home: Path) -> None:
+    """A folder that was made by hand, copied or unpacked is commonly readable by all."""
+    for file in home.glob(f"{sqlite_file(home).name}*"):
+        # Another process may be removing its journal.
+        with suppress(FileNotFoundError):
+            _shut_out_others(file)
+    # A folder that is meant to be shared, as /tmp is, or that is someone else's, stays as it is.
+    if not home.stat().st_mode & stat.S_ISVTX:
+        with suppress(PermissionError):
+            _shut_out_others(home)
+
+
+def _shut_out_others(path: Path) -> None:
+    if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
+        path.chmod(mode & ~0o077)
 
 
 def open_engines(home: Path, url: str | None) -> Engines:
@@ -131,6 +221,7 @@ def open_engines(home: Path, url: str | None) -> Engines:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         # SQLite gives its journal the same permissions.
         sqlite_file(home).touch(mode=0o600)
+        _make_private(home)
     except OSError as error:
         raise NotReadyError(f"STILLWATCH_HOME, {home}, is unusable: {error.strerror}") from None
     pragmas = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")

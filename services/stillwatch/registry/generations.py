@@ -6,8 +6,9 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.errors import OutdatedError
+from stillwatch.errors import NotReadyError, OutdatedError
 from stillwatch.registry import site, tables
+from stillwatch.registry.calibration import faces_by_camera
 from stillwatch.registry.database import Store, reading, writing
 from stillwatch.registry.queries import find_generation, generation_of
 from stillwatch.registry.records import read_records, unchanged, write_models
@@ -46,6 +47,7 @@ class Generations(Store):
         last, active = _newest(db), site.snapshot(db).generation
         same = (last.recognizer, last.options) == (request.recognizer, request.options)
         if last.number == active or not same or last.outdated or last.failure_code:
+            _check_faces_remain(db, active)
             db.execute(sql.delete(generations).where(generations.c.number > active))
             terms = {"recognizer": request.recognizer, "options": request.options}
             db.execute(sql.insert(generations).values(number=last.number + 1, **terms))
@@ -112,6 +114,17 @@ class Generations(Store):
             _update(db, row.number, holder="", step="", share_done=0)
         share_done = reached / max(site.snapshot(db).revision, 1)
         return api.AdvanceGenerationResponse(unfitted=unfitted, share_done=share_done)
+
+
+def _check_faces_remain(db: Connection, active: int) -> None:
+    """A calibration is given up only by someone who means to."""
+    row = find_generation(db, active)
+    if row.calibration_faces and not row.outdated and not faces_by_camera(db):
+        raise NotReadyError(
+            "the faces that this site was calibrated on have expired, and a rebuild would lose "
+            "what it learned: run `stillwatch calibrate` on passers-by again, or "
+            "`stillwatch calibrate --erase` to do without"
+        )
 
 
 def _newest(db: Connection) -> Any:

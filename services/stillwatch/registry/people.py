@@ -1,7 +1,8 @@
 """People and watchlists, as users manage them."""
 
+import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sql
@@ -91,10 +92,14 @@ class People(Store):
         write_people(db, [person])
         return api.UpdatePersonResponse(person=person_of(find_person(db, person.person_id)))
 
+    async def RemovePerson(self, request: api.RemovePersonRequest) -> api.RemovePersonResponse:
+        response = await self._remove(request)
+        if response.erased:
+            await asyncio.to_thread(self.database.engines.scrub)
+        return response
+
     @writing
-    def RemovePerson(
-        self, db: Connection, request: api.RemovePersonRequest
-    ) -> api.RemovePersonResponse:
+    def _remove(self, db: Connection, request: api.RemovePersonRequest) -> api.RemovePersonResponse:
         row = _changeable(db, request.person_id)
         if request.watchlist:
             person, (left,) = person_of(row), known_watchlists(db, [request.watchlist])
@@ -106,14 +111,6 @@ class People(Store):
                 return api.RemovePersonResponse()
         erase(db, [row.key])
         return api.RemovePersonResponse(erased=True)
-
-    async def ExportPerson(
-        self, request: api.ExportPersonRequest
-    ) -> AsyncIterator[api.ExportPersonResponse]:
-        from stillwatch.registry.dossier import dossier
-
-        async for file in dossier(self.database, request.person_id):
-            yield file
 
     @writing
     def CreateWatchlist(

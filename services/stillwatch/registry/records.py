@@ -9,7 +9,7 @@ from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import person_key
 from stillwatch.registry import site
 from stillwatch.registry.database import Database, Store, reading, writing
-from stillwatch.registry.erasure import erase
+from stillwatch.registry.erasure import expire
 from stillwatch.registry.people import LISTS, PERSON, in_force, person_of, write_people
 from stillwatch.registry.queries import Queries, find_generation
 from stillwatch.registry.reach import check_lists
@@ -45,8 +45,7 @@ class Records(Store):
         _check_active(db, request.generation)
         # Whoever takes the id of someone who has just expired inherits nothing of theirs.
         expired = sql.select(people.c.key).where(people.c.key.in_(records), ~in_force())
-        if keys := db.scalars(expired).all():
-            erase(db, keys)
+        expire(db, db.scalars(expired).all())
         if len(unchanged(db, request.records)) < len(records):
             raise OutdatedError("someone else changed the same person at the same time")
         lists = sql.select(memberships.c.watchlist_id).where(memberships.c.key.in_(records))
@@ -85,7 +84,14 @@ class Records(Store):
             models.c.generation == request.generation
         )
         query = (
-            sql.select(changes.c.key, changes.c.revision, people.c.person_id, LISTS, models.c.model)
+            sql.select(
+                changes.c.key,
+                changes.c.revision,
+                people.c.person_id,
+                people.c.expires,
+                LISTS,
+                models.c.model,
+            )
             .outerjoin(people, people.c.key == changes.c.key)
             .outerjoin(models, of_generation)
             .where(changes.c.revision > request.after_revision)
@@ -107,6 +113,7 @@ class Records(Store):
             person_ids=[row.person_id for row in kept],
             models=[row.model for row in kept],
             watchlists=[row.lists for row in kept],
+            expires=[row.expires for row in kept],
             removed_keys=[row.key for row in rows if row.person_id is None],
             revision=reached if len(rows) == size else max(reached, end),
             epoch=now.epoch,

@@ -1,15 +1,146 @@
 """Erasing what has expired."""
 
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.errors import UnavailableError
+from stillwatch.registry import audit, tables
 from stillwatch.registry.database import Database, Store
+from stillwatch.registry.erasure import expire
+from stillwatch.registry.tables.people import people
+from stillwatch.registry.tables.retention import periods
 from stillwatch.settings import Settings
+from stillwatch.tasks import repeat
+from stillwatch.v1.access_pb2 import ACTION_CHANGED, ACTION_ERASED
+
+HOUR, DAY = 3600, 86_400
+SWEEP_SECONDS = 5.0
+JOURNAL_SECONDS = 60.0
+OPENING_SECONDS = 3.0
+"""A backlog that takes longer is left to the next sweep, so that a registry starts promptly."""
+
+PEOPLE_AT_ONCE = 10
+ROWS_AT_ONCE = 200
+DAILY_REWRITE_BYTES = 2**29
+"""Writes wait while the file is rewritten, for a few seconds at this size."""
+
+log = logging.getLogger(__name__)
+
+
+class Kept(NamedTuple):
+    """Rows that go some days after they were made."""
+
+    what: str
+    made: sql.Column[float]
+    period: str
+    """The setting that says how many days."""
+
+
+KEPT = (
+    Kept("alerts", tables.alerts.alerts.c.created, "alert_days"),
+    Kept("notifications", tables.outbox.outbox.c.created, "alert_days"),
+    Kept("calibration_faces", tables.calibration.calibration_faces.c.added, "calibration_days"),
+    Kept("audit_entries", tables.access.audit.c.time, "audit_days"),
+)
+USUAL_DAYS = {each.period: Settings.model_fields[each.period].default for each in KEPT}
+
+Batch = Callable[[Connection], int]
 
 
 class Retention(Store):
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(database)
+        # A command that is run without the server's variables must not fall back on the defaults.
+        self._given = settings.model_dump(include=settings.model_fields_set & USUAL_DAYS.keys())
 
     async def sweep(self) -> None:
         """As the registry opens, a one-off command's too."""
+        try:
+            await self._sweep(time.monotonic() + OPENING_SECONDS)
+        except UnavailableError as error:
+            # A site whose disk is full can still be opened.
+            log.warning("what has expired could not be erased: %s", error)
 
     async def sweep_for_ever(self) -> None:
-        pass
+        engines = self.database.engines
+
+        async def rewrite_daily() -> None:
+            await asyncio.sleep(HOUR)
+            await repeat(lambda: asyncio.to_thread(engines.scrub, DAILY_REWRITE_BYTES), DAY)
+
+        await asyncio.gather(
+            repeat(self._sweep, SWEEP_SECONDS),
+            # For what is overwritten, such as a replaced photo, and for a scrub that had to wait.
+            repeat(lambda: asyncio.to_thread(engines.scrub, 0), JOURNAL_SECONDS),
+            rewrite_daily(),
+        )
+
+    async def _sweep(self, deadline: float = math.inf) -> None:
+        if self._given:
+            if self._given.items() - (await self.database.read(read_periods)).items():
+                await self.database.write(self._store_periods)
+            self._given = {}
+        due = await self.database.read(_due)
+        # In turns, so that a backlog of one kind holds up no other.
+        waiting = list(due.values())
+        while waiting and time.monotonic() < deadline:
+            waiting = [batch for batch in waiting if await self.database.write(batch)]
+        # On a busy site some audit entry is always due, and those hold neither face nor name.
+        if due.keys() - {"audit_entries"}:
+            await asyncio.to_thread(self.database.engines.scrub)
+
+    def _store_periods(self, db: Connection) -> None:
+        before = read_periods(db)
+        for name, days in self._given.items():
+            if days != before[name]:
+                db.execute(sql.delete(periods).where(periods.c.name == name))
+                db.execute(sql.insert(periods).values(name=name, days=days))
+                details = f"{name}={days:g} was={before[name]:g}"
+                audit.record(db, ACTION_CHANGED, "SetRetention", details=details)
+
+
+def read_periods(db: Connection) -> dict[str, float]:
+    return USUAL_DAYS | {row.name: row.days for row in db.execute(sql.select(periods))}
+
+
+def _due(db: Connection) -> dict[str, Batch]:
+    """It only reads, since nearly always nothing is due."""
+    days = read_periods(db)
+    found: dict[str, Batch] = {"people": _expire_people} if _expired_people(db) else {}
+    return found | {kept.what: partial(_expire, kept) for kept in KEPT if _overdue(db, kept, days)}
+
+
+def _expired_people(db: Connection) -> Sequence[int]:
+    expired = sql.select(people.c.key).where(people.c.expires > 0, people.c.expires <= time.time())
+    return db.scalars(expired.limit(PEOPLE_AT_ONCE)).all()
+
+
+def _overdue(db: Connection, kept: Kept, days: dict[str, float]) -> Sequence[Any]:
+    before = time.time() - days[kept.period] * DAY
+    old = sql.select(kept.made.table.c.number).where(kept.made < before).order_by(kept.made)
+    return db.scalars(old.limit(ROWS_AT_ONCE)).all()
+
+
+def _expire_people(db: Connection) -> int:
+    keys = _expired_people(db)
+    expire(db, keys)
+    return len(keys)
+
+
+def _expire(kept: Kept, db: Connection) -> int:
+    table, days = kept.made.table, read_periods(db)
+    if numbers := _overdue(db, kept, days):
+        db.execute(sql.delete(table).where(table.c.number.in_(numbers)))
+        # An entry for each entry that expires would keep the log from ever getting shorter.
+        if table is not tables.access.audit:
+            details = f"{kept.what}={len(numbers)} {kept.period}={days[kept.period]:g}"
+            audit.record(db, ACTION_ERASED, "Expire", details=details)
+    return len(numbers)

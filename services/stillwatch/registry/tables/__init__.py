@@ -1,6 +1,25 @@
 """The schema. A change to it needs a migration."""
 
-from stillwatch.registry.tables import access, alerts, calibration, cameras, outbox, people, site
+from stillwatch.registry.tables import (
+    access,
+    alerts,
+    calibration,
+    cameras,
+    outbox,
+    people,
+    retention,
+    site,
+)
 from stillwatch.registry.tables.columns import metadata
 
-__all__ = ["access", "alerts", "calibration", "cameras", "metadata", "outbox", "people", "site"]
+__all__ = [
+    "access",
+    "alerts",
+    "calibration",
+    "cameras",
+    "metadata",
+    "outbox",
+    "people",
+    "retention",
+    "site",
+]

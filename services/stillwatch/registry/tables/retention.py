@@ -15,3 +15,8 @@ erasures = Table(
     # When the erased person had been enrolled. Whoever takes their id later is someone new.
     field("enrolled", Double),
 )
+
+# When each camera's calibration faces were last erased.
+calibration_erasures = Table(
+    "calibration_erasures", metadata, key("camera", Text), field("erased", Double)
+)

@@ -29,3 +29,9 @@ def upgrade() -> None:
         sa.Column("enrolled", sa.Double, nullable=False),
         sa.PrimaryKeyConstraint("key", name="pk_erasures"),
     )
+    op.create_table(
+        "calibration_erasures",
+        sa.Column("camera", sa.Text, nullable=False),
+        sa.Column("erased", sa.Double, nullable=False),
+        sa.PrimaryKeyConstraint("camera", name="pk_calibration_erasures"),
+    )
