@@ -120,6 +120,7 @@ class FaceResult(_message.Message):
     CLOSE_MATCHES_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     THRESHOLD_FIELD_NUMBER: _builtins.int
+    SUPPRESSED_PERSON_IDS_FIELD_NUMBER: _builtins.int
     verdict: Global___Verdict.ValueType
     score: _builtins.float
     """The nearest person's score, matched or not, and the score that a match needed.
@@ -136,6 +137,12 @@ class FaceResult(_message.Message):
     def close_matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
         """Other listed people who are too close to `match` to tell apart."""
 
+    @_builtins.property
+    def suppressed_person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Listed people whom the face would have matched, were it not more like the face of an alert of
+        theirs that was rejected.
+        """
+
     def __init__(
         self,
         *,
@@ -145,10 +152,11 @@ class FaceResult(_message.Message):
         close_matches: _abc.Iterable[Global___Match] | None = ...,
         score: _builtins.float = ...,
         threshold: _builtins.float = ...,
+        suppressed_person_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "match", b"match"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "close_matches", b"close_matches", "match", b"match", "score", b"score", "threshold", b"threshold", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "close_matches", b"close_matches", "match", b"match", "score", b"score", "suppressed_person_ids", b"suppressed_person_ids", "threshold", b"threshold", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
