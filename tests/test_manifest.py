@@ -179,3 +179,16 @@ def test_no_picture_in_a_folder_is_passed_over_in_silence(tmp_path):
     (tmp_path / "di.jpg").symlink_to("gone.jpg")
     os.mkfifo(tmp_path / "pipe.jpg")
     assert [each.name for each in photos_in(tmp_path)] == ["al.jpg", "bo.CR2", "cy", "di.jpg"]
+
+
+def test_names_in_any_script_survive_an_ascii_locale(tmp_path):
+    touch(tmp_path, "김.jpg")
+    (tmp_path / "a.csv").write_text("id,photo\n김,김.jpg\n", "utf-8")
+    code = (
+        "import sys, pathlib, stillwatch.manifest as m\n"
+        "for e in (m.read_entries(pathlib.Path(p))[0] for p in sys.argv[1:]):\n"
+        "    assert (e.person_id, e.error) == (chr(0xAE40), ''), e"
+    )
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-c", code, tmp_path, tmp_path / "a.csv"]
+    subprocess.run(command, check=True, env=os.environ | locale)

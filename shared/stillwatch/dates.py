@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 
 from dateutil import parser
 
@@ -59,6 +60,7 @@ def _read(text: str, what: str, bare: datetime) -> datetime:
     return early if early.hour == late.hour else datetime.combine(early, bare.time())
 
 
+@lru_cache(4096)
 def _readings(text: str, default: datetime) -> list[datetime]:
     """Under each order of day, month and year that someone may have meant."""
     orders = [(False, False), (True, False), (False, True)]

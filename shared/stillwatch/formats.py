@@ -15,7 +15,7 @@ LOOK_ALIKES = {
         "a web page, as a failed download leaves; save the picture itself"
     ),
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|svg)": "XML or an SVG drawing; save the picture as PNG",
-    rb"II\*\0.{4}CR|.{4}ftypcrx |FUJIFILMCCD|IIR[OS]|IIU\0|FOVb|\0MRM": RAW,
+    rb"II\*\0.{4}CR\x02\0|.{4}ftypcrx |FUJIFILMCCD|IIR[OS]|IIU\0|FOVb|\0MRM": RAW,
     rb"\xff\x0a|.{4}JXL ": "JPEG XL; save it as JPEG or PNG",
     rb"8BPS": "a Photoshop document; export it as JPEG or PNG",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "an archive or an office document; take the photo out of it",

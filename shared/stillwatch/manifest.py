@@ -179,7 +179,8 @@ def _without_rivals(entries: list[Entry]) -> Iterator[Entry]:
 
 def _id_from_path(file: Path, root: Path) -> str:
     parts = file.relative_to(root).parts
-    return _composed(parts[0] if len(parts) > 1 else file.stem)
+    name = parts[0] if len(parts) > 1 else file.stem
+    return _composed(os.fsencode(name).decode(errors="surrogateescape"))
 
 
 def _composed(text: str) -> str:
@@ -232,6 +233,8 @@ def _fault(entry: Entry, photo: str) -> str:
 
 def _locate(folder: Path, written: str) -> Path:
     """The file that a path means, though it was written on Windows or macOS."""
+    # Names on disk are UTF-8, whatever the locale says.
+    written = os.fsdecode(written.encode())
     if os.path.exists(folder / written):  # noqa: PTH110
         return folder / written
     path = folder

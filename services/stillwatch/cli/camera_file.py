@@ -108,6 +108,14 @@ def _fault(error: ValidationError) -> str:
 class _Loader(yaml.SafeLoader):
     """Leaves values as they were written, so that the ids `010` and `no` stay themselves."""
 
+    def check_printable(self, data: str) -> None:
+        # Web pages and word processors leave these, and YAML takes them for letters.
+        if (at := data.find("\N{NO-BREAK SPACE}")) >= 0:
+            line = data.count("\n", 0, at)
+            mark = yaml.Mark("", at, line, 0, None, 0)
+            raise yaml.MarkedYAMLError(problem="a no-break space; retype it", problem_mark=mark)
+        super().check_printable(data)  # type: ignore[no-untyped-call]
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]
         for index, (key, _) in enumerate(node.value):
