@@ -114,7 +114,7 @@ class _Loader(yaml.SafeLoader):
             line = data.count("\n", 0, at)
             mark = yaml.Mark("", at, line, 0, None, 0)
             raise yaml.MarkedYAMLError(problem="a no-break space; retype it", problem_mark=mark)
-        super().check_printable(data)  # type: ignore[no-untyped-call]
+        super().check_printable(data)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]
