@@ -1,7 +1,6 @@
 """Telling the registry which services this process runs, for the status."""
 
 import asyncio
-import socket
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -18,7 +17,7 @@ GOODBYE_SECONDS = 0.5
 
 async def beat_for_ever(bus: Bus, services: Iterable[str], settings: Settings) -> None:
     registry = ReplicaServiceStub(bus.channel())
-    request = AnnounceReplicasRequest(name=f"{socket.gethostname()}-{bus.peer[:6]}")
+    request = AnnounceReplicasRequest(name=bus.name)
     for service in services:
         request.replicas.add(service=service, shard=settings.shard * (service == "classifier"))
 

@@ -10,7 +10,6 @@ from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import clean_text
 from stillwatch.rates import checked_rate, within_budget
 from stillwatch.registry import site
-from stillwatch.registry.calibration import faces_by_camera
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.people import count_people, find_person, known_watchlists
 from stillwatch.registry.reach import own_lists
@@ -19,7 +18,7 @@ from stillwatch.registry.tables.cameras import cameras, passers_by
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Query, Snapshot
-from stillwatch.v1.site_pb2 import Generation, GetStatusResponse, Rates
+from stillwatch.v1.site_pb2 import Generation, Rates
 from stillwatch.v1.types_pb2 import Failure, Scope
 
 HOUR = 3600
@@ -49,21 +48,6 @@ class Queries(Store):
         if not db.execute(add.where(counts.hour == hour)).rowcount:
             db.execute(sql.insert(passers_by).values(hour=hour, tracks=request.count))
         return api.CountPassersByResponse()
-
-    @reading
-    def ReadStatus(self, db: Connection, request: api.ReadStatusRequest) -> api.ReadStatusResponse:
-        # There is the active generation, and at most one after it.
-        active, *building = db.execute(sql.select(generations).order_by(generations.c.number))
-        rates = self.rates(db, sql.true())
-        status = GetStatusResponse(
-            people=count_people(db),
-            active=generation_of(active),
-            building=generation_of(building[0]) if building else None,
-            calibration_faces=faces_by_camera(db),
-            shards=self.snapshot(db).shards,
-            rates=rates,
-        )
-        return api.ReadStatusResponse(status=status)
 
     def rates(self, db: Connection, chosen: sql.ColumnElement[bool]) -> Rates:
         """The site's, and those of the chosen cameras."""

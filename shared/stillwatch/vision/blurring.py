@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from stillwatch.arrays import Image
-from stillwatch.vision import stills
 from stillwatch.vision.detector import Detector
 from stillwatch.vision.face import Box, resize
+from stillwatch.vision.stills import turned_back
 from stillwatch.vision.yunet import YuNet
 
 LONGEST_SIDE = 1280
@@ -68,7 +68,7 @@ def _suspects(detector: Detector, image: Image) -> Iterator[Box]:
         for scale in (1, 0.25) if turns else (2, 1, 0.5, 0.25, 0.125):
             least = LEAST_TURNED_SUSPICION if turns else LEAST_SUSPICION
             for found in detector.detect(resize(turned, scale), least):
-                yield stills.turned_back(found.moved(1 / scale).box, turns, image)
+                yield turned_back(found.moved(1 / scale).box, turns, image)
 
 
 def _is_among(box: Box, faces: Sequence[Box]) -> bool:

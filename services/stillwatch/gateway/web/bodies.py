@@ -61,10 +61,18 @@ class Body:
         await self._wanted.wait()
         while (message := await self._request.receive())["type"] == "http.request":
             if message.get("body"):
-                await self._pieces.put(message["body"])
+                await self._pass_on(message["body"])
             if not message.get("more_body") and not self.has_arrived:
                 self.has_arrived = True
-                await self._pieces.put(None)
+                await self._pass_on(None)
+
+    async def _pass_on(self, piece: bytes | None) -> None:
+        # Behind a body that nobody reads, a client's leaving would never be noticed.
+        try:
+            async with asyncio.timeout(MOST_UPLOAD_PAUSE_SECONDS):
+                await self._pieces.put(piece)
+        except TimeoutError:
+            raise InvalidInputError("the call has no use for the rest of the body") from None
 
     async def argument(self) -> Message | AsyncIterator[Message]:
         """What the method's handler takes. The headers are judged before anything is read."""
@@ -98,17 +106,17 @@ class Body:
             yield self._method.request_class(chunk=piece)
 
     async def _lines(self) -> AsyncIterator[Message]:
-        line = bytearray()
+        line, number = bytearray(), 1
         async for piece in self._read():
             for part in piece.splitlines(keepends=True):
                 line += part
                 self._check_size(len(line))
                 if line.endswith(b"\n"):
                     if not line.isspace():
-                        yield self._parsed(line)
-                    line.clear()
+                        yield self._parsed(line, f"line {number}")
+                    line, number = bytearray(), number + 1
         if line.strip():
-            yield self._parsed(line)
+            yield self._parsed(line, f"line {number}")
 
     async def _read(self) -> AsyncIterator[bytes]:
         self._wanted.set()
@@ -128,19 +136,20 @@ class Body:
         if size > self._limit:
             raise TooLargeError(f"the request is over this call's limit of {self._limit >> 20} MiB")
 
-    def _parsed(self, text: bytes | bytearray) -> Message:
+    def _parsed(self, text: bytes | bytearray, what: str = "the request") -> Message:
         if text.count(b",") > MOST_VALUES:
-            raise TooLargeError(f"the request holds over {MOST_VALUES:,} values")
+            raise TooLargeError(f"{what} holds over {MOST_VALUES:,} values")
         try:
             decoded = text.decode("utf-8-sig").strip() or "{}"
         except UnicodeDecodeError:
-            raise InvalidInputError("the request is not UTF-8") from None
+            raise InvalidInputError(f"{what} is not UTF-8") from None
         if not decoded.startswith("{"):
-            raise InvalidInputError("the request has to be a JSON object")
+            raise InvalidInputError(f"{what} has to be a JSON object")
         try:
             return json_format.Parse(decoded, self._method.request_class())
         except json_format.ParseError as error:
-            raise InvalidInputError(" ".join(str(error)[:1000].split())) from None
+            cause = " ".join(str(error)[:1000].split())
+            raise InvalidInputError(f"{what} cannot be used: {cause}") from None
 
 
 async def _alone(request: Message) -> AsyncIterator[Message]:

@@ -36,24 +36,27 @@ class Calls:
         body = Body(request, self._method, self._limit)
         reply = Reply(request, body, send, headers)
         call = self._under_way.start(self._answer(body, reply))
-        beside = [asyncio.create_task(body.until_hang_up())]
+        reading = asyncio.create_task(body.until_hang_up())
+        tasks: list[asyncio.Task[object]] = [call, reading]
         if self._method.streams_responses:
-            beside.append(asyncio.create_task(reply.keep_alive()))
+            tasks.append(asyncio.create_task(reply.keep_alive()))
         try:
-            await asyncio.wait([call, *beside], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            for task in (call, *beside):
+            for task in tasks:
                 task.cancel()
-        if not call.done():
-            return
-        if call.cancelled():
-            await reply.fail(UnavailableError("the server is stopping"))
-        elif isinstance(outcome := call.result(), StillwatchError):
+        try:
+            if call.cancelled():
+                raise UnavailableError("the server is stopping")
+            outcome = call.result() if call.done() else reading.result()
+        except StillwatchError as error:
+            outcome = error
+        if isinstance(outcome, StillwatchError):
             await reply.fail(outcome)
-        elif outcome is None:
-            await reply.end()
-        else:
+        elif outcome is not None:
             await reply.whole(outcome)
+        elif call.done():
+            await reply.end()
 
     async def drain(self, seconds: float) -> None:
         """Give the calls under way time to finish, except those that only watch."""
