@@ -14,7 +14,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.errors import NotReadyError, UnavailableError
-from stillwatch.registry.engines import READERS, Engines, open_engines
+from stillwatch.registry.engines import READERS, Engines, lack_of_room, open_engines
 from stillwatch.settings import Settings
 
 SCHEMA = "0006"
@@ -122,7 +122,7 @@ def transaction(engine: sql.Engine) -> Iterator[Connection]:
         # A missing right, for one, does not pass by itself as an outage does.
         lasting = isinstance(error, sql.exc.ProgrammingError)
         kind = NotReadyError if lasting else UnavailableError
-        raise kind(f"the database failed: {cause}") from error
+        raise kind(lack_of_room(error.orig) or f"the database failed: {cause}") from error
 
 
 def schema_of(db: Connection) -> str:
