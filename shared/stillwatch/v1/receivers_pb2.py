@@ -22,15 +22,54 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
+from stillwatch.v1 import alerts_pb2 as stillwatch_dot_v1_dot_alerts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dstillwatch/v1/receivers.proto\x12\rstillwatch.v12\x11\n\x0fReceiverServiceb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dstillwatch/v1/receivers.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x1astillwatch/v1/alerts.proto\"\xa3\x03\n\x08Receiver\x12\x13\n\x0breceiver_id\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\r\n\x05topic\x18\x03 \x01(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x04 \x01(\x08\x12\x12\n\nwatchlists\x18\x05 \x03(\t\x12\x13\n\x0b\x65vent_types\x18\x06 \x03(\t\x12\x18\n\x10include_pictures\x18\x07 \x01(\x08\x12/\n\x0b\x63reate_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x62\x61\x63klog\x18\t \x01(\x05\x12\x10\n\x08rejected\x18\n \x01(\x05\x12\x35\n\x11oldest_event_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x35\n\x11last_success_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nlast_error\x18\r \x01(\t\x12\x33\n\x0flast_error_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xdb\x01\n\x05\x45vent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\x12-\n\ttimestamp\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x04\x64\x61ta\x18\x04 \x01(\x0b\x32\x19.stillwatch.v1.Event.Data\x1a`\n\x04\x44\x61ta\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12#\n\x05\x61lert\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x14\n\x07picture\x18\x03 \x01(\x0cH\x00\x88\x01\x01\x42\n\n\x08_picture\"\xb3\x01\n\x12\x41\x64\x64ReceiverRequest\x12\x13\n\x0breceiver_id\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\r\n\x05topic\x18\x03 \x01(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x04 \x01(\x08\x12\x12\n\nwatchlists\x18\x05 \x03(\t\x12\x13\n\x0b\x65vent_types\x18\x06 \x03(\t\x12\x18\n\x10include_pictures\x18\x07 \x01(\x08\x12\x0f\n\x07replace\x18\x08 \x01(\x08\"P\n\x13\x41\x64\x64ReceiverResponse\x12)\n\x08receiver\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Receiver\x12\x0e\n\x06secret\x18\x02 \x01(\t\"\x16\n\x14ListReceiversRequest\"C\n\x15ListReceiversResponse\x12*\n\treceivers\x18\x01 \x03(\x0b\x32\x17.stillwatch.v1.Receiver\"*\n\x13TestReceiverRequest\x12\x13\n\x0breceiver_id\x18\x01 \x01(\t\"%\n\x14TestReceiverResponse\x12\r\n\x05\x65rror\x18\x01 \x01(\t\"+\n\x14\x46lushReceiverRequest\x12\x13\n\x0breceiver_id\x18\x01 \x01(\t\"B\n\x15\x46lushReceiverResponse\x12)\n\x08receiver\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Receiver\",\n\x15RemoveReceiverRequest\x12\x13\n\x0breceiver_id\x18\x01 \x01(\t\"\x18\n\x16RemoveReceiverResponse2\x85\x04\n\x0fReceiverService\x12^\n\x0b\x41\x64\x64Receiver\x12!.stillwatch.v1.AddReceiverRequest\x1a\".stillwatch.v1.AddReceiverResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07\x12\x62\n\rListReceivers\x12#.stillwatch.v1.ListReceiversRequest\x1a$.stillwatch.v1.ListReceiversResponse\"\x06\x9a\xb8\x18\x02\x08\x03\x12_\n\x0cTestReceiver\x12\".stillwatch.v1.TestReceiverRequest\x1a#.stillwatch.v1.TestReceiverResponse\"\x06\x9a\xb8\x18\x02\x08\x03\x12\x64\n\rFlushReceiver\x12#.stillwatch.v1.FlushReceiverRequest\x1a$.stillwatch.v1.FlushReceiverResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07\x12g\n\x0eRemoveReceiver\x12$.stillwatch.v1.RemoveReceiverRequest\x1a%.stillwatch.v1.RemoveReceiverResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.receivers_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RECEIVERSERVICE']._serialized_start=48
-  _globals['_RECEIVERSERVICE']._serialized_end=65
+  _globals['_RECEIVERSERVICE'].methods_by_name['AddReceiver']._loaded_options = None
+  _globals['_RECEIVERSERVICE'].methods_by_name['AddReceiver']._serialized_options = b'\232\270\030\004\010\003\020\007'
+  _globals['_RECEIVERSERVICE'].methods_by_name['ListReceivers']._loaded_options = None
+  _globals['_RECEIVERSERVICE'].methods_by_name['ListReceivers']._serialized_options = b'\232\270\030\002\010\003'
+  _globals['_RECEIVERSERVICE'].methods_by_name['TestReceiver']._loaded_options = None
+  _globals['_RECEIVERSERVICE'].methods_by_name['TestReceiver']._serialized_options = b'\232\270\030\002\010\003'
+  _globals['_RECEIVERSERVICE'].methods_by_name['FlushReceiver']._loaded_options = None
+  _globals['_RECEIVERSERVICE'].methods_by_name['FlushReceiver']._serialized_options = b'\232\270\030\004\010\003\020\007'
+  _globals['_RECEIVERSERVICE'].methods_by_name['RemoveReceiver']._loaded_options = None
+  _globals['_RECEIVERSERVICE'].methods_by_name['RemoveReceiver']._serialized_options = b'\232\270\030\004\010\003\020\007'
+  _globals['_RECEIVER']._serialized_start=138
+  _globals['_RECEIVER']._serialized_end=557
+  _globals['_EVENT']._serialized_start=560
+  _globals['_EVENT']._serialized_end=779
+  _globals['_EVENT_DATA']._serialized_start=683
+  _globals['_EVENT_DATA']._serialized_end=779
+  _globals['_ADDRECEIVERREQUEST']._serialized_start=782
+  _globals['_ADDRECEIVERREQUEST']._serialized_end=961
+  _globals['_ADDRECEIVERRESPONSE']._serialized_start=963
+  _globals['_ADDRECEIVERRESPONSE']._serialized_end=1043
+  _globals['_LISTRECEIVERSREQUEST']._serialized_start=1045
+  _globals['_LISTRECEIVERSREQUEST']._serialized_end=1067
+  _globals['_LISTRECEIVERSRESPONSE']._serialized_start=1069
+  _globals['_LISTRECEIVERSRESPONSE']._serialized_end=1136
+  _globals['_TESTRECEIVERREQUEST']._serialized_start=1138
+  _globals['_TESTRECEIVERREQUEST']._serialized_end=1180
+  _globals['_TESTRECEIVERRESPONSE']._serialized_start=1182
+  _globals['_TESTRECEIVERRESPONSE']._serialized_end=1219
+  _globals['_FLUSHRECEIVERREQUEST']._serialized_start=1221
+  _globals['_FLUSHRECEIVERREQUEST']._serialized_end=1264
+  _globals['_FLUSHRECEIVERRESPONSE']._serialized_start=1266
+  _globals['_FLUSHRECEIVERRESPONSE']._serialized_end=1332
+  _globals['_REMOVERECEIVERREQUEST']._serialized_start=1334
+  _globals['_REMOVERECEIVERREQUEST']._serialized_end=1378
+  _globals['_REMOVERECEIVERRESPONSE']._serialized_start=1380
+  _globals['_REMOVERECEIVERRESPONSE']._serialized_end=1404
+  _globals['_RECEIVERSERVICE']._serialized_start=1407
+  _globals['_RECEIVERSERVICE']._serialized_end=1924
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,379 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from stillwatch.v1 import alerts_pb2 as _alerts_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
+
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class Receiver(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIVER_ID_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    TOPIC_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
+    WATCHLISTS_FIELD_NUMBER: _builtins.int
+    EVENT_TYPES_FIELD_NUMBER: _builtins.int
+    INCLUDE_PICTURES_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    BACKLOG_FIELD_NUMBER: _builtins.int
+    REJECTED_FIELD_NUMBER: _builtins.int
+    OLDEST_EVENT_TIME_FIELD_NUMBER: _builtins.int
+    LAST_SUCCESS_TIME_FIELD_NUMBER: _builtins.int
+    LAST_ERROR_FIELD_NUMBER: _builtins.int
+    LAST_ERROR_TIME_FIELD_NUMBER: _builtins.int
+    receiver_id: _builtins.str
+    address: _builtins.str
+    """The scheme, host and port alone: a webhook's path and query are often its password."""
+    topic: _builtins.str
+    """The NATS subject or the MQTT topic."""
+    acknowledged: _builtins.bool
+    include_pictures: _builtins.bool
+    backlog: _builtins.int
+    """How many events it has yet to take."""
+    rejected: _builtins.int
+    """How many of those it has rejected so often that they wait aside."""
+    last_error: _builtins.str
+    """It stays after a later success."""
+    @_builtins.property
+    def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def event_types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def oldest_event_time(self) -> _timestamp_pb2.Timestamp:
+        """When the oldest of the backlog happened."""
+
+    @_builtins.property
+    def last_success_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def last_error_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        receiver_id: _builtins.str = ...,
+        address: _builtins.str = ...,
+        topic: _builtins.str = ...,
+        acknowledged: _builtins.bool = ...,
+        watchlists: _abc.Iterable[_builtins.str] | None = ...,
+        event_types: _abc.Iterable[_builtins.str] | None = ...,
+        include_pictures: _builtins.bool = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        backlog: _builtins.int = ...,
+        rejected: _builtins.int = ...,
+        oldest_event_time: _timestamp_pb2.Timestamp | None = ...,
+        last_success_time: _timestamp_pb2.Timestamp | None = ...,
+        last_error: _builtins.str = ...,
+        last_error_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "last_error_time", b"last_error_time", "last_success_time", b"last_success_time", "oldest_event_time", b"oldest_event_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "address", b"address", "backlog", b"backlog", "create_time", b"create_time", "event_types", b"event_types", "include_pictures", b"include_pictures", "last_error", b"last_error", "last_error_time", b"last_error_time", "last_success_time", b"last_success_time", "oldest_event_time", b"oldest_event_time", "receiver_id", b"receiver_id", "rejected", b"rejected", "topic", b"topic", "watchlists", b"watchlists"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Receiver: _TypeAlias = Receiver  # noqa: Y015
+
+@_typing.final
+class Event(_message.Message):
+    """What a receiver is sent, as JSON."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Data(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        PERSON_ID_FIELD_NUMBER: _builtins.int
+        ALERT_FIELD_NUMBER: _builtins.int
+        PICTURE_FIELD_NUMBER: _builtins.int
+        person_id: _builtins.str
+        """Whom it is about."""
+        picture: _builtins.bytes
+        """The deciding face as JPEG, in `alert.created`, for a receiver that includes pictures."""
+        @_builtins.property
+        def alert(self) -> _alerts_pb2.Alert:
+            """For `alert.created` and `alert.reviewed`. A review that has been undone leaves no `review`."""
+
+        def __init__(
+            self,
+            *,
+            person_id: _builtins.str = ...,
+            alert: _alerts_pb2.Alert | None = ...,
+            picture: _builtins.bytes | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_picture", b"_picture", "alert", b"alert", "picture", b"picture"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_picture", b"_picture", "alert", b"alert", "person_id", b"person_id", "picture", b"picture"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__picture: _TypeAlias = _typing.Literal["picture"]  # noqa: Y015
+        _WhichOneofArgType__picture: _TypeAlias = _typing.Literal["_picture", b"_picture"]  # noqa: Y015
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__picture) -> _WhichOneofReturnType__picture | None: ...
+
+    ID_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    TIMESTAMP_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The same each time that the event is sent, and for every receiver."""
+    type: _builtins.str
+    """`alert.created`, `alert.reviewed`, `person.erased` or `receiver.tested`."""
+    @_builtins.property
+    def timestamp(self) -> _timestamp_pb2.Timestamp:
+        """When it happened."""
+
+    @_builtins.property
+    def data(self) -> Global___Event.Data: ...
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        type: _builtins.str = ...,
+        timestamp: _timestamp_pb2.Timestamp | None = ...,
+        data: Global___Event.Data | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "timestamp", b"timestamp"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "id", b"id", "timestamp", b"timestamp", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Event: _TypeAlias = Event  # noqa: Y015
+
+@_typing.final
+class AddReceiverRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIVER_ID_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    TOPIC_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
+    WATCHLISTS_FIELD_NUMBER: _builtins.int
+    EVENT_TYPES_FIELD_NUMBER: _builtins.int
+    INCLUDE_PICTURES_FIELD_NUMBER: _builtins.int
+    REPLACE_FIELD_NUMBER: _builtins.int
+    receiver_id: _builtins.str
+    address: _builtins.str
+    """http:// or https:// for a webhook, nats:// or tls:// for NATS, mqtt:// or mqtts:// for MQTT,
+    with `USER:PASSWORD@` before the host where that is needed.
+    """
+    topic: _builtins.str
+    """The NATS subject, `stillwatch-events` by default, or the MQTT topic, `stillwatch/events`."""
+    acknowledged: _builtins.bool
+    """For NATS: an event counts as delivered only once a subscriber or a stream has replied to it."""
+    include_pictures: _builtins.bool
+    replace: _builtins.bool
+    """Gives an existing receiver these settings. It keeps its backlog and its signing secret."""
+    @_builtins.property
+    def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only events about people on these lists. Empty is everyone."""
+
+    @_builtins.property
+    def event_types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these of `alert.created`, `alert.reviewed` and `person.erased`. Empty is all."""
+
+    def __init__(
+        self,
+        *,
+        receiver_id: _builtins.str = ...,
+        address: _builtins.str = ...,
+        topic: _builtins.str = ...,
+        acknowledged: _builtins.bool = ...,
+        watchlists: _abc.Iterable[_builtins.str] | None = ...,
+        event_types: _abc.Iterable[_builtins.str] | None = ...,
+        include_pictures: _builtins.bool = ...,
+        replace: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "address", b"address", "event_types", b"event_types", "include_pictures", b"include_pictures", "receiver_id", b"receiver_id", "replace", b"replace", "topic", b"topic", "watchlists", b"watchlists"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddReceiverRequest: _TypeAlias = AddReceiverRequest  # noqa: Y015
+
+@_typing.final
+class AddReceiverResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIVER_FIELD_NUMBER: _builtins.int
+    SECRET_FIELD_NUMBER: _builtins.int
+    secret: _builtins.str
+    """What a new webhook's events are signed with. It is never shown again."""
+    @_builtins.property
+    def receiver(self) -> Global___Receiver: ...
+    def __init__(
+        self,
+        *,
+        receiver: Global___Receiver | None = ...,
+        secret: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["receiver", b"receiver"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receiver", b"receiver", "secret", b"secret"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddReceiverResponse: _TypeAlias = AddReceiverResponse  # noqa: Y015
+
+@_typing.final
+class ListReceiversRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListReceiversRequest: _TypeAlias = ListReceiversRequest  # noqa: Y015
+
+@_typing.final
+class ListReceiversResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIVERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def receivers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Receiver]: ...
+    def __init__(
+        self,
+        *,
+        receivers: _abc.Iterable[Global___Receiver] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receivers", b"receivers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListReceiversResponse: _TypeAlias = ListReceiversResponse  # noqa: Y015
+
+@_typing.final
+class TestReceiverRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIVER_ID_FIELD_NUMBER: _builtins.int
+    receiver_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        receiver_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receiver_id", b"receiver_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestReceiverRequest: _TypeAlias = TestReceiverRequest  # noqa: Y015
+
+@_typing.final
+class TestReceiverResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ERROR_FIELD_NUMBER: _builtins.int
+    error: _builtins.str
+    """Empty if the receiver took the event."""
+    def __init__(
+        self,
+        *,
+        error: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestReceiverResponse: _TypeAlias = TestReceiverResponse  # noqa: Y015
+
+@_typing.final
+class FlushReceiverRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIVER_ID_FIELD_NUMBER: _builtins.int
+    receiver_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        receiver_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receiver_id", b"receiver_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FlushReceiverRequest: _TypeAlias = FlushReceiverRequest  # noqa: Y015
+
+@_typing.final
+class FlushReceiverResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIVER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def receiver(self) -> Global___Receiver: ...
+    def __init__(
+        self,
+        *,
+        receiver: Global___Receiver | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["receiver", b"receiver"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receiver", b"receiver"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FlushReceiverResponse: _TypeAlias = FlushReceiverResponse  # noqa: Y015
+
+@_typing.final
+class RemoveReceiverRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIVER_ID_FIELD_NUMBER: _builtins.int
+    receiver_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        receiver_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receiver_id", b"receiver_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemoveReceiverRequest: _TypeAlias = RemoveReceiverRequest  # noqa: Y015
+
+@_typing.final
+class RemoveReceiverResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemoveReceiverResponse: _TypeAlias = RemoveReceiverResponse  # noqa: Y015

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from stillwatch.v1 import receivers_pb2 as stillwatch_dot_v1_dot_receivers__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -34,15 +35,100 @@ class ReceiverServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.AddReceiver = channel.unary_unary(
+                '/stillwatch.v1.ReceiverService/AddReceiver',
+                request_serializer=stillwatch_dot_v1_dot_receivers__pb2.AddReceiverRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_receivers__pb2.AddReceiverResponse.FromString,
+                _registered_method=True)
+        self.ListReceivers = channel.unary_unary(
+                '/stillwatch.v1.ReceiverService/ListReceivers',
+                request_serializer=stillwatch_dot_v1_dot_receivers__pb2.ListReceiversRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_receivers__pb2.ListReceiversResponse.FromString,
+                _registered_method=True)
+        self.TestReceiver = channel.unary_unary(
+                '/stillwatch.v1.ReceiverService/TestReceiver',
+                request_serializer=stillwatch_dot_v1_dot_receivers__pb2.TestReceiverRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_receivers__pb2.TestReceiverResponse.FromString,
+                _registered_method=True)
+        self.FlushReceiver = channel.unary_unary(
+                '/stillwatch.v1.ReceiverService/FlushReceiver',
+                request_serializer=stillwatch_dot_v1_dot_receivers__pb2.FlushReceiverRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_receivers__pb2.FlushReceiverResponse.FromString,
+                _registered_method=True)
+        self.RemoveReceiver = channel.unary_unary(
+                '/stillwatch.v1.ReceiverService/RemoveReceiver',
+                request_serializer=stillwatch_dot_v1_dot_receivers__pb2.RemoveReceiverRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_receivers__pb2.RemoveReceiverResponse.FromString,
+                _registered_method=True)
 
 
 class ReceiverServiceServicer:
     """Where alerts, reviews and erasures are sent.
     """
 
+    def AddReceiver(self, request, context):
+        """Adds a receiver, which is sent the events from now on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReceivers(self, request, context):
+        """Every receiver, by id, with how it is doing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TestReceiver(self, request, context):
+        """Sends one `receiver.tested` event, which names nobody and is not tried again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FlushReceiver(self, request, context):
+        """Sends the backlog now, rejected events too, until the first failure and for a minute at most.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveReceiver(self, request, context):
+        """Removes a receiver, and its backlog with it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReceiverServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'AddReceiver': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddReceiver,
+                    request_deserializer=stillwatch_dot_v1_dot_receivers__pb2.AddReceiverRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_receivers__pb2.AddReceiverResponse.SerializeToString,
+            ),
+            'ListReceivers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReceivers,
+                    request_deserializer=stillwatch_dot_v1_dot_receivers__pb2.ListReceiversRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_receivers__pb2.ListReceiversResponse.SerializeToString,
+            ),
+            'TestReceiver': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestReceiver,
+                    request_deserializer=stillwatch_dot_v1_dot_receivers__pb2.TestReceiverRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_receivers__pb2.TestReceiverResponse.SerializeToString,
+            ),
+            'FlushReceiver': grpc.unary_unary_rpc_method_handler(
+                    servicer.FlushReceiver,
+                    request_deserializer=stillwatch_dot_v1_dot_receivers__pb2.FlushReceiverRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_receivers__pb2.FlushReceiverResponse.SerializeToString,
+            ),
+            'RemoveReceiver': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveReceiver,
+                    request_deserializer=stillwatch_dot_v1_dot_receivers__pb2.RemoveReceiverRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_receivers__pb2.RemoveReceiverResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'stillwatch.v1.ReceiverService', rpc_method_handlers)
@@ -54,3 +140,138 @@ def add_ReceiverServiceServicer_to_server(servicer, server):
 class ReceiverService:
     """Where alerts, reviews and erasures are sent.
     """
+
+    @staticmethod
+    def AddReceiver(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ReceiverService/AddReceiver',
+            stillwatch_dot_v1_dot_receivers__pb2.AddReceiverRequest.SerializeToString,
+            stillwatch_dot_v1_dot_receivers__pb2.AddReceiverResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReceivers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ReceiverService/ListReceivers',
+            stillwatch_dot_v1_dot_receivers__pb2.ListReceiversRequest.SerializeToString,
+            stillwatch_dot_v1_dot_receivers__pb2.ListReceiversResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestReceiver(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ReceiverService/TestReceiver',
+            stillwatch_dot_v1_dot_receivers__pb2.TestReceiverRequest.SerializeToString,
+            stillwatch_dot_v1_dot_receivers__pb2.TestReceiverResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FlushReceiver(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ReceiverService/FlushReceiver',
+            stillwatch_dot_v1_dot_receivers__pb2.FlushReceiverRequest.SerializeToString,
+            stillwatch_dot_v1_dot_receivers__pb2.FlushReceiverResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveReceiver(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ReceiverService/RemoveReceiver',
+            stillwatch_dot_v1_dot_receivers__pb2.RemoveReceiverRequest.SerializeToString,
+            stillwatch_dot_v1_dot_receivers__pb2.RemoveReceiverResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

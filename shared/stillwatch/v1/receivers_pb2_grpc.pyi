@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from stillwatch.v1 import receivers_pb2 as _receivers_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -32,16 +33,74 @@ class ReceiverServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ReceiverServiceAsyncStub: ...
+    AddReceiver: _grpc.UnaryUnaryMultiCallable[_receivers_pb2.AddReceiverRequest, _receivers_pb2.AddReceiverResponse]
+    """Adds a receiver, which is sent the events from now on."""
+    ListReceivers: _grpc.UnaryUnaryMultiCallable[_receivers_pb2.ListReceiversRequest, _receivers_pb2.ListReceiversResponse]
+    """Every receiver, by id, with how it is doing."""
+    TestReceiver: _grpc.UnaryUnaryMultiCallable[_receivers_pb2.TestReceiverRequest, _receivers_pb2.TestReceiverResponse]
+    """Sends one `receiver.tested` event, which names nobody and is not tried again."""
+    FlushReceiver: _grpc.UnaryUnaryMultiCallable[_receivers_pb2.FlushReceiverRequest, _receivers_pb2.FlushReceiverResponse]
+    """Sends the backlog now, rejected events too, until the first failure and for a minute at most."""
+    RemoveReceiver: _grpc.UnaryUnaryMultiCallable[_receivers_pb2.RemoveReceiverRequest, _receivers_pb2.RemoveReceiverResponse]
+    """Removes a receiver, and its backlog with it."""
 
 @_typing.type_check_only
 class ReceiverServiceAsyncStub(ReceiverServiceStub):
     """Where alerts, reviews and erasures are sent."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    AddReceiver: _aio.UnaryUnaryMultiCallable[_receivers_pb2.AddReceiverRequest, _receivers_pb2.AddReceiverResponse]  # type: ignore[assignment]
+    """Adds a receiver, which is sent the events from now on."""
+    ListReceivers: _aio.UnaryUnaryMultiCallable[_receivers_pb2.ListReceiversRequest, _receivers_pb2.ListReceiversResponse]  # type: ignore[assignment]
+    """Every receiver, by id, with how it is doing."""
+    TestReceiver: _aio.UnaryUnaryMultiCallable[_receivers_pb2.TestReceiverRequest, _receivers_pb2.TestReceiverResponse]  # type: ignore[assignment]
+    """Sends one `receiver.tested` event, which names nobody and is not tried again."""
+    FlushReceiver: _aio.UnaryUnaryMultiCallable[_receivers_pb2.FlushReceiverRequest, _receivers_pb2.FlushReceiverResponse]  # type: ignore[assignment]
+    """Sends the backlog now, rejected events too, until the first failure and for a minute at most."""
+    RemoveReceiver: _aio.UnaryUnaryMultiCallable[_receivers_pb2.RemoveReceiverRequest, _receivers_pb2.RemoveReceiverResponse]  # type: ignore[assignment]
+    """Removes a receiver, and its backlog with it."""
 
 class ReceiverServiceServicer(metaclass=_abc_1.ABCMeta):
     """Where alerts, reviews and erasures are sent."""
 
-    ...
+    @_abc_1.abstractmethod
+    def AddReceiver(
+        self,
+        request: _receivers_pb2.AddReceiverRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_receivers_pb2.AddReceiverResponse, _abc.Awaitable[_receivers_pb2.AddReceiverResponse]]:
+        """Adds a receiver, which is sent the events from now on."""
+
+    @_abc_1.abstractmethod
+    def ListReceivers(
+        self,
+        request: _receivers_pb2.ListReceiversRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_receivers_pb2.ListReceiversResponse, _abc.Awaitable[_receivers_pb2.ListReceiversResponse]]:
+        """Every receiver, by id, with how it is doing."""
+
+    @_abc_1.abstractmethod
+    def TestReceiver(
+        self,
+        request: _receivers_pb2.TestReceiverRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_receivers_pb2.TestReceiverResponse, _abc.Awaitable[_receivers_pb2.TestReceiverResponse]]:
+        """Sends one `receiver.tested` event, which names nobody and is not tried again."""
+
+    @_abc_1.abstractmethod
+    def FlushReceiver(
+        self,
+        request: _receivers_pb2.FlushReceiverRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_receivers_pb2.FlushReceiverResponse, _abc.Awaitable[_receivers_pb2.FlushReceiverResponse]]:
+        """Sends the backlog now, rejected events too, until the first failure and for a minute at most."""
+
+    @_abc_1.abstractmethod
+    def RemoveReceiver(
+        self,
+        request: _receivers_pb2.RemoveReceiverRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_receivers_pb2.RemoveReceiverResponse, _abc.Awaitable[_receivers_pb2.RemoveReceiverResponse]]:
+        """Removes a receiver, and its backlog with it."""
 
 def add_ReceiverServiceServicer_to_server(servicer: ReceiverServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,54 @@
+"""The rows of the outbox, as the JSON that receivers get."""
+
+import json
+import time
+from contextvars import copy_context
+from typing import Any
+
+import sqlalchemy as sql
+from google.protobuf.json_format import MessageToDict
+from sqlalchemy import Connection
+
+from stillwatch.callers import caller
+from stillwatch.registry import outbox
+from stillwatch.registry.alert_rows import ALERT, read_alerts
+from stillwatch.registry.tables.alerts import alert_pictures, alerts
+from stillwatch.timestamps import timestamp
+from stillwatch.v1.access_pb2 import Caller
+from stillwatch.v1.alerts_pb2 import Alert
+from stillwatch.v1.receivers_pb2 import Event
+
+
+def event_of(db: Connection, row: Any, receiver: Any) -> Event:
+    event = Event(id=row.event_id, type=row.event_type, timestamp=timestamp(row.created))
+    if row.event_type == outbox.ERASURE:
+        event.data.person_id = row.erased_id
+        return event
+    number, alert = copy_context().run(_alert_as_seen_by, db, row.alert_id, receiver)
+    alert.ClearField("review")
+    if row.review:
+        alert.review.ParseFromString(row.review)
+    event.data.person_id = alert.person_id
+    event.data.alert.CopyFrom(alert)
+    if receiver.include_pictures and row.event_type == outbox.ALERT:
+        picture = sql.select(alert_pictures.c.picture).where(alert_pictures.c.number == number)
+        event.data.picture = db.execute(picture).scalar_one()
+    return event
+
+
+def trial_event() -> Event:
+    now = timestamp(time.time())
+    return Event(id=outbox.new_event_id(), type="receiver.tested", timestamp=now, data={})
+
+
+def as_json(event: Event) -> bytes:
+    fields = MessageToDict(
+        event, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )
+    return json.dumps(fields, separators=(",", ":")).encode()
+
+
+def _alert_as_seen_by(db: Connection, alert_id: str, receiver: Any) -> tuple[int, Alert]:
+    """A receiver of some lists learns no more of the close matches than a key for them would."""
+    caller.set(Caller(watchlists=receiver.watchlists.splitlines()))
+    return read_alerts(db, ALERT.where(alerts.c.alert_id == alert_id)).popitem()
