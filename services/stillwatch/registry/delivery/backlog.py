@@ -111,4 +111,5 @@ class Backlog:
 
     def _row(self, delivery: Delivery) -> sql.ColumnElement[bool]:
         # SQLite gives the number of a row that was erased in flight to the next one.
-        return (outbox.c.number == delivery.row.number) & (outbox.c.event_id == delivery.event.id)
+        row = delivery.row
+        return sql.and_(outbox.c.number == row.number, outbox.c.event_id == row.event_id)

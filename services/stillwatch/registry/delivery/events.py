@@ -38,7 +38,7 @@ def event_of(db: Connection, row: Any, receiver: Any) -> Event:
 
 def trial_event() -> Event:
     now = timestamp(time.time())
-    return Event(id=outbox.new_event_id(), type="receiver.tested", timestamp=now, data={})
+    return Event(id=outbox.new_event_id(), type="receiver.tested", timestamp=now, data=Event.Data())
 
 
 def as_json(event: Event) -> bytes:
