@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from stillwatch.extractor.backlog import USUAL_FACES, Backlog, Room
+from stillwatch.extractor.backlog import MOST_DELAY_SECONDS, USUAL_FACES, Backlog, Room
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.vision.sampling import Look
 from stillwatch.vision.scanning import Update
@@ -67,17 +67,28 @@ async def test_a_long_outage_takes_bounded_memory_and_counts_what_it_loses(site,
     assert room.free_bytes == (USUAL_FACES + 5) * size
 
 
-async def test_a_slow_fusion_is_overload_but_an_outages_faces_are_not(site, sighting):
+async def test_a_slow_fusion_is_overload_but_a_burst_is_not(site, sighting):
     backlog = backlog_of(site)
-    for seconds in range(2 * USUAL_FACES):
+    async with site.running(backlog.judge_for_ever()):
+        backlog.add([sighting("s12", 0)])
+        await backlog.emptied()
+        site.delay = 0.2
+        for seconds in range(100):
+            backlog.add([sighting("s12", seconds)])
+        assert not backlog.overloaded
+        await site.until(lambda: backlog.overloaded)
+
+
+async def test_working_off_an_outages_faces_is_not_overload(site, sighting):
+    backlog = backlog_of(site)
+    for seconds in range(100):
         backlog.add([sighting("s12", seconds)])
-    site.delay = 0.2
+    await asyncio.sleep(MOST_DELAY_SECONDS + 0.1)
+    site.delay = 0.05
     async with site.running(backlog.judge_for_ever()):
         await site.until(lambda: backlog.ended)
+        assert backlog.waiting_faces > 50
         assert not backlog.overloaded
-        for seconds in range(USUAL_FACES + 1):
-            backlog.add([sighting("s12", 100 + seconds)])
-        assert backlog.overloaded
 
 
 async def test_someone_who_lingers_through_broken_tracks_raises_one_alert(site, sighting):

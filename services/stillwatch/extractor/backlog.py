@@ -22,7 +22,13 @@ MOST_HELD_BYTES = 256 * 2**20
 """For all of an extractor's cameras. Past it, each keeps only its USUAL_FACES."""
 
 USUAL_FACES = 30
-"""More than this waiting, while fusion is answering, shows that it cannot keep up."""
+"""About as many as a busy second brings."""
+
+MOST_DELAY_SECONDS = 2.0
+"""Faces that wait longer than this, while fusion is answering, show that it cannot keep up.
+
+Their number would not: a crowd brings many at once, most of which a match makes needless.
+"""
 
 OUTAGE_SECONDS = 2.0
 """With no answer for this long, the faces that pile up are an outage's."""
@@ -58,8 +64,10 @@ class Backlog(Verdicts):
         self._held_bytes = 0
         self._added, self._emptied = asyncio.Event(), asyncio.Event()
         self._answered_at = self._counted_at = -math.inf
-        self._outage_faces = 0
-        """The fewest that have been waiting since the last outage."""
+        self._added_at: deque[float] = deque()
+        """Its last items are the times of the frames that are waiting."""
+        self._outage_delay = 0.0
+        """The least that faces have waited since the last outage."""
         self._blind_from = self._blind_until = 0.0
         self.waiting_faces = 0
         self.lost_faces = 0
@@ -71,7 +79,11 @@ class Backlog(Verdicts):
     def overloaded(self) -> bool:
         """Fusion answers, but more slowly than faces come, so the camera should drop frames."""
         answering = time.monotonic() - self._answered_at < OUTAGE_SECONDS
-        return answering and self.waiting_faces > self._outage_faces + USUAL_FACES
+        return answering and self._delay > self._outage_delay + MOST_DELAY_SECONDS
+
+    @property
+    def _delay(self) -> float:
+        return time.monotonic() - self._added_at[-len(self._waiting)] if self._waiting else 0
 
     def add(self, updates: list[Update]) -> None:
         if self._room.free_bytes <= 0 and self.waiting_faces >= USUAL_FACES:
@@ -80,7 +92,11 @@ class Backlog(Verdicts):
             ends = (update for update in updates if update.ended and update.track in known)
             updates = [replace(update, look=None) for update in ends]
         self._account(updates, 1)
+        frames = len(self._waiting)
+        while len(self._added_at) > frames:
+            self._added_at.popleft()
         super().add(updates)
+        self._added_at += [time.monotonic()] * (len(self._waiting) - frames)
         if self._waiting:
             self._emptied.clear()
             self._added.set()
@@ -119,8 +135,8 @@ class Backlog(Verdicts):
         await super()._judge(updates)
         self._account(updates, -1)
         after_outage = time.monotonic() - self._answered_at >= OUTAGE_SECONDS
-        if after_outage or self.waiting_faces < self._outage_faces:
-            self._outage_faces = self.waiting_faces
+        if after_outage or self._delay < self._outage_delay:
+            self._outage_delay = self._delay
         self._answered_at = time.monotonic()
 
     async def _count_passers_by(self) -> None:
