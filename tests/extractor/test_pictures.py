@@ -30,7 +30,7 @@ def door(orl, tmp_path_factory):
         """Whose faces can be made out."""
         picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
         assert picture.shape == image.shape
-        faces = {person: Box(x + 16, 90, 60, 66) for person, x in PLACES.items()}
+        faces = {person: Box(x + 24, 100, 46, 54) for person, x in PLACES.items()}
         kept = {who: detail(picture, box) / detail(image, box) for who, box in faces.items()}
         assert not any(0.3 < share < 0.8 for share in kept.values()), kept
         return [person for person, share in kept.items() if share >= 0.8]

@@ -14,13 +14,17 @@ from tests.support.detail import detail
 from tests.support.scenes import scene
 
 
+def middle_of(box):
+    return Box(box.x + box.width / 5, box.y + box.height / 5, box.width * 0.6, box.height * 0.6)
+
+
 def test_only_the_chosen_face_keeps_its_detail_whatever_the_others_size(yunet, orl):
     placed = [("s05", 70, 20, 20), ("s06", 300, 330, 20), ("s12", 30, 200, 40), ("s16", 9, 60, 400)]
     image = scene((800, 560), *((orl[person][0], *place) for person, *place in placed))
     faces = [Box(x + 0.2 * w, y + 0.4 * w, 0.9 * w, w) for _, w, x, y in placed]
     (chosen,) = [face.box for face in find_faces(yunet, image) if face.box.overlap(faces[0]) > 0.5]
     result = blurred(yunet, image, [chosen])
-    assert detail(result, chosen) == detail(image, chosen)
+    assert detail(result, middle_of(chosen)) == detail(image, middle_of(chosen))
     for face in faces[1:]:
         assert detail(result, face) < 0.3 * detail(image, face)
     assert np.array_equal(result[480:, :100], image[480:, :100])
@@ -50,12 +54,12 @@ def test_with_the_cascade_all_but_the_chosen_face_is_blurred(models, orl):
     image = scene((480, 240), (orl["s05"][0], 70, 20, 20), (orl["s06"][0], 12, 300, 100))
     (chosen,) = [face.box for face in find_faces(cascade, image)]
     result, unseen = blurred(cascade, image, [chosen]), Box(302, 104, 11, 12)
-    assert detail(result, chosen) == detail(image, chosen)
+    assert detail(result, middle_of(chosen)) == detail(image, middle_of(chosen))
     assert detail(result, unseen) < 0.1 * detail(image, unseen)
 
 
 def test_the_crowds_labelled_faces_are_covered(yunet, data):
-    """In the clip's second half; the constants were chosen on its first."""
+    """In the clip's second half, whose labels had no part in choosing the constants."""
     labelled, covered = defaultdict(list), defaultdict(list)
     for own in true_boxes(data).values():
         for index, box in own.items():

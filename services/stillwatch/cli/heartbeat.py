@@ -1,13 +1,14 @@
 """Telling the registry which services this process runs, for the status."""
 
 import asyncio
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 
 from stillwatch.bus.bus import Bus
-from stillwatch.errors import StillwatchError
+from stillwatch.errors import TRANSIENT, StillwatchError
 from stillwatch.settings import Settings
-from stillwatch.tasks import repeat
+from stillwatch.tasks import repeat, retry
 from stillwatch.v1.replicas_pb2 import AnnounceReplicasRequest
 from stillwatch.v1.replicas_pb2_grpc import ReplicaServiceStub
 
@@ -19,17 +20,17 @@ async def beat_for_ever(bus: Bus, services: Iterable[str], settings: Settings) -
     registry = ReplicaServiceStub(bus.channel())
     request = AnnounceReplicasRequest(name=bus.name)
     for service in services:
-        request.replicas.add(service=service, shard=settings.shard * (service == "classifier"))
+        shard = settings.shard if service == "classifier" else ""
+        request.replicas.add(service=service, shard=shard)
 
-    async def announce(seconds: float) -> None:
+    async def announce() -> None:
         # Readiness and the calls that fail report an outage already.
         with suppress(StillwatchError):
-            await registry.AnnounceReplicas(request, timeout=seconds)
+            await retry(lambda: registry.AnnounceReplicas(request), TRANSIENT, math.inf)
 
     try:
-        await repeat(lambda: announce(HEARTBEAT_SECONDS), HEARTBEAT_SECONDS)
+        await repeat(announce, HEARTBEAT_SECONDS)
     finally:
         request.ClearField("replicas")
-        with suppress(TimeoutError):
-            async with asyncio.timeout(GOODBYE_SECONDS):
-                await announce(GOODBYE_SECONDS)
+        with suppress(StillwatchError, TimeoutError):
+            await asyncio.wait_for(registry.AnnounceReplicas(request), GOODBYE_SECONDS)

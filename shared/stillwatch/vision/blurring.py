@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,11 +16,13 @@ from stillwatch.vision.yunet import YuNet
 LONGEST_SIDE = 1280
 """Of the result. It is searched at twice that, so a face too small to find is a few pixels."""
 
-LEAST_SUSPICION = 0.2
-"""A third of what a search for faces asks. Much lower, and walls and floors are blurred too."""
+UPRIGHT_PASSES = {2: 0.2, 1: 0.2, 0.5: 0.4, 0.25: 0.5}
+TURNED_PASSES = {1: 0.5, 0.25: 0.6}
+"""The least confidence at each scale, where a search for faces asks 0.6. A large face is easy to
+find, and a false one that large would hide much of the scene."""
 
-LEAST_TURNED_SUSPICION = 0.4
-"""Of a face that lies on its side or its head."""
+LEAST_TO_OVERLAP = 0.6
+"""To be blurred even within a shown face. Fainter findings there are parts of that face."""
 
 MARGIN = 1.6
 """A blurred square's side over the face's longer side, which takes in the hair and ears."""
@@ -33,42 +36,49 @@ WHOLE_CELLS = 8
 SAME_FACE_IOU = 0.4
 
 
+class _Suspect(NamedTuple):
+    box: Box
+    confidence: float
+
+
 def blurred(detector: Detector, image: Image, shown: Sequence[Box] = ()) -> Image:
     """A copy, at most LONGEST_SIDE a side. `shown` is in the pixels of `image`."""
     scale = min(LONGEST_SIDE / max(image.shape[:2]), 1)
     sharp = np.ascontiguousarray(resize(image, scale))
     shown = [Box(*(side * scale for side in box)) for box in shown]
-    others = [box for box in _suspects(detector, sharp) if not _is_among(box, shown)]
+    others = [each for each in _suspects(detector, sharp) if not _is_among(each.box, shown)]
     if isinstance(detector, YuNet):
         result = sharp.copy()
-        for box in sorted(others, key=lambda box: box.area):
+        for box in sorted((each.box for each in others), key=lambda box: box.area):
             square = result[_window(_squared(box), MARGIN)]
             if square.size:
                 square[:] = _smeared(square, CELLS)
     else:
         # The cascade sees no profiles and no small faces, so anywhere may hold one.
         result = _smeared(sharp, WHOLE_CELLS)
-    clear = np.zeros(sharp.shape[:2], bool)
+    # Ovals, since a stranger may show in a box's corners.
+    clear = np.zeros(sharp.shape[:2], np.uint8)
     for box in shown:
-        clear[_window(box)] = True
-    for box in others:
-        clear[_window(box)] = False
-    result[clear] = sharp[clear]
+        cv2.ellipse(clear, (box.center, (box.width, box.height), 0), [1], cv2.FILLED)
+    for box, confidence in others:
+        if confidence >= LEAST_TO_OVERLAP:
+            clear[_window(box)] = 0
+    result[clear > 0] = sharp[clear > 0]
     return result
 
 
-def _suspects(detector: Detector, image: Image) -> Iterator[Box]:
+def _suspects(detector: Detector, image: Image) -> Iterator[_Suspect]:
     """Whatever might be a face."""
     if not isinstance(detector, YuNet):
-        yield from (found.box for found in detector.detect(image))
+        yield from (_Suspect(found.box, 1) for found in detector.detect(image))
         return
     # One looks at a camera's picture to find out that it is on its side.
     for turns in range(4):
         turned = np.ascontiguousarray(np.rot90(image, turns))
-        for scale in (1, 0.25) if turns else (2, 1, 0.5, 0.25, 0.125):
-            least = LEAST_TURNED_SUSPICION if turns else LEAST_SUSPICION
+        for scale, least in (TURNED_PASSES if turns else UPRIGHT_PASSES).items():
             for found in detector.detect(resize(turned, scale), least):
-                yield turned_back(found.moved(1 / scale).box, turns, image)
+                box = turned_back(found.moved(1 / scale).box, turns, image)
+                yield _Suspect(box, found.confidence)
 
 
 def _is_among(box: Box, faces: Sequence[Box]) -> bool:
