@@ -1,0 +1,56 @@
+// Sending decisions, and taking them back, last first.
+
+import { button, fill, h } from "../../parts/dom.js";
+import { decisionOf, decisionWords } from "../../parts/matches.js";
+import { attempt } from "../../parts/notices.js";
+import { counted } from "../../parts/words.js";
+import { call } from "../../site/api.js";
+
+export class Decisions {
+  #failure = h("div");
+  #words = h("span", { role: "status" });
+  #button = button(["Undo", h("kbd", { "aria-hidden": true }, "U")], () => this.undo(), { class: "quiet", hidden: true, "aria-keyshortcuts": "U" });
+  element = h("div", {}, h("div", { class: "last-decision" }, this.#words, this.#button), this.#failure);
+  #made = [];
+  #sending = Promise.resolve();
+  #owner;
+
+  constructor(owner) {
+    this.#owner = owner;
+  }
+
+  /** Resolves to the alerts as they then are. */
+  make(alerts, decision, note, name) {
+    const making = this.#send(alerts, decision, note).then((decided) => {
+      this.#made.push({ before: alerts, words: [`${decisionWords(decision)} ${counted(alerts.length, "alert")} for `, name] });
+      this.#show();
+      return decided;
+    });
+    this.#sending = making.catch(() => {});
+    return making;
+  }
+
+  undo = attempt(this.#failure, async () => {
+    // Pressed straight after a decision, it means that one, and not the one before.
+    await this.#sending;
+    const last = this.#made.at(-1);
+    if (!last) return;
+    const earlier = Map.groupBy(last.before, (alert) => JSON.stringify([decisionOf(alert), alert.review?.note ?? ""]));
+    for (const [review, alerts] of earlier) await this.#send(alerts, ...JSON.parse(review));
+    this.#made.splice(this.#made.indexOf(last), 1);
+    this.#show();
+    this.#owner.undone(last.before[0].sighting_id);
+  });
+
+  async #send(alerts, decision, note) {
+    const alert_ids = alerts.map((alert) => alert.alert_id);
+    const response = await call("ReviewService/ReviewAlerts", { alert_ids, decision, note });
+    this.#owner.changed(response.alerts);
+    return response.alerts;
+  }
+
+  #show() {
+    fill(this.#words, this.#made.at(-1)?.words);
+    this.#button.hidden = !this.#made.length;
+  }
+}

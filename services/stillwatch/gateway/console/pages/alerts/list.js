@@ -1,0 +1,159 @@
+// One page of alerts, as a row for each sighting. Rows keep their order, reviewed or not, and
+// none comes or goes while the pointer is over them.
+
+import { button, fill, h } from "../../parts/dom.js";
+import { decisionOf, OPEN } from "../../parts/matches.js";
+import { counted } from "../../parts/words.js";
+import { call } from "../../site/api.js";
+import { inTurn } from "../../site/pictures.js";
+import { alertsOf, sightingRow } from "./sighting.js";
+
+const PAGE_SIZE = 50;
+const MOST_PAGE_SIZE = 1000;
+
+export class SightingList {
+  element = h("div", { onpointerleave: () => this.#settle() });
+  news = h("div", { class: "news", role: "status" });
+  #list = h("ul", { class: "sightings" });
+  #sightings = new Map(); // By id: `{ alerts, row }`, with the alerts by their own ids.
+  #waiting = []; // Ids of sightings that have no row yet, oldest first.
+  #view;
+  #selected;
+  #revision = 0;
+  #owner;
+
+  constructor(owner) {
+    this.#owner = owner;
+  }
+
+  /** Resolves to the next page's token. */
+  async load(filter, page_token, signal, nothing) {
+    this.#view = null;
+    const page = await call("AlertService/ListAlerts", { filter, page_token, page_size: PAGE_SIZE }, signal);
+    const oldest = page.next_page_token ? Date.parse(page.alerts.at(-1).create_time) : 0;
+    this.#view = { filter, page_token, oldest, nothing };
+    this.#sightings.clear();
+    this.#waiting = [];
+    fill(this.#list);
+    this.#add(page.alerts);
+    this.#settle();
+    return page.next_page_token;
+  }
+
+  /** Bring the rows up to date. False if too much has happened, and the page has to be loaded. */
+  async refresh(signal, everything) {
+    const [view, revision] = [this.#view, this.#revision];
+    if (!view) return false;
+    const { filter, page_token, oldest } = view;
+    const matches = (alert) => Date.parse(alert.create_time) >= oldest && (!filter.decision || decisionOf(alert) === filter.decision);
+    const known = [...this.#sightings.values()].flatMap(({ alerts }) => [...alerts.values()]);
+    const page_size = Math.min(known.filter(matches).length + PAGE_SIZE, MOST_PAGE_SIZE);
+    const page = await call("AlertService/ListAlerts", { filter, page_token, page_size }, signal);
+    if (view !== this.#view) return true;
+    // The answer may be older than a decision made meanwhile.
+    if (revision !== this.#revision) return this.refresh(signal, everything);
+    if (page.next_page_token && Date.parse(page.alerts.at(-1).create_time) > oldest) return false;
+
+    const added = this.#add(page.alerts.filter(matches));
+    if (this.#handIsAway()) this.#settle();
+    else this.#announce();
+    if (added) this.#owner.arrived();
+    // What has left the answer was reviewed elsewhere, or erased.
+    const listed = new Set(page.alerts.map((alert) => alert.alert_id));
+    const left = known.filter((alert) => !listed.has(alert.alert_id) && (everything || (matches(alert) && alert.listed)));
+    const recheck = (id) => inTurn(async () => this.replace(id, await alertsOf(id, signal)));
+    await Promise.all([...new Set(left.map((alert) => alert.sighting_id))].map(recheck));
+    return true;
+  }
+
+  /** Alerts as a decision has left them. */
+  take(alerts) {
+    this.#revision++;
+    this.#add(alerts.filter((alert) => this.#sightings.has(alert.sighting_id)), false);
+  }
+
+  /** All of a sighting's alerts, which are none once it is erased. */
+  replace(id, alerts) {
+    const sighting = this.#sightings.get(id);
+    if (!sighting) return;
+    const before = sighting.alerts;
+    sighting.alerts = new Map(alerts.map((alert) => [alert.alert_id, { ...alert, listed: before.get(alert.alert_id)?.listed }]));
+    this.#redraw(id);
+    if (this.#handIsAway()) this.#settle();
+  }
+
+  select(id) {
+    this.#selected = id;
+    for (const [each, { row }] of this.#sightings) row.firstChild.ariaCurrent = each === id ? "true" : null;
+  }
+
+  focus(id) {
+    this.#sightings.get(id)?.row.firstChild.focus();
+  }
+
+  beside(id, by) {
+    this.#settle();
+    const order = this.#order();
+    return order[order.includes(id) ? order.indexOf(id) + by : 0];
+  }
+
+  /** The first sighting after this one that waits for a review, going round at the end. */
+  nextOpen(id) {
+    const order = this.#order();
+    const at = order.indexOf(id);
+    const waits = (each) => [...this.#sightings.get(each).alerts.values()].some((alert) => decisionOf(alert) === OPEN);
+    return [...order.slice(at + 1), ...this.#waiting, ...order.slice(0, Math.max(at, 0))].find((each) => each !== id && waits(each));
+  }
+
+  #order() {
+    return [...this.#list.children].map((row) => row.dataset.sighting);
+  }
+
+  #handIsAway() {
+    return !this.#list.children.length || !(matchMedia("(hover: hover)").matches && this.element.matches(":hover"));
+  }
+
+  /** `alerts` are newest first; `listed` says that they passed the filter. True if any is new. */
+  #add(alerts, listed = true) {
+    const touched = new Set();
+    let added = false;
+    for (const alert of alerts.toReversed()) {
+      const id = alert.sighting_id;
+      if (!this.#sightings.has(id)) {
+        this.#sightings.set(id, { alerts: new Map(), row: sightingRow(alert, () => this.#owner.choose(id)) });
+        this.#waiting.push(id);
+      }
+      const own = this.#sightings.get(id).alerts;
+      const before = own.get(alert.alert_id);
+      own.set(alert.alert_id, { ...alert, listed: listed || before?.listed });
+      added ||= !before;
+      if (!before || JSON.stringify(before.review) !== JSON.stringify(alert.review)) touched.add(id);
+    }
+    for (const id of touched) this.#redraw(id);
+    return added;
+  }
+
+  #redraw(id) {
+    const { alerts, row } = this.#sightings.get(id);
+    row.show([...alerts.values()]);
+    this.#owner.changed(id, [...alerts.values()]);
+  }
+
+  #announce() {
+    const count = this.#waiting.length;
+    fill(this.news, count > 0 && button(`Show ${counted(count, "new sighting")}`, () => this.#settle(), { class: "primary" }));
+  }
+
+  #settle() {
+    for (const id of this.#waiting.splice(0)) this.#list.prepend(this.#sightings.get(id).row);
+    for (const [id, { alerts, row }] of this.#sightings) {
+      if (alerts.size) continue;
+      row.remove();
+      this.#sightings.delete(id);
+    }
+    const content = this.#sightings.size ? this.#list : this.#view?.nothing;
+    if (this.element.firstChild !== content) fill(this.element, content);
+    this.select(this.#selected);
+    this.#announce();
+  }
+}

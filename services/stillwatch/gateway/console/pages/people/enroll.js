@@ -1,0 +1,93 @@
+// Enrolling one photo, or a folder. Nothing is sent until the user has seen whom it would enroll.
+
+import { link } from "../../parts/address.js";
+import { button, fill, h } from "../../parts/dom.js";
+import { dropZone } from "../../parts/files.js";
+import { field, input, tickedWatchlists, values, watchlistIds, watchlistTicks } from "../../parts/forms.js";
+import { loaded } from "../../parts/loading.js";
+import { attempt, heading, notice } from "../../parts/notices.js";
+import { counted, number } from "../../parts/words.js";
+import { session } from "../../site/session.js";
+import { entriesOf } from "./entries.js";
+import { Report } from "./report.js";
+import { enrolled } from "./sending.js";
+import { expireTime, termFields } from "./terms.js";
+
+const IDS_SHOWN = 8;
+
+/** With an `id`, every file is added to that person. */
+export function enrollPage({ id }, signal) {
+  return [
+    h("a", { class: "up", href: id ? link("person", { id }) : link("people") }, "‹ ", id ? h("bdi", {}, id) : "People"),
+    heading(id ? "Add a photo" : "Enroll"),
+    loaded(signal, async (own) => enrollment(id, await watchlistIds(own), signal)),
+  ];
+}
+
+function enrollment(fixedId, watchlists, signal) {
+  let entries = [];
+  let stopping = null;
+  const [chosen, failure, results] = [h("div", { class: "stack" }), h("div"), h("div")];
+  const submit = h("button", { class: "primary", disabled: true }, "Enroll");
+  const stop = button("Stop", () => stopping?.abort(), { hidden: true });
+
+  const choose = (reading) => attempt(failure, async () => {
+    if (stopping) return;
+    const files = await reading;
+    entries = entriesOf(files).map((entry) => ({ ...entry, person_id: fixedId ?? entry.person_id }));
+    fill(chosen, describe(entries, files.length - entries.length, fixedId));
+    submit.disabled = !entries.length;
+    (chosen.querySelector("input") ?? submit).focus();
+  })();
+
+  const onsubmit = attempt(failure, async () => {
+    const { person_id, name, reason, expires } = values(form);
+    const terms = { name, reason, expire_time: expireTime(expires), watchlists: tickedWatchlists(form) };
+    const enrollee = (entry) => ({ ...terms, person_id: person_id ?? entry.person_id });
+    const [report, left] = [new Report(entries.length), new Set(entries)];
+    fill(results, report.element);
+    stopping = new AbortController();
+    stop.hidden = false;
+    try {
+      for await (const [entry, result] of enrolled(entries, enrollee, AbortSignal.any([signal, stopping.signal]))) {
+        left.delete(entry);
+        report.add(entry, result);
+      }
+    } finally {
+      report.end();
+      // What was not sent stays chosen, so that Enroll goes on from there.
+      if (left.size < entries.length) fill(chosen, left.size > 0 && notice("warning", `${counted(left.size, "file")} still to go. Enroll goes on with them.`));
+      entries = [...left];
+      [stopping, stop.hidden, submit.disabled] = [null, true, !left.size];
+      if (!left.size) form.querySelector(".drop button").focus({ preventScroll: true });
+      results.scrollIntoView({ block: "nearest" });
+    }
+  });
+
+  const listHint = session.caller.watchlists.length ? "" : "With none ticked, a new person goes on “default”.";
+  const form = h("form", { class: "card stack", onsubmit },
+    dropZone(fixedId ? "Drop photos of this person here" : "Drop a photo or a folder here", true, choose),
+    !fixedId && h("small", {}, "In a folder, each file's name is its person's id. Put several photos of one person in a sub-folder named for them."),
+    chosen,
+    !fixedId && [watchlistTicks(watchlists, [], listHint), h("div", { class: "columns" }, termFields())],
+    failure,
+    h("div", { class: "row" }, submit, stop));
+  return [form, results];
+}
+
+function describe(entries, strays, fixedId) {
+  const skipped = strays > 0 && ` ${counted(strays, "other file")} will be skipped.`;
+  if (!entries.length) return notice("warning", "There is no photo or video in what you chose.");
+  if (entries.length === 1 && !fixedId) {
+    return [
+      notice("", "Chosen: ", h("bdi", {}, entries[0].origin), ".", skipped),
+      h("div", { class: "columns" },
+        field("Name", input("name")),
+        field("Person id", input("person_id", entries[0].person_id, { required: true }), "An id that is in use adds this face to that person.")),
+    ];
+  }
+  const ids = [...new Set(entries.map((entry) => entry.person_id))];
+  const some = ids.slice(0, IDS_SHOWN).flatMap((each) => [", ", h("bdi", {}, each)]).slice(1);
+  const more = ids.length > IDS_SHOWN && ` and ${number(ids.length - IDS_SHOWN)} more`;
+  return notice("", `${counted(entries.length, "file")} of ${counted(ids.length, "person", "people")}: `, some, more, ".", skipped);
+}

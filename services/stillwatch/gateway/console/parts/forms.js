@@ -1,0 +1,80 @@
+// Labelled fields, and reading them.
+
+import { call } from "../site/api.js";
+import { keepQuery } from "./address.js";
+import { h } from "./dom.js";
+
+const MOST_CHARACTERS = 200;
+export const MOST_NOTE_CHARACTERS = 2000;
+const TYPING_MILLISECONDS = 200;
+let hints = 0;
+
+export function field(label, control, hint = "") {
+  const id = `hint-${++hints}`;
+  if (hint) control.setAttribute("aria-describedby", id);
+  return h("div", { class: "field" }, h("label", {}, h("span", {}, label), control), hint && h("small", { id }, hint));
+}
+
+export function input(name, value = "", settings = {}) {
+  return h("input", { name, maxLength: MOST_CHARACTERS, autocomplete: "off", ...settings, value });
+}
+
+/** `choices` are pairs of a value and its words. */
+export function select(name, choices, value = "") {
+  return h("select", { name, value }, choices.map(([each, words]) => h("option", { value: each }, words)));
+}
+
+export function checkbox(label, settings = {}) {
+  return h("label", { class: "tick" }, h("input", { type: "checkbox", ...settings }), label);
+}
+
+export const values = (form) => Object.fromEntries(new FormData(form));
+
+export async function watchlistIds(signal) {
+  return (await call("PeopleService/ListWatchlists", {}, signal)).watchlists.map((each) => each.watchlist_id);
+}
+
+/** A choice that is usable at once, and gains its options when `names` resolves. */
+export function lateSelect(name, anyWords, value, names) {
+  const control = select(name, [["", anyWords], ...(value ? [[value, value]] : [])], value);
+  const add = (all) => control.append(...all.filter((each) => each !== value).map((each) => h("option", { value: each }, each)));
+  // The page's own call fails too, and says why.
+  names.then(add, () => {});
+  return control;
+}
+
+export function watchlistTicks(all, chosen, hint = "") {
+  return h("fieldset", {},
+    h("legend", {}, "Watchlists"),
+    h("div", { class: "row" }, all.map((value) => checkbox(value, { name: "watchlists", value, checked: chosen.includes(value) }))),
+    hint && h("small", {}, hint));
+}
+
+export const tickedWatchlists = (form) => new FormData(form).getAll("watchlists");
+
+/** Filters that apply as they change, and stay in the address. */
+export function filters(apply, ...fields) {
+  let timer;
+  function changed(event) {
+    event.preventDefault();
+    clearTimeout(timer);
+    const typed = event instanceof InputEvent;
+    timer = setTimeout(() => {
+      if (!form.isConnected) return;
+      keepQuery(values(form));
+      apply();
+    }, typed ? TYPING_MILLISECONDS : 0);
+  }
+  const form = h("form", { class: "filters", role: "search", oninput: changed, onsubmit: changed }, fields);
+  return form;
+}
+
+export function periodFields(query) {
+  const moment = (name) => input(name, query[name], { type: "datetime-local", min: "1970-01-02T00:00", max: "9998-12-31T23:59" });
+  return [field("From", moment("since")), field("Until", moment("until"))];
+}
+
+export function period({ since, until }) {
+  const stamp = (local) => (local ? new Date(local).toISOString() : undefined);
+  return { since: stamp(since), until: stamp(until) };
+}
