@@ -224,8 +224,13 @@ def picture(
         if taken.problem:
             output.note(f"Every face is blurred, since none could be matched: {taken.problem}")
         shown = counted(taken.faces_shown, "listed face")
-        keys = {"path": str(out), "faces_shown": taken.faces_shown, "problem": taken.problem}
-        output.result(f"Wrote {out}, with {shown} in view.", camera_id=name, **keys)
+        output.result(
+            f"Wrote {out}, with {shown} in view.",
+            camera_id=name,
+            path=str(out),
+            faces_shown=taken.faces_shown,
+            problem=taken.problem,
+        )
 
 
 def _camera(name: str, options: dict[str, Any]) -> "Camera":

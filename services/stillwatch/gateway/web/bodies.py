@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from google.protobuf import json_format
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
@@ -100,10 +100,11 @@ class Body:
         return _alone(request) if self._method.streams_requests else request
 
     async def _file(self, first: Message) -> AsyncIterator[Message]:
+        request_class: Callable[..., Message] = self._method.request_class
         self._wanted.set()
         yield first
         async for piece in self._read():
-            yield self._method.request_class(chunk=piece)
+            yield request_class(chunk=piece)
 
     async def _lines(self) -> AsyncIterator[Message]:
         line, number = bytearray(), 1

@@ -25,7 +25,7 @@ SCALARS: dict[int, Schema] = {
 }
 BYTES = {"type": "string", "format": "byte", "contentEncoding": "base64"}
 
-WELL_KNOWN = {
+WELL_KNOWN: dict[str, Schema] = {
     "google.protobuf.Timestamp": {"type": "string", "format": "date-time"},
     "google.protobuf.Duration": {"type": "string", "examples": ["1.5s"]},
     "google.protobuf.FieldMask": {
