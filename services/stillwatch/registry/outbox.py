@@ -34,11 +34,6 @@ def announce_erasure(db: Connection, person_id: str) -> None:
     _announce(db, ERASURE, person_id, erased_id=person_id)
 
 
-def drop_events(db: Connection, before: float) -> int:
-    """Give up on older ones, erasures above all: no alert's expiry takes those with it."""
-    return db.execute(sql.delete(outbox).where(outbox.c.created < before)).rowcount
-
-
 def on_announcement(engine: sql.Engine, wake: Callable[[], object]) -> None:
     """Have `wake` called at each new event, on its transaction's thread and before the commit."""
     engine.update_execution_options(on_announcement=wake)

@@ -1,9 +1,7 @@
 """Who is sent what."""
 
 import base64
-import time
 
-from stillwatch.registry.outbox import drop_events
 from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED
 from stillwatch.v1.people_pb2 import RemovePersonRequest, UpdatePersonRequest
 from stillwatch.v1.reviews_pb2 import ReviewAlertsRequest
@@ -82,8 +80,7 @@ async def test_an_undelivered_erasure_does_not_stay_for_ever(registry, webhooks)
     await add(registry, "dead", webhooks().address)
     await registry.enroll("ann")
     await erase(registry, "ann")
-    database = registry.TestReceiver.__self__.database
-    assert await database.write(lambda db: drop_events(db, time.time() - 60)) == 0
-    assert (await listed(registry))["dead"].backlog == 1
+    async with open_registry(registry.settings) as soon:
+        assert (await listed(soon))["dead"].backlog == 1
     async with open_registry(registry.settings.model_copy(update={"alert_days": 1e-9})) as later:
         assert (await listed(later))["dead"].backlog == 0
