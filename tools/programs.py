@@ -61,15 +61,20 @@ def install_from_debian(packages: list[str]) -> None:
             as_root("update-rc.d", name, "disable")
 
 
+def conda_install(prefix: Path, packages: list[str]) -> None:
+    """From conda-forge, into an environment that is made if need be."""
+    verb = "install" if prefix.exists() else "create"
+    options = ["--yes", "--quiet", "--prefix", str(prefix), "--channel", "conda-forge"]
+    subprocess.run([program("micromamba"), verb, *options, *packages], check=True)
+
+
 def main() -> None:
     if missing := [name for name, file in FROM_DEBIAN.items() if not any(Path("/").glob(file[1:]))]:
         install_from_debian(missing)
     if missing := [
         name for name, file in FROM_CONDA.items() if not (CONDA / "bin" / file).exists()
     ]:
-        verb = "install" if CONDA.exists() else "create"
-        options = ["--yes", "--quiet", "--prefix", str(CONDA), "--channel", "conda-forge"]
-        subprocess.run([program("micromamba"), verb, *options, *missing], check=True)
+        conda_install(CONDA, missing)
 
 
 if __name__ == "__main__":
