@@ -80,6 +80,13 @@ def test_a_failure_has_its_status_and_names_the_cause(http, path, headers, body,
     assert cause in answer.json()["message"]
 
 
+def test_a_misplaced_address_is_not_quoted_with_its_password(http):
+    camera = {"watchlists": "rtsp://admin:hunter2@door/live"}
+    message = http.post("CameraService/PutCamera", json={"camera": camera}).json()["message"]
+    assert "watchlists" in message
+    assert "hunter2" not in message
+
+
 def test_a_call_is_a_post(http):
     answer = http.get("PeopleService/ListPeople")
     assert (answer.status_code, answer.headers["allow"]) == (405, "POST")

@@ -26,7 +26,7 @@ class PublicApp:
     def __init__(self, endpoints: Sequence[Endpoint]) -> None:
         self._methods = [method for endpoint in endpoints for method in endpoint.methods]
         self._calls = {path_of(method): Calls(method) for method in self._methods}
-        self._console = StaticFiles(directory=CONSOLE, html=True, check_dir=False)
+        self._console = StaticFiles(directory=CONSOLE, html=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = await self._route(scope["method"], scope["path"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from collections.abc import AsyncIterator, Callable
 
 from google.protobuf import json_format
@@ -149,7 +150,8 @@ class Body:
         try:
             return json_format.Parse(decoded, self._method.request_class())
         except json_format.ParseError as error:
-            cause = " ".join(str(error)[:1000].split())
+            # It quotes a misplaced value, which may be a camera's address with its password.
+            cause = re.sub("://.*", "://...", " ".join(str(error)[:1000].split()))
             raise InvalidInputError(f"{what} cannot be used: {cause}") from None
 
 
