@@ -6,7 +6,7 @@ walkers is once listed and once a stranger.
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -101,7 +101,7 @@ class Crowd:
             for person in listed:
                 gallery.put(person, models[person])
             claims = _claims(recognizer, gallery, steps)
-            tally += _count(claims, set(listed).intersection(walkers or self.labels.walkers))
+            tally += count_claims(claims, set(listed).intersection(walkers or self.labels.walkers))
         return tally
 
     def screen_plainly(self, version: Version, per_second: float = SEARCHES_PER_SECOND) -> Tally:
@@ -115,7 +115,7 @@ class Crowd:
                 (step, listed[scores.argmax()], float(scores.max()))
                 for step, scores in zip(steps, probes @ stills.T, strict=True)
             )
-            tally += _count(claims, set(listed).intersection(self.labels.walkers))
+            tally += count_claims(claims, set(listed).intersection(self.labels.walkers))
         return tally
 
     def _steps(
@@ -162,7 +162,7 @@ def _claims(
             yield step, decision.best.person_id, -decision.best.stranger_rate
 
 
-def _count(claims: Iterator[Claim], listed_walkers: Collection[str]) -> Tally:
+def count_claims(claims: Iterable[Claim], listed_walkers: Collection[str]) -> Tally:
     true = dict.fromkeys(listed_walkers, -math.inf)
     false: dict[str | int, float] = {}
     for step, person, strength in claims:

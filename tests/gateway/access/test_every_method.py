@@ -31,15 +31,17 @@ METHODS = [
 
 # Written apart from the protos, so that opening a method takes two deliberate edits.
 READER = """GetAlert ListAlerts WatchAlerts GetCamera ListCameras GetPerson ListPeople
-    ListWatchlists GetStatus GetCaller ListNegatives GetReviewCounts"""
+    ListWatchlists GetStatus GetCaller ListNegatives GetReviewCounts GetCameraPicture"""
 TENANT = f"""{READER} Enroll BulkEnroll EnrollVideo Identify BulkIdentify Verify Compare Screen
     UpdatePerson RemovePerson ExportPerson ExportAlerts ReviewAlerts RemoveNegative"""
 OPERATOR = f"{TENANT} CreateWatchlist DeleteWatchlist"
 ADMIN = f"""{OPERATOR} PutCamera ApplyCameras RemoveCamera TestCamera AddCalibrationPhotos
-    AddCalibrationVideo EraseCalibration Rebuild CreateKey ListKeys RevokeKey ListAuditEntries"""
+    AddCalibrationVideo EraseCalibration Rebuild CreateKey ListKeys RevokeKey ListAuditEntries
+    AddReceiver ListReceivers TestReceiver FlushReceiver RemoveReceiver"""
 OPEN_TO = {"reader": READER, "tenant": TENANT, "operator": OPERATOR, "admin": ADMIN}
 
-UNLOGGED = "GetCamera ListCameras ListWatchlists GetStatus GetCaller ListKeys GetReviewCounts"
+UNLOGGED = """GetCamera ListCameras ListWatchlists GetStatus GetCaller ListKeys GetReviewCounts
+    ListReceivers TestReceiver"""
 
 
 def access_of(method):
