@@ -113,6 +113,8 @@ def test_lists_other_columns_and_folders(read):
 def test_a_bad_row_says_why_and_the_rest_go_on(read, row, message):
     bad, good = read(f"id,photo\n\n{row}\n2,faces/al.jpg\n")
     assert message in bad.error
+    assert bad.id_in_doubt == (not row.startswith("1,"))
+    assert bad.columns == good.columns == {"id", "photo"}
     assert bad.origin.endswith("people.csv, line 3")
     assert (good.person_id, good.error) == ("2", "")
 

@@ -71,6 +71,10 @@ class Entry:
     origin: str = ""
     """For messages: the file, or the manifest and its line."""
     error: str = ""
+    columns: frozenset[str] = frozenset()
+    """The manifest's, blank here or not: a blank cell clears a value, a missing column does not."""
+    id_in_doubt: bool = False
+    """With an error: the row may be, or may have swallowed, someone else's."""
 
 
 def is_video(path: Path) -> bool:
@@ -174,7 +178,7 @@ def _without_rivals(entries: list[Entry]) -> Iterator[Entry]:
     }
     for entry in entries:
         fault = faults.get(entry.person_id)
-        yield replace(entry, error=fault) if fault and not entry.error else entry
+        yield replace(entry, error=entry.error or fault, id_in_doubt=True) if fault else entry
 
 
 def _id_from_path(file: Path, root: Path) -> str:
@@ -202,8 +206,11 @@ def _row_entries(manifest: Path, row: Row) -> list[Entry]:
         reason=" ".join(reason.split()),
         extra=cells,
         origin=f"{manifest}, line {row.line}",
+        columns=row.columns,
     )
-    if error := row.error or _fault(entry, photo):
+    if error := row.error or _id_fault(entry):
+        return [replace(entry, error=error, id_in_doubt=True)]
+    if error := _photo_fault(entry, photo):
         return [replace(entry, error=error)]
     try:
         entry = replace(entry, expires=parse_expiry(expires))
@@ -214,7 +221,7 @@ def _row_entries(manifest: Path, row: Row) -> list[Entry]:
     return [replace(entry, path=file) for file in files] or [empty]
 
 
-def _fault(entry: Entry, photo: str) -> str:
+def _id_fault(entry: Entry) -> str:
     if not entry.person_id:
         return "the row has no id"
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", entry.person_id):
@@ -222,6 +229,10 @@ def _fault(entry: Entry, photo: str) -> str:
             f"a spreadsheet has rounded the id to {entry.person_id}; "
             "format the column as text and enter it again"
         )
+    return ""
+
+
+def _photo_fault(entry: Entry, photo: str) -> str:
     if not photo:
         return "the row names no photo"
     if re.match(r"https?://", photo):

@@ -32,6 +32,8 @@ class Row:
     line: int
     cells: Mapping[str, str]
     """By column, with no empty ones."""
+    columns: frozenset[str]
+    """All those of the file."""
     error: str = ""
     """Why the cells cannot be trusted."""
 
@@ -148,13 +150,17 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _row(line: int, cells: list[str], names: list[str], delimiter: str) -> Row:
     named = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+    columns = frozenset(filter(None, names))
     if any(cells[len(names) :]):
         return Row(
             line,
             named,
+            columns,
             f"the row has {len(_trimmed(cells))} cells under {len(names)} headings; "
             f"put quotes around a value that holds {delimiter!r}",
         )
     if any("\n" in cell and cell.count(delimiter) >= len(names) - 1 > 0 for cell in cells):
-        return Row(line, named, "a quote is not closed, so the next rows became part of this one")
-    return Row(line, named)
+        return Row(
+            line, named, columns, "a quote is not closed, so the next rows became part of this one"
+        )
+    return Row(line, named, columns)
