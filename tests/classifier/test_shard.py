@@ -1,4 +1,5 @@
 import asyncio
+import time
 from contextlib import closing
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from stillwatch.classifier.shard import Shard
 from stillwatch.errors import OutdatedError, UnavailableError
 from stillwatch.generations import Generations
-from stillwatch.registry import backups, generations, records
+from stillwatch.registry import backups, generations, records, restoring
 from stillwatch.registry.database import Database
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
@@ -90,6 +91,23 @@ async def test_the_last_revision_is_searched_while_the_registry_hangs(registry, 
     stuck.cancel()
 
 
+async def test_people_go_at_their_expiry_with_no_word_from_the_registry(
+    registry, shard, pages, monkeypatch
+):
+    now = int(time.time())
+    for person_id, hours in (("ada", 1), ("bob", 2), ("eve", 1)):
+        expiry = {"seconds": now + 3600 * hours}
+        await registry.UpdatePerson(UpdatePersonRequest(person_id=person_id, expire_time=expiry))
+    await shard.read(await registry.snapshot(), len)
+    await registry.UpdatePerson(UpdatePersonRequest(person_id="eve", never_expires=True))
+    known = await registry.snapshot()
+    await shard.read(known, len)
+    pages.allowed = 0
+    for seconds, left in ((3599, {"ada", "bob", "eve"}), (3600, {"bob", "eve"}), (7200, {"eve"})):
+        monkeypatch.setattr(time, "time", lambda seconds=seconds: now + seconds)
+        assert set(await shard.read(known, everyone)) == left
+
+
 async def test_a_new_generation_is_loaded_while_it_is_built(registry, shard, pages, monkeypatch):
     monkeypatch.setattr(generations, "PEOPLE_PER_STEP", 2)
     lease = await registry.begin()
@@ -116,5 +134,5 @@ async def test_a_restore_takes_the_shard_back(registry, shard, tmp_path):
         backups.back_up(database.engines, tmp_path / "backup")
         await registry.enroll("later", model=scoring(1))
         assert await shard.read(await registry.snapshot(), len) == 4
-        backups.restore(database.engines, tmp_path / "backup", replace=True)
+        restoring.restore(database.engines, tmp_path / "backup", replace=True)
     assert await shard.read(await registry.snapshot(), len) == 3

@@ -87,6 +87,8 @@ def test_faces_of_listed_people_are_left_out_of_calibration(home, orl):
         assert add_passers_by(client, orl, slice(0, 3)) == 15
         # Of these three, s10 alone is not listed.
         assert strangers - 5 < rebuilt(client).calibration_faces <= strangers + 5
+        # They are erased too, or they would outlast those people's own erasure.
+        assert client.status().calibration_faces[""] <= strangers + 5
         client.enroll("s10", orl["s10"][9])
         assert named(client, orl["s10"][0]) == "s10"
         assert rebuilt(client).calibration_faces <= strangers
@@ -103,6 +105,21 @@ def test_calibration_from_a_video_is_kept_by_camera_and_can_be_erased(home, clip
     with closing(sqlite3.connect(home / "stillwatch.db")) as db:
         for table in ("calibration_faces", "calibration_arrays"):
             assert db.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,)
+
+
+def test_only_the_faces_that_were_read_are_kept_and_only_for_a_while(home, orl):
+    with embedded(home) as client:
+        assert client.status().calibration_faces[""] > 60
+        assert rebuilt(client, "eigenfaces", {"most_faces": 60}).calibration_faces == 60
+        assert client.status().calibration_faces == {"": 60}
+    with embedded(home, calibration_days=1e-9) as client:
+        assert not client.status().calibration_faces
+        client.enroll("s10", orl["s10"][0])
+        assert named(client, orl["s10"][0]) == "s10"
+        with pytest.raises(NotReadyError, match="have expired"):
+            rebuilt(client, "deep")
+        client.erase_calibration()
+        assert rebuilt(client, "deep").calibration_faces == 0
 
 
 def test_a_failed_rebuild_leaves_the_site_as_it_was(home, orl):

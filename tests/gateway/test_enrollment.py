@@ -1,4 +1,6 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import cv2
 import numpy as np
@@ -100,3 +102,32 @@ def test_a_video_of_one_person_enrolls_them_and_one_of_several_is_refused(
     assert named(site, orl["s10"][0]) == ["s10"]
     with pytest.raises(InvalidInputError, match="several people"):
         site.enroll_video(person, clip)
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_call_that_is_repeated_even_at_once_takes_effect_once(site, orl, replace):
+    terms = {"reason": "Ban", "expires": datetime(2099, 1, 1, tzinfo=UTC), "replace": replace}
+    for person, first in (("s05", api.OUTCOME_UPDATED), ("s10", api.OUTCOME_CREATED)):
+        with ThreadPoolExecutor(4) as threads:
+            calls = [threads.submit(site.enroll, person, orl[person][1], **terms) for _ in range(4)]
+        results = [call.result() for call in calls]
+        assert sorted(each.outcome for each in results) == [first, *[api.OUTCOME_UNCHANGED] * 3]
+        stored = site.person(person).person
+        assert all(each.person == stored for each in results)
+        assert stored.face_count == (2 if person == "s05" and not replace else 1)
+        assert (stored.reason, stored.expire_time.ToDatetime(UTC)) == ("Ban", terms["expires"])
+        assert site.enroll(person, orl[person][1]).person == stored
+
+
+def test_an_expired_person_stops_matching_at_that_moment_and_their_id_starts_afresh(site, orl):
+    expires = datetime.fromtimestamp(int(time.time()) + 2, UTC)
+    assert named(site, orl["s05"][1]) == ["s05"]
+    site.update_person("s05", expires=expires)
+    time.sleep(max(expires.timestamp() - time.time(), 0))
+    assert named(site, orl["s05"][1]) == [""]
+    assert [person.person_id for person in site.people()] == ["s06"]
+    with pytest.raises(InvalidInputError, match="has passed"):
+        site.enroll("s05", orl["s10"][0], expires=expires)
+    new = site.enroll("s05", orl["s10"][0])
+    assert (new.outcome, new.person.name, new.person.face_count) == (api.OUTCOME_CREATED, "", 1)
+    assert (named(site, orl["s05"][1]), named(site, orl["s10"][1])) == ([""], ["s05"])

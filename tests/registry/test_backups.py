@@ -7,7 +7,7 @@ from contextlib import aclosing, closing
 import pytest
 
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, OutdatedError
-from stillwatch.registry import backups, tables
+from stillwatch.registry import backups, restoring, tables
 from stillwatch.registry.database import Database
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.alerts_pb2 import WatchAlertsRequest
@@ -29,7 +29,7 @@ async def contents(settings):
         ordered = {each: each.select().order_by(*each.primary_key) for each in rest}
         return {table.name: db.execute(query).all() for table, query in ordered.items()}
 
-    rest = set(tables.metadata.sorted_tables) - {tables.site.site}
+    rest = set(tables.metadata.sorted_tables) - {tables.site.site, tables.access.audit}
     with closing(Database.of(settings)) as database:
         return await database.read(read)
 
@@ -59,7 +59,7 @@ async def backup(registry, tmp_path):
 
 async def test_a_backup_moves_a_site_between_any_two_databases(registry, backup, elsewhere):
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
-    assert await run(backups.restore, elsewhere, backup, False) == 3
+    assert (await run(restoring.restore, elsewhere, backup, False)).people == 3
     assert await contents(elsewhere) == await contents(registry.settings)
     async with open_registry(elsewhere) as moved:
         before, after = await registry.snapshot(), await moved.snapshot()
@@ -73,18 +73,18 @@ async def test_a_backup_moves_a_site_between_any_two_databases(registry, backup,
 
 
 async def test_a_backup_shows_one_moment_while_the_site_changes(registry, tmp_path, monkeypatch):
-    def copy_during_writes(table, *arguments):
+    def read_during_writes(db, table):
         asyncio.run_coroutine_threadsafe(registry.enroll(table.name), loop).result()
-        copy(table, *arguments)
+        return read(db, table)
 
-    loop, copy = asyncio.get_running_loop(), backups._copy
+    loop, read = asyncio.get_running_loop(), backups.read_rows
     await registry.enroll("ada")
     before = await contents(registry.settings)
     with monkeypatch.context() as patch:
-        patch.setattr(backups, "_copy", copy_during_writes)
+        patch.setattr(backups, "read_rows", read_during_writes)
         await run(backups.back_up, registry.settings, tmp_path / "backup")
     fresh = registry.settings.model_copy(update={"home": tmp_path / "new", "database_url": None})
-    await run(backups.restore, fresh, tmp_path / "backup", False)
+    await run(restoring.restore, fresh, tmp_path / "backup", False)
     assert await contents(fresh) == before != await contents(registry.settings)
 
 
@@ -93,12 +93,12 @@ async def test_restoring_under_a_running_site_confuses_no_shard_and_no_watcher(r
     for hour in range(3):
         await registry.visit("later", 3600 * hour)
     with pytest.raises(AlreadyExistsError, match="--replace"):
-        await run(backups.restore, registry.settings, backup, False)
+        await run(restoring.restore, registry.settings, backup, False)
     assert "later" in await registry.ids()
 
     async with aclosing(registry.WatchAlerts(WatchAlertsRequest())) as watch:
         await anext(watch)
-        await run(backups.restore, registry.settings, backup, True)
+        await run(restoring.restore, registry.settings, backup, True)
         made = await registry.visit("bob", 500)
         assert (await asyncio.wait_for(anext(watch), 20)).alert == made
     assert await registry.ids() == ["Zoë", "ada", "bob"]
@@ -116,12 +116,12 @@ async def test_a_restore_that_fails_changes_nothing(registry, backup, monkeypatc
     for damaged in (b"", b"not a database" * 100, whole[: len(whole) // 2]):
         backup.write_bytes(damaged)
         with pytest.raises(InvalidInputError, match="not a Stillwatch backup"):
-            await run(backups.restore, registry.settings, backup, True)
+            await run(restoring.restore, registry.settings, backup, True)
 
     backup.write_bytes(whole)
-    monkeypatch.setattr(backups, "count_people", lambda db: 1 / 0)
+    monkeypatch.setattr(restoring, "count_people", lambda db: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        await run(backups.restore, registry.settings, backup, True)
+        await run(restoring.restore, registry.settings, backup, True)
     assert await contents(registry.settings) == before
 
 
@@ -138,5 +138,14 @@ def test_the_commands_carry_a_running_site_that_then_recognizes(tmp_path, orl):
     pipe = f"'{STILLWATCH}' backup - | STILLWATCH_HOME='{tmp_path}/new' '{STILLWATCH}' restore -"
     subprocess.run(pipe, shell=True, env=os.environ | old, check=True)
     assert "--replace" in run_command(new, "restore", file).stderr
+    assert "LISTED AGAIN" in run_command(variables(tmp_path / "blind"), "restore", file).stderr
+    run_command(old, "people", "remove", "ada", "--yes")
+    run_command(old, "backup", "--ledger", tmp_path / "ledger")
+    told = run_command(
+        variables(tmp_path / "told"), "restore", file, "--later", tmp_path / "ledger", "--json"
+    )
+    assert (told.objects[0]["people"], told.objects[0]["people_left_out"]) == (0, ["ada"])
+    assert "erased since the backup: ada" in told.stderr
+    assert run_command(old, "compact").returncode == 0
     with embedded(tmp_path / "new") as client:
         assert client.identify(photos[2])[0].match.person_id == "ada"

@@ -1,9 +1,20 @@
+import time
+
 import pytest
 
-from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, NotReadyError
+from stillwatch.callers import caller
+from stillwatch.errors import (
+    AlreadyExistsError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    NotReadyError,
+)
 from stillwatch.registry import paging
 from stillwatch.v1 import people_pb2 as api
+from stillwatch.v1.access_pb2 import ROLE_OPERATOR, Caller
 from stillwatch.v1.cameras_pb2 import Camera, PutCameraRequest
+from stillwatch.v1.registry_pb2 import ReadChangesRequest, ReadStatusRequest
 
 
 async def test_a_person_comes_back_as_enrolled(registry):
@@ -87,3 +98,95 @@ async def test_a_watchlist_that_a_camera_searches_stays(registry):
     )
     with pytest.raises(NotReadyError, match="door"):
         await registry.DeleteWatchlist(api.DeleteWatchlistRequest(watchlist_id="staff"))
+
+
+async def test_a_reason_and_an_expiry_date_are_set_kept_and_cleared(registry):
+    async def update(**terms):
+        request = api.UpdatePersonRequest(person_id="ada", **terms)
+        person = (await registry.UpdatePerson(request)).person
+        return person.reason, person.expire_time.seconds
+
+    await registry.enroll("ada")
+    later = int(time.time()) + 60
+    assert await update(reason="Ban\n no. 7", expire_time={"seconds": later}) == (
+        "Ban no. 7",
+        later,
+    )
+    for cause, terms in {
+        "has passed": {"expire_time": {"seconds": 0}},
+        "9999": {"expire_time": {"seconds": 2**62}},
+        "not both": {"expire_time": {"seconds": later}, "never_expires": True},
+        "longer": {"reason": "x" * 2001},
+    }.items():
+        with pytest.raises(InvalidInputError, match=cause):
+            await update(**terms)
+    assert await update(name="Ada") == ("Ban no. 7", later)
+    assert await update(reason="", never_expires=True) == ("", 0)
+
+
+async def test_leaving_a_list_erases_only_whoever_is_on_no_other(registry):
+    async def leave(watchlist):
+        request = api.RemovePersonRequest(person_id="ada", watchlist=watchlist)
+        return (await registry.RemovePerson(request)).erased
+
+    await registry.enroll("ada", watchlists=["a", "b"])
+    assert not await leave("a")
+    with pytest.raises(NotFoundError, match="not on"):
+        await leave("a")
+    assert await leave("b")
+    assert await registry.ids() == []
+
+
+@pytest.fixture
+async def limited(registry):
+    """Once it is called, the test goes on as a key that is limited to `own`."""
+    await registry.enroll("mine", watchlists=["own"])
+    await registry.enroll("both", watchlists=["own", "secret"])
+    await registry.enroll("theirs", watchlists=["secret"])
+    return lambda: caller.set(Caller(role=ROLE_OPERATOR, watchlists=["own"]))
+
+
+async def test_to_a_limited_key_only_its_own_people_and_lists_exist(registry, limited):
+    limited()
+    found = (await registry.ListPeople(api.ListPeopleRequest())).people
+    assert {each.person_id: each.watchlists for each in found} == {"both": ["own"], "mine": ["own"]}
+    assert await registry.ids(person_ids=["theirs"]) == await registry.ids(search="their") == []
+    (shown,) = (await registry.ListWatchlists(api.ListWatchlistsRequest())).watchlists
+    assert (shown.watchlist_id, shown.person_count) == ("own", 2)
+    assert (await registry.ReadStatus(ReadStatusRequest())).status.people == 2
+    for call in (
+        lambda: registry.GetPerson(api.GetPersonRequest(person_id="theirs")),
+        lambda: registry.UpdatePerson(api.UpdatePersonRequest(person_id="theirs", name="x")),
+        lambda: registry.RemovePerson(api.RemovePersonRequest(person_id="theirs")),
+        lambda: anext(registry.ExportPerson(api.ExportPersonRequest(person_id="theirs"))),
+        lambda: registry.ids(watchlist="secret"),
+    ):
+        with pytest.raises(NotFoundError):
+            await call()
+    # A shard may catch up during this key's search, and goes on to serve everyone's.
+    page = await registry.ReadChanges(ReadChangesRequest(generation=1, shards=1))
+    assert [sorted(each.split()) for each in page.watchlists] == [
+        ["own"],
+        ["own", "secret"],
+        ["secret"],
+    ]
+
+
+async def test_a_limited_key_changes_only_people_who_are_its_alone(registry, limited):
+    limited()
+    before = await registry.snapshot()
+    for call in (
+        lambda: registry.UpdatePerson(api.UpdatePersonRequest(person_id="both", name="x")),
+        lambda: registry.UpdatePerson(api.UpdatePersonRequest(person_id="mine", watchlists=["x"])),
+        lambda: registry.RemovePerson(api.RemovePersonRequest(person_id="both")),
+        lambda: registry.enroll("both", watchlists=["own"]),
+        lambda: registry.enroll("theirs", watchlists=["own"]),
+        lambda: registry.enroll("new"),
+    ):
+        with pytest.raises(ForbiddenError) as refusal:
+            await call()
+        assert "secret" not in str(refusal.value)
+    assert await registry.snapshot() == before
+    await registry.enroll("mine", "new", watchlists=["own"])
+    await registry.RemovePerson(api.RemovePersonRequest(person_id="mine"))
+    assert await registry.ids() == ["both", "new"]

@@ -1,11 +1,14 @@
-"""`stillwatch migrate`, `backup` and `restore`. They work on the database, not on a gateway."""
+"""`stillwatch migrate`, `backup`, `restore` and `compact`. They work on the database itself."""
 
+import math
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,8 +20,10 @@ from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundErr
 
 if TYPE_CHECKING:
     from stillwatch.registry.engines import Engines
+    from stillwatch.registry.restoring import Restored
 
 PIPE = Path("-")
+MOST_NAMED = 20
 
 
 def migrate(
@@ -46,6 +51,13 @@ def migrate(
 def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Or - for standard output.")],
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite FILE.")] = False,
+    ledger: Annotated[
+        bool,
+        typer.Option(
+            "--ledger",
+            help="Only what `restore --later` needs: erasures, keys and the audit log. No faces.",
+        ),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Copy the whole site into one file. The site may be running."""
@@ -54,19 +66,17 @@ def backup(
     output = Output(as_json)
     if file == PIPE:
         with _site(output, existing=True) as engines, _scratch_file() as scratch:
-            back_up(engines, scratch)
+            back_up(engines, scratch, ledger)
             with scratch.open("rb") as written:
                 shutil.copyfileobj(written, sys.stdout.buffer)
         return
-    check_writable(file)
-    if file.exists() and not replace:
-        raise AlreadyExistsError(f"{file} exists; --replace overwrites it")
+    check_replaceable(file, replace)
     with _site(output, existing=True) as engines:
-        if file.exists() and (not file.is_file() or file.resolve() == Path(engines.name).resolve()):
+        if file.resolve() == Path(engines.name).resolve():
             raise InvalidInputError(f"{file} is not a file that a backup may take the place of")
-        people = back_up(engines, file)
-    text = f"Backed up {engines.name}, with {counted(people, 'person', 'people')}, to {file}."
-    output.result(text, file=str(file), people=people)
+        people = back_up(engines, file, ledger)
+    held = "its ledger alone" if ledger else f"with {counted(people, 'person', 'people')}"
+    output.result(f"Backed up {engines.name}, {held}, to {file}.", file=str(file), people=people)
 
 
 def restore(
@@ -74,21 +84,85 @@ def restore(
     replace: Annotated[
         bool, typer.Option("--replace", help="Erase the site that is there now.")
     ] = False,
+    later: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="A newer backup or ledger, which says who was erased and which keys were revoked.",
+        ),
+    ] = None,
+    keep_keys: Annotated[
+        bool,
+        typer.Option(
+            "--keep-keys", help="Leave the backup's keys in force: none has been revoked since."
+        ),
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Make the site what a backup holds, on SQLite or on PostgreSQL."""
-    from stillwatch.registry import backups
+    """Make the site what a backup holds, less who has been erased or revoked since."""
+    from stillwatch.registry import restoring
 
     output = Output(as_json)
-    if file != PIPE and not file.is_file():
-        raise NotFoundError(f"there is no file {file}")
+    for each in [*([] if file == PIPE else [file]), *(later or ())]:
+        if not each.is_file():
+            raise NotFoundError(f"there is no file {each}")
     with _site(output) as engines, _scratch_file() if file == PIPE else nullcontext(file) as source:
         if file == PIPE:
             with source.open("wb") as received:
                 shutil.copyfileobj(sys.stdin.buffer, received)
-        people = backups.restore(engines, source, replace)
-    text = f"Restored {counted(people, 'person', 'people')} into {engines.name}."
-    output.result(text, file=str(file), people=people)
+        restored = restoring.restore(engines, source, replace, later or (), keep_keys)
+    text = f"Restored {counted(restored.people, 'person', 'people')} into {engines.name}."
+    output.result(text, file=str(file), **asdict(restored))
+    for note in _notes(restored):
+        output.note(note)
+
+
+def compact(as_json: Json = False) -> None:
+    """Rewrite a SQLite site's file, so that no trace of what was erased is left in it."""
+    from stillwatch.registry.engines import Sqlite
+
+    output = Output(as_json)
+    with _site(output, existing=True) as engines:
+        if not isinstance(engines, Sqlite):
+            raise InvalidInputError("this is for SQLite; on PostgreSQL, run VACUUM FULL")
+        if not engines.scrub(math.inf):
+            raise UnavailableError("the file could not be rewritten; the site is as it was")
+    output.result(f"Rewrote {engines.name}.", file=engines.name)
+
+
+def check_replaceable(file: Path, replace: bool) -> None:
+    check_writable(file)
+    if file.exists() and not replace:
+        raise AlreadyExistsError(f"{file} exists; --replace overwrites it")
+    if file.exists() and not file.is_file():
+        raise InvalidInputError(f"{file} is not a plain file, so nothing may take the place of it")
+
+
+def _notes(restored: "Restored") -> Iterator[str]:
+    for what, names in (
+        ("People left out, as erased since the backup", restored.people_left_out),
+        ("Receivers left out, as removed since", restored.receivers_left_out),
+        ("Keys that stay revoked", restored.keys_still_revoked),
+    ):
+        if names:
+            more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+            yield f"{what}: {', '.join(names[:MOST_NAMED])}{more}."
+    if faces := restored.calibration_faces_left_out:
+        yield f"Left out {counted(faces, 'calibration face')}, as erased since."
+    if restored.known_until:
+        until = f"{datetime.fromtimestamp(restored.known_until):%Y-%m-%d %H:%M:%S}"
+        yield f"Erasures and revocations are known up to {until}. Repeat any that came later."
+    else:
+        yield (
+            "WARNING: nothing after this backup is known here, so anyone erased since is LISTED "
+            "AGAIN. Erase them again, or restore with --replace --later NEWER_BACKUP_OR_LEDGER."
+        )
+    if revoked := restored.keys_revoked_now:
+        yield (
+            f"WARNING: revoked {counted(len(revoked), 'key')} that may have been revoked since "
+            f"({', '.join(revoked)}). Make new ones with `stillwatch keys create`. To keep them, "
+            "restore into an empty database with --later or --keep-keys."
+        )
 
 
 @contextmanager

@@ -60,6 +60,15 @@ def calibrate(
         elif erase:
             raise InvalidInputError("nothing was erased, since the new faces cannot be read")
         if paths:
+            status = client.status()
+            if (
+                status.active.calibration_faces > sum(status.calibration_faces.values())
+                and not erase
+            ):
+                output.note(
+                    "Faces of the last calibration have expired, and what they taught is not "
+                    "carried over. Give every camera's passers-by again."
+                )
             faces = _add(client, files, camera, output, progress)
             output.note(f"Found {counted(faces, 'face')}.")
             if not faces and not erase:

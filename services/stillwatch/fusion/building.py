@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import uuid
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -18,9 +19,10 @@ from stillwatch.fusion.judging import Case, Judge
 from stillwatch.fusion.scatter import Scatter
 from stillwatch.generations import Generations, new_recognizer
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
+from stillwatch.recognizers.holdout import thinned
 from stillwatch.tasks import Tasks
-from stillwatch.v1 import internal_pb2
 from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1.internal_pb2 import CalibrationFace as Stored
 from stillwatch.v1.registry_pb2_grpc import (
     CalibrationServiceStub,
     GenerationServiceStub,
@@ -102,10 +104,16 @@ class Builder:
         self, claim: api.LeaseGenerationRequest, recognizer: Recognizer[Any]
     ) -> None:
         claim.step = "reading calibration faces"
-        faces = []
+        stored: list[Stored] = []
+        listed: list[Stored] = []
         async for page in self._passers_by.ReadCalibrationFaces(api.ReadCalibrationFacesRequest()):
-            for each in await self._unlisted(list(page.faces)):
-                faces.append(CalibrationFace(unpack_face(each.face), each.group, each.camera))
+            stored += page.faces
+            listed += await self._listed(list(page.faces))
+        strangers = await self._keep(stored, _strangers(stored, listed))
+        needed = thinned(strangers, recognizer.most_calibration_faces)
+        faces = [
+            CalibrationFace(unpack_face(each.face), each.group, each.camera) for each in needed
+        ]
         if faces:
             claim.step = "calibrating"
 
@@ -119,22 +127,39 @@ class Builder:
                 api.WriteArrayRequest(lease=claim.lease, name=name, array=pack_array(array))
             )
         whole = api.WriteArrayRequest(lease=claim.lease, calibration_faces=len(faces))
+        await self._keep(strangers, needed)
         await self._registry.WriteArray(whole)
 
-    async def _unlisted(
-        self, faces: list[internal_pb2.CalibrationFace]
-    ) -> list[internal_pb2.CalibrationFace]:
-        """The faces that the active generation does not take for a listed person."""
+    async def _keep(self, stored: list[Stored], kept: list[Stored]) -> list[Stored]:
+        """Have the others erased. A listed person's face would outlast their erasure here."""
+        if others := {each.number for each in stored} - {each.number for each in kept}:
+            erasure = api.DeleteCalibrationFacesRequest(numbers=others)
+            await self._passers_by.DeleteCalibrationFaces(erasure)
+        return kept
+
+    async def _listed(self, faces: list[Stored]) -> list[Stored]:
+        """The faces that the active generation takes for a listed person."""
         terms = api.PrepareQueryRequest(
             scope=Scope(false_alarm_rate=LOOK_ALIKE_RATE), count_people=True
         )
         prepared = await self._queries.PrepareQuery(terms)
         if not prepared.people_listed:
-            return faces
+            return []
         try:
             decisions = await self._judge(prepared.query, [Case(each.face) for each in faces])
         except NotReadyError:
             # It may be replaced for the very reason that it cannot run. Fitting a person leaves
             # out their look-alikes too.
-            return faces
-        return [each for each, found in zip(faces, decisions, strict=True) if not found.matches]
+            return []
+        return [each for each, found in zip(faces, decisions, strict=True) if found.matches]
+
+
+def _strangers(stored: list[Stored], listed: list[Stored]) -> list[Stored]:
+    """A track or folder that is mostly of a listed person goes whole: the rest is them too."""
+    sizes, matched = (Counter(each.group for each in faces) for faces in (stored, listed))
+    numbers = {each.number for each in listed}
+    return [
+        each
+        for each in stored
+        if each.number not in numbers and 2 * matched[each.group] <= sizes[each.group]
+    ]

@@ -1,130 +1,93 @@
-"""Backups: every table of a site, copied into one SQLite file and back, whatever holds the site."""
+"""Backups: a site's tables, copied into one SQLite file, whatever holds the site."""
 
-import os
-import tempfile
-import time
-import uuid
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, UnavailableError
-from stillwatch.registry import site, tables
+from stillwatch.drafts import private_file
+from stillwatch.errors import InvalidInputError, NotFoundError, NotReadyError, UnavailableError
+from stillwatch.registry import audit, ledger, site, tables
 from stillwatch.registry.database import SCHEMA, migrate, schema_of, transaction
 from stillwatch.registry.engines import Engines, Sqlite
 from stillwatch.registry.people import count_people
+from stillwatch.v1.access_pb2 import ACTION_EXPORTED
 
 ROWS_AT_ONCE = 250
 
-GENERATION = tables.calibration.generations.c.number
+Row = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 
-def back_up(engines: Engines, path: Path) -> int:
-    """Write the site as of one moment, and return how many people that is.
-
-    The file appears whole or not at all, and only its owner can read it.
-    """
-    with tempfile.TemporaryDirectory(prefix=".stillwatch-", dir=path.parent) as folder:
-        draft = Path(folder, "backup")
-        draft.touch(mode=0o600)
-        with _file(draft, "rw") as file, transaction(engines.writes) as source:
-            engines.freeze_view(source)
-            if not schema_of(source) or not site.exists(source):
-                raise NotFoundError(f"there is no site in {engines.name}")
-            if schema_of(source) != SCHEMA:
-                raise InvalidInputError("another release wrote this site; back it up with that one")
-            migrate(file)
-            with transaction(file.writes) as target:
-                for table in tables.metadata.sorted_tables:
-                    _copy(table, source, target)
-                people = count_people(target)
-        draft.replace(path)
-    _sync(path.parent)
-    return people
-
-
-def restore(engines: Engines, path: Path, replace: bool) -> int:
-    """Make the site what the backup holds, in one transaction. Returns how many people that is."""
-    with _file(path, "ro") as file:
-        _check_backup(file)
-        migrate(engines)
-        with transaction(file.reads) as source, transaction(engines.writes) as target:
-            file.freeze_view(source)
-            engines.lock(target, lengthy=True)
-            if not replace and _is_used(target):
-                raise AlreadyExistsError(
-                    f"{engines.name} holds a site already; --replace erases it for the backup"
-                )
-            _replace(engines, source, target)
+def back_up(engines: Engines, path: Path, ledger_only: bool = False) -> int:
+    """Write the site as of one moment, and return how many people that is."""
+    with transaction(engines.reads) as db:
+        if not schema_of(db) or not site.exists(db):
+            raise NotFoundError(f"there is no site in {engines.name}")
+        if schema_of(db) != SCHEMA:
+            raise InvalidInputError("another release wrote this site; back it up with that one")
+    if not ledger_only:
+        _log_backup(engines)
+    with (
+        private_file(path) as draft,
+        _file(draft, "rw") as file,
+        transaction(engines.writes) as source,
+    ):
+        engines.freeze_view(source)
+        migrate(file)
+        with transaction(file.writes) as target:
+            for table in ledger.TABLES if ledger_only else tables.metadata.sorted_tables:
+                write_rows(target, table, read_rows(source, table))
             return count_people(target)
 
 
-def _replace(engines: Engines, source: Connection, target: Connection) -> None:
-    # The shards that are running belong to this site, whatever the backup's had.
-    shards = target.scalar(sql.select(tables.site.site.c.shards)) or 0
-    copied = [
-        each for each in tables.metadata.sorted_tables if each is not tables.site.shard_replicas
-    ]
-    # Running services keep generations by number, so none that they have seen may come back.
-    seen = target.scalar(sql.select(sql.func.max(GENERATION))) or 0
-    shift = max(seen + 1 - site.snapshot(source).generation, 0)
-    for table in reversed(copied):
-        target.execute(sql.delete(table))
-    for table in copied:
-        _copy(table, source, target, shift)
-        engines.settle(target, table)
-    counters = tables.site.site.c
-    target.execute(
-        sql.update(tables.site.site).values(
-            epoch=uuid.uuid4().hex,
-            shards=shards,
-            generation=counters.generation + shift,
-            # Past any cursor that a watcher holds, even from a database that has been lost.
-            alert_number=time.time_ns() // 1_000_000,
-        )
-    )
+@contextmanager
+def opened(path: Path) -> Iterator[Connection]:
+    """A backup or a ledger that is whole."""
+    with _file(path, "ro") as file:
+        _check_whole(file)
+        with transaction(file.reads) as db:
+            file.freeze_view(db)
+            yield db
 
 
-def _copy(table: sql.Table, source: Connection, target: Connection, shift: int = 0) -> None:
-    """`shift` is added to the numbers of generations."""
-    columns = [
-        (each + shift).label(each.name)
-        if each is GENERATION or each.references(GENERATION)
-        else each
-        for each in table.columns
-    ]
-    rows = source.execute(sql.select(*columns).execution_options(yield_per=ROWS_AT_ONCE))
-    for part in rows.partitions():
-        target.execute(sql.insert(table), [row._asdict() for row in part])
+def read_rows(db: Connection, table: sql.Table) -> Iterator[list[Row]]:
+    rows = db.execute(sql.select(table).execution_options(yield_per=ROWS_AT_ONCE))
+    return ([row._asdict() for row in part] for part in rows.partitions())
 
 
-def _is_used(db: Connection) -> bool:
-    """A registry founds an empty site as it starts, which nobody would miss."""
-    made_by_users = (
-        tables.people.changes,
-        tables.cameras.cameras,
-        tables.calibration.calibration_faces,
-    )
-    return any(db.scalar(sql.select(sql.exists().select_from(each))) for each in made_by_users)
+def write_rows(db: Connection, table: sql.Table, parts: Iterable[list[Row]]) -> None:
+    for part in filter(None, parts):
+        db.execute(sql.insert(table), part)
 
 
-def _check_backup(file: Engines) -> None:
+def _log_backup(engines: Engines) -> None:
+    try:
+        with transaction(engines.writes) as db:
+            audit.record(db, ACTION_EXPORTED, "Backup")
+    except (UnavailableError, NotReadyError) as error:
+        # A site whose disk is full needs its backup most of all.
+        log.warning("the audit log will not show this backup: %s", error)
+
+
+def _check_whole(file: Engines) -> None:
     try:
         with transaction(file.reads) as db:
             schema = schema_of(db)
-            whole = schema and db.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
-            if whole and schema != SCHEMA:
+            if schema and db.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok":
+                if schema == SCHEMA:
+                    return
                 raise InvalidInputError(
                     "another release wrote the backup: restore it with that one, then upgrade"
                 )
-            if whole and site.exists(db):
-                return
     except UnavailableError:
         pass
-    raise InvalidInputError("the file is not a Stillwatch backup, or it is damaged or cut short")
+    raise InvalidInputError(f"{file.name} is not a Stillwatch backup, or is damaged or cut short")
 
 
 @contextmanager
@@ -134,11 +97,3 @@ def _file(path: Path, mode: str) -> Iterator[Engines]:
         yield file
     finally:
         file.dispose()
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

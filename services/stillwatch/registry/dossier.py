@@ -110,7 +110,7 @@ def _close_matches(key: int, db: Connection) -> Iterator[File]:
         "close-matches.json",
         [
             {"time": timestamp(created).ToJsonString(), "camera": camera, "score": score}
-            for created, camera, score in sorted(rows.tuples())
+            for created, camera, score in sorted(rows)
         ],
     )
 

@@ -86,6 +86,8 @@ class Sqlite(Engines):
 
     def freeze_view(self, db: Connection) -> None:
         db.exec_driver_sql("BEGIN")
+        # The moment is that of the first read.
+        db.exec_driver_sql("PRAGMA schema_version").close()
 
     def scrub(self, rewrite_bytes: float = PROMPT_REWRITE_BYTES) -> bool:
         """`secure_delete` zeroes a row, but not the journal's older copies of its page, nor the
@@ -163,6 +165,7 @@ class Postgresql(Engines):
 
     def freeze_view(self, db: Connection) -> None:
         db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        db.exec_driver_sql("SELECT 1")
 
     def settle(self, db: Connection, table: sql.Table) -> None:
         if (counted := table.autoincrement_column) is not None:

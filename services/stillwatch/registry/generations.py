@@ -1,5 +1,6 @@
 """Generations, and the leased steps that build the next one."""
 
+import asyncio
 import time
 from typing import Any
 
@@ -88,8 +89,17 @@ class Generations(Store):
             _update(db, number, calibrated=True, calibration_faces=request.calibration_faces)
         return api.WriteArrayResponse()
 
+    async def AdvanceGeneration(
+        self, request: api.AdvanceGenerationRequest
+    ) -> api.AdvanceGenerationResponse:
+        response = await self._advance(request)
+        if not response.unfitted:
+            # The generation that has gone may have held descriptors of passers-by.
+            await asyncio.to_thread(self.database.engines.scrub)
+        return response
+
     @writing
-    def AdvanceGeneration(
+    def _advance(
         self, db: Connection, request: api.AdvanceGenerationRequest
     ) -> api.AdvanceGenerationResponse:
         """Works through the changes in order. Whoever changes meanwhile moves to the end."""

@@ -65,7 +65,7 @@ class People(Store):
         found = {row.key: person_of(row) for row in rows[:size]}
         if request.include_file_digests:
             origins = sql.select(faces.c.key, faces.c.origin).where(faces.c.key.in_(found))
-            for key, origin in sorted(db.execute(origins.distinct()).tuples()):
+            for key, origin in sorted(db.execute(origins.distinct())):
                 found[key].file_digests.append(origin)
         return api.ListPeopleResponse(
             people=found.values(),

@@ -52,7 +52,8 @@ KEPT = (
 )
 USUAL_DAYS = {each.period: Settings.model_fields[each.period].default for each in KEPT}
 
-Batch = Callable[[Connection], int]
+Batch = Callable[[Connection], bool]
+"""Erases a few, so that other writers get their turn, and says whether there may be more."""
 
 
 class Retention(Store):
@@ -129,18 +130,28 @@ def _overdue(db: Connection, kept: Kept, days: dict[str, float]) -> Sequence[Any
     return db.scalars(old.limit(ROWS_AT_ONCE)).all()
 
 
-def _expire_people(db: Connection) -> int:
+def _expire_people(db: Connection) -> bool:
     keys = _expired_people(db)
     expire(db, keys)
-    return len(keys)
+    return len(keys) == PEOPLE_AT_ONCE
 
 
-def _expire(kept: Kept, db: Connection) -> int:
+def _expire(kept: Kept, db: Connection) -> bool:
     table, days = kept.made.table, read_periods(db)
     if numbers := _overdue(db, kept, days):
         db.execute(sql.delete(table).where(table.c.number.in_(numbers)))
-        # An entry for each entry that expires would keep the log from ever getting shorter.
+        period = f"{kept.period}={days[kept.period]:g}"
         if table is not tables.access.audit:
-            details = f"{kept.what}={len(numbers)} {kept.period}={days[kept.period]:g}"
-            audit.record(db, ACTION_ERASED, "Expire", details=details)
-    return len(numbers)
+            audit.record(
+                db, ACTION_ERASED, "Expire", details=f"{kept.what}={len(numbers)} {period}"
+            )
+        elif not _logged_lately(db, "ExpireAudit"):
+            # An entry for each that expires would keep the log from ever getting shorter.
+            audit.record(db, ACTION_ERASED, "ExpireAudit", details=period)
+    return len(numbers) == ROWS_AT_ONCE
+
+
+def _logged_lately(db: Connection, method: str) -> bool:
+    entries = tables.access.audit.c
+    lately = sql.exists().where(entries.time > time.time() - HOUR, entries.method == method)
+    return bool(db.scalar(sql.select(lately)))

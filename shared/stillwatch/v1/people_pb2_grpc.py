@@ -104,6 +104,7 @@ class PeopleServiceServicer:
 
     def RemovePerson(self, request, context):
         """Erases a person with their faces, models and alerts. Nothing matches them once it returns.
+        Their id stays in the audit log.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

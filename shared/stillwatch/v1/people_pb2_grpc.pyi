@@ -40,7 +40,9 @@ class PeopleServiceStub:
     UpdatePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]
     """Changes a person's name, watchlists, reason or expiry date."""
     RemovePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.RemovePersonRequest, _people_pb2.RemovePersonResponse]
-    """Erases a person with their faces, models and alerts. Nothing matches them once it returns."""
+    """Erases a person with their faces, models and alerts. Nothing matches them once it returns.
+    Their id stays in the audit log.
+    """
     ExportPerson: _grpc.UnaryStreamMultiCallable[_people_pb2.ExportPersonRequest, _people_pb2.ExportPersonResponse]
     """All that is held on a person: their record, faces, models, alerts and audit entries, as files."""
     CreateWatchlist: _grpc.UnaryUnaryMultiCallable[_people_pb2.CreateWatchlistRequest, _people_pb2.CreateWatchlistResponse]
@@ -62,7 +64,9 @@ class PeopleServiceAsyncStub(PeopleServiceStub):
     UpdatePerson: _aio.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]  # type: ignore[assignment]
     """Changes a person's name, watchlists, reason or expiry date."""
     RemovePerson: _aio.UnaryUnaryMultiCallable[_people_pb2.RemovePersonRequest, _people_pb2.RemovePersonResponse]  # type: ignore[assignment]
-    """Erases a person with their faces, models and alerts. Nothing matches them once it returns."""
+    """Erases a person with their faces, models and alerts. Nothing matches them once it returns.
+    Their id stays in the audit log.
+    """
     ExportPerson: _aio.UnaryStreamMultiCallable[_people_pb2.ExportPersonRequest, _people_pb2.ExportPersonResponse]  # type: ignore[assignment]
     """All that is held on a person: their record, faces, models, alerts and audit entries, as files."""
     CreateWatchlist: _aio.UnaryUnaryMultiCallable[_people_pb2.CreateWatchlistRequest, _people_pb2.CreateWatchlistResponse]  # type: ignore[assignment]
@@ -105,7 +109,9 @@ class PeopleServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _people_pb2.RemovePersonRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_people_pb2.RemovePersonResponse, _abc.Awaitable[_people_pb2.RemovePersonResponse]]:
-        """Erases a person with their faces, models and alerts. Nothing matches them once it returns."""
+        """Erases a person with their faces, models and alerts. Nothing matches them once it returns.
+        Their id stays in the audit log.
+        """
 
     @_abc_1.abstractmethod
     def ExportPerson(

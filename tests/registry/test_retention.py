@@ -1,0 +1,143 @@
+import asyncio
+import time
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sql
+
+from stillwatch.errors import NotFoundError
+from stillwatch.registry import retention, tables
+from stillwatch.registry.database import Database
+from stillwatch.registry.retention import DAY, Retention
+from stillwatch.settings import Settings
+from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest
+from stillwatch.v1.people_pb2 import GetPersonRequest, UpdatePersonRequest
+from tests.registry.test_calibration import add, stored
+
+
+@pytest.fixture
+def database(registry):
+    with closing(Database.of(registry.settings)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """Puts the clock that many days ahead of the real one."""
+    real = time.time
+    return lambda days: monkeypatch.setattr(time, "time", lambda: real() + days * DAY)
+
+
+async def sweep(database, **settings):
+    await Retention(database, Settings(**settings)).sweep()
+
+
+async def logged(registry):
+    entries = (await registry.ListAuditEntries(ListAuditEntriesRequest())).entries
+    return [(each.method, each.person_id or each.details) for each in reversed(entries)]
+
+
+async def count(database, table):
+    return await database.read(
+        lambda db: db.scalar(sql.select(sql.func.count()).select_from(table))
+    )
+
+
+async def expire_tomorrow(registry, *ids):
+    for person_id in ids:
+        expiry = {"seconds": int(time.time() + DAY)}
+        await registry.UpdatePerson(UpdatePersonRequest(person_id=person_id, expire_time=expiry))
+
+
+async def test_an_expired_person_is_gone_at_once_and_erased_by_the_sweep(registry, database, wait):
+    await registry.enroll("ada", "bob")
+    await registry.visit("ada", 1)
+    await expire_tomorrow(registry, "ada")
+    wait(1)
+    assert await registry.ids() == ["bob"]
+    assert not (await registry.visit("ada", 1000)).alert_id
+    with pytest.raises(NotFoundError):
+        await registry.GetPerson(GetPersonRequest(person_id="ada"))
+    await sweep(database)
+    assert await count(database, tables.people.faces) == 1
+    assert await count(database, tables.alerts.alert_pictures) == 0
+    assert await logged(registry) == [("ExpirePerson", "ada")]
+
+
+async def test_each_kind_goes_after_its_own_period(registry, database, wait):
+    async def left():
+        await sweep(database)
+        return len(await stored(registry)), await count(database, tables.alerts.alert_pictures)
+
+    await registry.enroll("ada")
+    await registry.visit("ada", 1)
+    await add(registry, [0, 1])
+    for days, expected in ((6.9, (2, 1)), (7.1, (0, 1)), (29.9, (0, 1)), (30.1, (0, 0))):
+        wait(days)
+        assert await left() == expected
+    alerts = ("Expire", "alerts=1 alert_days=30")
+    assert await logged(registry) == [("Expire", "calibration_faces=2 calibration_days=7"), alerts]
+    wait(365 + 8)
+    await sweep(database)
+    assert await logged(registry) == [alerts, ("ExpireAudit", "audit_days=365")]
+    assert await registry.ids() == ["ada"]
+
+
+async def test_a_period_changes_only_when_its_variable_is_set(
+    registry, database, wait, monkeypatch
+):
+    await registry.enroll("ada")
+    await registry.visit("ada", 1)
+    with monkeypatch.context() as server:
+        server.setenv("STILLWATCH_ALERT_DAYS", "90")
+        await sweep(database)
+        await sweep(database)
+    wait(60)
+    await sweep(database)
+    await sweep(database, audit_days=400)
+    assert len(await registry.alerts()) == 1
+    await sweep(database, alert_days=30)
+    assert not await registry.alerts()
+    changes = [details for method, details in await logged(registry) if method == "SetRetention"]
+    assert changes == ["alert_days=90 was=30", "audit_days=400 was=365", "alert_days=30 was=90"]
+
+
+async def test_a_backlog_goes_in_small_writes_and_nothing_due_takes_none(
+    registry, database, wait, monkeypatch
+):
+    async def counted(work):
+        before = await count(database, tables.alerts.alerts)
+        result = await write(work)
+        sizes.append(before - await count(database, tables.alerts.alerts))
+        return result
+
+    ids = [f"p{number}" for number in range(5)]
+    await registry.enroll("ada", *ids)
+    await expire_tomorrow(registry, *ids)
+    for hour in range(7):
+        await registry.visit("ada", 3600 * hour)
+    write, sizes = database.write, []
+    monkeypatch.setattr(database, "write", counted)
+    monkeypatch.setattr(retention, "ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(retention, "PEOPLE_AT_ONCE", 2)
+    await sweep(database)
+    assert not sizes
+    wait(31)
+    await sweep(database)
+    assert sizes == [0, 3, 0, 3, 0, 1]
+    assert await count(database, tables.people.people) == 1
+
+
+async def test_a_server_keeps_sweeping(registry, database, wait, monkeypatch):
+    monkeypatch.setattr(retention, "SWEEP_SECONDS", 0.01)
+    await registry.enroll("ada")
+    await registry.visit("ada", 1)
+    duty = asyncio.create_task(Retention(database, Settings()).sweep_for_ever())
+    await asyncio.sleep(0.05)
+    wait(31)
+    for _ in range(2000):
+        if not await count(database, tables.alerts.alerts):
+            break
+        await asyncio.sleep(0.01)
+    duty.cancel()
+    assert not await count(database, tables.alerts.alert_pictures)
