@@ -11,6 +11,7 @@ x-confined: &confined
 
 x-settings: &settings
   STILLWATCH_HOST: 0.0.0.0
+  STILLWATCH_METRICS_PORT: 9090
   STILLWATCH_NATS_URL: nats://stillwatch:${NATS_PASSWORD:?see docs/deployment.md}@nats:4222
 
 x-service: &service
@@ -29,9 +30,7 @@ x-service: &service
       - CMD
       - python
       - -c
-      - >-
-        from urllib.request import urlopen;
-        assert b"\nstillwatch_ready 1" in urlopen("http://127.0.0.1:8080/metrics").read()
+      - from urllib.request import urlopen; urlopen("http://127.0.0.1:9090/readyz")
     interval: 10s
     start_period: 2m
 
@@ -39,8 +38,12 @@ services:
   gateway:
     <<: *service
     command: [serve, gateway]
-    # The API has no keys: whoever reaches this port can read and change everything.
-    ports: ["127.0.0.1:50051:50051"]
+    environment:
+      <<: *settings
+      STILLWATCH_TLS_CERT: /run/secrets/tls.crt
+      STILLWATCH_TLS_KEY: /run/secrets/tls.key
+    secrets: [tls.crt, tls.key]
+    ports: ["${PUBLISH_ON:-127.0.0.1}:50051:50051", "${PUBLISH_ON:-127.0.0.1}:8080:8080"]
     networks: [inside, outside]
     # A video is held here while it is screened, and may be too large for memory.
     tmpfs: []
@@ -70,6 +73,8 @@ services:
       <<: *settings
       STILLWATCH_DATABASE_URL: postgresql://stillwatch:${POSTGRES_PASSWORD:?see docs/deployment.md}@postgres:5432/stillwatch
     depends_on: [nats, postgres]
+    # It calls the receivers.
+    networks: [inside, outside]
 
   nats:
     <<: *confined
@@ -94,6 +99,10 @@ services:
 networks:
   inside: {internal: true}
   outside: {}
+
+secrets:
+  tls.crt: {file: tls/tls.crt}
+  tls.key: {file: tls/tls.key}
 
 volumes:
   records: {}

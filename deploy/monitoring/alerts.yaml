@@ -134,3 +134,13 @@ groups:
         annotations:
           summary: Faces from camera {{ $labels.camera }} were given up unjudged.
           action: End the outage, then pass the camera's own recording of that time to `stillwatch screen`.
+
+  - name: stillwatch-receivers
+    rules:
+      - alert: StillwatchReceiverStuck
+        expr: max by (receiver) (stillwatch_receiver_wait_seconds) > 300
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: An event has waited over 5 minutes for the receiver {{ $labels.receiver }}.
+          action: Run `stillwatch receivers list` for the cause. If it is a timeout, check that a network policy lets the registry reach it.

@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tests.support.resources import real_models
@@ -68,6 +68,18 @@ class Machine:
         self._started.append(Process([executable, *map(local, arguments)], defaults | variables))
         return self._started[-1]
 
+    def execute(self, container, command):
+        """What a `stillwatch` command prints, with a container's environment and volumes."""
+        process = self.start(replace(container, command=command[1:]))
+        process.popen.wait(120)
+        assert (command[0], process.stop()) == ("stillwatch", 0), process.lines
+        return process.lines
+
+    def certified(self, script):
+        """The script for a certificate, with every host's address where it has loopback's."""
+        addresses = (f"IP:{self._network}.{host}" for host in range(1, 100))
+        return script.replace("IP:127.0.0.1", ",".join(addresses))
+
     def succeeds(self, host, command):
         """Whether a probe's command does, on that host."""
         name, *arguments = (self._local(each, host) for each in command)
@@ -97,6 +109,8 @@ class Machine:
                 "STILLWATCH_MODELS": str(real_models().folder),
                 "STILLWATCH_HOME": "/dev/null/read-only",
                 "TMPDIR": str(root / "tmp"),
+                # Here it listens on loopback. This makes it ask for keys as it would on 0.0.0.0.
+                "STILLWATCH_TLS_PROXY": str("STILLWATCH_TLS_CERT" in container.environment),
             }
         if name == "nats":
             return [program(container.command[0]), *container.command[1:]], {}

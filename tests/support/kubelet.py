@@ -6,10 +6,6 @@ import re
 from contextlib import suppress
 from urllib.request import urlopen
 
-import grpc
-from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
-from grpc_health.v1.health_pb2_grpc import HealthStub
-
 from tests.support.containers import Container, Machine
 from tests.support.kubernetes import eventually, selects
 
@@ -48,12 +44,20 @@ def container_of(pod, spec, objects):
     def expand(text):
         return re.sub(r"\$\((\w+)\)", lambda found: variables[found[1]], text)
 
+    def secret(name):
+        stored = objects["Secret"][name]["data"]
+        return {key: base64.b64decode(value).decode() for key, value in stored.items()}
+
     for source in spec.get("envFrom", []):
         variables |= objects["ConfigMap"][source["configMapRef"]["name"]]["data"]
     for each in spec.get("env", []):
         match each:
+            case {"valueFrom": {"secretKeyRef": {"name": name, "optional": True}}} if (
+                name not in objects["Secret"]
+            ):
+                continue
             case {"valueFrom": {"secretKeyRef": {"name": name, "key": key}}}:
-                value = base64.b64decode(objects["Secret"][name]["data"][key]).decode()
+                value = secret(name)[key]
             case {"valueFrom": {"fieldRef": {"fieldPath": path}}}:
                 value = pod["metadata"]["labels"][
                     re.fullmatch(r"metadata.labels\['(.*)']", path)[1]
@@ -65,6 +69,10 @@ def container_of(pod, spec, objects):
         each["name"]: objects["ConfigMap"][each["configMap"]["name"]]["data"]
         for each in pod["spec"]["volumes"]
         if "configMap" in each
+    } | {
+        each["name"]: secret(each["secret"]["secretName"])
+        for each in pod["spec"]["volumes"]
+        if "secret" in each
     }
     return Container(
         pod["metadata"]["name"],
@@ -84,17 +92,25 @@ class Kubelet:
         """By pod: one for each container that has been started, the init containers first."""
         self._ready = set()
 
-    def settle(self):
-        """Start and stop processes until every rollout is over, and every probe passes."""
-        eventually(self._reconcile, 180)
+    def settle(self, only=()):
+        """Start and stop processes until every rollout is over, and every probe passes.
+
+        With `only`, the pods of other apps are left pending.
+        """
+        eventually(lambda: self._reconcile(only), 180)
+
+    def execute(self, name, command):
+        pod = self.objects["Pod"][name]
+        container = container_of(pod, pod["spec"]["containers"][0], self.objects)
+        return self.machine.execute(container, command)
 
     def pods(self, **labels):
         return [pod["metadata"]["name"] for pod in pods_of({"matchLabels": labels}, self.objects)]
 
-    def endpoints(self, service):
+    def endpoints(self, service, name="grpc"):
         """The addresses behind a Service's port."""
         spec = self.objects["Service"][service]["spec"]
-        (port,) = spec["ports"]
+        (port,) = [each for each in spec["ports"] if each["name"] == name]
         pods = pods_of({"matchLabels": spec["selector"]}, self.objects)
         return [self._address(pod, port["targetPort"]) for pod in pods]
 
@@ -105,14 +121,15 @@ class Kubelet:
             process.popen.kill()
             process.stop()
 
-    def _reconcile(self):
+    def _reconcile(self, only):
         self.objects = by_kind(self.control_plane.get(KINDS, self.namespace))
         pods = self.objects.get("Pod", {})
         for name in set(self.processes) - set(pods):
             if (process := self.processes.pop(name)[-1]).stop():
                 raise _ended(name, process)
         self._ready &= set(pods)
-        waiting = [name for name in pods if name not in self._ready and not self._advance(name)]
+        wanted = [name for app in only for name in self.pods(app=app)] if only else pods
+        waiting = [name for name in wanted if name not in self._ready and not self._advance(name)]
         assert not waiting, {name: self.processes[name][-1].lines[-3:] for name in waiting}
         check_pods_exist(self.objects)
 
@@ -140,12 +157,8 @@ class Kubelet:
         return True
 
     def _passes(self, pod, probe):
-        with suppress(grpc.RpcError, OSError):
+        with suppress(OSError):
             match probe:
-                case {"grpc": {"port": port, "service": service}}:
-                    with grpc.insecure_channel(self._address(pod, port)) as channel:
-                        answer = HealthStub(channel).Check(HealthCheckRequest(service=service), 5)
-                    return answer.status == HealthCheckResponse.SERVING
                 case {"httpGet": {"port": port, "path": path}}:
                     with urlopen(f"http://{self._address(pod, port)}{path}", timeout=5):
                         return True

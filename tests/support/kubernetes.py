@@ -25,6 +25,13 @@ def documented(marker):
     return block
 
 
+def first_key(marker, execute):
+    """What the manual's command for it prints, when `execute` runs that in the registry."""
+    (command,) = re.findall(r"stillwatch keys create .*", documented(marker))
+    (key,) = [line.strip() for line in execute(command.split()) if " " not in line]
+    return key
+
+
 def selects(selector, labels):
     expressions = selector.get("matchExpressions", [])
     assert all(each["operator"] in ("Exists", "In") for each in expressions)
@@ -109,9 +116,9 @@ class ControlPlane:
             process.popen.kill()
             process.stop()
 
-    def shell(self, script):
-        """Run commands as an operator would, from the repository's root."""
-        return self._run(["bash", "-euc", script])
+    def shell(self, script, folder=ROOT):
+        """Run commands as an operator would, from the root of the repository or of a copy."""
+        return self._run(["bash", "-euc", script], folder)
 
     def kubectl(self, *arguments):
         return self._run(["kubectl", "--warnings-as-errors", *map(str, arguments)])
@@ -131,11 +138,11 @@ class ControlPlane:
         (own / "kustomization.yaml").write_text(json.dumps(kustomization))
         self.kubectl("apply", "--validate=strict", "-k", own)
 
-    def _run(self, command):
+    def _run(self, command, folder=ROOT):
         path = f"{Path(program('kubectl')).parent}:{os.environ['PATH']}"
         own = {"KUBECONFIG": str(self.config), "KUBECACHEDIR": str(self.folder), "PATH": path}
         done = subprocess.run(
-            command, env=os.environ | own, cwd=ROOT, capture_output=True, text=True, timeout=120
+            command, env=os.environ | own, cwd=folder, capture_output=True, text=True, timeout=120
         )
         assert (done.returncode, done.stderr) == (0, ""), done.stderr
         return done.stdout

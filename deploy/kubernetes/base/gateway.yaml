@@ -13,12 +13,22 @@ spec:
       containers:
         - name: stillwatch
           args: [serve, gateway]
+          env:
+            - {name: STILLWATCH_TLS_CERT, value: /etc/stillwatch/tls/tls.crt}
+            - {name: STILLWATCH_TLS_KEY, value: /etc/stillwatch/tls/tls.key}
+          ports:
+            - {name: http, containerPort: 8080}
+          volumeMounts:
+            - {name: tls, mountPath: /etc/stillwatch/tls, readOnly: true}
           resources:
             requests: {cpu: 250m, memory: 128Mi}
             limits: {memory: 1Gi}
           lifecycle:
             # New connections keep coming until every node has heard that the pod is leaving.
             preStop: {sleep: {seconds: 5}}
+      volumes:
+        - name: tls
+          secret: {secretName: gateway-tls, defaultMode: 0440}
 ---
 # This balances connections, not calls. The gateway retires each connection after a minute, so
 # clients spread over new replicas within that time.
@@ -28,7 +38,9 @@ metadata: {name: gateway}
 spec:
   selector: {app: gateway}
   ports:
-    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+    - {name: grpc, port: 50051, targetPort: grpc}
+    # The console and the HTTP API.
+    - {name: http, port: 8080, targetPort: http, appProtocol: https}
 ---
 # One address for each ready replica, for a client or a proxy that balances every call.
 apiVersion: v1
@@ -38,7 +50,7 @@ spec:
   clusterIP: None
   selector: {app: gateway}
   ports:
-    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+    - {name: grpc, port: 50051, targetPort: grpc}
 ---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler

@@ -25,3 +25,4 @@ configMapGenerator:
   - name: settings
     literals:
       - STILLWATCH_HOST=0.0.0.0
+      - STILLWATCH_METRICS_PORT=9090

@@ -22,14 +22,18 @@ spec:
             - name: PASSWORD
               valueFrom:
                 secretKeyRef: {name: nats, key: password}
+            - name: ROUTE_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: nats, key: route-password}
             # NATS parses a variable as it does its file, where a string that starts with a digit
             # needs quotes, and a variable cannot be part of a string.
             - {name: QUOTED_PASSWORD, value: '"$(PASSWORD)"'}
+            - {name: QUOTED_ROUTE_PASSWORD, value: '"$(ROUTE_PASSWORD)"'}
             - name: ROUTES
               value: >-
-                ["nats://stillwatch:$(PASSWORD)@nats-0.nats:6222",
-                "nats://stillwatch:$(PASSWORD)@nats-1.nats:6222",
-                "nats://stillwatch:$(PASSWORD)@nats-2.nats:6222"]
+                ["nats://route:$(ROUTE_PASSWORD)@nats-0.nats:6222",
+                "nats://route:$(ROUTE_PASSWORD)@nats-1.nats:6222",
+                "nats://route:$(ROUTE_PASSWORD)@nats-2.nats:6222"]
           ports:
             - {name: clients, containerPort: 4222}
             - {name: routes, containerPort: 6222}

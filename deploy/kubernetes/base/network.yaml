@@ -25,7 +25,7 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
     - from: [{namespaceSelector: {matchLabels: {stillwatch/may-scrape: "true"}}}]
-      ports: [{port: 8080}]
+      ports: [{port: 9090}]
   egress:
     - to: [{podSelector: {matchLabels: {app: nats}}}]
       ports: [{port: 4222}]
@@ -46,6 +46,7 @@ spec:
     - to: [{podSelector: {matchLabels: {app: nats}}}]
       ports: [{port: 6222}]
 ---
+# No receiver can be reached until an overlay says where it is, as overlays/site does.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: registry}
@@ -57,7 +58,7 @@ spec:
     - to: [{podSelector: {matchLabels: {app: postgres}}}]
       ports: [{port: 5432}]
 ---
-# The API has no keys: every pod of a namespace with this label can read and change everything.
+# The API and the console, for an application's namespace or an ingress controller's.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: clients}
@@ -67,7 +68,7 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - from: [{namespaceSelector: {matchLabels: {stillwatch/may-call: "true"}}}]
-      ports: [{port: 50051}]
+      ports: [{port: 50051}, {port: 8080}]
 ---
 # RTSP's usual ports, on private networks. overlays/site narrows this to one network.
 apiVersion: networking.k8s.io/v1

@@ -18,19 +18,23 @@ spec:
               value: "nats://stillwatch:$(NATS_PASSWORD)@nats-0.nats:4222,\
                 nats://stillwatch:$(NATS_PASSWORD)@nats-1.nats:4222,\
                 nats://stillwatch:$(NATS_PASSWORD)@nats-2.nats:4222"
+            - name: STILLWATCH_INTERNAL_TOKEN
+              valueFrom:
+                secretKeyRef: {name: internal, key: token, optional: true}
           ports:
             - {name: grpc, containerPort: 50051}
-            - {name: metrics, containerPort: 8080}
-          # `liveness` holds through an outage of NATS or the database, which no restart would mend.
+            - {name: metrics, containerPort: 9090}
+          # Over HTTP, since a gRPC probe cannot speak a gateway's TLS.
+          # /healthz holds through an outage of NATS or the database, which no restart would mend.
           startupProbe:
-            grpc: {port: 50051, service: liveness}
+            httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1
             failureThreshold: 120
           livenessProbe:
-            grpc: {port: 50051, service: liveness}
+            httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
           readinessProbe:
-            grpc: {port: 50051}
+            httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 2
           securityContext:

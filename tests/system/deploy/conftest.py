@@ -1,8 +1,9 @@
+import shutil
 from contextlib import closing
 
 import pytest
 
-from tests.support.kubernetes import ControlPlane
+from tests.support.kubernetes import ROOT, ControlPlane
 from tools.clips import compose_clip
 
 
@@ -11,6 +12,19 @@ def control_plane(tmp_path_factory):
     with closing(ControlPlane(tmp_path_factory.mktemp("kubernetes"))) as control_plane:
         control_plane.start()
         yield control_plane
+
+
+@pytest.fixture(scope="session")
+def checkout(tmp_path_factory):
+    """Makes a copy of deploy/ with no credentials, and gives the folder that holds it."""
+
+    def copy():
+        root = tmp_path_factory.mktemp("checkout")
+        ignore = shutil.ignore_patterns("*.env", "tls")
+        shutil.copytree(ROOT / "deploy", root / "deploy", ignore=ignore)
+        return root
+
+    return copy
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,7 @@ FAULT_MINUTE = 20
 ONE = 'job="stillwatch",instance="one"'
 IDENTIFY = 'stillwatch_call_seconds_bucket{method="/stillwatch.v1.RecognitionService/Identify",le='
 DOOR = '{camera="door"}'
+HOOK = 'stillwatch_receiver_wait_seconds{receiver="hook"}'
 FAILED = 'stillwatch_calls_total{service="fusion",code="UNAVAILABLE"}'
 DROPPED = f"stillwatch_camera_dropped_frames_total{DOOR}"
 
@@ -31,6 +32,7 @@ GAUGES = {
     f"stillwatch_camera_usable_share{DOOR}": 0.3,
     f"stillwatch_camera_lag_seconds{DOOR}": 1,
     f"stillwatch_camera_waiting_faces{DOOR}": 20,
+    HOOK: 290,
 }
 """A site that is near each limit, but within it."""
 
@@ -71,6 +73,7 @@ FAULTS = [
     ("CameraDroppingFrames", ',camera="door"', 11, DROPPED, "1800+900x60"),
     ("FacesWaiting", ',camera="door"', 2, f"stillwatch_camera_waiting_faces{DOOR}", "80x60"),
     ("FacesLost", ',camera="door"', 0, f"stillwatch_camera_lost_faces_total{DOOR}", "1x60"),
+    ("ReceiverStuck", ',receiver="hook"', 1, HOOK, "310+60x60"),
 ]
 
 

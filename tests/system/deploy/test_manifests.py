@@ -188,8 +188,8 @@ def test_policies_allow_what_the_services_need_and_no_more(applied, variant):
     ("label", "reached"),
     [
         ("anything", set()),
-        ("stillwatch/may-call", {("gateway", 50051)}),
-        ("stillwatch/may-scrape", {(service, 8080) for service in SERVICES}),
+        ("stillwatch/may-call", {("gateway", 50051), ("gateway", 8080)}),
+        ("stillwatch/may-scrape", {(service, 9090) for service in SERVICES}),
     ],
 )
 def test_another_namespace_reaches_only_what_its_label_allows(applied, label, reached):
@@ -199,6 +199,27 @@ def test_another_namespace_reaches_only_what_its_label_allows(applied, label, re
             for role, labels, port in listeners(objects)
             if allows(objects, "Ingress", labels, port, namespace={label: "true"})
         }
+
+
+def test_only_an_overlay_lets_the_registry_reach_receivers(applied):
+    for name, objects in applied.items():
+        senders = {
+            role
+            for role, labels, _ in listeners(objects)
+            if allows(objects, "Egress", labels, 8883, namespace={"stillwatch/may-receive": "true"})
+        }
+        assert senders == ({"registry"} if name == "site" else set())
+
+
+def test_a_gateway_has_a_certificate_or_else_the_statement_of_a_proxy(applied):
+    for name, objects in applied.items():
+        pod = objects["Deployment"]["gateway"]["spec"]["template"]
+        tls = {each for each in variables(containers(pod)[0]) if each.startswith("STILLWATCH_TLS")}
+        secrets = [each["name"] for each in pod["spec"]["volumes"] if "secret" in each]
+        if name == "all-components":
+            assert (tls, secrets) == ({"STILLWATCH_TLS_PROXY"}, [])
+        else:
+            assert (tls, secrets) == ({"STILLWATCH_TLS_CERT", "STILLWATCH_TLS_KEY"}, ["tls"])
 
 
 def test_each_channel_of_each_recognizer_has_one_group_of_encoders(applied, models):

@@ -1,21 +1,27 @@
 """The admitted pods' own commands, environments and probes, run as local processes."""
 
 import re
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from threading import Event
 from urllib.request import urlopen
 
+import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from stillwatch.client import Client
-from stillwatch.errors import UnavailableError
+from stillwatch.client import Client, channel
+from stillwatch.errors import NoKeyError, UnavailableError
 from stillwatch.v1.cameras_pb2 import Camera
 from stillwatch.v1.site_pb2 import AddCalibrationPhotosRequest
+from stillwatch.v1.types_pb2 import Scope
 from tests.support.kubelet import Kubelet
-from tests.support.kubernetes import documented, eventually
+from tests.support.kubernetes import documented, eventually, first_key
 from tests.support.prometheus import Prometheus, dashboard_queries, rules
+from tests.support.receivers import Webhook
 from tests.support.rtsp import CameraServer
 from tests.support.sites import screened
 
@@ -26,11 +32,19 @@ SELECTOR = r"\b(?:stillwatch_\w+|process_\w+|up)\b(?:\{[^}]*\})?"
 
 
 @pytest.fixture(scope="module")
-def node(control_plane):
-    control_plane.shell(documented("create secret generic nats"))
-    control_plane.apply("base", NAMESPACE)
-    node = Kubelet(control_plane, NAMESPACE)
+def node(control_plane, checkout):
+    """Set up as the manual says. Its `access` is what a client needs."""
+    node, root = Kubelet(control_plane, NAMESPACE), checkout()
     with closing(node.machine):
+        certificate = node.machine.certified(documented("openssl req"))
+        subprocess.run(["bash", "-euc", certificate], cwd=root, check=True)
+        control_plane.shell(documented("create secret generic nats"), root)
+        control_plane.shell(documented("create secret generic internal"), root)
+        control_plane.apply("base", NAMESPACE)
+        node.settle(only=["nats", "postgres", "registry"])
+        registry = partial(node.execute, node.pods(app="registry")[0])
+        key = first_key("exec deployment/registry", registry)
+        node.access = {"key": key, "ca": root / "deploy/tls/tls.crt"}
         node.settle()
         control_plane.kubectl("-n", NAMESPACE, "rollout", "status", "deployment,statefulset")
         yield node
@@ -45,7 +59,7 @@ def prometheus(control_plane, node):
 @pytest.fixture(scope="module")
 def client(node, prometheus, stills):
     """Of one gateway, on a site with people listed."""
-    with Client(node.endpoints("gateway")[0]) as client:
+    with Client(node.endpoints("gateway")[0], **node.access) as client:
         eventually(lambda: check_shards(client, 2))
         for person, still in stills.items():
             client.enroll(person, still)
@@ -62,7 +76,7 @@ def who(client, photo):
 
 def calls(node, pod, method):
     """How many of them the pod has answered."""
-    with urlopen(f"http://{node.machine.address(pod)}:8080/metrics") as response:
+    with urlopen(f"http://{node.machine.address(pod)}:9090/metrics") as response:
         families = list(text_string_to_metric_families(response.read().decode()))
     return sum(
         sample.value
@@ -83,11 +97,37 @@ def raised(prometheus):
 
 def test_a_video_is_screened_through_each_gateway(node, client, stills, clip):
     for address in node.endpoints("gateway"):
-        with Client(address) as own:
+        with Client(address, **node.access) as own:
             assert sorted(alert.person_id for alert in screened(own, clip)[0]) == sorted(stills)
 
 
-def test_one_client_spreads_its_calls_over_the_gateways(node, client):
+def test_a_gateway_serves_the_console_but_nothing_else_without_a_key(node):
+    stranger = Client(node.endpoints("gateway")[0], ca=node.access["ca"])
+    with stranger, pytest.raises(NoKeyError):
+        stranger.watchlists()
+    address = f"https://{node.endpoints('gateway', 'http')[0]}"
+    with httpx.Client(verify=ssl.create_default_context(cafile=node.access["ca"])) as browser:
+        assert browser.get(address).headers["content-type"].startswith("text/html")
+        assert browser.get(f"{address}/metrics").status_code == 404
+
+
+def test_two_registries_send_each_alert_once(client, clip, stills):
+    with closing(Webhook().start()) as hook:
+        client.add_receiver("desk", hook.address)
+        alerts = [each for name in "abc" for each in screened(client, clip, Scope(camera=name))[0]]
+
+        def check_delivered():
+            assert not client.receivers()[0].backlog
+
+        eventually(check_delivered)
+        client.remove_receiver("desk")
+    assert len(alerts) == 3 * len(stills)
+    assert [each["data"]["alert"]["alert_id"] for each in hook.taken] == [
+        each.alert_id for each in alerts
+    ]
+
+
+def test_one_client_spreads_its_calls_over_the_gateways(node, client, monkeypatch):
     def answered():
         return [calls(node, pod, "/ListWatchlists") for pod in node.pods(app="gateway")]
 
@@ -97,8 +137,10 @@ def test_one_client_spreads_its_calls_over_the_gateways(node, client):
             spreading.watchlists()
         assert gains(before, answered()) == [10, 10]
 
-    # The addresses that DNS gives for the headless Service. One is connected before the other.
-    with Client("ipv4:" + ",".join(node.endpoints("gateway-replicas"))) as spreading:
+    # The headless Service's name, and the addresses that DNS gives for it. One connects first.
+    name = ("grpc.ssl_target_name_override", f"gateway-replicas.{NAMESPACE}")
+    monkeypatch.setattr(channel, "OPTIONS", [*channel.OPTIONS, name])
+    with Client("ipv4:" + ",".join(node.endpoints("gateway-replicas")), **node.access) as spreading:
         eventually(check_shares, 20)
 
 
@@ -125,12 +167,14 @@ def test_rules_and_dashboard_use_what_the_services_export(prometheus, client, st
         )
         assert not {name for name in raised(prometheus) if name.endswith(("Down", "Missing"))}
 
-    with closing(CameraServer()) as server:
+    with closing(CameraServer()) as server, closing(Webhook().start()) as hook:
+        client.add_receiver("hook", hook.address)
         client.put_camera(Camera(camera_id="door", address=server.play("door", clip).address))
         try:
             eventually(check_metrics)
         finally:
             client.remove_camera("door")
+            client.remove_receiver("hook")
 
 
 def test_a_shard_with_no_replica_raises_its_alert(node, prometheus, client, stills):

@@ -5,8 +5,9 @@ namespace: stillwatch
 
 resources:
   - ../../base
+  - receivers.yaml
 
-# Any of ../../components/gabor-groups, outside-postgres and three-shards.
+# Any of ../../components/gabor-groups, outside-postgres, three-shards and tls-proxy.
 components: []
 
 images:
