@@ -11,7 +11,7 @@ import typer
 
 from stillwatch.cli.alerts import alerts, list_alerts
 from stillwatch.cli.audit import audit
-from stillwatch.cli.backup import backup, migrate, restore
+from stillwatch.cli.backup import backup, compact, migrate, restore
 from stillwatch.cli.calibrate import calibrate, rebuild
 from stillwatch.cli.cameras import cameras, list_cameras
 from stillwatch.cli.enroll import enroll
@@ -71,7 +71,7 @@ def _listing_by_default(group: typer.Typer, listing: Callable[..., None]) -> typ
 
 for command in (
     *(enroll, identify, verify, compare, screen, calibrate, rebuild, status, evaluate),
-    *(audit, serve, backup, restore, migrate),
+    *(audit, serve, backup, restore, compact, migrate),
 ):
     app.command()(command)
 app.add_typer(_listing_by_default(people, list_people), name="people")
