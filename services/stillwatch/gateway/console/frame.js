@@ -10,10 +10,10 @@ import { watchlistsPage } from "./pages/people/watchlists.js";
 import { statusPage } from "./pages/status/page.js";
 import { tryPage } from "./pages/try/page.js";
 import { address, link } from "./parts/address.js";
-import { chime } from "./parts/chime.js";
 import { button, fill, h } from "./parts/dom.js";
 import { empty, heading, toasts } from "./parts/notices.js";
 import { preferences } from "./parts/preferences.js";
+import { setTitle, showingNewAlerts, unseenCount } from "./parts/unseen.js";
 import { enumWords } from "./parts/words.js";
 import { forgetPictures } from "./site/pictures.js";
 import { may, session, signOut } from "./site/session.js";
@@ -33,24 +33,16 @@ const PAGES = {
 };
 const MISSING = { title: "Not found", draw: () => refusal("Not found", "There is no such page.") };
 const CLOSED = { title: "Not allowed", draw: () => refusal("Not allowed", "Your key's role cannot use this page.") };
-const CONNECTION = { connecting: "Connecting", live: "Live", lost: "Not connected" };
+const CONNECTION = { connecting: "Connecting", live: "Live", lost: "Offline" };
 
 export function showFrame() {
   const main = h("main", { tabIndex: -1 });
-  const count = h("span", { class: "count" });
+  // A link to the address that is already open fires no event, but still means "from the start".
+  const onclick = (event) => event.currentTarget.hash === location.hash && turn();
   const tabs = Object.entries(PAGES)
     .filter(([, page]) => !page.under && may(page.role))
-    .map(([name, page]) => h("a", { href: link(name), "data-page": name }, page.title, name === "alerts" && count));
+    .map(([name, page]) => h("a", { href: link(name), "data-page": name, onclick }, page.title, name === "alerts" && unseenCount));
   let leaving = new AbortController();
-  let title = "";
-  let unseen = 0;
-
-  function showUnseen(number) {
-    unseen = number;
-    fill(count, unseen > 0 && [unseen, h("span", { class: "spoken" }, " new")]);
-    document.title = `${unseen ? `(${unseen}) ` : ""}${title} · Stillwatch`;
-  }
-  const looking = () => title === PAGES.alerts.title && !document.hidden;
 
   function turn() {
     leaving.abort();
@@ -61,17 +53,12 @@ export function showFrame() {
     const named = Object.hasOwn(PAGES, name) ? PAGES[name] : MISSING;
     const page = may(named.role) ? named : CLOSED;
     for (const tab of tabs) tab.ariaCurrent = tab.dataset.page === (page.under ?? name) ? "page" : null;
-    title = page.title;
-    showUnseen(looking() ? 0 : unseen);
+    setTitle(page.title);
+    showingNewAlerts(false);
     fill(main, page.draw(query, leaving.signal));
     scrollTo(0, 0);
   }
 
-  watch.addEventListener("alert", () => {
-    if (!looking()) showUnseen(unseen + 1);
-    chime();
-  });
-  document.addEventListener("visibilitychange", () => looking() && showUnseen(0));
   addEventListener("hashchange", () => {
     turn();
     main.focus({ preventScroll: true });
@@ -98,7 +85,7 @@ function connection() {
   function show() {
     state.className = `connection ${watch.state}`;
     fill(state, CONNECTION[watch.state]);
-    fill(warning, watch.state === "lost" && "New alerts cannot reach this screen. Reconnecting; those raised meanwhile will follow.");
+    fill(warning, watch.state === "lost" && "New alerts cannot arrive. Reconnecting…");
   }
   watch.addEventListener("state", show);
   show();

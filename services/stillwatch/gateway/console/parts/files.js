@@ -52,6 +52,15 @@ export function photoBytes(file) {
   });
 }
 
+/** Resolves to an image element, or to null where the browser cannot show that kind of file. */
+export async function pictureOf(file, alt) {
+  if (isVideo(file)) return null;
+  const image = h("img", { src: URL.createObjectURL(file), alt });
+  const shown = await image.decode().then(() => image, () => null);
+  URL.revokeObjectURL(image.src);
+  return shown;
+}
+
 function dropped(item) {
   const entry = item.webkitGetAsEntry();
   if (entry?.isDirectory) return filesUnder(entry, []);

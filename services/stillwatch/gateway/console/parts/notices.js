@@ -20,10 +20,10 @@ export function notice(tone, ...words) {
 }
 
 /** Nothing for a call that was only abandoned. */
-export function problem(error, retry) {
+export function problem(error, retry = null, lead = "") {
   if (error.name === "AbortError") return null;
   if (!error.code) reportError(error);
-  return h("div", { class: "notice bad", role: "alert" }, h("div", {}, sentence(error.message)), retry && button("Try again", retry));
+  return h("div", { class: "notice bad", role: "alert" }, h("div", {}, `${lead} ${sentence(error.message)}`.trim()), retry && button("Try again", retry));
 }
 
 export function toast(...words) {

@@ -6,6 +6,7 @@ import { h } from "./dom.js";
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const BRIEF = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 const PERCENT = new Intl.NumberFormat(undefined, { style: "percent", maximumSignificantDigits: 2 });
 
 export const number = (value) => Number(value).toLocaleString(undefined, { maximumFractionDigits: 1 });
@@ -15,6 +16,7 @@ export const day = (stamp) => stamp && h("time", { dateTime: stamp }, DAY.format
 
 /** With its date always: a screen stays open past midnight. */
 export const time = (stamp) => stamp && h("time", { dateTime: stamp }, FULL.format(new Date(stamp)));
+export const briefTime = (stamp) => h("time", { dateTime: stamp }, BRIEF.format(new Date(stamp)));
 export const clock = (date) => CLOCK.format(date);
 
 export function minutes(seconds) {

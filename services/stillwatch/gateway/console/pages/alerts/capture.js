@@ -20,11 +20,11 @@ export class Capture {
     this.element = h("figure", { class: "capture" },
       h("label", {}, picture, this.tick),
       h("figcaption", {},
+        this.#review,
         h("strong", {}, placeOf(alert)),
-        h("small", {}, !alert.seen_time && "Recording, screened ", time(timeOf(alert))),
+        h("small", {}, !alert.seen_time && "Screened ", time(timeOf(alert))),
         strength(alert),
-        h("small", {}, odds(alert)),
-        this.#review));
+        h("small", {}, odds(alert))));
     this.show(alert);
 
     let timer;

@@ -7,16 +7,16 @@ import { counted } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 
 export class Decisions {
-  #failure = h("div");
   #words = h("span", { role: "status" });
   #button = button(["Undo", h("kbd", { "aria-hidden": true }, "U")], () => this.undo(), { class: "quiet", hidden: true, "aria-keyshortcuts": "U" });
-  element = h("div", {}, h("div", { class: "last-decision" }, this.#words, this.#button), this.#failure);
+  element = h("div", { class: "last-decision" }, this.#words, this.#button);
   #made = [];
   #sending = Promise.resolve();
   #owner;
 
   constructor(owner) {
     this.#owner = owner;
+    this.undo = attempt(owner.failure, () => this.#undo());
   }
 
   /** Resolves to the alerts as they then are. */
@@ -30,17 +30,22 @@ export class Decisions {
     return making;
   }
 
-  undo = attempt(this.#failure, async () => {
+  async #undo() {
     // Pressed straight after a decision, it means that one, and not the one before.
     await this.#sending;
     const last = this.#made.at(-1);
     if (!last) return;
     const earlier = Map.groupBy(last.before, (alert) => JSON.stringify([decisionOf(alert), alert.review?.note ?? ""]));
-    for (const [review, alerts] of earlier) await this.#send(alerts, ...JSON.parse(review));
+    try {
+      for (const [review, alerts] of earlier) await this.#send(alerts, ...JSON.parse(review));
+    } catch (error) {
+      // The pane says that an erased sighting is gone. Any other failure can be tried again.
+      if (error.code !== "NOT_FOUND") throw error;
+    }
     this.#made.splice(this.#made.indexOf(last), 1);
     this.#show();
     this.#owner.undone(last.before[0].sighting_id);
-  });
+  }
 
   async #send(alerts, decision, note) {
     const alert_ids = alerts.map((alert) => alert.alert_id);

@@ -27,12 +27,19 @@ export function alertFilters(query, signal, apply) {
     const given = values(element);
     return { decision: SHOWN[given.show ?? ""], camera: given.camera, watchlist: given.watchlist, person_id: given.person.trim(), ...period(given) };
   }
+  function narrowing() {
+    const { show, ...others } = values(element);
+    return { show, narrowed: Object.values(others).some(Boolean) };
+  }
+  function passesNewAlerts() {
+    const { show, narrowed } = narrowing();
+    return !narrowed && ["", "all"].includes(show);
+  }
   function nothingFound() {
     const everything = h("a", { href: link("alerts", { show: "all" }) }, "See all alerts");
-    const { show, ...others } = values(element);
-    const narrowed = Object.values(others).some(Boolean);
+    const { show, narrowed } = narrowing();
     if (!narrowed && show === "all") return empty("No alerts yet", "When a camera or a video shows a listed person, the alert appears here.");
     return narrowed || show ? empty("No alerts match these filters") : empty("Nothing to review", "New alerts appear here as they happen.", everything);
   }
-  return { element, toggle, read, nothingFound };
+  return { element, toggle, read, passesNewAlerts, nothingFound };
 }

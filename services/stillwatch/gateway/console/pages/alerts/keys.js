@@ -22,7 +22,7 @@ export function keyHelp() {
   const deciding = [["C", "Confirm"], ["R", "Reject"], ["N", "Write a note"], ["U", "Undo"]];
   const keys = [["J", "Next sighting"], ["K", "Previous sighting"], ["S", "Show its newer alerts"], ...(may("operator") ? deciding : [])];
   return [
-    h("button", { class: "quiet wide-only", popovertarget: "keys" }, "Keys"),
-    h("div", { id: "keys", popover: "auto", class: "menu stack" }, keys.map(([key, words]) => h("p", {}, h("kbd", {}, key), " ", words))),
+    h("button", { class: "quiet wide-only", popovertarget: "shortcuts" }, "Shortcuts"),
+    h("div", { id: "shortcuts", popover: "auto", class: "menu stack" }, keys.map(([key, words]) => h("p", {}, h("kbd", {}, key), " ", words))),
   ];
 }

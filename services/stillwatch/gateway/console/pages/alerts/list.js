@@ -1,5 +1,5 @@
-// One page of alerts, as a row for each sighting. Rows keep their order, reviewed or not, and
-// none comes or goes while the pointer is over them.
+// One page of alerts, as a row for each sighting. A review moves no row, and none comes, goes
+// or moves while the pointer is over them.
 
 import { button, fill, h } from "../../parts/dom.js";
 import { decisionOf, OPEN } from "../../parts/matches.js";
@@ -16,7 +16,7 @@ export class SightingList {
   news = h("div", { class: "news", role: "status" });
   #list = h("ul", { class: "sightings" });
   #sightings = new Map(); // By id: `{ alerts, row }`, with the alerts by their own ids.
-  #waiting = []; // Ids of sightings that have no row yet, oldest first.
+  #waiting = new Set(); // Ids of sightings with a new alert, on their way to the top.
   #view;
   #selected;
   #revision = 0;
@@ -33,7 +33,7 @@ export class SightingList {
     const oldest = page.next_page_token ? Date.parse(page.alerts.at(-1).create_time) : 0;
     this.#view = { filter, page_token, oldest, nothing };
     this.#sightings.clear();
-    this.#waiting = [];
+    this.#waiting.clear();
     fill(this.#list);
     this.#add(page.alerts);
     this.#settle();
@@ -91,6 +91,10 @@ export class SightingList {
     this.#sightings.get(id)?.row.firstChild.focus();
   }
 
+  reveal(id) {
+    if (this.#handIsAway()) this.#sightings.get(id).row.scrollIntoView({ block: "nearest" });
+  }
+
   beside(id, by) {
     this.#settle();
     const order = this.#order();
@@ -121,12 +125,15 @@ export class SightingList {
       const id = alert.sighting_id;
       if (!this.#sightings.has(id)) {
         this.#sightings.set(id, { alerts: new Map(), row: sightingRow(alert, () => this.#owner.choose(id)) });
-        this.#waiting.push(id);
       }
       const own = this.#sightings.get(id).alerts;
       const before = own.get(alert.alert_id);
       own.set(alert.alert_id, { ...alert, listed: listed || before?.listed });
-      added ||= !before;
+      if (!before && listed) {
+        this.#waiting.delete(id);
+        this.#waiting.add(id);
+        added = true;
+      }
       if (!before || JSON.stringify(before.review) !== JSON.stringify(alert.review)) touched.add(id);
     }
     for (const id of touched) this.#redraw(id);
@@ -140,12 +147,15 @@ export class SightingList {
   }
 
   #announce() {
-    const count = this.#waiting.length;
+    const count = this.#waiting.size;
     fill(this.news, count > 0 && button(`Show ${counted(count, "new sighting")}`, () => this.#settle(), { class: "primary" }));
   }
 
   #settle() {
-    for (const id of this.#waiting.splice(0)) this.#list.prepend(this.#sightings.get(id).row);
+    const focused = document.activeElement;
+    for (const id of this.#waiting) this.#list.prepend(this.#sightings.get(id).row);
+    this.#waiting.clear();
+    if (this.#list.contains(focused)) focused.focus({ preventScroll: true });
     for (const [id, { alerts, row }] of this.#sightings) {
       if (alerts.size) continue;
       row.remove();

@@ -7,6 +7,7 @@ import { button, fill, h } from "../../parts/dom.js";
 import { download } from "../../parts/download.js";
 import { paged, repeat } from "../../parts/loading.js";
 import { attempt, empty, heading, problem } from "../../parts/notices.js";
+import { showingNewAlerts } from "../../parts/unseen.js";
 import { call, stream } from "../../site/api.js";
 import { may } from "../../site/session.js";
 import { watch } from "../../site/watch.js";
@@ -25,24 +26,25 @@ export function alertsPage(query, signal) {
     close();
     pages.restart();
   });
-  const decisions = new Decisions({ changed: (alerts) => list.take(alerts), undone: (id) => open(id) });
+  const decisions = new Decisions({ failure, changed: (alerts) => list.take(alerts), undone: (id) => open(id) });
   const pane = new ReviewPane({ decisions, signal, loaded: (id, alerts) => list.replace(id, alerts), finished: advance, close: back });
   const list = new SightingList({ choose: (id) => open(id, true), changed: (id, alerts) => pane.hear(id, alerts), arrived: offer });
   const pages = paged(signal, async (token, own) => {
     const next = await list.load(filters.read(), token, own, filters.nothingFound());
+    showingNewAlerts(!token && filters.passesNewAlerts());
     offer();
     return [list.element, next];
   }, ["Newer", "Older"]);
   const desk = h("div", { class: "desk" },
     h("section", { class: "queue", "aria-label": "Sightings" }, list.news, pages),
-    h("div", { class: "side" }, pane.element, may("operator") && decisions.element));
+    pane.element);
   const wide = () => matchMedia("(min-width: 56rem)").matches;
 
   function open(id, focus = false) {
     list.select(id);
     pane.open(id);
     desk.classList.add("reviewing");
-    if (focus || !wide()) pane.element.focus({ preventScroll: wide() });
+    if (focus || !wide()) pane.element.focus({ preventScroll: true });
   }
   function close() {
     list.select(null);
@@ -56,8 +58,9 @@ export function alertsPage(query, signal) {
   }
   function advance() {
     const next = list.nextOpen(pane.id);
-    if (next) open(next);
-    else close();
+    if (!next) return back();
+    open(next);
+    list.reveal(next);
   }
   // On a phone the pane covers the list, so it waits to be asked for.
   function offer() {
@@ -112,7 +115,7 @@ export function alertsPage(query, signal) {
   close();
   if (query.open) queueMicrotask(() => open(query.open));
   return [
-    heading("Alerts", filters.toggle, keyHelp(), may("operator") && button("Export CSV", exportCsv)),
+    heading("Alerts", decisions.element, filters.toggle, keyHelp(), may("operator") && button("Export CSV", exportCsv)),
     filters.element,
     desk,
     h("div", { class: "floating" }, failure),

@@ -117,7 +117,7 @@ export class ReviewPane {
     for (const match of alert.close_matches.filter((each) => !view.others.has(each.person_id))) {
       if (!view.others.size) view.close.append(h("strong", {}, "Too close to tell apart from"));
       view.others.add(match.person_id);
-      view.close.append(h("span", { class: "row" }, face(() => enrolledFace(match.person_id), "", { urgent: true, size: "medium" }), personLink(match)));
+      view.close.append(h("span", { class: "row" }, face(() => enrolledFace(match.person_id), "", { urgent: true, size: "small" }), personLink(match)));
     }
     return capture;
   }
@@ -160,7 +160,7 @@ export class ReviewPane {
       for (const capture of covered) capture.tick.checked = false;
       this.#update();
     } catch (error) {
-      fill(view.failure, problem(error));
+      fill(view.failure, problem(error, null, "Not saved."));
     } finally {
       view.busy = false;
     }

@@ -3,7 +3,7 @@
 import { badge, button, fill, h } from "../../parts/dom.js";
 import { thumbnail } from "../../parts/face.js";
 import { decisionBadge, decisionOf, OPEN, placeOf, strength, timeOf } from "../../parts/matches.js";
-import { counted, nameOf, time } from "../../parts/words.js";
+import { briefTime, counted, nameOf } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { capturedFace, enrolledFace } from "../../site/pictures.js";
 
@@ -31,7 +31,7 @@ export function sightingRow(first, choose) {
     return fill(words,
       h("span", { class: "line" }, h("strong", {}, nameOf(newest)), state),
       h("small", { class: "line" }, h("span", {}, [...new Set(alerts.map(placeOf))].join(", ")), alerts.length > 1 && h("span", {}, counted(alerts.length, "alert"))),
-      h("small", { class: "line" }, time(timeOf(newest)), close ? h("span", { class: "caution" }, "Several fit") : strength(best)));
+      h("small", { class: "line" }, briefTime(timeOf(newest)), close ? h("span", { class: "caution" }, "Close matches") : strength(best)));
   };
   return row;
 }

@@ -73,6 +73,7 @@ export function cameraCard(first, { failure, changed, signal }) {
     fill(state, camera ? badge(...STATES[camera.status.state]) : badge("Removed"));
     fill(health, camera && describe(camera));
     [refresh.hidden, controls.hidden] = [!watching, !camera];
+    card.classList.toggle("dark", !watching);
     if (!watching) {
       asked = false;
       fill(screen, "No picture");

@@ -2,7 +2,7 @@
 
 import { link } from "../../parts/address.js";
 import { button, fill, h } from "../../parts/dom.js";
-import { dropZone } from "../../parts/files.js";
+import { dropZone, pictureOf } from "../../parts/files.js";
 import { field, input, tickedWatchlists, values, watchlistIds, watchlistTicks } from "../../parts/forms.js";
 import { loaded } from "../../parts/loading.js";
 import { attempt, heading, notice } from "../../parts/notices.js";
@@ -27,6 +27,7 @@ export function enrollPage({ id }, signal) {
 function enrollment(fixedId, watchlists, signal) {
   let entries = [];
   let stopping = null;
+  let refused = {}; // What was typed for a photo that was refused, to use with a better one.
   const [chosen, failure, results] = [h("div", { class: "stack" }), h("div"), h("div")];
   const submit = h("button", { class: "primary", disabled: true }, "Enroll");
   const stop = button("Stop", () => stopping?.abort(), { hidden: true });
@@ -35,7 +36,7 @@ function enrollment(fixedId, watchlists, signal) {
     if (stopping) return;
     const files = await reading;
     entries = entriesOf(files).map((entry) => ({ ...entry, person_id: fixedId ?? entry.person_id }));
-    fill(chosen, describe(entries, files.length - entries.length, fixedId));
+    fill(chosen, describe(entries, files.length - entries.length, fixedId, refused));
     submit.disabled = !entries.length;
     (chosen.querySelector("input") ?? submit).focus();
   })();
@@ -48,11 +49,16 @@ function enrollment(fixedId, watchlists, signal) {
     fill(results, report.element);
     stopping = new AbortController();
     stop.hidden = false;
+    let faultless = true;
     try {
       for await (const [entry, result] of enrolled(entries, enrollee, AbortSignal.any([signal, stopping.signal]))) {
         left.delete(entry);
         report.add(entry, result);
+        faultless &&= !result.failure;
       }
+      refused = faultless ? {} : { name, person_id };
+      // One person's reason must not pass to the next unnoticed.
+      if (faultless) form.reset();
     } finally {
       report.end();
       // What was not sent stays chosen, so that Enroll goes on from there.
@@ -65,7 +71,7 @@ function enrollment(fixedId, watchlists, signal) {
   });
 
   const listHint = session.caller.watchlists.length ? "" : "With none ticked, a new person goes on “default”.";
-  const form = h("form", { class: "card stack", onsubmit },
+  const form = h("form", { class: "card stack enroll", onsubmit },
     dropZone(fixedId ? "Drop photos of this person here" : "Drop a photo or a folder here", true, choose),
     !fixedId && h("small", {}, "In a folder, each file's name is its person's id. Put several photos of one person in a sub-folder named for them."),
     chosen,
@@ -75,19 +81,26 @@ function enrollment(fixedId, watchlists, signal) {
   return [form, results];
 }
 
-function describe(entries, strays, fixedId) {
+function describe(entries, strays, fixedId, refused) {
   const skipped = strays > 0 && ` ${counted(strays, "other file")} will be skipped.`;
   if (!entries.length) return notice("warning", "There is no photo or video in what you chose.");
   if (entries.length === 1 && !fixedId) {
     return [
-      notice("", "Chosen: ", h("bdi", {}, entries[0].origin), ".", skipped),
+      h("div", { class: "who" }, preview(entries[0].file), h("p", {}, h("bdi", {}, entries[0].origin), skipped && h("small", {}, skipped))),
       h("div", { class: "columns" },
-        field("Name", input("name")),
-        field("Person id", input("person_id", entries[0].person_id, { required: true }), "An id that is in use adds this face to that person.")),
+        field("Name", input("name", refused.name)),
+        field("Person id", input("person_id", refused.person_id ?? entries[0].person_id, { required: true }), "An id that is in use adds this face to that person.")),
     ];
   }
   const ids = [...new Set(entries.map((entry) => entry.person_id))];
   const some = ids.slice(0, IDS_SHOWN).flatMap((each) => [", ", h("bdi", {}, each)]).slice(1);
   const more = ids.length > IDS_SHOWN && ` and ${number(ids.length - IDS_SHOWN)} more`;
   return notice("", `${counted(entries.length, "file")} of ${counted(ids.length, "person", "people")}: `, some, more, ".", skipped);
+}
+
+/** Nothing shows for a kind of file that the browser cannot draw. */
+function preview(file) {
+  const frame = h("span", { class: "face medium", hidden: true });
+  pictureOf(file, "The chosen photo").then((image) => (fill(frame, image).hidden = !image));
+  return frame;
 }

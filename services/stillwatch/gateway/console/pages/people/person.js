@@ -32,7 +32,7 @@ function record({ person, pictures }, reload, signal) {
   return [
     heading(nameOf(person), may("operator") && [
       button("Edit", attempt(failure, async () => edit(person, await watchlistIds(signal), reload))),
-      h("a", { class: "button", href: link("enroll", { id: person.person_id }) }, "Add a photo"),
+      h("a", { class: "button", href: link("enroll", { id: person.person_id }) }, "Add photo"),
       button("Export", attempt(failure, () => save(person, signal))),
       button("Erase", () => erase(person), { class: "danger" }),
     ]),
@@ -53,21 +53,21 @@ function record({ person, pictures }, reload, signal) {
 }
 
 function edit(person, watchlists, reload) {
-  ask({
+  const form = ask({
     title: ["Edit ", nameOf(person)],
     body: [field("Name", input("name", person.name)), watchlistTicks(watchlists, person.watchlists), termFields(person)],
     action: "Save",
-    async work(form) {
-      const { name, reason, expires } = values(form);
-      const request = { person_id: person.person_id, name, reason, watchlists: tickedWatchlists(form) };
+    async work() {
+      // A field shows less than may be stored: a reason's line breaks, an expiry's time of day.
+      const { name, reason, expires } = Object.fromEntries(Object.entries(values(form)).filter(([key, value]) => value !== before[key]));
+      const request = { person_id: person.person_id, name, reason, expire_time: expireTime(expires), never_expires: expires === "", watchlists: tickedWatchlists(form) };
       if (!request.watchlists.length) throw new ApiError({ code: "INVALID_ARGUMENT", message: "a person is on at least one watchlist; tick one, or erase them" });
-      // An expiry may have a time of day, which saving the same date must not move.
-      if (expires !== form.elements.expires.defaultValue) Object.assign(request, { expire_time: expireTime(expires), never_expires: !expires });
       await call("PeopleService/UpdatePerson", request);
       toast("Saved.");
       reload();
     },
   });
+  const before = values(form);
 }
 
 async function save({ person_id }, signal) {

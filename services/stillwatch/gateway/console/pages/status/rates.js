@@ -34,7 +34,7 @@ export function falseAlarms(rates, { alerts, confirmed, rejected }) {
       notice("warning", `That is more than chance explains: the set rate allows about ${number(allowed)}. Calibrate on this site's cameras, or lower the rate.`),
     facts([
       ["Live alerts", `${number(alerts)} in the last day: ${number(confirmed)} confirmed, ${number(rejected)} rejected, ${number(waiting)} to review`],
-      ["If all those are wrong", waiting > 0 && strangers > rejected && `${percent((rejected + waiting) / (strangers + waiting))} of strangers`],
+      ["At worst", waiting > 0 && strangers > rejected && `${percent((rejected + waiting) / (strangers + waiting))} of strangers, if every alert to review is wrong`],
       ["Daily budget", `${counted(rates.daily_false_alerts, "false alert")}, which tightens the live rate on a busy day`],
       ["Photos and videos", `At most ${percent(rates.site)}`],
       ["Cameras' own rates", own.sort().join(", ")],

@@ -2,7 +2,7 @@
 
 import { badge, h } from "../../parts/dom.js";
 import { face } from "../../parts/face.js";
-import { photoBytes } from "../../parts/files.js";
+import { photoBytes, pictureOf } from "../../parts/files.js";
 import { odds, strength } from "../../parts/matches.js";
 import { counted, personLink } from "../../parts/words.js";
 import { call } from "../../site/api.js";
@@ -21,17 +21,12 @@ export async function searchPhoto(file, scope, place, signal) {
   const matched = faces.filter((each) => each.match).length;
   status.textContent = faces.length ? `${counted(faces.length, "face")}, ${matched || "none"} like a listed person.` : "No face was found.";
   place.append(h("div", { class: "found" }, await boxed(file, faces), h("ol", { class: "findings" }, faces.map(finding))));
+  place.scrollIntoView({ block: "nearest" });
 }
 
 async function boxed(file, faces) {
-  const image = h("img", { src: URL.createObjectURL(file), alt: "The photo, with each face boxed" });
-  try {
-    await image.decode();
-  } catch {
-    return h("small", {}, "This browser cannot show this kind of photo. Its faces are listed largest first.");
-  } finally {
-    URL.revokeObjectURL(image.src);
-  }
+  const image = await pictureOf(file, "The photo, with each face boxed");
+  if (!image) return h("small", {}, "This browser cannot show this kind of photo. Its faces are listed largest first.");
   // The browser turns the photo upright as the site does, so both count the same pixels.
   const [across, down] = [100 / image.naturalWidth, 100 / image.naturalHeight];
   const boxes = faces.map(({ box, match }, index) => {

@@ -1,0 +1,203 @@
+"""A decision reaches only what the guard has seen, and the feed misses nothing."""
+
+import pytest
+from playwright.sync_api import expect
+
+from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED, DECISION_REJECTED, DECISION_UNSPECIFIED
+from tests.support.browser import PHONE, click, settled, sign_in, under_review
+
+pytestmark = pytest.mark.system
+
+
+def decisions(site, *alerts):
+    return [site.client.alert(each.alert_id).alert.review.decision for each in alerts]
+
+
+def states(page):
+    return expect(page.locator(".sighting .badge"))
+
+
+def test_what_arrives_takes_neither_the_key_nor_the_row_under_the_pointer(page, site, passes):
+    first = passes("s05")
+    under_review(page, "s05")
+    row = page.get_by_role("button", name="s05")
+    row.hover()
+    place = row.bounding_box()
+    second = passes("s06")
+    expect(page.get_by_role("button", name="Show 1 new sighting")).to_be_visible()
+    assert row.bounding_box() == place
+    page.mouse.move(0, 0)
+    expect(page.locator(".sighting strong")).to_have_text(["s06", "s05"])
+
+    page.keyboard.press("c")
+    states(page).to_have_text(["To review", "Confirmed"])
+    assert decisions(site, first, second) == [DECISION_CONFIRMED, DECISION_UNSPECIFIED]
+
+
+def test_a_held_or_doubled_key_decides_one_sighting(page, site, passes):
+    first = passes("s05")
+    under_review(page, "s05")
+    second = passes("s06")
+    states(page).to_have_count(2)
+    # The second press comes in the first frame that shows the next face.
+    page.evaluate(
+        """new MutationObserver((_, watching) => {
+          if (!document.querySelector(".review h2")?.textContent.includes("s06")) return;
+          if (document.querySelectorAll(".review img").length < 2) return;
+          watching.disconnect();
+          const press = new KeyboardEvent("keydown", { key: "r", bubbles: true });
+          requestAnimationFrame(() => setTimeout(() => document.body.dispatchEvent(press), 50));
+        }).observe(document.body, { childList: true, subtree: true })"""
+    )
+    page.keyboard.down("r")
+    under_review(page, "s06")
+    page.keyboard.down("r")
+    page.wait_for_timeout(500)
+    assert decisions(site, first, second) == [DECISION_REJECTED, DECISION_UNSPECIFIED]
+
+
+def test_a_sighting_is_decided_as_one_but_not_an_alert_that_joined_it_unseen(
+    tab, site, passes
+):
+    door, hall = passes("s05", "door"), passes("s05", "hall")
+    page = sign_in(tab(), site)
+    pane = under_review(page, "s05")
+    expect(pane).to_contain_text("covers 2 of 2 alerts")
+    yard = passes("s05", "yard")
+    expect(pane.get_by_role("button", name="Show 1 newer alert")).to_be_visible()
+    page.keyboard.press("c")
+    expect(pane.get_by_text("Confirmed")).to_have_count(2)
+    assert decisions(site, door, hall, yard) == [*[DECISION_CONFIRMED] * 2, DECISION_UNSPECIFIED]
+    states(page).to_have_text(["To review"])
+
+    page.keyboard.press("s")
+    expect(pane).to_contain_text("covers 1 of 3 alerts")
+    page.keyboard.press("r")
+    states(page).to_have_text(["Mixed"])
+    assert decisions(site, door, hall, yard) == [*[DECISION_CONFIRMED] * 2, DECISION_REJECTED]
+
+
+def test_faces_that_are_unticked_or_below_the_fold_stay_open(tab, site, passes):
+    alerts = [passes("s05", camera) for camera in ("a", "b", "c", "d")]
+    page = sign_in(tab(PHONE), site)
+    page.get_by_role("button", name="s05").click()
+    pane = under_review(page, "s05")
+    expect(pane).to_contain_text("covers 1 of 4 alerts. The others have not been on screen.")
+    pane.locator(".capture").nth(1).evaluate("(it) => it.scrollIntoView()")
+    expect(pane).to_contain_text("covers 2 of 4 alerts")
+    pane.get_by_role("checkbox").nth(1).uncheck()
+    click(pane, "Reject")
+    expect(pane.get_by_text("Rejected")).to_have_count(1)
+    assert decisions(site, *alerts) == [DECISION_REJECTED, *[DECISION_UNSPECIFIED] * 3]
+
+
+def test_a_face_that_has_not_loaded_cannot_be_decided(tab, site, passes):
+    alert, page, held = passes("s05"), tab(), []
+    page.route("**/GetAlert", lambda route: held.append(route))
+    sign_in(page, site)
+    expect(page.get_by_alt_text("Enrolled still")).to_be_visible()
+    page.wait_for_timeout(1000)
+    page.keyboard.press("c")
+    page.wait_for_timeout(300)
+    assert decisions(site, alert) == [DECISION_UNSPECIFIED]
+    held[0].continue_()
+    under_review(page, "s05")
+
+
+def test_another_guards_review_shows_and_an_undo_brings_it_back(page, tab, site, passes):
+    alert = passes("s05")
+    pane, other = under_review(page, "s05"), sign_in(tab(), site)
+    under_review(other, "s05").get_by_label("Note").fill("I know her")
+    click(other, "Confirm")
+    expect(pane).to_contain_text("I know her")
+    expect(pane.get_by_role("button", name="Reject")).to_be_disabled()
+
+    pane.get_by_role("checkbox").check()
+    click(pane, "Reject")
+    states(other).to_have_text(["Rejected"])
+    click(page, "Undo")
+    states(page).to_have_text(["Confirmed"])
+    assert site.client.alert(alert.alert_id).alert.review.note == "I know her"
+
+
+def test_close_matches_are_shown(page, site, orl, passes):
+    site.client.enroll("twin", orl["s05"][0])
+    alert = passes("s05")
+    expect(page.locator(".sighting")).to_contain_text("Close matches")
+    others = under_review(page, alert.person_id).locator(".close-matches")
+    expect(others.get_by_role("link")).to_have_text(alert.close_matches[0].person_id)
+    expect(others.locator("img")).to_be_visible()
+
+
+def test_filters_last_through_a_reload_and_what_they_hide_is_counted(page, site, passes):
+    passes("s05", "door")
+    passes("s06", "hall")
+    page.get_by_label("Person id").fill("s05")
+    expect(page.locator(".sighting strong")).to_have_text(["s05"])
+    page.reload()
+    expect(page.locator(".connection")).to_have_text("Live")
+    passes("s12", "door")
+    expect(page).to_have_title("(1) Alerts · Stillwatch")
+    expect(page.locator(".sighting strong")).to_have_text(["s05"])
+    page.get_by_label("Until").fill("2001-01-01T00:00")
+    expect(page.get_by_text("No alerts match these filters")).to_be_visible()
+    page.get_by_role("link", name="Alerts").click()
+    expect(page.locator(".sighting strong")).to_have_text(["s12", "s06", "s05"])
+    expect(page).to_have_title("Alerts · Stillwatch")
+
+
+def test_the_feed_says_when_it_is_lost_and_goes_on_from_its_cursor(page, site, passes):
+    first = passes("s05")
+    pane = under_review(page, "s05")
+    page.route("**/WatchAlerts", lambda route: route.abort())
+    site.process.stop()
+    expect(page.locator(".connection")).to_have_text("Offline")
+    expect(page.get_by_text("New alerts cannot arrive")).to_be_visible()
+    page.keyboard.press("c")
+    expect(pane).to_contain_text("Not saved. Stillwatch does not answer.")
+    click(page, "People")
+    expect(page.get_by_text("Stillwatch does not answer.")).to_be_visible()
+
+    site.start()
+    second = passes("s06")
+    page.unroute("**/WatchAlerts")
+    expect(page).to_have_title("(1) People · Stillwatch")
+    expect(page.locator(".connection")).to_have_text("Live")
+    click(page, "Try again")
+    expect(page.get_by_role("link", name="s06")).to_be_visible()
+    settled(page)
+    assert decisions(site, first, second) == [DECISION_UNSPECIFIED] * 2
+    assert all("net::ERR_" in error for error in page.errors)
+    page.errors.clear()
+
+
+def test_more_tabs_than_a_browser_has_connections_all_hear(page, site, passes):
+    others = [sign_in(page.context.new_page(), site) for _ in range(7)]
+    passes("s05")
+    for each in (page, *others):
+        expect(each.locator(".sighting")).to_have_count(1)
+    page.close()
+    passes("s06")
+    for each in others:
+        expect(each.locator(".sighting")).to_have_count(2)
+
+
+@pytest.mark.parametrize(
+    ("rate", "word", "odds"),
+    [
+        (0.3, "Weak", "About 1 stranger in 3 "),
+        (0.0011, "Weak", "About 1 stranger in 900 "),
+        (0.00034, "Moderate", "About 1 stranger in 2,000 "),
+        (1e-12, "Strong", "Under 1 stranger in 10,000 "),
+        (0, "Strong", "Under 1 stranger in 10,000 "),
+    ],
+)
+def test_strength_is_never_overstated(page, rate, word, odds):
+    said = page.evaluate(
+        """async (stranger_rate) => {
+          const { strength, odds } = await import("./parts/matches.js");
+          return `${strength({ stranger_rate }).textContent}. ${odds({ stranger_rate })}`;
+        }""",
+        rate,
+    )
+    assert said.startswith(f"{word} likeness. {odds}")
