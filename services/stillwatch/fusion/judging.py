@@ -1,13 +1,18 @@
-"""Deciding on faces: encode, observe, score, decide."""
+"""Deciding on faces: encode, observe, score, decide, and heed the negatives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import islice
+from typing import Any
 
 from stillwatch.arrays import Arrays
+from stillwatch.fusion.negatives import Negatives
 from stillwatch.fusion.scatter import Scatter, rows_of, stacked
 from stillwatch.generations import Generations
-from stillwatch.recognizers.decision import Conditions, Decision, Ranking
+from stillwatch.recognizers.base import Recognizer
+from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
+from stillwatch.recognizers.negatives import RULE, likeness
 from stillwatch.v1.internal_pb2 import Face, Query
 from stillwatch.wire import unpack_face
 
@@ -16,8 +21,9 @@ from stillwatch.wire import unpack_face
 class Case:
     """A lone face, or a track's news."""
 
-    face: Face | None
-    """None when a track has ended with no new face."""
+    face: Face
+    judged: bool = False
+    """The evidence holds the face already: a track has ended with no new one."""
     photo: bool = True
     final: bool = True
     evidence: Arrays = field(default_factory=dict)
@@ -27,33 +33,35 @@ class Case:
     """How many people its latest face was searched against. Judging a new face updates it."""
     known_as: str = ""
     """The person whose face this is, and who is therefore left out of the search."""
+    held_by: dict[str, float] = field(default_factory=dict)
+    """How much it was like each negative that has held back a match of it. Judging updates it."""
+    suppressed: list[str] = field(default_factory=list)
+    """Set by judging: the people whom it would have matched but for a negative."""
 
 
 class Judge:
-    def __init__(self, generations: Generations, scatter: Scatter) -> None:
+    def __init__(self, generations: Generations, scatter: Scatter, negatives: Negatives) -> None:
         self._generations = generations
         self._scatter = scatter
+        self._negatives = negatives
 
     async def __call__(
-        self, query: Query, cases: Sequence[Case], model: bytes = b""
+        self, query: Query, cases: Sequence[Case], model: bytes = b"", *, screening: bool = False
     ) -> list[Decision]:
-        """Decide against the people of the query, or against `model` alone."""
+        """Decide against the people of the query, or against `model` alone.
+
+        Only `screening` heeds negatives.
+        """
         generation = query.snapshot.generation
         recognizer = await self._generations.get(generation)
-        if faces := [case.face for case in cases if case.face and case.features is None]:
-            features = await self._scatter.encode(generation, recognizer, faces)
-            unencoded = [case for case in cases if case.face and case.features is None]
-            for row, case in enumerate(unencoded):
-                case.features = rows_of(features, [row])
+        await self._encode(generation, recognizer, [case for case in cases if not case.judged])
 
         shared = Conditions(
             false_alarm_rate=query.scope.false_alarm_rate, camera=query.scope.camera
         )
         conditions = [replace(shared, photo=case.photo, final=case.final) for case in cases]
         observed = [
-            recognizer.observe(case.evidence, [unpack_face(case.face)], case.features, terms)
-            if case.face and case.features
-            else (case.evidence, {})
+            (case.evidence, {}) if case.judged else _observe(recognizer, case, terms)
             for case, terms in zip(cases, conditions, strict=True)
         ]
 
@@ -63,12 +71,62 @@ class Judge:
             rankings, listed = await self._scatter.score(query, stacked(probes), model)
         remaining, decisions = iter(rankings), []
         for case, terms, (evidence, own) in zip(cases, conditions, observed, strict=True):
-            of_case = [
-                [each for each in ranking if not case.known_as or each.person_id != case.known_as]
-                for ranking in islice(remaining, len(next(iter(own.values()), ())))
-            ]
+            of_case = list(islice(remaining, len(next(iter(own.values()), ()))))
             if own:
                 case.listed = listed
-            others = max(case.listed - bool(case.known_as), 0)
-            decisions.append(recognizer.decide(evidence, of_case, replace(terms, listed=others)))
+            left_out = [case.known_as] if case.known_as else []
+            decision = _decide(recognizer, case, evidence, of_case, terms, left_out)
+            while screening and (held := await self._held(query, case, decision.matches, terms)):
+                # Decided afresh, since someone else may match who was too far behind to be named.
+                case.suppressed += held
+                evidence = reduce(recognizer.forget, held, evidence)
+                again = _decide(recognizer, case, evidence, of_case, terms, case.suppressed)
+                unmatched = replace(decision, verdict=Verdict.UNKNOWN, matches=())
+                decision = again if again.matches else replace(unmatched, evidence=again.evidence)
+            decisions.append(decision)
         return decisions
+
+    async def _held(
+        self, query: Query, case: Case, matches: Sequence[Match], terms: Conditions
+    ) -> list[str]:
+        """Those of the matched people whose negatives hold the match back."""
+        held, generation = [], query.snapshot.generation
+        for match in matches:
+            recognizer = await self._generations.get(generation)
+            if models := await self._negatives.of(match.person_id, query.snapshot, recognizer):
+                await self._encode(generation, recognizer, [case])
+                seen = _observe(recognizer, case, terms)
+                like = likeness(recognizer, match, models, seen, terms, case.held_by)
+                if RULE.holds_back(like):
+                    if like.negative_id not in case.held_by:
+                        await self._negatives.count_suppression(like.negative_id)
+                    case.held_by[like.negative_id] = like.to_negative
+                    held.append(match.person_id)
+        return held
+
+    async def _encode(
+        self, generation: int, recognizer: Recognizer[Any], cases: Sequence[Case]
+    ) -> None:
+        if unencoded := [case for case in cases if case.features is None]:
+            faces = [case.face for case in unencoded]
+            features = await self._scatter.encode(generation, recognizer, faces)
+            for row, case in enumerate(unencoded):
+                case.features = rows_of(features, [row])
+
+
+def _observe(recognizer: Recognizer[Any], case: Case, terms: Conditions) -> tuple[Arrays, Arrays]:
+    assert case.features is not None
+    return recognizer.observe(case.evidence, [unpack_face(case.face)], case.features, terms)
+
+
+def _decide(
+    recognizer: Recognizer[Any],
+    case: Case,
+    evidence: Arrays,
+    rankings: Sequence[Ranking],
+    terms: Conditions,
+    left_out: Sequence[str],
+) -> Decision:
+    kept = [[each for each in ranking if each.person_id not in left_out] for ranking in rankings]
+    others = max(case.listed - len(left_out), 0)
+    return recognizer.decide(evidence, kept, replace(terms, listed=others))

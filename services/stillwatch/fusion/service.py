@@ -8,6 +8,7 @@ from stillwatch.bus.endpoint import Endpoint, Service
 from stillwatch.fusion.building import Builder
 from stillwatch.fusion.enrolling import Enroller
 from stillwatch.fusion.judging import Case, Judge
+from stillwatch.fusion.negatives import Negatives
 from stillwatch.fusion.scatter import Scatter
 from stillwatch.fusion.tracks import Tracks
 from stillwatch.generations import Generations
@@ -25,7 +26,8 @@ class Fusion:
     def __init__(self, bus: Bus, models: Models) -> None:
         self._generations = Generations(bus, models)
         self._scatter = Scatter(bus)
-        self._judge = Judge(self._generations, self._scatter)
+        self.negatives = Negatives(bus, self._scatter)
+        self._judge = Judge(self._generations, self._scatter, self.negatives)
         self._tracks = Tracks(bus, self._judge)
         self._enroller = Enroller(bus, self._generations, self._scatter, self._judge)
         self.builder = Builder(bus, models, self._generations, self._scatter, self._judge)
@@ -35,7 +37,8 @@ class Fusion:
         if request.HasField("reference"):
             recognizer = await self._generations.get(snapshot.generation)
             (model,), _ = await self._scatter.fit(snapshot, recognizer, [[request.reference]])
-        decisions = await self._judge(request.query, list(map(Case, request.faces)), model)
+        cases = list(map(Case, request.faces))
+        decisions = await self._judge(request.query, cases, model, screening=not model)
         return api.JudgeFacesResponse(results=map(pack_result, request.faces, decisions))
 
     async def JudgeTracks(self, request: api.JudgeTracksRequest) -> api.JudgeTracksResponse:
@@ -55,7 +58,10 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
     try:
         yield Service(
             [Endpoint(api, "FusionService", fusion)],
-            duties=[lambda: repeat(fusion.builder.start, RESUME_SECONDS)],
+            duties=[
+                lambda: repeat(fusion.builder.start, RESUME_SECONDS),
+                lambda: repeat(fusion.negatives.drop_idle, RESUME_SECONDS),
+            ],
         )
     finally:
         await fusion.builder.jobs.cancel()

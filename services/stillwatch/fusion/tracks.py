@@ -24,7 +24,7 @@ class Tracks:
             for index, news in enumerate(request.tracks)
             if news.HasField("face")
         }
-        decided = await self._judge(request.query, list(cases.values()))
+        decided = await self._judge(request.query, list(cases.values()), screening=True)
         decisions = dict(zip(cases, decided, strict=True))
 
         response, visits = api.JudgeTracksResponse(), []
@@ -35,11 +35,15 @@ class Tracks:
             if decision := decisions.get(index):
                 judgment.verdict = pack_result(news.face, decision).verdict
                 judgment.evidence.generation = generation
+                judgment.evidence.held_by.clear()
                 judgment.evidence.listed = cases[index].listed
+                judgment.evidence.held_by.update(cases[index].held_by)
                 judgment.evidence.arrays.CopyFrom(pack_arrays(decision.evidence))
                 if decision.matches:
                     visit.alert.CopyFrom(_alert(request, news, decision))
                     visit.picture = news.face.jpeg
+                    visit.outline.CopyFrom(news.face)
+                    visit.outline.ClearField("jpeg")
             if visit.alert.person_id or visit.alert.alert_id:
                 visits.append((visit, judgment))
         if visits:
@@ -70,11 +74,13 @@ def _case(news: api.TrackNews, generation: int) -> Case:
     if news.evidence.generation != generation:
         return Case(news.face, photo=False, final=news.ended)
     return Case(
-        None if news.judged else news.face,
+        news.face,
+        judged=news.judged,
         photo=False,
         final=news.ended,
         evidence=unpack_arrays(news.evidence.arrays),
         listed=news.evidence.listed,
+        held_by=dict(news.evidence.held_by),
     )
 
 

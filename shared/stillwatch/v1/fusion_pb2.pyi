@@ -161,10 +161,31 @@ class Evidence(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class HeldByEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     GENERATION_FIELD_NUMBER: _builtins.int
     ARRAYS_FIELD_NUMBER: _builtins.int
     ALERT_ID_FIELD_NUMBER: _builtins.int
     LISTED_FIELD_NUMBER: _builtins.int
+    HELD_BY_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     alert_id: _builtins.str
     """The track's last alert, whose visit lasts as long as the track does."""
@@ -172,6 +193,10 @@ class Evidence(_message.Message):
     """How many people its last face was searched against."""
     @_builtins.property
     def arrays(self) -> _internal_pb2.Arrays: ...
+    @_builtins.property
+    def held_by(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """How much it was like each negative that has held back a match of it, by alert id."""
+
     def __init__(
         self,
         *,
@@ -179,10 +204,11 @@ class Evidence(_message.Message):
         arrays: _internal_pb2.Arrays | None = ...,
         alert_id: _builtins.str = ...,
         listed: _builtins.int = ...,
+        held_by: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "arrays", b"arrays", "generation", b"generation", "listed", b"listed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "arrays", b"arrays", "generation", b"generation", "held_by", b"held_by", "listed", b"listed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

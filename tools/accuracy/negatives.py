@@ -1,0 +1,208 @@
+"""What negatives remove and what they cost: `python -m tools.accuracy.negatives DATA [fit]`.
+
+It prints the table of docs/reviews.md. With `fit`, it tries other constants, on other people.
+"""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers import recognizer_class
+from stillwatch.recognizers.base import CalibrationFace, Recognizer
+from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions, Match
+from stillwatch.recognizers.deep.recognizer import Deep
+from stillwatch.recognizers.gallery import Gallery
+from stillwatch.recognizers.local import encode, fit_person, judge
+from stillwatch.recognizers.negatives import RULE, Likeness, Rule, likeness
+from stillwatch.settings import Settings
+from stillwatch.vision.detector import Detector, load_detector
+from stillwatch.vision.face import Face
+from stillwatch.vision.models import Models
+from tools.accuracy.crowd import Crowd
+from tools.accuracy.footage import HARDER, ORIGINAL
+from tools.refit import FIRST_FITTED, middle_face
+
+LOOSE_RATE = 0.2
+"""At the default rate there are too few false alerts to count."""
+
+
+class Look(NamedTuple):
+    face: Face
+    features: Arrays
+    new: bool = True
+    final: bool = True
+
+
+class Passage(NamedTuple):
+    """A track, or a photo."""
+
+    person: str
+    looks: Sequence[Look]
+    photo: bool = False
+
+
+class Hit(NamedTuple):
+    """A look that matched."""
+
+    face: Face
+    match: Match
+    observed: tuple[Arrays, Arrays]
+    conditions: Conditions
+
+
+@dataclass
+class Trials:
+    """Each trial is an alert that met negatives: the likeness of each of its matching looks."""
+
+    repeats: list[list[Likeness]] = field(default_factory=list)
+    """A look-alike came back after their alert was rejected."""
+    true: list[list[Likeness]] = field(default_factory=list)
+    """The real person came, after all the false alerts in their name were rejected."""
+    wronged: list[list[Likeness]] = field(default_factory=list)
+    """The real person came back after their own alert was rejected."""
+
+    def held(self, rule: Rule = RULE) -> list[tuple[int, int]]:
+        """Of each kind, how many are held back, and how many there are."""
+        return [
+            (sum(all(map(rule.holds_back, looks)) for looks in kind), len(kind))
+            for kind in (self.repeats, self.true, self.wronged)
+        ]
+
+
+def run_trials(
+    recognizer: Recognizer[Any],
+    lists: Iterable[Mapping[str, Floats]],
+    passages: Sequence[Passage],
+    rate: float,
+) -> Trials:
+    """Of each pair of a listed person and a passer-by, the first alert is rejected."""
+    trials, fitted = Trials(), cache(lambda face: fit_person(recognizer, [face]))
+    met = partial(_met, recognizer)
+    for listed in lists:
+        gallery = Gallery(recognizer)
+        for person, model in listed.items():
+            gallery.put(person, model)
+        alerts: dict[str, dict[str, list[list[Hit]]]] = defaultdict(lambda: defaultdict(list))
+        for passage in passages:
+            for named, hits in _hits(recognizer, gallery, passage, rate).items():
+                alerts[named][passage.person].append(hits)
+        for named, by_passer in alerts.items():
+            own = by_passer.pop(named, [])
+            rejected = {passer: raised[0][0].face for passer, raised in by_passer.items()}
+            for passer, (_, *later) in by_passer.items():
+                trials.repeats += [met(hits, {passer: fitted(rejected[passer])}) for hits in later]
+            if own and rejected:
+                negatives = {passer: fitted(face) for passer, face in rejected.items()}
+                trials.true += [met(hits, negatives) for hits in own]
+            trials.wronged += [met(hits, {named: fitted(own[0][0].face)}) for hits in own[1:]]
+    return trials
+
+
+def _hits(
+    recognizer: Recognizer[Any], gallery: Gallery, passage: Passage, rate: float
+) -> dict[str, list[Hit]]:
+    evidence: Arrays = {}
+    hits = defaultdict(list)
+    for face, features, new, final in passage.looks:
+        terms = Conditions(false_alarm_rate=rate, photo=passage.photo, final=final)
+        decision = judge(recognizer, gallery, evidence, [face] * new, features, terms)
+        for match in decision.matches:
+            observed = recognizer.observe(evidence, [face], features, terms)
+            hits[match.person_id].append(Hit(face, match, observed, terms))
+        evidence = decision.evidence
+    return hits
+
+
+def _met(
+    recognizer: Recognizer[Any], hits: Sequence[Hit], negatives: Mapping[str, Floats]
+) -> list[Likeness]:
+    found: list[Likeness] = []
+    for _, match, observed, conditions in hits:
+        earlier = {each.negative_id: each.to_negative for each in found}
+        found.append(likeness(recognizer, match, negatives, observed, conditions, earlier))
+    return found
+
+
+def of_photos(
+    recognizer: Recognizer[Any], people: Mapping[str, Sequence[Face]], listed: int
+) -> Trials:
+    """Everyone is listed once, by their first photo, and passes each list in all their others."""
+    models = [(person, fit_person(recognizer, faces[:1])) for person, faces in people.items()]
+    passages = [
+        Passage(person, [Look(face, encode(recognizer, [face]))], photo=True)
+        for person, faces in people.items()
+        for face in faces[1:]
+    ]
+    starts = range(0, len(models) - listed + 1, listed)
+    lists = (dict(models[start : start + listed]) for start in starts)
+    return run_trials(recognizer, lists, passages, LOOSE_RATE)
+
+
+def lfw(data: Path, models: Models, fitting: bool = False) -> Trials:
+    folders = [each for each in (data / "lfw").glob("p*") if (each.name >= FIRST_FITTED) == fitting]
+    return of_photos(Deep({}, models), _faces(load_detector("yunet", models), folders), 100)
+
+
+def orl(data: Path, models: Models, name: str) -> Trials:
+    """Half the people calibrate, and the other half are screened."""
+    people = list(_faces(load_detector("yunet", models), (data / "orl").glob("s*")).items())
+    passers = [CalibrationFace(face, person) for person, own in people[::2] for face in own]
+    kind = recognizer_class(name)
+    calibration = kind({}, models).calibrate(passers, lambda share: None)
+    return of_photos(kind({}, models, calibration), dict(people[1::2]), 2)
+
+
+def crowd(clip: Crowd, rate: float, fitting: bool = False) -> Trials:
+    """Every second walker is listed in turn, with nine others. All pass, in seven versions."""
+    passages = []
+    for version in (ORIGINAL, *HARDER):
+        looks: dict[int, list[Look]] = defaultdict(list)
+        whose: dict[int, set[str | None]] = defaultdict(set)
+        for step in clip.steps(version, clip.deep.sampling):
+            own = looks[step.track]
+            look = Look(step.faces[0], step.features) if step.faces else own[-1]
+            own.append(look._replace(new=bool(step.faces), final=step.ended))
+            whose[step.track].add(step.walker)
+        for track, (walker, *swapped) in whose.items():
+            passages += [Passage(walker, looks[track])] if walker and not swapped else []
+    lists = (
+        {person: clip.deep.fit(clip.enrolled[person]) for person in (walker, *clip.lists[0][:9])}
+        for walker in clip.labels.walkers[not fitting :: 2]
+    )
+    return run_trials(clip.deep, lists, passages, rate)
+
+
+def _faces(detector: Detector, folders: Iterable[Path]) -> dict[str, list[Face]]:
+    find: Callable[[Path], Face] = partial(middle_face, detector)
+    return {each.name: list(map(find, sorted(each.iterdir()))) for each in sorted(folders)}
+
+
+def _studies(data: Path, models: Models, fitting: bool) -> Iterator[tuple[str, Trials]]:
+    yield "LFW, deep", lfw(data, models, fitting)
+    clip = Crowd(data, models)
+    for rate in (LOOSE_RATE, DEFAULT_FALSE_ALARM_RATE):
+        yield f"crowd clip, deep, {rate:.1%}", crowd(clip, rate, fitting)
+    for name in () if fitting else ("esvm", "gabor", "eigenfaces"):
+        yield f"ORL, {name}", orl(data, models, name)
+
+
+def report(data: Path, models: Models, fitting: bool) -> None:
+    tried = product((3, 4, 5, 6), (1, 2, 3), (1, 2, 2.5, 3))
+    rules = [replace(RULE, strict=s, margin=m, overwhelming=o) for s, m, o in tried]
+    print("| data | repeats removed | true alerts lost | lost after a wrong rejection |")
+    for name, trials in _studies(data, models, fitting):
+        for rule in rules if fitting else [RULE]:
+            shares = (f"{held:,} of {count:,}" for held, count in trials.held(rule))
+            print("|", " | ".join([f"{name}, {rule}" if fitting else name, *shares]), "|")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[2:] not in ([], ["fit"]):
+        sys.exit(__doc__)
+    report(Path(sys.argv[1]), Settings().model_files, fitting=bool(sys.argv[2:]))
