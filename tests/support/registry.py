@@ -8,6 +8,7 @@ from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.alerts_pb2 import Alert, ListAlertsRequest
 from stillwatch.v1.internal_pb2 import Face
 from stillwatch.v1.people_pb2 import ListPeopleRequest, Person
+from stillwatch.v1.reviews_pb2 import ListNegativesRequest, ReviewAlertsRequest
 
 
 @asynccontextmanager
@@ -55,6 +56,17 @@ class Registry:
 
     async def alerts(self, **terms):
         return list((await self.ListAlerts(ListAlertsRequest(**terms))).alerts)
+
+    async def review(self, decision, *alerts, note=""):
+        """The alerts as they are afterward."""
+        ids = [alert.alert_id for alert in alerts]
+        request = ReviewAlertsRequest(alert_ids=ids, decision=decision, note=note)
+        return list((await self.ReviewAlerts(request)).alerts)
+
+    async def negatives(self, **terms):
+        """Their alerts' ids."""
+        page = await self.ListNegatives(ListNegativesRequest(**terms))
+        return [negative.alert.alert_id for negative in page.negatives]
 
     async def begin(self, holder="builder", options="{}"):
         """A lease on a new generation."""

@@ -1,27 +1,50 @@
 """`stillwatch alerts`."""
 
+import shutil
+import sys
 import time
 from collections.abc import Callable
-from datetime import datetime
+from contextlib import nullcontext
+from enum import StrEnum
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stillwatch.cli.connection import connect
-from stillwatch.cli.options import Json, OneList, Server, check_writable
+from stillwatch.cli.options import Json, Limit, OneList, Server, Time, check_writable, parse_period
 from stillwatch.cli.output import local_time, stranger_odds, who
 from stillwatch.cli.screen import describe_alert
 from stillwatch.errors import InvalidInputError, NotFoundError, StillwatchError
 
+if TYPE_CHECKING:
+    from stillwatch.v1.alerts_pb2 import AlertFilter
+
 RECONNECT_SECONDS = 2
 
-alerts = typer.Typer(help="See the alerts that screening has raised.")
+alerts = typer.Typer(help="See, review and export the alerts that screening has raised.")
+
+
+class Decision(StrEnum):
+    """In the order of the API's."""
+
+    WAITING = "waiting"
+    CONFIRMED = "confirmed"
+    REJECTED = "rejected"
+
+    @property
+    def number(self) -> Any:
+        return list(Decision).index(self)
+
 
 OfPerson = Annotated[str, typer.Option(metavar="ID", help="Only this person's.")]
 OfCamera = Annotated[str, typer.Option(metavar="NAME", help="Only this camera's.")]
-Time = Annotated[datetime | None, typer.Option(metavar="TIME", help="Such as 2027-01-31T18:00:00.")]
+OfSighting = Annotated[str, typer.Option(metavar="ID", help="Only this sighting's.")]
+Decided = Annotated[Decision | None, typer.Option(help="Only those with this decision.")]
+AlertIds = Annotated[list[str], typer.Argument(metavar="ID...")]
+Note = Annotated[str, typer.Option(help="Why, for whoever reads the alert later.")]
 
 ALERT: dict[str, Callable[[Any], object]] = {
     "time": lambda alert: local_time(
@@ -32,7 +55,18 @@ ALERT: dict[str, Callable[[Any], object]] = {
     "frame": lambda alert: alert.frame,
     "score": lambda alert: f"{alert.score:.2f}",
     "strangers as high": lambda alert: stranger_odds(alert.stranger_rate),
+    "decision": lambda alert: list(Decision)[alert.review.decision],
     "id": lambda alert: alert.alert_id,
+}
+
+NEGATIVE: dict[str, Callable[[Any], object]] = {
+    "for person": lambda each: who(each.alert),
+    "where": lambda each: ALERT["where"](each.alert),
+    "rejected": lambda each: local_time(each.alert.review.time),
+    "by": lambda each: each.alert.review.reviewer,
+    "held back": lambda each: each.suppressed,
+    "last": lambda each: local_time(each.last_suppress_time) if each.suppressed else "",
+    "alert id": lambda each: each.alert.alert_id,
 }
 
 
@@ -41,25 +75,46 @@ def list_alerts(
     person: OfPerson = "",
     camera: OfCamera = "",
     watchlist: OneList = "",
-    since: Time = None,
-    until: Time = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="No more than this many.")] = None,
+    sighting: OfSighting = "",
+    decision: Decided = None,
+    since: Time = "",
+    until: Time = "",
+    limit: Limit = None,
     server: Server = "",
     as_json: Json = False,
 ) -> None:
     """List alerts, newest first."""
-    from stillwatch.timestamps import timestamp
-    from stillwatch.v1.alerts_pb2 import AlertFilter
-
-    only = AlertFilter(
-        person_id=person,
-        camera=camera,
-        watchlist=watchlist,
-        since=timestamp(since.timestamp()) if since else None,
-        until=timestamp(until.timestamp()) if until else None,
-    )
+    only = _filter(person, camera, watchlist, sighting, decision, since, until)
     with connect(server, as_json) as (client, output):
         output.table(islice(client.alerts(only), limit), ALERT, "There are no alerts to list.")
+
+
+@alerts.command()
+def export(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[OUT.CSV]", help="Without it, they are printed.")
+    ] = None,
+    *,
+    person: OfPerson = "",
+    camera: OfCamera = "",
+    watchlist: OneList = "",
+    decision: Decided = None,
+    since: Time = "",
+    until: Time = "",
+    server: Server = "",
+) -> None:
+    """Write alerts as CSV that is safe to open in a spreadsheet."""
+    only = _filter(person, camera, watchlist, "", decision, since, until)
+    if file:
+        check_writable(file)
+    with connect(server, False) as (client, output), TemporaryFile() as whole:
+        # An export that breaks off must not pass for a whole one, nor replace an earlier file.
+        whole.writelines(piece.encode() for piece in client.export_alerts(only))
+        whole.seek(0)
+        with file.open("wb") if file else nullcontext(sys.stdout.buffer) as target:
+            shutil.copyfileobj(whole, target)
+        if file:
+            output.note(f"Wrote {file}.")
 
 
 @alerts.command()
@@ -75,9 +130,55 @@ def show(
     with connect(server, as_json) as (client, output):
         found = client.alert(alert_id)
         output.table([found.alert], ALERT, "")
+        review = found.alert.review
+        if not as_json:
+            output.result(f"Sighting {found.alert.sighting_id}")
+            if review.decision:
+                said = f"Reviewed by {review.reviewer} at {local_time(review.time)}\n{review.note}"
+                output.result(said.strip().expandtabs())
         if picture:
             check_writable(picture)
             picture.write_bytes(found.picture)
+
+
+@alerts.command()
+def confirm(
+    alert_ids: AlertIds, note: Note = "", server: Server = "", as_json: Json = False
+) -> None:
+    """Record that alerts show the listed person."""
+    _review(alert_ids, Decision.CONFIRMED, note, server, as_json)
+
+
+@alerts.command()
+def reject(
+    alert_ids: AlertIds, note: Note = "", server: Server = "", as_json: Json = False
+) -> None:
+    """Record that alerts show somebody else, who then no longer raises that person's alerts."""
+    _review(alert_ids, Decision.REJECTED, note, server, as_json)
+
+
+@alerts.command()
+def undo(alert_ids: AlertIds, server: Server = "", as_json: Json = False) -> None:
+    """Take back the reviews of alerts."""
+    _review(alert_ids, Decision.WAITING, "", server, as_json)
+
+
+@alerts.command()
+def negatives(
+    person: OfPerson = "",
+    remove: Annotated[
+        str, typer.Option(metavar="ALERT_ID", help="Remove this one. Its alert stays rejected.")
+    ] = "",
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """List the faces of rejected alerts, which hold back their look-alikes' matches."""
+    with connect(server, as_json) as (client, output):
+        if remove:
+            client.remove_negative(remove)
+            output.result(f"Removed the negative of {remove}.", alert_id=remove, removed=True)
+        else:
+            output.table(client.negatives(person), NEGATIVE, "There are no negatives to list.")
 
 
 @alerts.command()
@@ -90,9 +191,7 @@ def watch(
     as_json: Json = False,
 ) -> None:
     """Print alerts as they are raised, until Ctrl-C."""
-    from stillwatch.v1.alerts_pb2 import AlertFilter
-
-    only = AlertFilter(person_id=person, camera=camera, watchlist=watchlist)
+    only = _filter(person, camera, watchlist)
     with connect(server, as_json) as (client, output):
         connected = False
         while True:
@@ -109,3 +208,29 @@ def watch(
                     raise
                 output.note(f"Reconnecting, with nothing missed: {error}")
             time.sleep(RECONNECT_SECONDS)
+
+
+def _filter(
+    person: str,
+    camera: str,
+    watchlist: str,
+    sighting: str = "",
+    decision: Decision | None = None,
+    since: str = "",
+    until: str = "",
+) -> "AlertFilter":
+    from stillwatch.v1.alerts_pb2 import AlertFilter
+
+    return AlertFilter(
+        person_id=person,
+        camera=camera,
+        watchlist=watchlist,
+        sighting_id=sighting,
+        decision=decision.number if decision else None,
+        **parse_period(since, until),
+    )
+
+
+def _review(ids: list[str], decision: Decision, note: str, server: str, as_json: bool) -> None:
+    with connect(server, as_json) as (client, output):
+        output.table(client.review_alerts(ids, decision.number, note), ALERT, "")

@@ -39,7 +39,10 @@ class Fusion:
             (model,), _ = await self._scatter.fit(snapshot, recognizer, [[request.reference]])
         cases = list(map(Case, request.faces))
         decisions = await self._judge(request.query, cases, model, screening=not model)
-        return api.JudgeFacesResponse(results=map(pack_result, request.faces, decisions))
+        response = api.JudgeFacesResponse(results=map(pack_result, request.faces, decisions))
+        for result, case in zip(response.results, cases, strict=True):
+            result.suppressed_person_ids.extend(case.suppressed)
+        return response
 
     async def JudgeTracks(self, request: api.JudgeTracksRequest) -> api.JudgeTracksResponse:
         return await self._tracks.judge(request)

@@ -1,13 +1,14 @@
 """Reading and reviewing alerts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
 
 from stillwatch.client.calls import Calls, ask, pages, stream
-from stillwatch.v1 import (
-    alerts_pb2,
-)
+from stillwatch.timestamps import timestamp
+from stillwatch.v1 import alerts_pb2, reviews_pb2
 from stillwatch.v1.alerts_pb2_grpc import AlertServiceStub
+from stillwatch.v1.reviews_pb2_grpc import ReviewServiceStub
 
 
 class AlertCalls(Calls):
@@ -20,11 +21,49 @@ class AlertCalls(Calls):
         return (each for page in pages(self._alerts.ListAlerts, request) for each in page.alerts)
 
     def watch_alerts(
-        self, only: alerts_pb2.AlertFilter | None = None, cursor: str = ""
+        self,
+        only: alerts_pb2.AlertFilter | None = None,
+        cursor: str = "",
+        with_reviews: bool = False,
     ) -> Iterator[alerts_pb2.WatchAlertsResponse]:
         """Alerts as they come, after a first response that holds only the starting cursor."""
-        request = alerts_pb2.WatchAlertsRequest(filter=only, cursor=cursor)
+        request = alerts_pb2.WatchAlertsRequest(
+            filter=only, cursor=cursor, with_reviews=with_reviews
+        )
         return stream(self._alerts.WatchAlerts, request)
+
+    def export_alerts(self, only: alerts_pb2.AlertFilter | None = None) -> Iterator[str]:
+        """The pieces of a CSV file."""
+        request = alerts_pb2.ExportAlertsRequest(filter=only)
+        return (piece.csv for piece in stream(self._alerts.ExportAlerts, request))
+
+    def review_alerts(
+        self, alert_ids: Iterable[str], decision: alerts_pb2.Decision.ValueType, note: str = ""
+    ) -> Sequence[alerts_pb2.Alert]:
+        """DECISION_UNSPECIFIED undoes their reviews."""
+        request = reviews_pb2.ReviewAlertsRequest(alert_ids=alert_ids, decision=decision, note=note)
+        return ask(self._reviews.ReviewAlerts, request).alerts
+
+    def review_counts(
+        self, since: datetime | None = None, live_only: bool = False
+    ) -> reviews_pb2.GetReviewCountsResponse:
+        start = timestamp(since.timestamp()) if since else None
+        request = reviews_pb2.GetReviewCountsRequest(since=start, live_only=live_only)
+        return ask(self._reviews.GetReviewCounts, request)
+
+    def negatives(self, person_id: str = "") -> Iterator[reviews_pb2.Negative]:
+        """One person's, or everyone's."""
+        listed = pages(
+            self._reviews.ListNegatives, reviews_pb2.ListNegativesRequest(person_id=person_id)
+        )
+        return (each for page in listed for each in page.negatives)
+
+    def remove_negative(self, alert_id: str) -> None:
+        ask(self._reviews.RemoveNegative, reviews_pb2.RemoveNegativeRequest(alert_id=alert_id))
+
+    @cached_property
+    def _reviews(self) -> ReviewServiceStub:
+        return ReviewServiceStub(self._channel)
 
     @cached_property
     def _alerts(self) -> AlertServiceStub:
