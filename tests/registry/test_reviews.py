@@ -1,6 +1,6 @@
 import asyncio
 import time
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, closing, contextmanager
 
 import pytest
 import sqlalchemy as sql
@@ -11,6 +11,7 @@ from stillwatch.registry import alerts as watching
 from stillwatch.registry import negatives
 from stillwatch.registry.database import Database
 from stillwatch.registry.tables.alerts import alerts
+from stillwatch.registry.tables.people import people
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import registry_pb2 as internal
 from stillwatch.v1 import reviews_pb2 as api
@@ -19,7 +20,7 @@ from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED as CONFIRMED
 from stillwatch.v1.alerts_pb2 import DECISION_REJECTED as REJECTED
 from stillwatch.v1.alerts_pb2 import DECISION_UNSPECIFIED as UNDONE
 from stillwatch.v1.alerts_pb2 import Alert, ExportAlertsRequest, GetAlertRequest, WatchAlertsRequest
-from stillwatch.v1.people_pb2 import RemovePersonRequest, UpdatePersonRequest
+from stillwatch.v1.people_pb2 import RemovePersonRequest
 from stillwatch.v1.types_pb2 import Match
 
 
@@ -41,6 +42,12 @@ def called_by(name, *watchlists):
 async def counts(registry, **terms):
     found = await registry.GetReviewCounts(api.GetReviewCountsRequest(**terms))
     return found.alerts, found.confirmed, found.rejected, found.suppressed
+
+
+async def changed(registry, statement):
+    """How many rows it touched."""
+    with closing(Database.of(registry.settings)) as database:
+        return await database.write(lambda db: db.execute(statement).rowcount)
 
 
 async def held_back(registry, alert):
@@ -98,9 +105,7 @@ async def test_a_sighting_spans_cameras_but_never_more_than_the_window(registry)
 
 
 async def test_no_alert_is_committed_for_someone_whose_time_has_run_out(registry):
-    soon = timestamp(time.time() + 0.5)
-    await registry.UpdatePerson(UpdatePersonRequest(person_id="ada", expire_time=soon))
-    await asyncio.sleep(0.5)
+    await changed(registry, sql.update(people).where(people.c.name == "Ada").values(expires=1))
     assert await registry.visit("ada", 100) == Alert()
     alert = await registry.visit("bob", 100, close_matches=[Match(person_id="ada")])
     assert (alert.person_id, alert.close_matches) == ("bob", [])
@@ -158,10 +163,8 @@ async def test_a_negative_is_deleted_with_its_alert_and_with_its_person(registry
     await registry.review(REJECTED, ada, bob)
     await registry.RemovePerson(RemovePersonRequest(person_id="ada"))
     assert await registry.negatives() == [bob.alert_id]
-    database = Database.of(registry.settings)
-    await database.write(lambda db: db.execute(sql.delete(alerts)))
-    assert await database.read(lambda db: db.execute(sql.select(negatives.negatives)).all()) == []
-    database.close()
+    assert await changed(registry, sql.delete(alerts)) == 1
+    assert await changed(registry, sql.delete(negatives.negatives)) == 0
 
 
 async def test_past_the_limit_the_longest_idle_negative_of_that_person_goes(registry, monkeypatch):

@@ -26,6 +26,7 @@ class Case:
     """The evidence holds the face already: a track has ended with no new one."""
     photo: bool = True
     final: bool = True
+    ripe: bool = False
     evidence: Arrays = field(default_factory=dict)
     features: Arrays | None = None
     """The face's, if it has been encoded already."""
@@ -59,7 +60,9 @@ class Judge:
         shared = Conditions(
             false_alarm_rate=query.scope.false_alarm_rate, camera=query.scope.camera
         )
-        conditions = [replace(shared, photo=case.photo, final=case.final) for case in cases]
+        conditions = [
+            replace(shared, photo=case.photo, final=case.final, ripe=case.ripe) for case in cases
+        ]
         observed = [
             (case.evidence, {}) if case.judged else _observe(recognizer, case, terms)
             for case, terms in zip(cases, conditions, strict=True)

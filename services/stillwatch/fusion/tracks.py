@@ -72,12 +72,13 @@ class Tracks:
 def _case(news: api.TrackNews, generation: int) -> Case:
     """Evidence of another generation is dropped, and the last face is then judged afresh."""
     if news.evidence.generation != generation:
-        return Case(news.face, photo=False, final=news.ended)
+        return Case(news.face, photo=False, final=news.ended, ripe=news.ripe)
     return Case(
         news.face,
         judged=news.judged,
         photo=False,
         final=news.ended,
+        ripe=news.ripe,
         evidence=unpack_arrays(news.evidence.arrays),
         listed=news.evidence.listed,
         held_by=dict(news.evidence.held_by),

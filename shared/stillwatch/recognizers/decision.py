@@ -38,6 +38,8 @@ class Conditions:
     """A lone face, as opposed to a track, which gets several chances to match."""
     final: bool = False
     """No more faces will come."""
+    ripe: bool = False
+    """The track goes on, but has shown enough to be worth deciding on."""
 
 
 @dataclass(frozen=True)

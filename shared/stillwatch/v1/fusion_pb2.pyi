@@ -116,6 +116,7 @@ class TrackNews(_message.Message):
     LAST_SEEN_FIELD_NUMBER: _builtins.int
     JUDGED_FIELD_NUMBER: _builtins.int
     SEEN_FIELD_NUMBER: _builtins.int
+    RIPE_FIELD_NUMBER: _builtins.int
     frame: _builtins.int
     seconds: _builtins.float
     ended: _builtins.bool
@@ -126,6 +127,8 @@ class TrackNews(_message.Message):
     """The face was judged before. It comes again for the alert of a match made at the track's end."""
     seen: _builtins.float
     """When a live camera's face was seen, in seconds since 1970; else 0."""
+    ripe: _builtins.bool
+    """The track goes on, but has shown enough to be worth deciding on."""
     @_builtins.property
     def face(self) -> _internal_pb2.Face:
         """Unset when the news is only that the track is still in view."""
@@ -146,10 +149,11 @@ class TrackNews(_message.Message):
         last_seen: _builtins.float = ...,
         judged: _builtins.bool = ...,
         seen: _builtins.float = ...,
+        ripe: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "face", b"face"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended", b"ended", "evidence", b"evidence", "face", b"face", "first_seen", b"first_seen", "frame", b"frame", "judged", b"judged", "last_seen", b"last_seen", "seconds", b"seconds", "seen", b"seen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended", b"ended", "evidence", b"evidence", "face", b"face", "first_seen", b"first_seen", "frame", b"frame", "judged", b"judged", "last_seen", b"last_seen", "ripe", b"ripe", "seconds", b"seconds", "seen", b"seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -29,6 +29,9 @@ POOL_AGREEMENT = 0.1
 FINAL_SHARE = 0.85
 """Of the rate, kept for the track's end, when its evidence is at its best."""
 
+RIPE_SHARE = 0.3
+"""Of that, what a live track may spend before its end, once it has shown enough."""
+
 GLIMPSE_SHARE = 0.15
 """The least that is kept for the end, however little the track showed."""
 

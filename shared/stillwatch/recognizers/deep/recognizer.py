@@ -20,6 +20,8 @@ from stillwatch.recognizers.decision import (
 from stillwatch.recognizers.deep.calibration import MOST_FACES, learn_site
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.evidence import (
+    FINAL_SHARE,
+    RIPE_SHARE,
     final_share,
     look_share,
     pool_around_last,
@@ -41,6 +43,7 @@ class Deep(Recognizer[DeepOptions]):
 
     faces                   its best and latest vectors, centered
     looks, seen, judged     how many looks, their summed quality, and whether any was good enough
+    ripened                 whether RIPE_SHARE has been spent
     strengths, judgeable    of the latest probes: the pool, then the newest face
     people, scores, listed  the pool's ranking, to decide on again if the track ends with no face
     """
@@ -55,6 +58,7 @@ class Deep(Recognizer[DeepOptions]):
         enough=0.8,
         waits_for_end=True,
         live_looks=12,
+        ripe=0.3,
     )
 
     @property
@@ -132,6 +136,7 @@ class Deep(Recognizer[DeepOptions]):
             "strengths": strengths,
             "judgeable": judgeable,
             "judged": np.asarray(evidence.get("judged", False) | judgeable.any()),
+            "ripened": np.asarray(evidence.get("ripened", False)),
         }
         return evidence, {"probes": np.array([pool.direction, unit(vector)])[:count]}
 
@@ -144,14 +149,18 @@ class Deep(Recognizer[DeepOptions]):
         if not evidence.get("judged", False):
             return Decision(Verdict.TOO_POOR, evidence=evidence)
         looks = int(evidence["looks"])
-        at_end = final_share(float(evidence["seen"]))
+        ripened = bool(evidence["ripened"])
+        ripening = conditions.ripe and not conditions.final and not ripened
+        at_end = min(final_share(float(evidence["seen"])), FINAL_SHARE - RIPE_SHARE * ripened)
         if rankings:
             shares = [look_share(looks) / len(rankings)] * len(rankings)
-            shares[0] = 1 if conditions.photo else shares[0] + at_end * conditions.final
+            more = at_end * conditions.final + RIPE_SHARE * ripening
+            shares[0] = 1 if conditions.photo else shares[0] + more
             evidence = evidence | {
                 "people": np.array([each.person_id for each in rankings[0]], str),
                 "scores": np.array([each.score for each in rankings[0]]),
                 "listed": np.asarray(conditions.listed),
+                "ripened": np.asarray(ripened or ripening),
             }
         else:
             kept = zip(evidence["people"].tolist(), evidence["scores"].tolist(), strict=True)
