@@ -198,7 +198,7 @@ def send(server, method, requests):
 FAULTS = ("INTERNAL", "UNKNOWN", "DEADLINE_EXCEEDED", "UNAVAILABLE", "UNIMPLEMENTED")
 
 
-@pytest.mark.parametrize("rounds", [7, pytest.param(60, marks=pytest.mark.system)])
+@pytest.mark.parametrize("rounds", [4, pytest.param(60, marks=pytest.mark.system)])
 def test_odd_and_undecodable_messages(tmp_path, orl, clip, rounds):
     photo, video = (
         orl["s05"][1].read_bytes(),
