@@ -98,6 +98,8 @@ def _verdict(face: "FaceResult", matched: str, unmatched: str) -> str:
         return f"{matched}, {strength(face.match)}{also(face.close_matches)}"
     if face.verdict == VERDICT_TOO_POOR:
         return "too poor to judge"
+    if others := ", ".join(face.suppressed_person_ids):
+        return f"{unmatched}; more like a rejected alert of {others}"
     if not face.threshold:
         return f"{unmatched}; nobody is listed"
     return f"{unmatched} (score {face.score:.2f}, of {face.threshold:.2f} needed)"
