@@ -74,3 +74,12 @@ def test_a_live_track_sends_its_good_faces_as_they_are_seen_but_only_so_many(fac
     rule, approach = replace(POOLING, live_looks=3), [0.3, 0.5, 0.7, 0.5, 0.68, 0.8, 0.95]
     assert sent(Sampler(rule, 0), face, approach) == sent(Sampler(POOLING, 0), face, approach)
     assert sent(Sampler(replace(rule, live=True), 0), face, approach) == ([1, 2, 4], [6])
+
+
+@pytest.mark.parametrize(("live", "expected"), [(True, [1]), (False, [])])
+def test_one_look_of_a_live_track_is_ripe(face, live, expected):
+    sampler, ripe = Sampler(replace(POOLING, interval=0, ripe=0.3, live=live), 0), []
+    for frame in range(6):
+        sampler.hold(Look(face, 0.5, frame, frame / 5))
+        ripe += [frame] * sampler.take(frame / 5).ripe
+    assert ripe == expected

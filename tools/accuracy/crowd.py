@@ -43,6 +43,7 @@ class Step(NamedTuple):
     walker: str | None
     """Whose face an alert would show."""
     in_view: set[str]
+    ripe: bool = False
 
 
 @dataclass
@@ -140,7 +141,9 @@ class Crowd:
                 walker = self.labels.whose(version, look.frame, look.face.box) or usual
                 in_view = self.labels.in_view(version, look.frame)
                 features = encode(self.deep, [look.face])
-                latest[number] = Step(number, [look.face], features, update.ended, walker, in_view)
+                latest[number] = Step(
+                    number, [look.face], features, update.ended, walker, in_view, look.ripe
+                )
                 steps.append(latest[number])
             elif number in latest:
                 steps.append(latest[number]._replace(faces=[], features={}, ended=True))
@@ -155,7 +158,10 @@ def _claims(
 ) -> Iterator[Claim]:
     evidence: dict[int, Arrays] = {}
     for step in steps:
-        held, conditions = evidence.get(step.track, {}), Conditions(final=step.ended)
+        held, conditions = (
+            evidence.get(step.track, {}),
+            Conditions(final=step.ended, ripe=step.ripe),
+        )
         decision = judge(recognizer, gallery, held, step.faces, step.features, conditions)
         evidence[step.track] = decision.evidence
         if decision.best:

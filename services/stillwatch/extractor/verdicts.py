@@ -153,6 +153,7 @@ class Verdicts:
             news.frame, news.seconds = look.frame, look.seconds
             news.seen = self.started + look.seconds if self._terms.live else 0
             judged.last_look.CopyFrom(news)
+            news.ripe = look.ripe
         elif update.ended and self.sampling.waits_for_end and not settled:
             news.CopyFrom(judged.last_look)
             news.judged = True

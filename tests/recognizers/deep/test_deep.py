@@ -117,6 +117,22 @@ def test_later_looks_need_more_the_end_needs_least_and_evidence_is_bounded(deep,
     assert len(end.evidence["faces"]) == REMEMBERED_FACES
 
 
+@pytest.mark.parametrize("ripe_looks", [(), (0,), (3,), (1, 2, 5)])
+def test_a_track_s_chances_add_up_to_the_rate_at_most(
+    deep, gallery, people, ripe_looks, monkeypatch
+):
+    shares, weigh = [], deep._weigh
+    monkeypatch.setattr(deep, "_weigh", lambda *given: shares.append(given[2]) or weigh(*given))
+    evidence = {}
+    for number, face in enumerate(people[11]):
+        conditions = Conditions(ripe=number in ripe_looks)
+        evidence = judged(deep, gallery, [face], conditions, evidence).evidence
+    before_the_end = sum(shares)
+    deep.decide(evidence, [], Conditions(final=True))
+    assert 0.9 < sum(shares) <= 1
+    assert (before_the_end > 0.3) == bool(ripe_looks)
+
+
 def test_a_glimpse_needs_more_than_a_longer_track(deep, gallery, people):
     faces = [shrunk(people[11][0], 30)] * 5
     glimpse, longer = (followed(deep, gallery, each)[-1] for each in (faces[:1], faces))
