@@ -1,7 +1,7 @@
 # The one image that runs every service and the command line. From the repository's root:
 #   docker build --file deploy/Dockerfile --tag stillwatch:0.1.0 .
 
-# Any glibc image with Python 3.11 or later and its venv module.
+# Any Debian or Ubuntu image with Python 3.11 or later and its venv module.
 ARG BASE=python:3.11-slim-bookworm
 
 # Empty, unless `--build-context models=FOLDER` puts the model files here to spare the download.
@@ -12,16 +12,25 @@ ENV UV_NO_CACHE=1 UV_TLS_CA_STORE=system UV_PYTHON=/opt/stillwatch/bin/python
 WORKDIR /source
 COPY pyproject.toml requirements.txt ./
 # requirements.txt also pins the development tools, so it only constrains.
-# What is removed is never loaded: OpenVINO's other devices, its telemetry, and libraries' tests.
 RUN python3 -m venv /opt/tools \
  && /opt/tools/bin/pip install --quiet --no-cache-dir --constraint requirements.txt uv \
  && python3 -m venv --without-pip /opt/stillwatch \
  && /opt/tools/bin/uv pip install --quiet \
       --requirements pyproject.toml --constraints requirements.txt \
- && /opt/tools/bin/uv pip uninstall --quiet openvino-telemetry \
+ && /opt/tools/bin/uv pip uninstall --quiet openvino-telemetry
+# None of this is ever loaded: OpenVINO's other devices and model formats, the cascades for things
+# other than faces and eyes, and libraries' tests, C sources, type stubs and debugging symbols.
+RUN apt-get -qq update \
+ && apt-get -qq install --no-install-recommends binutils \
  && cd /opt/stillwatch/lib/python3*/site-packages \
- && rm -f openvino/libs/*_gpu_plugin.so openvino/libs/*_npu_plugin.so openvino/libs/cache.json \
- && find numba scipy sklearn matplotlib -type d -name tests -prune -exec rm -r {} +
+ && rm -rf openvino/include openvino/libs/cache.json openvino/libs/*_[gn]pu_plugin.so \
+      openvino/frontend/*/ openvino/tools openvino/torch \
+ && find openvino/libs -name '*_frontend.so*' ! -name '*_onnx_*' ! -name '*_ir_*' -delete \
+ && find cv2/data -name '*.xml' ! -name '*face*' ! -name '*eye*' -delete \
+ && find . -type d -name tests -prune -exec rm -r {} + \
+ && find . -type f -regex '.*\.\(pyi\|pyx\|pxd\|cpp\|c\|h\|a\)' -delete \
+ && find av fontTools kiwisolver llvmlite sqlalchemy uvloop -name '*.so' \
+      -exec strip --strip-unneeded {} +
 COPY . .
 RUN /opt/tools/bin/uv pip install --quiet --no-deps --build-constraints requirements.txt . \
  && rm /opt/stillwatch/.lock \

@@ -96,7 +96,9 @@ def test_it_holds_pinned_runtime_libraries_and_no_tools(image):
     assert {f"{name}=={version}" for name, version in installed.items()} <= pins
     tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["dev"]
     assert not set(installed) & {*tools, "pip", "openvino-telemetry"}
-    assert int(output(*image.command("du", "-sm", "/opt")).split()[0]) < 1200
+    size = int(output(*image.command("du", "-sm", "/opt")).split()[0])
+    print(f"{size} MiB over the base")
+    assert size < 1000
 
 
 def test_every_module_finds_its_libraries(image):
@@ -107,6 +109,26 @@ def test_every_module_finds_its_libraries(image):
         if "migrations" not in path.parts
     ]
     assert image.python(f"print(len(list(map(__import__, {modules}))))") == str(len(modules))
+
+
+def test_what_is_trimmed_away_is_not_missed(image, orl, tmp_path):
+    """The published methods compile code, detect with the cascade, and have their reports drawn."""
+    for person, photos in list(orl.items())[:13]:
+        for photo in photos[:4]:
+            (folder := tmp_path / person).mkdir(exist_ok=True)
+            shutil.copy(photo, folder)
+    output("chmod", "-R", "a+rX", tmp_path)
+    script = """
+    export STILLWATCH_HOME=/tmp/esvm STILLWATCH_RECOGNIZER=esvm STILLWATCH_DETECTOR=cascade
+    set -- /input/*; listed=$1; shift
+    stillwatch calibrate "$@" >&2
+    set -- "$listed"/*
+    stillwatch enroll "$1" --id listed >&2
+    python -c 'import matplotlib.pyplot as p; p.plot([1]); p.savefig("/tmp/plot.svg")'
+    stillwatch identify "$1" --json
+    """
+    found = output(*image.command("sh", "-ec", script, options=[f"--volume={tmp_path}:/input:ro"]))
+    assert json.loads(found)["faces"][0]["match"]["person_id"] == "listed"
 
 
 def test_its_command_line_enrolls_and_screens(image, stills, clip, tmp_path):
