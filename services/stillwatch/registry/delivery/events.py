@@ -6,10 +6,10 @@ from contextvars import copy_context
 from typing import Any
 
 import sqlalchemy as sql
-from google.protobuf.json_format import MessageToDict
 from sqlalchemy import Connection
 
 from stillwatch.callers import caller
+from stillwatch.proto_json import fields_of
 from stillwatch.registry import outbox
 from stillwatch.registry.alert_rows import ALERT, read_alerts
 from stillwatch.registry.tables.alerts import alert_pictures, alerts
@@ -42,10 +42,7 @@ def trial_event() -> Event:
 
 
 def as_json(event: Event) -> bytes:
-    fields = MessageToDict(
-        event, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
-    return json.dumps(fields, separators=(",", ":")).encode()
+    return json.dumps(fields_of(event), separators=(",", ":")).encode()
 
 
 def _alert_as_seen_by(db: Connection, alert_id: str, receiver: Any) -> tuple[int, Alert]:
