@@ -129,6 +129,22 @@ async def test_a_new_generation_is_loaded_while_it_is_built(registry, shard, pag
         await shard.read(building.snapshot, everyone)
 
 
+async def test_an_erasure_reaches_the_copy_of_a_generation_whose_build_has_stalled(
+    registry, shard, monkeypatch
+):
+    async def held():
+        await shard.look_ahead(layout := await layout_of(registry))
+        return await shard._copies[layout.snapshot.epoch, lease.generation].run(everyone)
+
+    monkeypatch.setattr(generations, "PEOPLE_PER_STEP", 2)
+    lease = await registry.begin()
+    await registry.WriteArray(api.WriteArrayRequest(lease=lease))
+    await registry.advance(lease, await registry.advance(lease), scoring(2))
+    assert await held() == {"ada": 2, "bob": 2}
+    await registry.RemovePerson(RemovePersonRequest(person_id="ada"))
+    assert await held() == {"bob": 2}
+
+
 async def test_a_restore_takes_the_shard_back(registry, shard, tmp_path):
     with closing(Database.of(registry.settings)) as database:
         backups.back_up(database.engines, tmp_path / "backup")

@@ -124,7 +124,9 @@ def compact(as_json: Json = False) -> None:
     output = Output(as_json)
     with _site(output, existing=True) as engines:
         if not isinstance(engines, Sqlite):
-            raise InvalidInputError("this is for SQLite; on PostgreSQL, run VACUUM FULL")
+            raise InvalidInputError(
+                "this is for SQLite; on PostgreSQL, run ANALYZE, then VACUUM FULL"
+            )
         if not engines.scrub(math.inf):
             raise UnavailableError("the file could not be rewritten; the site is as it was")
     output.result(f"Rewrote {engines.name}.", file=engines.name)

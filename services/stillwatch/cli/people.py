@@ -6,13 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
+from stillwatch.cli.backup import check_replaceable
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Lists, OneList, Server, Yes, check_writable
-from stillwatch.cli.output import local_time
-from stillwatch.errors import NotFoundError
+from stillwatch.cli.output import counted, local_time
+from stillwatch.cli.sync import sync
+from stillwatch.drafts import private_file
+from stillwatch.errors import ForbiddenError, NotFoundError
 
-people = typer.Typer(help="See, change and remove enrolled people.")
+people = typer.Typer(help="See, change, export and remove enrolled people.")
 lists = typer.Typer(help="Manage watchlists.")
+lists.command()(sync)
 
 PersonId = Annotated[str, typer.Argument(metavar="ID")]
 
@@ -22,6 +26,8 @@ PERSON: dict[str, Callable[[Any], object]] = {
     "lists": lambda person: ", ".join(person.watchlists),
     "faces": lambda person: person.face_count,
     "enrolled": lambda person: local_time(person.create_time),
+    "expires": lambda person: local_time(person.expire_time) if person.expire_time.seconds else "",
+    "reason": lambda person: person.reason,
 }
 
 
@@ -52,6 +58,7 @@ def show(
         output.table([found.person], PERSON, "")
         if picture:
             check_writable(picture)
+            picture.touch(mode=0o600)
             picture.write_bytes(found.pictures[0])
 
 
@@ -60,13 +67,50 @@ def update(
     person_id: PersonId,
     name: Annotated[str | None, typer.Option(help="Their new name.")] = None,
     watchlists: Lists = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why they are listed.")] = None,
+    expires: Annotated[
+        str | None, typer.Option(metavar="DATE", help="When they are erased, or `never`.")
+    ] = None,
     server: Server = "",
     as_json: Json = False,
 ) -> None:
-    """Change a person's name, or set their watchlists."""
+    """Change a person's name, reason or expiry date, or set their watchlists."""
+    from stillwatch.dates import parse_expiry
+
     with connect(server, as_json) as (client, output):
-        person = client.update_person(person_id, name=name, watchlists=watchlists or ())
+        person = client.update_person(
+            person_id,
+            name=name,
+            watchlists=watchlists or (),
+            reason=reason,
+            expires=None if expires is None else parse_expiry(expires) or "never",
+        )
         output.table([person], PERSON, "")
+
+
+@people.command()
+def export(
+    person_id: PersonId,
+    file: Annotated[Path, typer.Argument(metavar="OUT.ZIP")],
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite OUT.ZIP.")] = False,
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Save all that is held on a person: record, faces, templates, alerts and audit entries."""
+    from zipfile import ZIP_DEFLATED, ZipFile
+
+    check_replaceable(file, replace)
+    with connect(server, as_json) as (client, output):
+        with private_file(file) as draft, ZipFile(draft, "w", ZIP_DEFLATED) as archive:
+            for part in client.export_person(person_id):
+                archive.writestr(part.path, part.content)
+        files = len(archive.namelist())
+        output.result(
+            f"Wrote {counted(files, 'file')} to {file}. Read its README.txt before passing it on.",
+            person_id=person_id,
+            file=str(file),
+            files=files,
+        )
 
 
 @people.command()
@@ -84,7 +128,7 @@ def remove(
         for person_id in person_ids:
             try:
                 client.remove_person(person_id)
-            except NotFoundError as error:
+            except (ForbiddenError, NotFoundError) as error:
                 output.failure(person_id, error)
             else:
                 output.result(f"Removed {person_id}.", person_id=person_id, removed=True)

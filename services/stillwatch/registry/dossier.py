@@ -1,7 +1,7 @@
 """All that is held on one person, as files that can be handed to them."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -90,7 +90,7 @@ def _faces(key: int, db: Connection) -> Iterator[File]:
         yield _json(f"templates/generation-{row.generation}.json", template)
 
 
-def _alerts(numbers: list[int], db: Connection) -> Iterator[File]:
+def _alerts(numbers: Sequence[int], db: Connection) -> Iterator[File]:
     stored = sql.select(alert_pictures).where(alert_pictures.c.number.in_(numbers))
     pictures = {row.number: row.picture for row in db.execute(stored)}
     kept = set(db.scalars(sql.select(negatives.c.number).where(negatives.c.number.in_(numbers))))

@@ -17,7 +17,7 @@ from stillwatch.hosts import is_loopback
 
 READERS = 4
 LOCK_SECONDS = 30
-PROMPT_REWRITE_BYTES = 2**24
+PROMPT_REWRITE_BYTES = 2**25
 """A file of this size is rewritten in about a fifth of a second."""
 
 NO_ROOM = "so nothing was changed. Even an erasure needs a little room: make some, and try again"

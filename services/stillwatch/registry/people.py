@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, NotReadyError
 from stillwatch.identifiers import clean_id, clean_text, person_key
 from stillwatch.listing import checked_expiry, clean_reason
-from stillwatch.registry import paging, site
+from stillwatch.registry import audit, paging, site
 from stillwatch.registry.database import Store, reading, writing
 from stillwatch.registry.erasure import erase
 from stillwatch.registry.reach import check_lists, is_on, shown_lists, within_reach
@@ -19,6 +19,7 @@ from stillwatch.registry.tables.cameras import camera_watchlists
 from stillwatch.registry.tables.people import faces, memberships, people, watchlists
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import people_pb2 as api
+from stillwatch.v1.access_pb2 import ACTION_CHANGED
 from stillwatch.v1.internal_pb2 import Face
 
 LISTS = (
@@ -108,6 +109,8 @@ class People(Store):
             person.watchlists.remove(left)
             if person.watchlists:
                 write_people(db, [person])
+                # The gateway has logged the call as an erasure.
+                audit.record(db, ACTION_CHANGED, "KeepOnOtherLists", row.person_id)
                 return api.RemovePersonResponse()
         erase(db, [row.key])
         return api.RemovePersonResponse(erased=True)

@@ -14,6 +14,7 @@ from stillwatch.registry.people import LISTS, PERSON, in_force, person_of, write
 from stillwatch.registry.queries import Queries, find_generation
 from stillwatch.registry.reach import check_lists
 from stillwatch.registry.tables.people import changes, faces, memberships, models, people
+from stillwatch.registry.tables.retention import erasures
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Face
 
@@ -108,13 +109,16 @@ class Records(Store):
         # Checked last: a generation that was replaced meanwhile has lost its models.
         find_generation(db, request.generation)
         kept = [row for row in rows if row.person_id is not None]
+        removed = [row.key for row in rows if row.person_id is None]
+        if request.generation != now.generation and len(rows) < size:
+            removed += _erased_after(db, end, request)
         reached = rows[-1].revision if rows else 0
         return api.ReadChangesResponse(
             person_ids=[row.person_id for row in kept],
             models=[row.model for row in kept],
             watchlists=[row.lists for row in kept],
             expires=[row.expires for row in kept],
-            removed_keys=[row.key for row in rows if row.person_id is None],
+            removed_keys=removed,
             revision=reached if len(rows) == size else max(reached, end),
             epoch=now.epoch,
             more=len(rows) == size,
@@ -150,6 +154,13 @@ def write_models(db: Connection, generation: int, records: Sequence[api.Record])
     ]
     if rows:
         db.execute(sql.insert(models), rows)
+
+
+def _erased_after(db: Connection, revision: int, request: api.ReadChangesRequest) -> Sequence[int]:
+    """A shard's copy of the next generation must not hold them for as long as its build stalls."""
+    erased = sql.select(changes.c.key).join(erasures, erasures.c.key == changes.c.key)
+    of_shard = changes.c.key % request.shards == request.shard
+    return db.scalars(erased.where(changes.c.revision > revision, of_shard)).all()
 
 
 def _check_active(db: Connection, generation: int) -> None:

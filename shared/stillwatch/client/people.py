@@ -36,7 +36,7 @@ class PeopleCalls(Calls):
             watchlists=watchlists,
             replace=replace,
             reason=reason,
-            expire_time=expires and timestamp(expires.timestamp()),
+            expire_time=timestamp(expires.timestamp()) if expires else None,
         )
         request = enrollment_pb2.EnrollRequest(person=person, photo=photo_bytes(photo))
         return ask(self._enrollment.Enroll, request)
