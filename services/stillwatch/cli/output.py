@@ -21,6 +21,8 @@ class Output:
     def result(self, text: str, message: "Message | None" = None, **keys: Any) -> None:
         """`text` for people, if there is any; the keys and the message's fields for programs."""
         if self.as_json:
+            from stillwatch.proto_json import fields_of
+
             print(json.dumps(keys | (fields_of(message) if message else {})), flush=True)
         elif text:
             print("\n".join(map(shown_name, text.split("\n"))), flush=True)
@@ -55,14 +57,6 @@ class Output:
             return
         for row in rows:
             print("  ".join(map(set_cell_size, row, widths)).rstrip())
-
-
-def fields_of(message: "Message") -> dict[str, Any]:
-    from google.protobuf.json_format import MessageToDict
-
-    return MessageToDict(
-        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
 
 
 def percent(rate: float) -> str:

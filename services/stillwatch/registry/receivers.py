@@ -11,10 +11,9 @@ import sqlalchemy as sql
 from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy import Connection
 
-from stillwatch.bus.bus import Bus
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, TooLargeError
 from stillwatch.identifiers import clean_id
-from stillwatch.registry.database import Database, Store, reading, writing
+from stillwatch.registry.database import Store, reading, writing
 from stillwatch.registry.delivery.backlog import Backlog, destination_of
 from stillwatch.registry.delivery.courier import send_backlog, send_once
 from stillwatch.registry.delivery.destination import SECRET_PREFIX, checked_destination
@@ -24,7 +23,6 @@ from stillwatch.registry.delivery.metrics import RECEIVERS
 from stillwatch.registry.outbox import EVENT_TYPES
 from stillwatch.registry.people import known_watchlists
 from stillwatch.registry.tables.outbox import outbox, receivers
-from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import receivers_pb2 as api
@@ -51,9 +49,6 @@ _RECEIVER = sql.select(receivers, *_BACKLOGS.c["backlog", "rejected", "oldest"])
 
 
 class Receivers(Store):
-    def __init__(self, database: Database, bus: Bus, settings: Settings) -> None:
-        super().__init__(database)
-
     async def deliver_for_ever(self) -> None:
         async with asyncio.TaskGroup() as duties:
             duties.create_task(Dispatcher(self.database).run_for_ever())

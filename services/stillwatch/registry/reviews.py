@@ -13,12 +13,11 @@ from stillwatch.limits import MOST_PAGE_SIZE
 from stillwatch.registry import outbox, paging, site, tables
 from stillwatch.registry.alert_rows import find_alerts, numbered_alerts
 from stillwatch.registry.alert_search import Search, checked_decision
-from stillwatch.registry.database import Database, Store, reading, writing
+from stillwatch.registry.database import Store, reading, writing
 from stillwatch.registry.negatives import NEGATIVE, add_negatives, drop_negatives, read_negatives
 from stillwatch.registry.people import find_person
 from stillwatch.registry.reach import within_reach
 from stillwatch.registry.tables.alerts import alerts, negatives
-from stillwatch.settings import Settings
 from stillwatch.v1 import reviews_pb2 as api
 from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED, DECISION_REJECTED, AlertFilter
 
@@ -26,9 +25,6 @@ MOST_NOTE_CHARACTERS = 2000
 
 
 class Reviews(Store):
-    def __init__(self, database: Database, settings: Settings) -> None:
-        super().__init__(database)
-
     @writing
     def ReviewAlerts(
         self, db: Connection, request: api.ReviewAlertsRequest

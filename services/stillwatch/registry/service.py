@@ -61,14 +61,14 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
         queries = Queries(database, settings, embedded)
         layouts = Layouts(database, queries, embedded)
         visits = Visits(database, settings, alerts.wake_watchers)
-        receivers, retention = Receivers(database, bus, settings), Retention(database, settings)
+        receivers, retention = Receivers(database), Retention(database, settings)
         keys, audit = Keys(database), Audit(database)
         await retention.sweep()
         yield Service(
             [
                 Endpoint(people_pb2, "PeopleService", People(database), Dossiers(database)),
                 Endpoint(alerts_pb2, "AlertService", alerts, capacity=1024),
-                Endpoint(reviews_pb2, "ReviewService", Reviews(database, settings)),
+                Endpoint(reviews_pb2, "ReviewService", Reviews(database)),
                 Endpoint(receivers_pb2, "ReceiverService", receivers),
                 Endpoint(cameras_pb2, "CameraService", Cameras(database, bus)),
                 Endpoint(keys_pb2, "KeyService", keys),
