@@ -2,13 +2,12 @@ import asyncio
 import os
 import stat
 import subprocess
-from contextlib import aclosing, closing
+from contextlib import aclosing
 
 import pytest
 
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, OutdatedError
-from stillwatch.registry import backups, restoring, tables
-from stillwatch.registry.database import Database
+from stillwatch.registry import backups, restoring
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.alerts_pb2 import WatchAlertsRequest
 from stillwatch.v1.cameras_pb2 import Camera, PutCameraRequest
@@ -16,22 +15,8 @@ from stillwatch.v1.internal_pb2 import Array, CalibrationFace, Face
 from stillwatch.v1.types_pb2 import Match
 from tests.support.registry import open_registry
 from tests.support.sites import embedded, run_command, variables
+from tests.support.stores import contents, run
 from tools.processes import STILLWATCH
-
-
-async def run(work, settings, *arguments):
-    with closing(Database.of(settings)) as database:
-        return await asyncio.to_thread(work, database.engines, *arguments)
-
-
-async def contents(settings):
-    def read(db):
-        ordered = {each: each.select().order_by(*each.primary_key) for each in rest}
-        return {table.name: db.execute(query).all() for table, query in ordered.items()}
-
-    rest = set(tables.metadata.sorted_tables) - {tables.site.site, tables.access.audit}
-    with closing(Database.of(settings)) as database:
-        return await database.read(read)
 
 
 async def add_calibration_face(registry, jpeg):

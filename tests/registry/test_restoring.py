@@ -18,9 +18,8 @@ from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest
 from stillwatch.v1.people_pb2 import RemovePersonRequest
 from stillwatch.v1.registry_pb2 import DeleteCalibrationFacesRequest
 from stillwatch.v1.types_pb2 import Match
-from tests.registry.test_backups import contents, run
-from tests.registry.test_calibration import add, stored
 from tests.support.registry import open_registry
+from tests.support.stores import add_faces, contents, run, stored_faces
 from tools.processes import free_port
 
 
@@ -57,8 +56,8 @@ async def old(registry, tmp_path, monkeypatch):
     await registry.enroll("ada", "bob")
     await registry.visit("ada", 1, close_matches=[Match(person_id="bob")])
     await registry.visit("bob", 1, close_matches=[Match(person_id="ada")])
-    await add(registry, [0], "door")
-    await add(registry, [1], "yard")
+    await add_faces(registry, [0], "door")
+    await add_faces(registry, [1], "yard")
     await new_key(registry, "stays")
     left = await new_key(registry, "left")
     await log(registry, "Before")
@@ -78,7 +77,7 @@ async def check_nothing_came_back(registry, restored):
     assert await registry.ids() == ["bob"]
     (alert,) = await registry.alerts()
     assert (alert.person_id, alert.close_matches) == ("bob", [])
-    assert [each.camera for each in await stored(registry)] == ["yard"]
+    assert [each.camera for each in await stored_faces(registry)] == ["yard"]
     assert await holders(registry) == ["joined", "stays"]
     await log(registry, "Last")
     methods = [each for each in await logged(registry) if each != "Backup"]

@@ -12,7 +12,7 @@ from stillwatch.registry.retention import DAY, Retention
 from stillwatch.settings import Settings
 from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest
 from stillwatch.v1.people_pb2 import GetPersonRequest, UpdatePersonRequest
-from tests.registry.test_calibration import add, stored
+from tests.support.stores import add_faces, stored_faces
 
 
 @pytest.fixture
@@ -67,11 +67,13 @@ async def test_an_expired_person_is_gone_at_once_and_erased_by_the_sweep(registr
 async def test_each_kind_goes_after_its_own_period(registry, database, wait):
     async def left():
         await sweep(database)
-        return len(await stored(registry)), await count(database, tables.alerts.alert_pictures)
+        return len(await stored_faces(registry)), await count(
+            database, tables.alerts.alert_pictures
+        )
 
     await registry.enroll("ada")
     await registry.visit("ada", 1)
-    await add(registry, [0, 1])
+    await add_faces(registry, [0, 1])
     for days, expected in ((6.9, (2, 1)), (7.1, (0, 1)), (29.9, (0, 1)), (30.1, (0, 0))):
         wait(days)
         assert await left() == expected

@@ -3,13 +3,11 @@
 import json
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import sqlalchemy as sql
-from google.protobuf.json_format import MessageToDict
-from google.protobuf.message import Message
 from sqlalchemy import Connection
 
+from stillwatch.proto_json import fields_of
 from stillwatch.registry.alert_rows import numbered_alerts
 from stillwatch.registry.audit import entry_of
 from stillwatch.registry.database import Database, Store
@@ -67,7 +65,7 @@ async def _dossier(database: Database, person_id: str) -> AsyncIterator[File]:
     numbers = await database.read(lambda db: db.scalars(theirs).all())
     pages = (numbers[at : at + ALERTS_AT_ONCE] for at in range(0, len(numbers), ALERTS_AT_ONCE))
     yield File(path="README.txt", content=README.encode())
-    yield _json("person.json", _fields(person_of(person)))
+    yield _json("person.json", fields_of(person_of(person)))
     for part in (
         partial(_faces, person.key),
         *(partial(_alerts, page) for page in pages),
@@ -83,7 +81,7 @@ def _faces(key: int, db: Connection) -> Iterator[File]:
         face, name = Face.FromString(row.face), f"faces/{row.position + 1}"
         yield File(path=f"{name}.jpg", content=face.jpeg)
         face.ClearField("jpeg")
-        yield _json(f"{name}.json", _fields(face) | {"origin": row.origin})
+        yield _json(f"{name}.json", fields_of(face) | {"origin": row.origin})
     fitted = sql.select(models, generations.c.recognizer).join(generations)
     for row in db.execute(fitted.where(models.c.key == key)):
         template = {"recognizer": row.recognizer, "numbers": unpack_model(row.model).tolist()}
@@ -95,7 +93,7 @@ def _alerts(numbers: Sequence[int], db: Connection) -> Iterator[File]:
     pictures = {row.number: row.picture for row in db.execute(stored)}
     kept = set(db.scalars(sql.select(negatives.c.number).where(negatives.c.number.in_(numbers))))
     for number, alert in numbered_alerts(db, numbers).items():
-        fields = _fields(alert) | {"kept_as_negative": number in kept}
+        fields = fields_of(alert) | {"kept_as_negative": number in kept}
         del fields["close_matches"]
         name = f"alerts/{FOLDERS[alert.review.decision]}/{alert.alert_id}"
         yield _json(f"{name}.json", fields)
@@ -120,16 +118,10 @@ def _audit(person_id: str, db: Connection) -> Iterator[File]:
     # Those are the staff's own. The details name watchlists, which a limited key may not know of.
     withheld = {"key_id", "address", *(["details"] if own_lists() else [])}
     lines = (
-        json.dumps({k: v for k, v in _fields(entry_of(row)).items() if k not in withheld}) + "\n"
+        json.dumps({k: v for k, v in fields_of(entry_of(row)).items() if k not in withheld}) + "\n"
         for row in db.execute(about)
     )
     yield File(path="audit.jsonl", content="".join(lines).encode())
-
-
-def _fields(message: Message) -> dict[str, Any]:
-    return MessageToDict(
-        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
 
 
 def _json(path: str, content: object) -> File:

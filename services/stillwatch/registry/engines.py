@@ -2,9 +2,9 @@
 
 import logging
 import sqlite3
-import stat
 from abc import ABC, abstractmethod
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 
 from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.hosts import is_loopback
+from stillwatch.registry.home import make_private
 
 READERS = 4
 LOCK_SECONDS = 30
@@ -93,23 +94,17 @@ class Sqlite(Engines):
         """`secure_delete` zeroes a row, but not the journal's older copies of its page, nor the
         copy that a row now and then leaves behind as it moves between pages. That takes VACUUM.
         """
-        with closing(self.writes.raw_connection()) as db:
-            run = db.cursor().execute
-            steps = ["PRAGMA wal_checkpoint(TRUNCATE)"]
-            size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            whole = True
-            if run(size).fetchone()[0] <= rewrite_bytes:
-                steps.insert(0, "VACUUM")
-            # Writers wait while this waits for a reader, which may be a long backup.
-            run("PRAGMA busy_timeout=1000")
-            for step in steps:
-                try:
-                    _run_unless_busy(run, step)
-                except sqlite3.Error as error:
-                    whole = False
-                    log.warning("deleted data may stay in %s for now: %s", self.name, error)
-            run(f"PRAGMA busy_timeout={LOCK_SECONDS * 1000}")
-        return whole
+        rewritten = self._attempt(lambda db: _rewrite(db, rewrite_bytes))
+        return self._attempt(_empty_journal) and rewritten
+
+    def _attempt(self, step: Callable[[Any], None]) -> bool:
+        try:
+            with closing(self.writes.raw_connection()) as db:
+                step(db.cursor())
+        except sqlite3.Error as error:
+            log.warning("deleted data may stay in %s for now: %s", self.name, error)
+            return False
+        return True
 
 
 class Postgresql(Engines):
@@ -184,11 +179,22 @@ def lack_of_room(error: BaseException | None) -> str:
     return ""
 
 
-@retry(stop=stop_after_delay(0.5), wait=wait_random(0, 0.05), reraise=True)
-def _run_unless_busy(run: Any, statement: str) -> None:
-    """A checkpoint does not wait for another, and answers that it was busy in place of failing."""
-    if (answer := run(statement).fetchone()) and answer[0]:
-        raise sqlite3.OperationalError("something, such as a backup, is still reading it")
+def _rewrite(db: Any, most_bytes: float) -> None:
+    size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    if db.execute(size).fetchall()[0][0] <= most_bytes:
+        db.execute("VACUUM")
+
+
+# One checkpoint does not wait for another.
+@retry(stop=stop_after_delay(0.9), wait=wait_random(0, 0.05), reraise=True)
+def _empty_journal(db: Any) -> None:
+    # Writers wait while this waits for a reader, which may be a long backup.
+    db.execute("PRAGMA busy_timeout=1000")
+    try:
+        if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+            raise sqlite3.OperationalError("something, such as a backup, is still reading it")
+    finally:
+        db.execute(f"PRAGMA busy_timeout={LOCK_SECONDS * 1000}")
 
 
 def _is_busy(error: BaseException) -> bool:
@@ -199,23 +205,6 @@ def sqlite_file(home: Path) -> Path:
     return home / "stillwatch.db"
 
 
-def _make_private(home: Path) -> None:
-    """A folder that was made by hand, copied or unpacked is commonly readable by all."""
-    for file in home.glob(f"{sqlite_file(home).name}*"):
-        # Another process may be removing its journal.
-        with suppress(FileNotFoundError):
-            _shut_out_others(file)
-    # A folder that is meant to be shared, as /tmp is, or that is someone else's, stays as it is.
-    if not home.stat().st_mode & stat.S_ISVTX:
-        with suppress(PermissionError):
-            _shut_out_others(home)
-
-
-def _shut_out_others(path: Path) -> None:
-    if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
-        path.chmod(mode & ~0o077)
-
-
 def open_engines(home: Path, url: str | None) -> Engines:
     """The site's database: the one at `url`, or else a file in `home`, made if need be."""
     if url:
@@ -224,7 +213,7 @@ def open_engines(home: Path, url: str | None) -> Engines:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         # SQLite gives its journal the same permissions.
         sqlite_file(home).touch(mode=0o600)
-        _make_private(home)
+        make_private(sqlite_file(home))
     except OSError as error:
         raise NotReadyError(f"STILLWATCH_HOME, {home}, is unusable: {error.strerror}") from None
     pragmas = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
