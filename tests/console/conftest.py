@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.browser import ServedSite, chromium, new_page, sign_in
 from stillwatch.v1.types_pb2 import Scope
+from tests.support.browser import ServedSite, chromium, new_page, sign_in
 from tests.support.sites import screened
 from tools.clips import compose_clip
 

@@ -56,9 +56,7 @@ def test_a_held_or_doubled_key_decides_one_sighting(page, site, passes):
     assert decisions(site, first, second) == [DECISION_REJECTED, DECISION_UNSPECIFIED]
 
 
-def test_a_sighting_is_decided_as_one_but_not_an_alert_that_joined_it_unseen(
-    tab, site, passes
-):
+def test_a_sighting_is_decided_as_one_but_not_an_alert_that_joined_it_unseen(tab, site, passes):
     door, hall = passes("s05", "door"), passes("s05", "hall")
     page = sign_in(tab(), site)
     pane = under_review(page, "s05")

@@ -1,4 +1,5 @@
-// The live feed of alerts. `watch` fires "alert", "review", and "state" when `watch.state` changes.
+// The live feed of alerts. `watch` fires "alert" and "review", with the alert as their
+// `detail`, and "state" when `watch.state` changes.
 //
 // A browser opens six connections to a host, so six tabs with a feed each could load nothing else.
 // Of the tabs that share a key, the one that holds a lock reads the feed and tells the others.
@@ -36,7 +37,7 @@ function hear(news) {
     watch.state = news.state;
     watch.dispatchEvent(new Event("state"));
   }
-  if (news.event) watch.dispatchEvent(new Event(news.event));
+  if (news.event) watch.dispatchEvent(new CustomEvent(news.event, { detail: news.alert }));
 }
 
 async function follow(tell) {
@@ -52,7 +53,7 @@ async function follow(tell) {
       for await (const response of stream("AlertService/WatchAlerts", { cursor, with_reviews: true }, silence.signal, heard)) {
         failures = 0;
         const event = response.alert && (response.reviewed ? "review" : "alert");
-        tell({ state: "live", cursor: response.cursor, event });
+        tell({ state: "live", cursor: response.cursor, event, alert: response.alert });
       }
     } catch (error) {
       // The site was restored from a backup that is older than the cursor.

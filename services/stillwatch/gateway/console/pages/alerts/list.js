@@ -12,13 +12,14 @@ const PAGE_SIZE = 50;
 const MOST_PAGE_SIZE = 1000;
 
 export class SightingList {
-  element = h("div", { onpointerleave: () => this.#settle() });
+  element = h("div", { onpointerover: (event) => (this.#byTouch = event.pointerType === "touch"), onpointerleave: () => this.#settle() });
   news = h("div", { class: "news", role: "status" });
   #list = h("ul", { class: "sightings" });
   #sightings = new Map(); // By id: `{ alerts, row }`, with the alerts by their own ids.
   #waiting = new Set(); // Ids of sightings with a new alert, on their way to the top.
   #view;
   #selected;
+  #byTouch = false; // A finger leaves ":hover" behind.
   #revision = 0;
   #owner;
 
@@ -50,15 +51,15 @@ export class SightingList {
     const page_size = Math.min(known.filter(matches).length + PAGE_SIZE, MOST_PAGE_SIZE);
     const page = await call("AlertService/ListAlerts", { filter, page_token, page_size }, signal);
     if (view !== this.#view) return true;
-    // The answer may be older than a decision made meanwhile.
-    if (revision !== this.#revision) return this.refresh(signal, everything);
     if (page.next_page_token && Date.parse(page.alerts.at(-1).create_time) > oldest) return false;
 
-    const added = this.#add(page.alerts.filter(matches));
+    // The answer may be older than a decision that was taken while it was on its way.
+    const current = (alert) => !(this.#sightings.get(alert.sighting_id)?.alerts.get(alert.alert_id)?.revision > revision);
+    const added = this.#add(page.alerts.filter((alert) => matches(alert) && current(alert)));
     if (this.#handIsAway()) this.#settle();
     else this.#announce();
     if (added) this.#owner.arrived();
-    // What has left the answer was reviewed elsewhere, or erased.
+    // What has left the answer was erased, or reviewed while the feed was down.
     const listed = new Set(page.alerts.map((alert) => alert.alert_id));
     const left = known.filter((alert) => !listed.has(alert.alert_id) && (everything || (matches(alert) && alert.listed)));
     const recheck = (id) => inTurn(async () => this.replace(id, await alertsOf(id, signal)));
@@ -66,10 +67,12 @@ export class SightingList {
     return true;
   }
 
-  /** Alerts as a decision has left them. */
+  /** Alerts as a decision has left them. False if one belongs to no row. */
   take(alerts) {
     this.#revision++;
-    this.#add(alerts.filter((alert) => this.#sightings.has(alert.sighting_id)), false);
+    const own = alerts.filter((alert) => this.#sightings.has(alert.sighting_id));
+    this.#add(own.map((alert) => ({ ...alert, revision: this.#revision })), false);
+    return own.length === alerts.length;
   }
 
   /** All of a sighting's alerts, which are none once it is erased. */
@@ -114,7 +117,7 @@ export class SightingList {
   }
 
   #handIsAway() {
-    return !this.#list.children.length || !(matchMedia("(hover: hover)").matches && this.element.matches(":hover"));
+    return !this.#list.children.length || this.#byTouch || !this.element.matches(":hover");
   }
 
   /** `alerts` are newest first; `listed` says that they passed the filter. True if any is new. */

@@ -6,6 +6,7 @@
 import { button, fill, h } from "../../parts/dom.js";
 import { download } from "../../parts/download.js";
 import { paged, repeat } from "../../parts/loading.js";
+import { decisionOf } from "../../parts/matches.js";
 import { attempt, empty, heading, problem } from "../../parts/notices.js";
 import { showingNewAlerts } from "../../parts/unseen.js";
 import { call, stream } from "../../site/api.js";
@@ -96,7 +97,13 @@ export function alertsPage(query, signal) {
   }
   const refreshSoon = coalesced(refresh);
   watch.addEventListener("alert", () => expected++, { signal });
-  for (const type of ["alert", "review"]) watch.addEventListener(type, refreshSoon, { signal });
+  watch.addEventListener("alert", refreshSoon, { signal });
+  watch.addEventListener("review", ({ detail }) => {
+    const wanted = filters.read().decision;
+    if (list.take([detail])) return;
+    pane.hear(detail.sighting_id, [detail]);
+    if (wanted === decisionOf(detail)) refreshSoon();
+  }, { signal });
   watch.addEventListener("state", () => watch.state === "live" && refreshSoon(), { signal });
   repeat(CHECK_SECONDS, signal, check);
   check();
