@@ -149,13 +149,13 @@ def lfw(data: Path, models: Models, fitting: bool = False) -> Trials:
     return of_photos(Deep({}, models), _faces(load_detector("yunet", models), folders), 100)
 
 
-def orl(data: Path, models: Models, name: str) -> Trials:
+def orl(data: Path, models: Models, name: str, fitting: bool = False) -> Trials:
     """Half the people calibrate, and the other half are screened."""
     people = list(_faces(load_detector("yunet", models), (data / "orl").glob("s*")).items())
-    passers = [CalibrationFace(face, person) for person, own in people[::2] for face in own]
+    passers = [CalibrationFace(face, person) for person, own in people[fitting::2] for face in own]
     kind = recognizer_class(name)
     calibration = kind({}, models).calibrate(passers, lambda share: None)
-    return of_photos(kind({}, models, calibration), dict(people[1::2]), 2)
+    return of_photos(kind({}, models, calibration), dict(people[not fitting :: 2]), 2)
 
 
 def crowd(clip: Crowd, rate: float, fitting: bool = False) -> Trials:
@@ -188,12 +188,12 @@ def _studies(data: Path, models: Models, fitting: bool) -> Iterator[tuple[str, T
     clip = Crowd(data, models)
     for rate in (LOOSE_RATE, DEFAULT_FALSE_ALARM_RATE):
         yield f"crowd clip, deep, {rate:.1%}", crowd(clip, rate, fitting)
-    for name in () if fitting else ("esvm", "gabor", "eigenfaces"):
-        yield f"ORL, {name}", orl(data, models, name)
+    for name in ("esvm", "gabor", "eigenfaces"):
+        yield f"ORL, {name}", orl(data, models, name, fitting)
 
 
 def report(data: Path, models: Models, fitting: bool) -> None:
-    tried = product((3, 4, 5, 6), (1, 2, 3), (1, 2, 2.5, 3))
+    tried = product((2, 3, 4, 5), (1, 2, 3), (1, 2, 2.5, 3))
     rules = [replace(RULE, strict=s, margin=m, overwhelming=o) for s, m, o in tried]
     print("| data | repeats removed | true alerts lost | lost after a wrong rejection |")
     for name, trials in _studies(data, models, fitting):

@@ -30,7 +30,7 @@ class Likeness(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    strict: float = 4
+    strict: float = 3
     """What a face needs against the negative."""
     margin: float = 2
     """How much more than against the person. Two strangers on one camera are more alike than a
