@@ -1,4 +1,4 @@
-"""Negatives on whole sites. At a very loose rate, every recognizer takes s11 of ORL for s16."""
+"""Negatives on whole sites. At a very loose rate, `deep` takes s11 of ORL for s16."""
 
 import pytest
 
@@ -25,8 +25,8 @@ def running(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def walks(orl, tmp_path_factory):
-    """A clip of each of the two."""
-    clips = {person: tmp_path_factory.mktemp("walk") / "door.mp4" for person in ("s11", "s16")}
+    people = "s10", "s11", "s12", "s16"
+    clips = {person: tmp_path_factory.mktemp("walk") / "door.mp4" for person in people}
     for person, path in clips.items():
         compose_clip([orl[person][1:4]], path)
     return clips
@@ -101,19 +101,37 @@ def test_searches_that_meet_no_negative_ask_for_none(site, rejected, orl, monkey
     assert named(site, orl["s05"][2]) == ["s05"]
 
 
+@pytest.fixture
+def calibrated(site, orl):
+    add_passers_by(site, orl)
+    yield
+    site.erase_calibration()
+    rebuilt(site, "deep")
+
+
+@pytest.mark.system
+def test_a_negative_survives_a_change_of_recognizer(site, calibrated, rejected, walks):
+    rebuilt(site, "esvm")
+    assert (raised(site, walks["s11"]), raised(site, walks["s16"])) == ([], ["s16"])
+    site.remove_negative(rejected)
+    assert raised(site, walks["s11"]) == ["s16"]
+
+
 @pytest.mark.system
 @pytest.mark.parametrize("recognizer", ["esvm", "gabor", "eigenfaces"])
-def test_a_negative_survives_a_change_of_recognizer(
-    site, rejected, walks, orl, recognizer, request
-):
-    request.addfinalizer(lambda: (rebuilt(site, "deep"), site.erase_calibration()))
-    add_passers_by(site, orl)
+def test_the_published_methods_heed_negatives(site, calibrated, walks, orl, recognizer):
+    """These three take s10 for s12."""
+    site.remove_person("s16")
+    site.enroll("s12", orl["s12"][0])
     rebuilt(site, recognizer)
-    assert raised(site, walks["s11"]) == []
-    assert raised(site, walks["s16"]) == named(site, orl["s16"][1]) == ["s16"]
-    held = [photo for photo in orl["s11"] if site.identify(photo, LOOSE)[0].suppressed_person_ids]
-    site.remove_negative(rejected)
-    assert raised(site, walks["s11"]) == named(site, held[0]) == ["s16"]
+    (alert,), _ = screened(site, walks["s10"], LOOSE)
+    site.review_alerts([alert.alert_id], DECISION_REJECTED)
+    assert raised(site, walks["s10"]) == []
+    # They do not know a face again in every photo.
+    held = [photo for photo in orl["s10"] if site.identify(photo, LOOSE)[0].suppressed_person_ids]
+    assert raised(site, walks["s12"]) == named(site, orl["s12"][1]) == ["s12"]
+    site.remove_negative(alert.alert_id)
+    assert raised(site, walks["s10"]) == named(site, held[0]) == ["s12"]
 
 
 @pytest.mark.parametrize(("listed", "alike"), [("ID0012", "ID0026"), ("ID0026", "ID0012")])

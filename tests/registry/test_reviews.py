@@ -104,6 +104,14 @@ async def test_a_sighting_spans_cameras_but_never_more_than_the_window(registry)
     assert cameras == ["-90", "200", "0"]
 
 
+async def test_a_track_that_begins_after_a_rejection_is_not_folded_into_it(registry):
+    began = time.time() - 1
+    alert = await registry.visit("ada", began)
+    await registry.review(REJECTED, alert)
+    assert (await registry.visit("ada", began, began + 3)).alert_id == alert.alert_id
+    assert (await registry.visit("ada", time.time() + 1)).alert_id != alert.alert_id
+
+
 async def test_no_alert_is_committed_for_someone_whose_time_has_run_out(registry):
     await changed(registry, sql.update(people).where(people.c.name == "Ada").values(expires=1))
     assert await registry.visit("ada", 100) == Alert()

@@ -17,7 +17,7 @@ from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matc
 from stillwatch.registry.tables.people import people
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
-from stillwatch.v1.alerts_pb2 import Alert
+from stillwatch.v1.alerts_pb2 import DECISION_REJECTED, Alert
 
 
 class Visits(Store):
@@ -62,6 +62,8 @@ class Visits(Store):
                 alerts.c.last_seen >= visit.first_seen - self._gap_seconds,
                 # A visit that an outage held back may come after a later one.
                 alerts.c.first_seen <= visit.last_seen + self._gap_seconds,
+                # A new track that got past the negative may be the real person.
+                (alerts.c.decision != DECISION_REJECTED) | (alerts.c.reviewed >= visit.first_seen),
             )
         )
         if number is not None:
