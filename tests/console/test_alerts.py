@@ -24,7 +24,7 @@ def test_what_arrives_takes_neither_the_key_nor_the_row_under_the_pointer(page, 
     row.hover()
     place = row.bounding_box()
     second = passes("s06")
-    expect(page.get_by_role("button", name="Show 1 new sighting")).to_be_visible()
+    expect(page.get_by_text("1 new")).to_be_visible()
     assert row.bounding_box() == place
     page.mouse.move(0, 0)
     expect(page.locator(".sighting strong")).to_have_text(["s06", "s05"])

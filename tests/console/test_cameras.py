@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from stillwatch.v1.alerts_pb2 import DECISION_REJECTED
+from stillwatch.v1.cameras_pb2 import CAMERA_STATE_FAILING
 from tests.support.browser import click, sign_in, under_review
 from tests.support.nodes import wait_until
 from tests.support.rtsp import CameraServer, record
@@ -60,6 +61,7 @@ def test_a_camera_is_added_watched_changed_and_removed(tab, site, orl, stream):
     expect(pane.get_by_alt_text("Face captured by door").first).to_be_visible()
     wait_until(lambda: site.client.status().rates.unmatched_tracks_last_day, "a stranger", 120)
     server.process.stop()
+    wait_until(lambda: site.client.camera("door").status.state == CAMERA_STATE_FAILING, "failure")
     page.goto(site.address("cameras"))
     expect(card).to_contain_text("Failing")
     expect(card.get_by_alt_text("View from door")).to_have_count(0)
@@ -73,7 +75,7 @@ def test_a_camera_is_added_watched_changed_and_removed(tab, site, orl, stream):
 
     # Rejected alerts are counted among the strangers who passed, and not among the alerts.
     rejected = len(
-        site.client.review([each.alert_id for each in site.client.alerts()], DECISION_REJECTED)
+        site.client.review_alerts([each.alert_id for each in site.client.alerts()], DECISION_REJECTED)
     )
     strangers = site.client.status().rates.unmatched_tracks_last_day + rejected
     click(page, "Status")

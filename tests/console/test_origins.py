@@ -55,8 +55,8 @@ def test_it_cannot_act(pages, target):
     with other.expect_navigation() as posted:
         other.evaluate(
             """(action) => {
-              const form = Object.assign(document.createElement("form"), { action, method: "POST" });
-              form.enctype = "text/plain";
+              const form = document.createElement("form");
+              Object.assign(form, { action, method: "POST", enctype: "text/plain" });
               form.innerHTML = `<input name='{"person_id": "ada", "watchlist": "' value='"}'>`;
               document.body.appendChild(form).submit();
             }""",

@@ -27,7 +27,8 @@ PAGES = {
 # Controls that have no name, and the contrast of the faintest text (WCAG 2.2, 1.4.3).
 INSPECT = """() => {
   const shown = [...document.querySelectorAll("body *")].filter((it) => it.checkVisibility());
-  const named = (it) => it.ariaLabel || it.labels?.length || (it.matches("a, button") && it.innerText);
+  const named = (it) =>
+    it.ariaLabel || it.labels?.length || (it.matches("a,button") && it.innerText);
   const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((value) => value / 255)
     .map((value) => (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4))
     .reduce((sum, value, index) => sum + value * [0.2126, 0.7152, 0.0722][index], 0.05);

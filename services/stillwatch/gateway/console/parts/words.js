@@ -23,6 +23,9 @@ export function minutes(seconds) {
   return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 }
 
+/** Elements with commas between. */
+export const listed = (items) => items.flatMap((each) => [", ", each]).slice(1);
+
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** The API's messages are clauses. */

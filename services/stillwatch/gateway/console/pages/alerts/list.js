@@ -1,7 +1,7 @@
 // One page of alerts, as a row for each sighting. A review moves no row, and none comes, goes
 // or moves while the pointer is over them.
 
-import { button, fill, h } from "../../parts/dom.js";
+import { badge, fill, h } from "../../parts/dom.js";
 import { decisionOf, OPEN } from "../../parts/matches.js";
 import { counted } from "../../parts/words.js";
 import { call } from "../../site/api.js";
@@ -13,7 +13,7 @@ const MOST_PAGE_SIZE = 1000;
 
 export class SightingList {
   element = h("div", { onpointerover: (event) => (this.#byTouch = event.pointerType === "touch"), onpointerleave: () => this.#settle() });
-  news = h("div", { class: "news", role: "status" });
+  summary = h("div", { class: "summary line", role: "status" });
   #list = h("ul", { class: "sightings" });
   #sightings = new Map(); // By id: `{ alerts, row }`, with the alerts by their own ids.
   #waiting = new Set(); // Ids of sightings with a new alert, on their way to the top.
@@ -30,6 +30,7 @@ export class SightingList {
   /** Resolves to the next page's token. */
   async load(filter, page_token, signal, nothing) {
     this.#view = null;
+    fill(this.summary);
     const page = await call("AlertService/ListAlerts", { filter, page_token, page_size: PAGE_SIZE }, signal);
     const oldest = page.next_page_token ? Date.parse(page.alerts.at(-1).create_time) : 0;
     this.#view = { filter, page_token, oldest, nothing };
@@ -72,6 +73,7 @@ export class SightingList {
     this.#revision++;
     const own = alerts.filter((alert) => this.#sightings.has(alert.sighting_id));
     this.#add(own.map((alert) => ({ ...alert, revision: this.#revision })), false);
+    this.#announce();
     return own.length === alerts.length;
   }
 
@@ -108,8 +110,11 @@ export class SightingList {
   nextOpen(id) {
     const order = this.#order();
     const at = order.indexOf(id);
-    const waits = (each) => [...this.#sightings.get(each).alerts.values()].some((alert) => decisionOf(alert) === OPEN);
-    return [...order.slice(at + 1), ...this.#waiting, ...order.slice(0, Math.max(at, 0))].find((each) => each !== id && waits(each));
+    return [...order.slice(at + 1), ...this.#waiting, ...order.slice(0, Math.max(at, 0))].find((each) => each !== id && this.#isOpen(each));
+  }
+
+  #isOpen(id) {
+    return [...this.#sightings.get(id).alerts.values()].some((alert) => decisionOf(alert) === OPEN);
   }
 
   #order() {
@@ -150,8 +155,9 @@ export class SightingList {
   }
 
   #announce() {
-    const count = this.#waiting.size;
-    fill(this.news, count > 0 && button(`Show ${counted(count, "new sighting")}`, () => this.#settle(), { class: "primary" }));
+    const open = [...this.#sightings.keys()].filter((id) => this.#isOpen(id)).length;
+    const words = `${counted(this.#sightings.size, "sighting")}${this.#view?.oldest || this.#view?.page_token ? " on this page" : ""}, ${open || "none"} to review`;
+    fill(this.summary, this.#sightings.size > 0 && h("small", {}, words), this.#waiting.size > 0 && badge(`${this.#waiting.size} new`, "warning"));
   }
 
   #settle() {

@@ -37,7 +37,7 @@ export function alertsPage(query, signal) {
     return [list.element, next];
   }, ["Newer", "Older"]);
   const desk = h("div", { class: "desk" },
-    h("section", { class: "queue", "aria-label": "Sightings" }, list.news, pages),
+    h("section", { class: "queue", "aria-label": "Sightings" }, list.summary, pages),
     pane.element);
   const wide = () => matchMedia("(min-width: 56rem)").matches;
 

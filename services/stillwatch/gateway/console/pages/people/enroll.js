@@ -6,7 +6,7 @@ import { dropZone, pictureOf } from "../../parts/files.js";
 import { field, input, tickedWatchlists, values, watchlistIds, watchlistTicks } from "../../parts/forms.js";
 import { loaded } from "../../parts/loading.js";
 import { attempt, heading, notice } from "../../parts/notices.js";
-import { counted, number } from "../../parts/words.js";
+import { counted, listed, number } from "../../parts/words.js";
 import { session } from "../../site/session.js";
 import { entriesOf } from "./entries.js";
 import { Report } from "./report.js";
@@ -93,7 +93,7 @@ function describe(entries, strays, fixedId, refused) {
     ];
   }
   const ids = [...new Set(entries.map((entry) => entry.person_id))];
-  const some = ids.slice(0, IDS_SHOWN).flatMap((each) => [", ", h("bdi", {}, each)]).slice(1);
+  const some = listed(ids.slice(0, IDS_SHOWN).map((each) => h("bdi", {}, each)));
   const more = ids.length > IDS_SHOWN && ` and ${number(ids.length - IDS_SHOWN)} more`;
   return notice("", `${counted(entries.length, "file")} of ${counted(ids.length, "person", "people")}: `, some, more, ".", skipped);
 }

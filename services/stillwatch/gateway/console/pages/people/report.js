@@ -1,7 +1,7 @@
 // What became of each file of an enrollment. Those that need attention come first.
 
 import { badge, fill, h, section, table, tableRow } from "../../parts/dom.js";
-import { counted, number, personLink, sentence } from "../../parts/words.js";
+import { counted, listed, number, personLink, sentence } from "../../parts/words.js";
 
 const HEADINGS = ["File", "Result", "Details"];
 const MOST_PLAIN_ROWS = 200;
@@ -45,10 +45,9 @@ export class Report {
 }
 
 function details({ person, outcome, look_alikes }) {
-  const others = look_alikes.flatMap((match) => [", ", personLink(match)]).slice(1);
   return [
     personLink(person),
     outcome === "OUTCOME_UPDATED" && ` was enrolled before, and now has ${counted(person.face_count, "face")}.`,
-    others.length > 0 && h("p", { class: "caution" }, "Looks like ", others, ", already enrolled. Check that this is not one person twice."),
+    look_alikes.length > 0 && h("p", { class: "caution" }, "Looks like ", listed(look_alikes.map(personLink)), ", already enrolled. Check that this is not one person twice."),
   ];
 }

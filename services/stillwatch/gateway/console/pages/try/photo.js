@@ -4,7 +4,7 @@ import { badge, h } from "../../parts/dom.js";
 import { face } from "../../parts/face.js";
 import { photoBytes, pictureOf } from "../../parts/files.js";
 import { odds, strength } from "../../parts/matches.js";
-import { counted, personLink } from "../../parts/words.js";
+import { counted, listed, personLink } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { enrolledFace } from "../../site/pictures.js";
 
@@ -37,10 +37,14 @@ async function boxed(file, faces) {
   return h("div", { class: "boxed" }, image, boxes);
 }
 
-function finding({ verdict, match, close_matches }, index) {
+function finding({ verdict, match, close_matches, suppressed_person_ids }, index) {
   const mark = h("b", { class: match ? "mark matched" : "mark" }, index + 1);
-  if (!match) return h("li", {}, mark, badge(verdict === "VERDICT_TOO_POOR" ? "Too small, blurred or turned away to judge" : "No match"));
-  const others = close_matches.flatMap((each) => [", ", personLink(each)]).slice(1);
+  if (!match) {
+    const held = suppressed_person_ids.map((person_id) => personLink({ person_id }));
+    return h("li", {}, mark, h("div", {},
+      badge(verdict === "VERDICT_TOO_POOR" ? "Too small, blurred or turned away to judge" : "No match"),
+      held.length > 0 && h("p", { class: "caution" }, "Resembles ", listed(held), ", but is more like a face that was rejected as them.")));
+  }
   return h("li", {},
     mark,
     face(() => enrolledFace(match.person_id), "Enrolled still", { size: "medium" }),
@@ -48,5 +52,5 @@ function finding({ verdict, match, close_matches }, index) {
       h("p", {}, "Resembles ", personLink(match)),
       strength(match),
       h("small", {}, odds(match)),
-      others.length > 0 && h("p", { class: "caution" }, "Too close to tell apart from ", others, ".")));
+      close_matches.length > 0 && h("p", { class: "caution" }, "Too close to tell apart from ", listed(close_matches.map(personLink)), ".")));
 }
