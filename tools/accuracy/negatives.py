@@ -5,7 +5,7 @@ It prints the table of docs/reviews.md. With `fit`, it tries other constants, on
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import product
@@ -80,8 +80,12 @@ def run_trials(
     lists: Iterable[Mapping[str, Floats]],
     passages: Sequence[Passage],
     rate: float,
+    besieged: bool = False,
 ) -> Trials:
-    """Of each pair of a listed person and a passer-by, the first alert is rejected."""
+    """Of each pair of a listed person and a passer-by, the first alert is rejected.
+
+    A `besieged` person has a negative for every passage of anyone else, alert or not.
+    """
     trials, fitted = Trials(), cache(lambda face: fit_person(recognizer, [face]))
     met = partial(_met, recognizer)
     for listed in lists:
@@ -97,6 +101,9 @@ def run_trials(
             rejected = {passer: raised[0][0].face for passer, raised in by_passer.items()}
             for passer, (_, *later) in by_passer.items():
                 trials.repeats += [met(hits, {passer: fitted(rejected[passer])}) for hits in later]
+            if besieged:
+                others = (each.looks[0].face for each in passages if each.person != named)
+                rejected |= {str(number): face for number, face in enumerate(others)}
             if own and rejected:
                 negatives = {passer: fitted(face) for passer, face in rejected.items()}
                 trials.true += [met(hits, negatives) for hits in own]
@@ -158,7 +165,7 @@ def orl(data: Path, models: Models, name: str, fitting: bool = False) -> Trials:
     return of_photos(kind({}, models, calibration), dict(people[not fitting :: 2]), 2)
 
 
-def crowd(clip: Crowd, rate: float, fitting: bool = False) -> Trials:
+def crowd(clip: Crowd, rate: float, fitting: bool = False, besieged: bool = False) -> Trials:
     """Every second walker is listed in turn, with nine others. All pass, in seven versions."""
     passages = []
     for version in (ORIGINAL, *HARDER):
@@ -175,11 +182,11 @@ def crowd(clip: Crowd, rate: float, fitting: bool = False) -> Trials:
         {person: clip.deep.fit(clip.enrolled[person]) for person in (walker, *clip.lists[0][:9])}
         for walker in clip.labels.walkers[not fitting :: 2]
     )
-    return run_trials(clip.deep, lists, passages, rate)
+    return run_trials(clip.deep, lists, passages, rate, besieged)
 
 
 def _faces(detector: Detector, folders: Iterable[Path]) -> dict[str, list[Face]]:
-    find: Callable[[Path], Face] = partial(middle_face, detector)
+    find = partial(middle_face, detector)
     return {each.name: list(map(find, sorted(each.iterdir()))) for each in sorted(folders)}
 
 
@@ -188,6 +195,7 @@ def _studies(data: Path, models: Models, fitting: bool) -> Iterator[tuple[str, T
     clip = Crowd(data, models)
     for rate in (LOOSE_RATE, DEFAULT_FALSE_ALARM_RATE):
         yield f"crowd clip, deep, {rate:.1%}", crowd(clip, rate, fitting)
+        yield "the same, besieged", crowd(clip, rate, fitting, besieged=True)
     for name in ("esvm", "gabor", "eigenfaces"):
         yield f"ORL, {name}", orl(data, models, name, fitting)
 

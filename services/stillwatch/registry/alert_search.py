@@ -119,7 +119,7 @@ class Search:
     def _edge(self, db: Connection, count: int) -> float | None:
         """The time of a stream's alert that has so many after it, on any list."""
         query = sql.select(alerts.c.created).where(*self._terms(*_STREAM))
-        return db.scalar(query.order_by(alerts.c.created.desc()).offset(count).limit(1))
+        return db.scalars(query.order_by(alerts.c.created.desc()).offset(count).limit(1)).first()
 
     def _terms(self, *indexed: str) -> Terms:
         """All but the watchlists. Only the columns named can lead to an index."""

@@ -107,7 +107,7 @@ class Visits(Store):
         window = self._window_seconds
         moments = sql.case((alerts.c.seen > 0, alerts.c.seen), else_=alerts.c.created)
         first, last = sql.func.min(moments), sql.func.max(moments)
-        return db.scalar(
+        return db.scalars(
             sql.select(alerts.c.sighting_id)
             # A sighting that reaches into the last window began within the last two.
             .where(alerts.c.key == key, alerts.c.created >= moment - 2 * window)
@@ -115,4 +115,4 @@ class Visits(Store):
             .having(first > moment - window, last < moment + window)
             .order_by(first.desc())
             .limit(1)
-        )
+        ).first()
