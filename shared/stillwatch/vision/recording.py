@@ -5,6 +5,14 @@ from pathlib import Path
 from typing import Self
 
 import av
+from av.video.reformatter import (
+    ColorPrimaries,
+    ColorRange,
+    Colorspace,
+    ColorTrc,
+    Interpolation,
+    VideoReformatter,
+)
 
 from stillwatch.arrays import Image
 
@@ -20,6 +28,11 @@ class VideoWriter:
             "libx264", Fraction(rate).limit_denominator(1001), {"preset": "veryfast", "crf": "20"}
         )
         self._stream.pix_fmt, self._stream.codec_context.time_base = "yuv420p", CLOCK
+        # Untagged, a player would guess these from the picture's size.
+        codec = self._stream.codec_context
+        codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
+        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        self._converter = VideoReformatter()
         self._started = False
 
     def __enter__(self) -> Self:
@@ -34,6 +47,15 @@ class VideoWriter:
             # The format keeps color at half size, so both sides have to be even.
             self._stream.height, self._stream.width = (side + side % 2 for side in image.shape[:2])
             self._started = True
-        frame = av.VideoFrame.from_ndarray(image, "bgr24")
+        frame = self._converter.reformat(
+            av.VideoFrame.from_ndarray(image, "bgr24"),
+            self._stream.width,
+            self._stream.height,
+            self._stream.pix_fmt,
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            # FFmpeg's quick conversion rounds down, which turns gray to green.
+            interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
+        )
         frame.pts, frame.time_base = round(seconds / CLOCK), CLOCK
         self._container.mux(self._stream.encode(frame))
