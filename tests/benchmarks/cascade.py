@@ -25,9 +25,8 @@ PHOTOS = {"faces95": (17, 99), "orl": (5, 97), "london": (7, 99), "lfw": (47, 96
 
 
 def looks_in(detector, video):
-    scanner = Scanner(detector, Sampling())
-    updates = [update for frame in Video(video) for update in scanner.scan(frame)]
-    return [update.look for update in updates + scanner.finish() if update.look]
+    updates = Scanner(detector, Sampling()).scan_all(Video(video))
+    return [update.look for update in updates if update.look]
 
 
 def crowd_findings(detector, data):
