@@ -1,4 +1,4 @@
-"""Picking frames at a steady rate."""
+"""Numbering and timing frames, and picking them at a steady rate."""
 
 import math
 
@@ -8,9 +8,39 @@ class Pace:
         self._step = 1 / per_second
         self._next = -math.inf
 
+    def is_early(self, seconds: float) -> bool:
+        return seconds < self._next - 0.005
+
     def is_due(self, seconds: float) -> bool:
-        if seconds < self._next - 0.005:
+        """Whether to take this frame. If so, the wait for the next begins."""
+        if self.is_early(seconds):
             return False
         on_time = seconds < self._next + self._step
         self._next = (self._next if on_time else seconds) + self._step
         return True
+
+
+class Clock:
+    """Counts a file's frames in the order shown, and turns their stamps into a steady time."""
+
+    def __init__(self, rate: float, seconds_per_tick: float) -> None:
+        self._rate = rate
+        self._seconds_per_tick = seconds_per_tick
+        self.frames = 0
+        self.stamp: int | None = None
+        self.seconds = 0.0
+        """Of the last frame counted, since the first."""
+
+    def seconds_at(self, stamp: int | None) -> float:
+        """Of the next frame, if it has this stamp."""
+        if not self.frames:
+            return 0.0
+        # Clocks jump where recordings were joined, and raw streams have none.
+        ticks = 0 if stamp is None or self.stamp is None else stamp - self.stamp
+        return self.seconds + (max(ticks, 0) * self._seconds_per_tick or 1 / self._rate)
+
+    def count(self, stamp: int | None) -> float:
+        """Count a frame, and give its seconds."""
+        self.seconds, self.stamp = self.seconds_at(stamp), stamp
+        self.frames += 1
+        return self.seconds

@@ -17,6 +17,7 @@ from stillwatch.arrays import Image
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.limits import MOST_VIDEO_DAYS, MOST_VIDEO_FRAMES
 from stillwatch.vision.containers import check_frame_size, open_video
+from stillwatch.vision.decoding import Decoder, Packet
 from stillwatch.vision.live import Live
 from stillwatch.vision.pace import Pace
 from stillwatch.vision.view import View
@@ -28,6 +29,8 @@ MISSING_END_SECONDS = 1.0
 
 MOST_STRETCH = 3
 """Of pixels that are not square. A file that claims more is wrong."""
+
+DAMAGED_FRAMES = "some frames are damaged and were skipped"
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Video:
         self.live: Live | None = None
         self.damage = ""
         """Why some of the video could not be read, if that is so."""
+        self._packets_read, self._last_stamp, self._read_error = 0, 0, ""
         self._container, stream = open_video(source)
         self._stream, self._decoder = stream, stream.codec_context
         self._pixel_shape = stream.sample_aspect_ratio
@@ -82,7 +86,7 @@ class Video:
                 try:
                     image = self._as_shown(frame, converter)
                 except av.FFmpegError:
-                    self.damage = "some frames are damaged and were skipped"
+                    self.damage = DAMAGED_FRAMES
                     continue
                 yield Frame(index, seconds, image)
         if not self.frames_read:
@@ -115,51 +119,43 @@ class Video:
             self.damage = f"{live.dropped} frames were dropped to keep up with the stream"
 
     def _play(self) -> Generator[tuple[int, float, av.VideoFrame], None, None]:
-        seconds, previous, tick = 0.0, None, float(self._stream.time_base or 0)
-        # These store only when a frame is decoded, and FFmpeg guesses badly when it is shown.
-        unordered = self._container.format.name in ("avi", "asf")
+        decoder = Decoder(self._stream, self.rate, self._pace)
+        clock = decoder.clock
         try:
-            for frame in self._decode():
-                stamp = frame.dts if unordered else frame.pts
-                now = None if stamp is None else stamp * tick
-                if self.frames_read:
-                    # Clocks jump where recordings were joined, and raw streams have none.
-                    step = 0 if now is None or previous is None else now - previous
-                    seconds += step if step > 0 else 1 / self.rate
-                previous = now
-                self.frames_read += 1
-                if self.frames_read > MOST_VIDEO_FRAMES:
-                    raise _too_long()
-                if self._pace.is_due(seconds):
-                    yield self.frames_read - 1, seconds, frame
+            for frame in decoder.due_frames(self._packets()):
+                self.frames_read = clock.frames
+                yield clock.frames - 1, clock.seconds, frame
+            self.frames_read = clock.frames
+            if self._is_cut_short():
+                self.damage = f"the video is cut short at frame {clock.frames} of {self.length}"
+            elif self._read_error:
+                self.damage = f"reading stopped at frame {clock.frames}: {self._read_error}"
+            elif decoder.damaged:
+                self.damage = DAMAGED_FRAMES
         finally:
             self.close()
 
-    def _decode(self) -> Iterator[av.VideoFrame]:
-        packets, last_time = 0, 0
+    def _packets(self) -> Iterator[Packet]:
         try:
             for packet in self._container.demux(self._stream):
-                packets += 1
-                last_time = max(last_time, (packet.pts or packet.dts or 0) + (packet.duration or 0))
-                try:
-                    yield from packet.decode()
-                except av.FFmpegError:
-                    # Further on, such a size is most likely damage, and the rest is worth reading.
-                    if not self.frames_read:
-                        check_frame_size(self._decoder.width, self._decoder.height)
-                    self.damage = "some frames are damaged and were skipped"
+                self._packets_read += 1
+                end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+                self._last_stamp = max(self._last_stamp, end)
+                # The last one is empty.
+                if self._packets_read > MOST_VIDEO_FRAMES + 1:
+                    raise _too_long()
+                yield packet
         except av.FFmpegError as error:
-            self.damage = f"reading stopped at frame {self.frames_read}: {error.strerror}"
-        if self._is_cut_short(packets, float(last_time * (self._stream.time_base or 0))):
-            self.damage = f"the video is cut short at frame {self.frames_read} of {self.length}"
+            self._read_error = str(error.strerror)
 
-    def _is_cut_short(self, packets: int, end_seconds: float) -> bool:
+    def _is_cut_short(self) -> bool:
         stream = self._stream
+        end_seconds = float(self._last_stamp * (stream.time_base or 0))
         if self._container.format.name == "avi":
             # It counts the frames that a recorder left out, too.
             return end_seconds < stream.frames / self.rate - MISSING_END_SECONDS
         if stream.frames:
-            return packets < 0.98 * stream.frames
+            return self._packets_read < 0.98 * stream.frames
         # Matroska states no count. Its own duration may be the sound's, which can be longer.
         stated = re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", ""))
         if not stated:
