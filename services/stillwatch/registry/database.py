@@ -17,7 +17,7 @@ from stillwatch.errors import NotReadyError, UnavailableError
 from stillwatch.registry.engines import READERS, Engines, lack_of_room, open_engines
 from stillwatch.settings import Settings
 
-SCHEMA = "0006"
+SCHEMA = "0001"
 """The newest migration. Knowing it here spares every command the loading of Alembic."""
 
 T = TypeVar("T")

@@ -9,14 +9,47 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "audit",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("entry_id", sa.Text(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("action", sa.Integer(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.Column("details", sa.Text(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=False),
+        sa.Column("request_id", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_audit")),
+        sa.UniqueConstraint("entry_id", name=op.f("uq_audit_entry_id")),
+    )
+    op.create_index(op.f("ix_audit_action_number"), "audit", ["action", "number"], unique=False)
+    op.create_index(op.f("ix_audit_actor_number"), "audit", ["actor", "number"], unique=False)
+    op.create_index(
+        op.f("ix_audit_person_id_number"), "audit", ["person_id", "number"], unique=False
+    )
+    op.create_index(op.f("ix_audit_time"), "audit", ["time"], unique=False)
+    op.create_table(
+        "calibration_erasures",
+        sa.Column("camera", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("erased", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("camera", name=op.f("pk_calibration_erasures")),
+    )
+    op.create_table(
         "calibration_faces",
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("camera", sa.Text(), nullable=False),
         sa.Column("group", sa.Text(), nullable=False),
+        sa.Column("added", sa.Double(), nullable=False),
         sa.Column("face", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_calibration_faces")),
         sa.UniqueConstraint("digest", name=op.f("uq_calibration_faces_digest")),
+    )
+    op.create_index(
+        op.f("ix_calibration_faces_added"), "calibration_faces", ["added"], unique=False
     )
     op.create_index(
         op.f("ix_calibration_faces_camera"), "calibration_faces", ["camera"], unique=False
@@ -42,6 +75,12 @@ def upgrade() -> None:
         sa.UniqueConstraint("revision", name=op.f("uq_changes_revision")),
     )
     op.create_table(
+        "erasures",
+        sa.Column("key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("enrolled", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_erasures")),
+    )
+    op.create_table(
         "extractors",
         sa.Column("extractor", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("heard", sa.Double(), nullable=False),
@@ -65,6 +104,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number", name=op.f("pk_generations")),
     )
     op.create_table(
+        "keys",
+        sa.Column("key_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("role", sa.Integer(), nullable=False),
+        sa.Column("watchlists", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("revoked", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key_id", name=op.f("pk_keys")),
+        sa.UniqueConstraint("hash", name=op.f("uq_keys_hash")),
+    )
+    op.create_table(
         "passers_by",
         sa.Column("hour", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("tracks", sa.Integer(), nullable=False),
@@ -78,8 +129,44 @@ def upgrade() -> None:
         sa.Column("search_text", sa.Text(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
         sa.Column("updated", sa.Double(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_people")),
         sa.UniqueConstraint("person_id", name=op.f("uq_people_person_id")),
+    )
+    op.create_index(op.f("ix_people_expires"), "people", ["expires"], unique=False)
+    op.create_table(
+        "periods",
+        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("days", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_periods")),
+    )
+    op.create_table(
+        "receivers",
+        sa.Column("receiver_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("acknowledged", sa.Boolean(), nullable=False),
+        sa.Column("include_pictures", sa.Boolean(), nullable=False),
+        sa.Column("watchlists", sa.Text(), nullable=False),
+        sa.Column("event_types", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("busy_until", sa.Double(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("last_success", sa.Double(), nullable=False),
+        sa.Column("last_failure", sa.Double(), nullable=False),
+        sa.Column("last_error", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("receiver_id", name=op.f("pk_receivers")),
+    )
+    op.create_table(
+        "replicas",
+        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("service", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("shard", sa.Text(), nullable=False),
+        sa.Column("heard", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name", "service", name=op.f("pk_replicas")),
     )
     op.create_table(
         "shard_replicas",
@@ -125,17 +212,42 @@ def upgrade() -> None:
         sa.Column("seen", sa.Double(), nullable=False),
         sa.Column("first_seen", sa.Double(), nullable=False),
         sa.Column("last_seen", sa.Double(), nullable=False),
+        sa.Column("sighting_id", sa.Text(), nullable=False),
+        sa.Column("decision", sa.Integer(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("reviewer", sa.Text(), nullable=False),
+        sa.Column("reviewed", sa.Double(), nullable=False),
+        sa.Column("review_number", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["key"], ["people.key"], name=op.f("fk_alerts_key"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_alerts")),
         sa.UniqueConstraint("alert_id", name=op.f("uq_alerts_alert_id")),
     )
-    op.create_index(op.f("ix_alerts_camera_number"), "alerts", ["camera", "number"], unique=False)
+    op.create_index(
+        "ix_alerts_by_camera",
+        "alerts",
+        ["camera", "decision", "created", "number", "key"],
+        unique=False,
+    )
+    op.create_index(
+        "ix_alerts_by_decision",
+        "alerts",
+        ["decision", "created", "number", "key", "seen"],
+        unique=False,
+    )
+    op.create_index(
+        "ix_alerts_by_person",
+        "alerts",
+        ["key", "created", "number", "decision", "camera", "seen"],
+        unique=False,
+    )
     op.create_index(op.f("ix_alerts_created"), "alerts", ["created"], unique=False)
     op.create_index(
         op.f("ix_alerts_key_place_last_seen"), "alerts", ["key", "place", "last_seen"], unique=False
     )
+    op.create_index(op.f("ix_alerts_review_number"), "alerts", ["review_number"], unique=False)
+    op.create_index(op.f("ix_alerts_sighting_id"), "alerts", ["sighting_id"], unique=False)
     op.create_table(
         "calibration_arrays",
         sa.Column("generation", sa.Integer(), autoincrement=False, nullable=False),
@@ -183,9 +295,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("camera_id", "watchlist_id", name=op.f("pk_camera_watchlists")),
     )
     op.create_table(
+        "disclosures",
+        sa.Column("key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("receiver_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["key"], ["people.key"], name=op.f("fk_disclosures_key"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["receiver_id"],
+            ["receivers.receiver_id"],
+            name=op.f("fk_disclosures_receiver_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("key", "receiver_id", name=op.f("pk_disclosures")),
+    )
+    op.create_table(
         "faces",
         sa.Column("key", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("face", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
             ["key"], ["people.key"], name=op.f("fk_faces_key"), ondelete="CASCADE"
@@ -230,6 +358,7 @@ def upgrade() -> None:
         "alert_pictures",
         sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("picture", sa.LargeBinary(), nullable=False),
+        sa.Column("outline", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
             ["number"], ["alerts.number"], name=op.f("fk_alert_pictures_number"), ondelete="CASCADE"
         ),
@@ -250,3 +379,50 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number", "key", name=op.f("pk_close_matches")),
     )
     op.create_index(op.f("ix_close_matches_key"), "close_matches", ["key"], unique=False)
+    op.create_table(
+        "negatives",
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("suppressed", sa.Integer(), nullable=False),
+        sa.Column("last_suppressed", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["key"], ["people.key"], name=op.f("fk_negatives_key"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["number"], ["alerts.number"], name=op.f("fk_negatives_number"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_negatives")),
+    )
+    op.create_index(op.f("ix_negatives_key"), "negatives", ["key"], unique=False)
+    op.create_index(op.f("ix_negatives_revision"), "negatives", ["revision"], unique=False)
+    op.create_table(
+        "outbox",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("receiver_id", sa.Text(), nullable=False),
+        sa.Column("event_id", sa.Text(), nullable=False),
+        sa.Column("event_type", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("alert_id", sa.Text(), nullable=True),
+        sa.Column("review", sa.LargeBinary(), nullable=False),
+        sa.Column("erased_id", sa.Text(), nullable=False),
+        sa.Column("rejections", sa.Integer(), nullable=False),
+        sa.Column("aside_until", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["alert_id"], ["alerts.alert_id"], name=op.f("fk_outbox_alert_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["receiver_id"],
+            ["receivers.receiver_id"],
+            name=op.f("fk_outbox_receiver_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_outbox")),
+    )
+    op.create_index(op.f("ix_outbox_alert_id"), "outbox", ["alert_id"], unique=False)
+    op.create_index(
+        op.f("ix_outbox_receiver_id_aside_until_number"),
+        "outbox",
+        ["receiver_id", "aside_until", "number"],
+        unique=False,
+    )
