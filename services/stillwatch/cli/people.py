@@ -125,9 +125,9 @@ def remove(
         question = f"Erase {', '.join(person_ids)}, with their faces and alerts?"
         typer.confirm(question, abort=True, err=True)
     with connect(server, as_json) as (client, output):
-        for person_id in person_ids:
+        for number, person_id in enumerate(person_ids, 1):
             try:
-                client.remove_person(person_id)
+                client.remove_person(person_id, more_follow=number < len(person_ids))
             except (ForbiddenError, NotFoundError) as error:
                 output.failure(person_id, error)
             else:

@@ -100,11 +100,14 @@ def _applied(
 ) -> Iterator["Change"]:
     """Each change that took effect, whole or in part."""
     enrolling: defaultdict[bool, dict[str, Change]] = defaultdict(dict)
+    last_erased = next((each for each in reversed(changes) if each.action == "erase"), None)
     for change in changes:
         try:
             if change.action in ("leave", "erase"):
                 # The site decides, since they may have been put on another list meanwhile.
-                erased = client.remove_person(change.person_id, watchlist)
+                erased = client.remove_person(
+                    change.person_id, watchlist, more_follow=change is not last_erased
+                )
                 change.action = "erase" if erased else "leave"
             elif change.fields:
                 client.update_person(change.person_id, **change.fields)

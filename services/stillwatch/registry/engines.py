@@ -1,10 +1,11 @@
 """All that differs between SQLite and PostgreSQL."""
 
 import logging
+import secrets
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,10 @@ class Engines(ABC):
         """
         return True
 
+    def owes_rewrite(self, most_bytes: float) -> bool:
+        """Whether `owe_rewrite` came after the last rewrite, of a file no larger than that."""
+        return False
+
     def dispose(self) -> None:
         self.reads.dispose()
         self.writes.dispose()
@@ -96,6 +101,13 @@ class Sqlite(Engines):
         """
         rewritten = self._attempt(lambda db: _rewrite(db, rewrite_bytes))
         return self._attempt(_empty_journal) and rewritten
+
+    def owes_rewrite(self, most_bytes: float) -> bool:
+        # A file that cannot be read cannot be rewritten, and keeps its mark.
+        with suppress(sqlite3.Error), closing(self.writes.raw_connection()) as db:
+            size, mark = _size_and_mark(db.cursor())
+            return bool(mark and size <= most_bytes)
+        return False
 
     def _attempt(self, step: Callable[[Any], None]) -> bool:
         try:
@@ -169,6 +181,12 @@ class Postgresql(Engines):
         db.exec_driver_sql(f'ANALYZE "{table.name}"')
 
 
+def owe_rewrite(db: Connection) -> None:
+    """Mark a SQLite file's header, with the transaction, so that a kill does not forget it."""
+    if db.dialect.name == "sqlite":
+        db.exec_driver_sql(f"PRAGMA user_version={1 + secrets.randbelow(2**31 - 1)}")
+
+
 def lack_of_room(error: BaseException | None) -> str:
     """What to tell a user, if that is why a driver failed."""
     name = getattr(error, "sqlite_errorname", "")
@@ -179,10 +197,24 @@ def lack_of_room(error: BaseException | None) -> str:
     return ""
 
 
+def _size_and_mark(db: Any) -> Any:
+    pragmas = "pragma_page_count, pragma_page_size, pragma_user_version"
+    return db.execute(f"SELECT page_count * page_size, user_version FROM {pragmas}").fetchall()[0]
+
+
 def _rewrite(db: Any, most_bytes: float) -> None:
-    size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-    if db.execute(size).fetchall()[0][0] <= most_bytes:
+    size, mark = _size_and_mark(db)
+    if size <= most_bytes:
         db.execute("VACUUM")
+        _clear_mark(db, mark)
+
+
+def _clear_mark(db: Any, mark: int) -> None:
+    db.execute("BEGIN IMMEDIATE")
+    # Any other is that of an erasure since.
+    if mark and _size_and_mark(db)[1] == mark:
+        db.execute("PRAGMA user_version=0")
+    db.execute("COMMIT")
 
 
 # One checkpoint does not wait for another.

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from stillwatch.registry import audit, outbox, site
 from stillwatch.registry.calibration import drop_copies
+from stillwatch.registry.engines import owe_rewrite
 from stillwatch.registry.tables.people import faces, people
 from stillwatch.registry.tables.retention import erasures
 from stillwatch.v1.access_pb2 import ACTION_ERASED
@@ -27,6 +28,7 @@ def erase(db: Connection, keys: Sequence[int]) -> list[str]:
     db.execute(sql.delete(erasures).where(erasures.c.key.in_(keys)))
     db.execute(sql.insert(erasures), [{"key": row.key, "enrolled": row.created} for row in gone])
     site.record_changes(db, keys)
+    owe_rewrite(db)
     return [row.person_id for row in gone]
 
 

@@ -95,7 +95,7 @@ class People(Store):
 
     async def RemovePerson(self, request: api.RemovePersonRequest) -> api.RemovePersonResponse:
         response = await self._remove(request)
-        if response.erased:
+        if response.erased and not request.more_follow:
             await asyncio.to_thread(self.database.engines.scrub)
         return response
 

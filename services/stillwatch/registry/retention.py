@@ -15,22 +15,19 @@ from stillwatch.errors import UnavailableError
 from stillwatch.registry import audit, tables
 from stillwatch.registry.database import Database, Store
 from stillwatch.registry.erasure import expire
+from stillwatch.registry.scrubbing import DAY, HOUR, scrub_for_ever
 from stillwatch.registry.tables.people import people
 from stillwatch.registry.tables.retention import periods
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
 from stillwatch.v1.access_pb2 import ACTION_CHANGED, ACTION_ERASED
 
-HOUR, DAY = 3600, 86_400
 SWEEP_SECONDS = 5.0
-JOURNAL_SECONDS = 60.0
 OPENING_SECONDS = 3.0
 """A backlog that takes longer is left to the next sweep, so that a registry starts promptly."""
 
 PEOPLE_AT_ONCE = 10
 ROWS_AT_ONCE = 200
-DAILY_REWRITE_BYTES = 2**29
-"""Writes wait while the file is rewritten, for a few seconds at this size."""
 
 log = logging.getLogger(__name__)
 
@@ -71,17 +68,8 @@ class Retention(Store):
             log.warning("what has expired could not be erased: %s", error)
 
     async def sweep_for_ever(self) -> None:
-        engines = self.database.engines
-
-        async def rewrite_daily() -> None:
-            await asyncio.sleep(HOUR)
-            await repeat(lambda: asyncio.to_thread(engines.scrub, DAILY_REWRITE_BYTES), DAY)
-
         await asyncio.gather(
-            repeat(self._sweep, SWEEP_SECONDS),
-            # For what is overwritten, such as a replaced photo, and for a scrub that had to wait.
-            repeat(lambda: asyncio.to_thread(engines.scrub, 0), JOURNAL_SECONDS),
-            rewrite_daily(),
+            repeat(self._sweep, SWEEP_SECONDS), scrub_for_ever(self.database.engines)
         )
 
     async def _sweep(self, deadline: float = math.inf) -> None:

@@ -90,9 +90,16 @@ class PeopleCalls(Calls):
         )
         return ask(self._people.UpdatePerson, request).person
 
-    def remove_person(self, person_id: str, watchlist: str = "") -> bool:
-        """Erase a person, or take them off one list. Returns whether they were erased."""
-        request = people_pb2.RemovePersonRequest(person_id=person_id, watchlist=watchlist)
+    def remove_person(
+        self, person_id: str, watchlist: str = "", *, more_follow: bool = False
+    ) -> bool:
+        """Erase a person, or take them off one list. Returns whether they were erased.
+
+        With `more_follow` on all but the last of many, a SQLite file is rewritten only once.
+        """
+        request = people_pb2.RemovePersonRequest(
+            person_id=person_id, watchlist=watchlist, more_follow=more_follow
+        )
         return ask(self._people.RemovePerson, request).erased
 
     def export_person(self, person_id: str) -> Iterator[people_pb2.ExportPersonResponse]:

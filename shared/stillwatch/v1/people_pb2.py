@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/people.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\"\x8a\x02\n\x06Person\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x12\n\nface_count\x18\x04 \x01(\x05\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06reason\x18\x07 \x01(\t\x12/\n\x0b\x65xpire_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0c\x66ile_digests\x18\t \x03(\t\"7\n\tWatchlist\x12\x14\n\x0cwatchlist_id\x18\x01 \x01(\t\x12\x14\n\x0cperson_count\x18\x02 \x01(\x05\"?\n\x10GetPersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x18\n\x10include_pictures\x18\x02 \x01(\x08\"L\n\x11GetPersonResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\x12\x10\n\x08pictures\x18\x02 \x03(\x0c\"\x8f\x01\n\x11ListPeopleRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x11\n\twatchlist\x18\x03 \x01(\t\x12\x0e\n\x06search\x18\x04 \x01(\t\x12\x12\n\nperson_ids\x18\x05 \x03(\t\x12\x1c\n\x14include_file_digests\x18\x06 \x01(\x08\"T\n\x12ListPeopleResponse\x12%\n\x06people\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xc0\x01\n\x13UpdatePersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x13\n\x06reason\x18\x04 \x01(\tH\x01\x88\x01\x01\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rnever_expires\x18\x06 \x01(\x08\x42\x07\n\x05_nameB\t\n\x07_reason\"=\n\x14UpdatePersonResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\";\n\x13RemovePersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x11\n\twatchlist\x18\x02 \x01(\t\"&\n\x14RemovePersonResponse\x12\x0e\n\x06\x65rased\x18\x01 \x01(\x08\"(\n\x13\x45xportPersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\"5\n\x14\x45xportPersonResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\".\n\x16\x43reateWatchlistRequest\x12\x14\n\x0cwatchlist_id\x18\x01 \x01(\t\"F\n\x17\x43reateWatchlistResponse\x12+\n\twatchlist\x18\x01 \x01(\x0b\x32\x18.stillwatch.v1.Watchlist\"\x17\n\x15ListWatchlistsRequest\"F\n\x16ListWatchlistsResponse\x12,\n\nwatchlists\x18\x01 \x03(\x0b\x32\x18.stillwatch.v1.Watchlist\".\n\x16\x44\x65leteWatchlistRequest\x12\x14\n\x0cwatchlist_id\x18\x01 \x01(\t\"\x19\n\x17\x44\x65leteWatchlistResponse2\xbc\x06\n\rPeopleService\x12Z\n\tGetPerson\x12\x1f.stillwatch.v1.GetPersonRequest\x1a .stillwatch.v1.GetPersonResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12]\n\nListPeople\x12 .stillwatch.v1.ListPeopleRequest\x1a!.stillwatch.v1.ListPeopleResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12\x63\n\x0cUpdatePerson\x12\".stillwatch.v1.UpdatePersonRequest\x1a#.stillwatch.v1.UpdatePersonResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x07\x18\x01\x12\x63\n\x0cRemovePerson\x12\".stillwatch.v1.RemovePersonRequest\x1a#.stillwatch.v1.RemovePersonResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x06\x18\x01\x12\x65\n\x0c\x45xportPerson\x12\".stillwatch.v1.ExportPersonRequest\x1a#.stillwatch.v1.ExportPersonResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x05\x18\x01\x30\x01\x12j\n\x0f\x43reateWatchlist\x12%.stillwatch.v1.CreateWatchlistRequest\x1a&.stillwatch.v1.CreateWatchlistResponse\"\x08\x9a\xb8\x18\x04\x08\x02\x10\x07\x12g\n\x0eListWatchlists\x12$.stillwatch.v1.ListWatchlistsRequest\x1a%.stillwatch.v1.ListWatchlistsResponse\"\x08\x9a\xb8\x18\x04\x08\x01\x18\x01\x12j\n\x0f\x44\x65leteWatchlist\x12%.stillwatch.v1.DeleteWatchlistRequest\x1a&.stillwatch.v1.DeleteWatchlistResponse\"\x08\x9a\xb8\x18\x04\x08\x02\x10\x07\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/people.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\"\x8a\x02\n\x06Person\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x12\n\nface_count\x18\x04 \x01(\x05\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06reason\x18\x07 \x01(\t\x12/\n\x0b\x65xpire_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0c\x66ile_digests\x18\t \x03(\t\"7\n\tWatchlist\x12\x14\n\x0cwatchlist_id\x18\x01 \x01(\t\x12\x14\n\x0cperson_count\x18\x02 \x01(\x05\"?\n\x10GetPersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x18\n\x10include_pictures\x18\x02 \x01(\x08\"L\n\x11GetPersonResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\x12\x10\n\x08pictures\x18\x02 \x03(\x0c\"\x8f\x01\n\x11ListPeopleRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x11\n\twatchlist\x18\x03 \x01(\t\x12\x0e\n\x06search\x18\x04 \x01(\t\x12\x12\n\nperson_ids\x18\x05 \x03(\t\x12\x1c\n\x14include_file_digests\x18\x06 \x01(\x08\"T\n\x12ListPeopleResponse\x12%\n\x06people\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xc0\x01\n\x13UpdatePersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x13\n\x06reason\x18\x04 \x01(\tH\x01\x88\x01\x01\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rnever_expires\x18\x06 \x01(\x08\x42\x07\n\x05_nameB\t\n\x07_reason\"=\n\x14UpdatePersonResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\"P\n\x13RemovePersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x11\n\twatchlist\x18\x02 \x01(\t\x12\x13\n\x0bmore_follow\x18\x03 \x01(\x08\"&\n\x14RemovePersonResponse\x12\x0e\n\x06\x65rased\x18\x01 \x01(\x08\"(\n\x13\x45xportPersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\"5\n\x14\x45xportPersonResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\".\n\x16\x43reateWatchlistRequest\x12\x14\n\x0cwatchlist_id\x18\x01 \x01(\t\"F\n\x17\x43reateWatchlistResponse\x12+\n\twatchlist\x18\x01 \x01(\x0b\x32\x18.stillwatch.v1.Watchlist\"\x17\n\x15ListWatchlistsRequest\"F\n\x16ListWatchlistsResponse\x12,\n\nwatchlists\x18\x01 \x03(\x0b\x32\x18.stillwatch.v1.Watchlist\".\n\x16\x44\x65leteWatchlistRequest\x12\x14\n\x0cwatchlist_id\x18\x01 \x01(\t\"\x19\n\x17\x44\x65leteWatchlistResponse2\xbc\x06\n\rPeopleService\x12Z\n\tGetPerson\x12\x1f.stillwatch.v1.GetPersonRequest\x1a .stillwatch.v1.GetPersonResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12]\n\nListPeople\x12 .stillwatch.v1.ListPeopleRequest\x1a!.stillwatch.v1.ListPeopleResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12\x63\n\x0cUpdatePerson\x12\".stillwatch.v1.UpdatePersonRequest\x1a#.stillwatch.v1.UpdatePersonResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x07\x18\x01\x12\x63\n\x0cRemovePerson\x12\".stillwatch.v1.RemovePersonRequest\x1a#.stillwatch.v1.RemovePersonResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x06\x18\x01\x12\x65\n\x0c\x45xportPerson\x12\".stillwatch.v1.ExportPersonRequest\x1a#.stillwatch.v1.ExportPersonResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x05\x18\x01\x30\x01\x12j\n\x0f\x43reateWatchlist\x12%.stillwatch.v1.CreateWatchlistRequest\x1a&.stillwatch.v1.CreateWatchlistResponse\"\x08\x9a\xb8\x18\x04\x08\x02\x10\x07\x12g\n\x0eListWatchlists\x12$.stillwatch.v1.ListWatchlistsRequest\x1a%.stillwatch.v1.ListWatchlistsResponse\"\x08\x9a\xb8\x18\x04\x08\x01\x18\x01\x12j\n\x0f\x44\x65leteWatchlist\x12%.stillwatch.v1.DeleteWatchlistRequest\x1a&.stillwatch.v1.DeleteWatchlistResponse\"\x08\x9a\xb8\x18\x04\x08\x02\x10\x07\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -66,25 +66,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UPDATEPERSONRESPONSE']._serialized_start=1002
   _globals['_UPDATEPERSONRESPONSE']._serialized_end=1063
   _globals['_REMOVEPERSONREQUEST']._serialized_start=1065
-  _globals['_REMOVEPERSONREQUEST']._serialized_end=1124
-  _globals['_REMOVEPERSONRESPONSE']._serialized_start=1126
-  _globals['_REMOVEPERSONRESPONSE']._serialized_end=1164
-  _globals['_EXPORTPERSONREQUEST']._serialized_start=1166
-  _globals['_EXPORTPERSONREQUEST']._serialized_end=1206
-  _globals['_EXPORTPERSONRESPONSE']._serialized_start=1208
-  _globals['_EXPORTPERSONRESPONSE']._serialized_end=1261
-  _globals['_CREATEWATCHLISTREQUEST']._serialized_start=1263
-  _globals['_CREATEWATCHLISTREQUEST']._serialized_end=1309
-  _globals['_CREATEWATCHLISTRESPONSE']._serialized_start=1311
-  _globals['_CREATEWATCHLISTRESPONSE']._serialized_end=1381
-  _globals['_LISTWATCHLISTSREQUEST']._serialized_start=1383
-  _globals['_LISTWATCHLISTSREQUEST']._serialized_end=1406
-  _globals['_LISTWATCHLISTSRESPONSE']._serialized_start=1408
-  _globals['_LISTWATCHLISTSRESPONSE']._serialized_end=1478
-  _globals['_DELETEWATCHLISTREQUEST']._serialized_start=1480
-  _globals['_DELETEWATCHLISTREQUEST']._serialized_end=1526
-  _globals['_DELETEWATCHLISTRESPONSE']._serialized_start=1528
-  _globals['_DELETEWATCHLISTRESPONSE']._serialized_end=1553
-  _globals['_PEOPLESERVICE']._serialized_start=1556
-  _globals['_PEOPLESERVICE']._serialized_end=2384
+  _globals['_REMOVEPERSONREQUEST']._serialized_end=1145
+  _globals['_REMOVEPERSONRESPONSE']._serialized_start=1147
+  _globals['_REMOVEPERSONRESPONSE']._serialized_end=1185
+  _globals['_EXPORTPERSONREQUEST']._serialized_start=1187
+  _globals['_EXPORTPERSONREQUEST']._serialized_end=1227
+  _globals['_EXPORTPERSONRESPONSE']._serialized_start=1229
+  _globals['_EXPORTPERSONRESPONSE']._serialized_end=1282
+  _globals['_CREATEWATCHLISTREQUEST']._serialized_start=1284
+  _globals['_CREATEWATCHLISTREQUEST']._serialized_end=1330
+  _globals['_CREATEWATCHLISTRESPONSE']._serialized_start=1332
+  _globals['_CREATEWATCHLISTRESPONSE']._serialized_end=1402
+  _globals['_LISTWATCHLISTSREQUEST']._serialized_start=1404
+  _globals['_LISTWATCHLISTSREQUEST']._serialized_end=1427
+  _globals['_LISTWATCHLISTSRESPONSE']._serialized_start=1429
+  _globals['_LISTWATCHLISTSRESPONSE']._serialized_end=1499
+  _globals['_DELETEWATCHLISTREQUEST']._serialized_start=1501
+  _globals['_DELETEWATCHLISTREQUEST']._serialized_end=1547
+  _globals['_DELETEWATCHLISTRESPONSE']._serialized_start=1549
+  _globals['_DELETEWATCHLISTRESPONSE']._serialized_end=1574
+  _globals['_PEOPLESERVICE']._serialized_start=1577
+  _globals['_PEOPLESERVICE']._serialized_end=2405
 # @@protoc_insertion_point(module_scope)

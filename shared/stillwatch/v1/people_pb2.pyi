@@ -281,18 +281,24 @@ class RemovePersonRequest(_message.Message):
 
     PERSON_ID_FIELD_NUMBER: _builtins.int
     WATCHLIST_FIELD_NUMBER: _builtins.int
+    MORE_FOLLOW_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     watchlist: _builtins.str
     """Takes them off this list, and erases them only if it was their last."""
+    more_follow: _builtins.bool
+    """For all but the last of a run of removals. A SQLite file is then cleared of their traces once,
+    with the last or within seconds, in place of before each answer.
+    """
     def __init__(
         self,
         *,
         person_id: _builtins.str = ...,
         watchlist: _builtins.str = ...,
+        more_follow: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_id", b"person_id", "watchlist", b"watchlist"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["more_follow", b"more_follow", "person_id", b"person_id", "watchlist", b"watchlist"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,7 +5,6 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from starlette.datastructures import Headers
 from starlette.requests import Request
@@ -15,6 +14,7 @@ from starlette.types import Send
 from stillwatch.errors import StillwatchError
 from stillwatch.gateway.web.bodies import JSON, LINES, Body
 from stillwatch.gateway.web.failures import described, refusal
+from stillwatch.proto_json import fields_of
 
 QUIET_SECONDS = 15.0
 """Proxies commonly drop a connection on which nothing has passed for 30 or 60 seconds."""
@@ -24,12 +24,6 @@ MOST_HELD_BYTES = 16 * 2**20
 
 def _line(content: Any) -> bytes:
     return json.dumps(content, separators=(",", ":")).encode() + b"\n"
-
-
-def _content(response: Message) -> dict[str, Any]:
-    return MessageToDict(
-        response, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
 
 
 class Reply:
@@ -47,10 +41,10 @@ class Reply:
         self._sending = asyncio.Lock()
 
     async def whole(self, response: Message) -> None:
-        await self._answer(Response(_line(_content(response)), 200, self._headers, JSON))
+        await self._answer(Response(_line(fields_of(response)), 200, self._headers, JSON))
 
     async def add(self, response: Message) -> None:
-        self._held += _line(_content(response))
+        self._held += _line(fields_of(response))
         # Most clients read nothing until they have sent everything, and both sides would wait.
         if self._body.has_arrived or len(self._held) > MOST_HELD_BYTES:
             await self._flush()
