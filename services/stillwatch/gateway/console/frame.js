@@ -32,7 +32,10 @@ const PAGES = {
   audit: { draw: auditPage, title: "Audit log", role: "admin" },
 };
 const MISSING = { title: "Not found", draw: () => refusal("Not found", "There is no such page.") };
-const CLOSED = { title: "Not allowed", draw: () => refusal("Not allowed", "Your key's role cannot use this page.") };
+const CLOSED = {
+  title: "Not allowed",
+  draw: () => refusal("Not allowed", "Your key's role cannot use this page."),
+};
 const CONNECTION = { connecting: "Connecting", live: "Live", lost: "Offline" };
 
 export function showFrame() {
@@ -41,7 +44,14 @@ export function showFrame() {
   const onclick = (event) => event.currentTarget.hash === location.hash && turn();
   const tabs = Object.entries(PAGES)
     .filter(([, page]) => !page.under && may(page.role))
-    .map(([name, page]) => h("a", { href: link(name), "data-page": name, onclick }, page.title, name === "alerts" && unseenCount));
+    .map(([name, page]) =>
+      h(
+        "a",
+        { href: link(name), "data-page": name, onclick },
+        page.title,
+        name === "alerts" && unseenCount,
+      ),
+    );
   let leaving = new AbortController();
 
   function turn() {
@@ -52,7 +62,8 @@ export function showFrame() {
     const { name, query } = address();
     const named = Object.hasOwn(PAGES, name) ? PAGES[name] : MISSING;
     const page = may(named.role) ? named : CLOSED;
-    for (const tab of tabs) tab.ariaCurrent = tab.dataset.page === (page.under ?? name) ? "page" : null;
+    for (const tab of tabs)
+      tab.ariaCurrent = tab.dataset.page === (page.under ?? name) ? "page" : null;
     setTitle(page.title);
     showingNewAlerts(false);
     fill(main, page.draw(query, leaving.signal));
@@ -67,11 +78,14 @@ export function showFrame() {
   fill(
     document.body,
     button("Skip to the page", () => main.focus(), { class: "skip" }),
-    h("header", { class: "top" },
+    h(
+      "header",
+      { class: "top" },
       h("span", { class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "Stillwatch"),
       h("nav", { "aria-label": "Pages" }, tabs),
       state,
-      account()),
+      account(),
+    ),
     warning,
     main,
     toasts,
@@ -94,13 +108,33 @@ function connection() {
 
 function account() {
   const { name, role, watchlists } = session.caller;
-  const menu = h("div", { id: "account", popover: "auto", class: "menu stack" },
-    h("p", {},
+  const menu = h(
+    "div",
+    { id: "account", popover: "auto", class: "menu stack" },
+    h(
+      "p",
+      {},
       h("strong", {}, name),
-      h("small", {}, enumWords(role, "ROLE"), watchlists.length > 0 && `, limited to ${watchlists.join(", ")}`)),
+      h(
+        "small",
+        {},
+        enumWords(role, "ROLE"),
+        watchlists.length > 0 && `, limited to ${watchlists.join(", ")}`,
+      ),
+    ),
     preferences(),
-    session.key ? button("Sign out", () => signOut()) : h("small", {}, "This site has no keys yet, so anyone at this machine can use it."));
-  return [h("button", { class: "quiet account", popovertarget: "account", "aria-label": `Account: ${name}` }, h("span", {}, name)), menu];
+    session.key
+      ? button("Sign out", () => signOut())
+      : h("small", {}, "This site has no keys yet, so anyone at this machine can use it."),
+  );
+  return [
+    h(
+      "button",
+      { class: "quiet account", popovertarget: "account", "aria-label": `Account: ${name}` },
+      h("span", {}, name),
+    ),
+    menu,
+  ];
 }
 
 function refusal(title, why) {

@@ -14,7 +14,9 @@ export function chime() {
   if (audio.state === "suspended") audio.resume();
   const tone = new OscillatorNode(audio, { frequency: 784 });
   const volume = new GainNode(audio);
-  volume.gain.setValueAtTime(0.2, audio.currentTime).exponentialRampToValueAtTime(0.001, audio.currentTime + 0.8);
+  volume.gain
+    .setValueAtTime(0.2, audio.currentTime)
+    .exponentialRampToValueAtTime(0.001, audio.currentTime + 0.8);
   tone.connect(volume).connect(audio.destination);
   tone.start();
   tone.stop(audio.currentTime + 0.8);

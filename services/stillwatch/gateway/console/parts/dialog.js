@@ -10,14 +10,24 @@ export function ask({ title, body, action, danger = false, work }) {
     await work(form);
     dialog.close();
   });
-  const form = h("form", { class: "stack", onsubmit },
+  const form = h(
+    "form",
+    { class: "stack", onsubmit },
     h("h2", { id: "dialog-title" }, title),
     body,
     failure,
-    h("div", { class: "row end" },
+    h(
+      "div",
+      { class: "row end" },
       button("Cancel", () => dialog.close(), { autofocus: danger }),
-      h("button", { class: danger ? "danger solid" : "primary" }, action)));
-  const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() }, form);
+      h("button", { class: danger ? "danger solid" : "primary" }, action),
+    ),
+  );
+  const dialog = h(
+    "dialog",
+    { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
+    form,
+  );
   document.body.append(dialog);
   dialog.showModal();
   return form;

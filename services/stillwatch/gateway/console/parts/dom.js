@@ -29,7 +29,11 @@ export function badge(text, tone = "") {
 /** Pairs of a term and its value. A pair with no value is left out. */
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value || value === 0);
-  return h("dl", { class: "facts" }, given.map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)]));
+  return h(
+    "dl",
+    { class: "facts" },
+    given.map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)]),
+  );
 }
 
 export function section(title, ...children) {
@@ -38,11 +42,34 @@ export function section(title, ...children) {
 
 /** Each cell knows its heading, which a narrow screen shows beside it. */
 export function table(headings, rows) {
-  return h("table", {},
-    h("thead", {}, h("tr", {}, headings.map((each) => h("th", { scope: "col" }, each || h("span", { class: "spoken" }, "Actions"))))),
-    h("tbody", {}, rows.map((cells) => tableRow(headings, cells))));
+  return h(
+    "table",
+    {},
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        headings.map((each) =>
+          h("th", { scope: "col" }, each || h("span", { class: "spoken" }, "Actions")),
+        ),
+      ),
+    ),
+    h(
+      "tbody",
+      {},
+      rows.map((cells) => tableRow(headings, cells)),
+    ),
+  );
 }
 
 export function tableRow(headings, cells) {
-  return h("tr", {}, cells.map((cell, index) => h("td", { "data-heading": headings[index] }, cell !== "" && h("div", {}, cell))));
+  return h(
+    "tr",
+    {},
+    cells.map((cell, index) =>
+      h("td", { "data-heading": headings[index] }, cell !== "" && h("div", {}, cell)),
+    ),
+  );
 }

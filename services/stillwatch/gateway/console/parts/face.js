@@ -4,12 +4,15 @@ import { inTurn, jpeg } from "../site/pictures.js";
 import { fill, h } from "./dom.js";
 
 const loaders = new WeakMap();
-const nearing = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) {
-    if (isIntersecting || !target.isConnected) nearing.unobserve(target);
-    if (isIntersecting) loaders.get(target)();
-  }
-}, { rootMargin: "100px" });
+const nearing = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting || !target.isConnected) nearing.unobserve(target);
+      if (isIntersecting) loaders.get(target)();
+    }
+  },
+  { rootMargin: "100px" },
+);
 
 /** `source` resolves to a JPEG in base64. The frame fires "drawn" once the picture is in it. */
 export function face(source, alt, { urgent = false, size = "" } = {}) {

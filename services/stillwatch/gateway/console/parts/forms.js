@@ -3,6 +3,7 @@
 import { call } from "../site/api.js";
 import { keepQuery } from "./address.js";
 import { h } from "./dom.js";
+import { UNHURRIED_SECONDS } from "./loading.js";
 
 const MOST_CHARACTERS = 200;
 export const MOST_NOTE_CHARACTERS = 2000;
@@ -12,7 +13,12 @@ let hints = 0;
 export function field(label, control, hint = "") {
   const id = `hint-${++hints}`;
   if (hint) control.setAttribute("aria-describedby", id);
-  return h("div", { class: "field" }, h("label", {}, h("span", {}, label), control), hint && h("small", { id }, hint));
+  return h(
+    "div",
+    { class: "field" },
+    h("label", {}, h("span", {}, label), control),
+    hint && h("small", { id }, hint),
+  );
 }
 
 export function input(name, value = "", settings = {}) {
@@ -21,7 +27,11 @@ export function input(name, value = "", settings = {}) {
 
 /** `choices` are pairs of a value and its words. */
 export function select(name, choices, value = "") {
-  return h("select", { name, value }, choices.map(([each, words]) => h("option", { value: each }, words)));
+  return h(
+    "select",
+    { name, value },
+    choices.map(([each, words]) => h("option", { value: each }, words)),
+  );
 }
 
 export function checkbox(label, settings = {}) {
@@ -31,23 +41,43 @@ export function checkbox(label, settings = {}) {
 export const values = (form) => Object.fromEntries(new FormData(form));
 
 export async function watchlistIds(signal) {
-  return (await call("PeopleService/ListWatchlists", {}, signal)).watchlists.map((each) => each.watchlist_id);
+  return (await call("PeopleService/ListWatchlists", {}, signal)).watchlists.map(
+    (each) => each.watchlist_id,
+  );
 }
 
-/** A choice that is usable at once, and gains its options when `names` resolves. */
+/** A choice whose options, from `names()`, wait for the page's own content or for a hand. */
 export function lateSelect(name, anyWords, value, names) {
   const control = select(name, [["", anyWords], ...(value ? [[value, value]] : [])], value);
-  const add = (all) => control.append(...all.filter((each) => each !== value).map((each) => h("option", { value: each }, each)));
-  // The page's own call fails too, and says why.
-  names.then(add, () => {});
+  const add = (all) =>
+    control.append(
+      ...all.filter((each) => each !== value).map((each) => h("option", { value: each }, each)),
+    );
+  let asked = false;
+  function load() {
+    if (asked || !control.isConnected) return;
+    asked = true;
+    names().then(add, () => (asked = false));
+  }
+  control.onfocus = control.onpointerenter = load;
+  setTimeout(load, 1000 * UNHURRIED_SECONDS);
   return control;
 }
 
 export function watchlistTicks(all, chosen, hint = "") {
-  return h("fieldset", {},
+  return h(
+    "fieldset",
+    {},
     h("legend", {}, "Watchlists"),
-    h("div", { class: "row" }, all.map((value) => checkbox(value, { name: "watchlists", value, checked: chosen.includes(value) }))),
-    hint && h("small", {}, hint));
+    h(
+      "div",
+      { class: "row" },
+      all.map((value) =>
+        checkbox(value, { name: "watchlists", value, checked: chosen.includes(value) }),
+      ),
+    ),
+    hint && h("small", {}, hint),
+  );
 }
 
 export const tickedWatchlists = (form) => new FormData(form).getAll("watchlists");
@@ -59,18 +89,30 @@ export function filters(apply, ...fields) {
     event.preventDefault();
     clearTimeout(timer);
     const typed = event instanceof InputEvent;
-    timer = setTimeout(() => {
-      if (!form.isConnected) return;
-      keepQuery(values(form));
-      apply();
-    }, typed ? TYPING_MILLISECONDS : 0);
+    timer = setTimeout(
+      () => {
+        if (!form.isConnected) return;
+        keepQuery(values(form));
+        apply();
+      },
+      typed ? TYPING_MILLISECONDS : 0,
+    );
   }
-  const form = h("form", { class: "filters", role: "search", oninput: changed, onsubmit: changed }, fields);
+  const form = h(
+    "form",
+    { class: "filters", role: "search", oninput: changed, onsubmit: changed },
+    fields,
+  );
   return form;
 }
 
 export function periodFields(query) {
-  const moment = (name) => input(name, query[name], { type: "datetime-local", min: "1970-01-02T00:00", max: "9998-12-31T23:59" });
+  const moment = (name) =>
+    input(name, query[name], {
+      type: "datetime-local",
+      min: "1970-01-02T00:00",
+      max: "9998-12-31T23:59",
+    });
   return [field("From", moment("since")), field("Until", moment("until"))];
 }
 

@@ -3,6 +3,9 @@
 import { button, fill, h } from "./dom.js";
 import { problem } from "./notices.js";
 
+/** How long a call that nobody waits for stands back, so that it does not slow a new page. */
+export const UNHURRIED_SECONDS = 0.6;
+
 /** An element that shows what `draw` resolves to. Its `reload` abandons the load before it. */
 export function loaded(signal, draw) {
   const place = h("div", { class: "loaded stack", tabIndex: -1 });
@@ -11,7 +14,9 @@ export function loaded(signal, draw) {
     latest.abort();
     const own = (latest = new AbortController());
     place.ariaBusy = true;
-    const content = await draw(AbortSignal.any([signal, own.signal])).catch((error) => problem(error, place.reload));
+    const content = await draw(AbortSignal.any([signal, own.signal])).catch((error) =>
+      problem(error, place.reload),
+    );
     if (own !== latest) return;
     const focused = place.contains(document.activeElement);
     fill(place, content).ariaBusy = false;
@@ -33,10 +38,13 @@ export function paged(signal, draw, [back, forward] = ["Previous", "Next"]) {
   const place = loaded(signal, async (own) => {
     const [content, next] = await draw(tokens.at(-1), own);
     const here = tokens;
-    const pager = h("nav", { class: "pager", "aria-label": "More results" },
+    const pager = h(
+      "nav",
+      { class: "pager", "aria-label": "More results" },
       button(back, () => turn(here.slice(0, -1)), { disabled: here.length === 1 }),
       h("span", {}, `Page ${here.length}`),
-      button(forward, () => turn([...here, next]), { disabled: !next }));
+      button(forward, () => turn([...here, next]), { disabled: !next }),
+    );
     return [content, (next || here.length > 1) && pager];
   });
   place.restart = () => {

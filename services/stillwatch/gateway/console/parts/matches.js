@@ -9,7 +9,11 @@ const STRONG_RATE = 1e-4; // No smaller figure is shown: the thresholds are extr
 export const OPEN = "DECISION_UNSPECIFIED";
 export const CONFIRMED = "DECISION_CONFIRMED";
 export const REJECTED = "DECISION_REJECTED";
-const DECISIONS = { [OPEN]: ["To review", "warning"], [CONFIRMED]: ["Confirmed", "good"], [REJECTED]: ["Rejected", ""] };
+const DECISIONS = {
+  [OPEN]: ["To review", "warning"],
+  [CONFIRMED]: ["Confirmed", "good"],
+  [REJECTED]: ["Rejected", ""],
+};
 
 export const decisionOf = (alert) => alert.review?.decision ?? OPEN;
 export const decisionWords = (decision) => DECISIONS[decision][0];
@@ -18,9 +22,12 @@ export const decisionBadge = (decision) => badge(...DECISIONS[decision]);
 export function strength({ stranger_rate }) {
   const level = stranger_rate > WEAK_RATE ? 1 : stranger_rate > STRONG_RATE ? 2 : 3;
   const bars = [1, 2, 3].map((bar) => h("i", { class: bar <= level ? "lit" : "" }));
-  return h("span", { class: "strength" },
+  return h(
+    "span",
+    { class: "strength" },
     h("span", { class: "bars", "aria-hidden": true }, bars),
-    `${["Weak", "Moderate", "Strong"][level - 1]} likeness`);
+    `${["Weak", "Moderate", "Strong"][level - 1]} likeness`,
+  );
 }
 
 /** Rounded down to one figure, which errs toward the weaker claim. */

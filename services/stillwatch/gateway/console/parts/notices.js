@@ -12,7 +12,12 @@ export function heading(title, ...actions) {
 }
 
 export function empty(title, ...advice) {
-  return h("div", { class: "empty" }, h("p", {}, h("strong", {}, title)), advice.map((each) => each && h("p", {}, each)));
+  return h(
+    "div",
+    { class: "empty" },
+    h("p", {}, h("strong", {}, title)),
+    advice.map((each) => each && h("p", {}, each)),
+  );
 }
 
 export function notice(tone, ...words) {
@@ -23,7 +28,12 @@ export function notice(tone, ...words) {
 export function problem(error, retry = null, lead = "") {
   if (error.name === "AbortError") return null;
   if (!error.code) reportError(error);
-  return h("div", { class: "notice bad", role: "alert" }, h("div", {}, `${lead} ${sentence(error.message)}`.trim()), retry && button("Try again", retry));
+  return h(
+    "div",
+    { class: "notice bad", role: "alert" },
+    h("div", {}, `${lead} ${sentence(error.message)}`.trim()),
+    retry && button("Try again", retry),
+  );
 }
 
 export function toast(...words) {

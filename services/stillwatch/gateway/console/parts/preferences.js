@@ -9,12 +9,19 @@ export function applyTheme() {
 }
 
 export function preferences() {
-  const themes = [["", "As the system"], ["light", "Light"], ["dark", "Dark"]];
+  const themes = [
+    ["", "As the system"],
+    ["light", "Light"],
+    ["dark", "Dark"],
+  ];
   const theme = select("theme", themes, localStorage.getItem("theme") ?? "");
   theme.onchange = () => {
     localStorage.setItem("theme", theme.value);
     applyTheme();
   };
   const onchange = (event) => localStorage.setItem("sound", event.target.checked);
-  return [field("Theme", theme), checkbox("Chime at a new alert", { checked: wantsSound(), onchange })];
+  return [
+    field("Theme", theme),
+    checkbox("Chime at a new alert", { checked: wantsSound(), onchange }),
+  ];
 }

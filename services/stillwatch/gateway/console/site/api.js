@@ -57,7 +57,7 @@ async function checked(fetching) {
 async function* lines(responding, heard) {
   const reader = (await responding).body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let done = false; !done; ) {
+  for (let done = false; !done;) {
     const piece = await reader.read().catch(unreachable);
     heard?.();
     done = piece.done;
@@ -72,7 +72,8 @@ async function* lines(responding, heard) {
 }
 
 function failure(body) {
-  if (body.code === "UNAUTHENTICATED" && session.caller) signOut("You were signed out, because this site now needs another key.");
+  if (body.code === "UNAUTHENTICATED" && session.caller)
+    signOut("You were signed out, because this site now needs another key.");
   return new ApiError(body);
 }
 

@@ -12,12 +12,18 @@ let running = 0;
 export const jpeg = (base64) => `data:image/jpeg;base64,${base64}`;
 
 export function capturedFace(alert_id) {
-  return remembered(`alert ${alert_id}`, async () => (await call("AlertService/GetAlert", { alert_id })).picture);
+  return remembered(
+    `alert ${alert_id}`,
+    async () => (await call("AlertService/GetAlert", { alert_id })).picture,
+  );
 }
 
 export function enrolledFace(person_id) {
   const request = { person_id, include_pictures: true };
-  return remembered(`person ${person_id}`, async () => (await call("PeopleService/GetPerson", request)).pictures[0]);
+  return remembered(
+    `person ${person_id}`,
+    async () => (await call("PeopleService/GetPerson", request)).pictures[0],
+  );
 }
 
 /** Run `work` when a connection is free. `urgent` work goes ahead of all that waits. */
@@ -35,10 +41,12 @@ export function forgetPictures() {
 function advance() {
   while (running < AT_ONCE && waiting.length) {
     running++;
-    waiting.shift()().finally(() => {
-      running--;
-      advance();
-    });
+    waiting
+      .shift()()
+      .finally(() => {
+        running--;
+        advance();
+      });
   }
 }
 

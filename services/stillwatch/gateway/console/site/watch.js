@@ -50,7 +50,12 @@ async function follow(tell) {
     }
     heard();
     try {
-      for await (const response of stream("AlertService/WatchAlerts", { cursor, with_reviews: true }, silence.signal, heard)) {
+      for await (const response of stream(
+        "AlertService/WatchAlerts",
+        { cursor, with_reviews: true },
+        silence.signal,
+        heard,
+      )) {
         failures = 0;
         const event = response.alert && (response.reviewed ? "review" : "alert");
         tell({ state: "live", cursor: response.cursor, event, alert: response.alert });

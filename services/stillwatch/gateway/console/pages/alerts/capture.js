@@ -3,7 +3,15 @@
 
 import { fill, h } from "../../parts/dom.js";
 import { face } from "../../parts/face.js";
-import { decisionBadge, decisionOf, odds, OPEN, placeOf, strength, timeOf } from "../../parts/matches.js";
+import {
+  decisionBadge,
+  decisionOf,
+  odds,
+  OPEN,
+  placeOf,
+  strength,
+  timeOf,
+} from "../../parts/matches.js";
 import { time } from "../../parts/words.js";
 import { capturedFace } from "../../site/pictures.js";
 
@@ -15,41 +23,61 @@ export class Capture {
   #review = h("div", { class: "verdict" });
 
   constructor(alert, { ticked, signal, changed }) {
-    const picture = face(() => capturedFace(alert.alert_id), `Face captured by ${placeOf(alert)}`, { urgent: true });
-    this.tick = h("input", { type: "checkbox", checked: ticked, onchange: changed, "aria-label": `Include the alert from ${placeOf(alert)}` });
-    this.element = h("figure", { class: "capture" },
+    const picture = face(() => capturedFace(alert.alert_id), `Face captured by ${placeOf(alert)}`, {
+      urgent: true,
+    });
+    this.tick = h("input", {
+      type: "checkbox",
+      checked: ticked,
+      onchange: changed,
+      "aria-label": `Include the alert from ${placeOf(alert)}`,
+    });
+    this.element = h(
+      "figure",
+      { class: "capture" },
       h("label", {}, picture, this.tick),
-      h("figcaption", {},
+      h(
+        "figcaption",
+        {},
         this.#review,
         h("strong", {}, placeOf(alert)),
         h("small", {}, !alert.seen_time && "Screened ", time(timeOf(alert))),
         strength(alert),
-        h("small", {}, odds(alert))));
+        h("small", {}, odds(alert)),
+      ),
+    );
     this.show(alert);
 
     let timer;
-    const looking = new IntersectionObserver((entries) => {
-      clearTimeout(timer);
-      if (entries.at(-1).intersectionRatio < SHARE_IN_VIEW) return;
-      timer = setTimeout(() => {
-        this.seen = true;
-        looking.disconnect();
-        changed();
-      }, LOOK_MILLISECONDS);
-    }, { threshold: SHARE_IN_VIEW });
+    const looking = new IntersectionObserver(
+      (entries) => {
+        clearTimeout(timer);
+        if (entries.at(-1).intersectionRatio < SHARE_IN_VIEW) return;
+        timer = setTimeout(() => {
+          this.seen = true;
+          looking.disconnect();
+          changed();
+        }, LOOK_MILLISECONDS);
+      },
+      { threshold: SHARE_IN_VIEW },
+    );
     picture.addEventListener("drawn", () => looking.observe(picture), { signal });
     signal.addEventListener("abort", () => looking.disconnect());
   }
 
   show(alert) {
     // Somebody else's decision is not overwritten unless the guard ticks it again.
-    if (this.alert && decisionOf(this.alert) === OPEN && decisionOf(alert) !== OPEN) this.tick.checked = false;
+    if (this.alert && decisionOf(this.alert) === OPEN && decisionOf(alert) !== OPEN)
+      this.tick.checked = false;
     this.alert = alert;
     const { review } = alert;
-    fill(this.#review, decisionOf(alert) !== OPEN && [
-      decisionBadge(review.decision),
-      h("small", {}, "by ", h("bdi", {}, review.reviewer), ", ", time(review.time)),
-      review.note && h("q", {}, review.note),
-    ]);
+    fill(
+      this.#review,
+      decisionOf(alert) !== OPEN && [
+        decisionBadge(review.decision),
+        h("small", {}, "by ", h("bdi", {}, review.reviewer), ", ", time(review.time)),
+        review.note && h("q", {}, review.note),
+      ],
+    );
   }
 }

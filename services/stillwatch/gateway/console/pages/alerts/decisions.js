@@ -8,7 +8,11 @@ import { call } from "../../site/api.js";
 
 export class Decisions {
   #words = h("span", { role: "status" });
-  #button = button(["Undo", h("kbd", { "aria-hidden": true }, "U")], () => this.undo(), { class: "quiet", hidden: true, "aria-keyshortcuts": "U" });
+  #button = button(["Undo", h("kbd", { "aria-hidden": true }, "U")], () => this.undo(), {
+    class: "quiet",
+    hidden: true,
+    "aria-keyshortcuts": "U",
+  });
   element = h("div", { class: "last-decision" }, this.#words, this.#button);
   #made = [];
   #sending = Promise.resolve();
@@ -22,7 +26,10 @@ export class Decisions {
   /** Resolves to the alerts as they then are. */
   make(alerts, decision, note, name) {
     const making = this.#send(alerts, decision, note).then((decided) => {
-      this.#made.push({ before: alerts, words: [`${decisionWords(decision)} ${counted(alerts.length, "alert")} for `, name] });
+      this.#made.push({
+        before: alerts,
+        words: [`${decisionWords(decision)} ${counted(alerts.length, "alert")} for `, name],
+      });
       this.#show();
       return decided;
     });
@@ -35,7 +42,9 @@ export class Decisions {
     await this.#sending;
     const last = this.#made.at(-1);
     if (!last) return;
-    const earlier = Map.groupBy(last.before, (alert) => JSON.stringify([decisionOf(alert), alert.review?.note ?? ""]));
+    const earlier = Map.groupBy(last.before, (alert) =>
+      JSON.stringify([decisionOf(alert), alert.review?.note ?? ""]),
+    );
     try {
       for (const [review, alerts] of earlier) await this.#send(alerts, ...JSON.parse(review));
     } catch (error) {

@@ -12,7 +12,10 @@ const PAGE_SIZE = 50;
 const MOST_PAGE_SIZE = 1000;
 
 export class SightingList {
-  element = h("div", { onpointerover: (event) => (this.#byTouch = event.pointerType === "touch"), onpointerleave: () => this.#settle() });
+  element = h("div", {
+    onpointerover: (event) => (this.#byTouch = event.pointerType === "touch"),
+    onpointerleave: () => this.#settle(),
+  });
   summary = h("div", { class: "summary line", role: "status" });
   #list = h("ul", { class: "sightings" });
   #sightings = new Map(); // By id: `{ alerts, row }`, with the alerts by their own ids.
@@ -31,7 +34,11 @@ export class SightingList {
   async load(filter, page_token, signal, nothing) {
     this.#view = null;
     fill(this.summary);
-    const page = await call("AlertService/ListAlerts", { filter, page_token, page_size: PAGE_SIZE }, signal);
+    const page = await call(
+      "AlertService/ListAlerts",
+      { filter, page_token, page_size: PAGE_SIZE },
+      signal,
+    );
     const oldest = page.next_page_token ? Date.parse(page.alerts.at(-1).create_time) : 0;
     this.#view = { filter, page_token, oldest, nothing };
     this.#sightings.clear();
@@ -47,7 +54,9 @@ export class SightingList {
     const [view, revision] = [this.#view, this.#revision];
     if (!view) return false;
     const { filter, page_token, oldest } = view;
-    const matches = (alert) => Date.parse(alert.create_time) >= oldest && (!filter.decision || decisionOf(alert) === filter.decision);
+    const matches = (alert) =>
+      Date.parse(alert.create_time) >= oldest &&
+      (!filter.decision || decisionOf(alert) === filter.decision);
     const known = [...this.#sightings.values()].flatMap(({ alerts }) => [...alerts.values()]);
     const page_size = Math.min(known.filter(matches).length + PAGE_SIZE, MOST_PAGE_SIZE);
     const page = await call("AlertService/ListAlerts", { filter, page_token, page_size }, signal);
@@ -55,14 +64,17 @@ export class SightingList {
     if (page.next_page_token && Date.parse(page.alerts.at(-1).create_time) > oldest) return false;
 
     // The answer may be older than a decision that was taken while it was on its way.
-    const current = (alert) => !(this.#sightings.get(alert.sighting_id)?.alerts.get(alert.alert_id)?.revision > revision);
+    const current = (alert) =>
+      !(this.#sightings.get(alert.sighting_id)?.alerts.get(alert.alert_id)?.revision > revision);
     const added = this.#add(page.alerts.filter((alert) => matches(alert) && current(alert)));
     if (this.#handIsAway()) this.#settle();
     else this.#announce();
     if (added) this.#owner.arrived();
     // What has left the answer was erased, or reviewed while the feed was down.
     const listed = new Set(page.alerts.map((alert) => alert.alert_id));
-    const left = known.filter((alert) => !listed.has(alert.alert_id) && (everything || (matches(alert) && alert.listed)));
+    const left = known.filter(
+      (alert) => !listed.has(alert.alert_id) && (everything || (matches(alert) && alert.listed)),
+    );
     const recheck = (id) => inTurn(async () => this.replace(id, await alertsOf(id, signal)));
     await Promise.all([...new Set(left.map((alert) => alert.sighting_id))].map(recheck));
     return true;
@@ -72,7 +84,10 @@ export class SightingList {
   take(alerts) {
     this.#revision++;
     const own = alerts.filter((alert) => this.#sightings.has(alert.sighting_id));
-    this.#add(own.map((alert) => ({ ...alert, revision: this.#revision })), false);
+    this.#add(
+      own.map((alert) => ({ ...alert, revision: this.#revision })),
+      false,
+    );
     this.#announce();
     return own.length === alerts.length;
   }
@@ -82,14 +97,20 @@ export class SightingList {
     const sighting = this.#sightings.get(id);
     if (!sighting) return;
     const before = sighting.alerts;
-    sighting.alerts = new Map(alerts.map((alert) => [alert.alert_id, { ...alert, listed: before.get(alert.alert_id)?.listed }]));
+    sighting.alerts = new Map(
+      alerts.map((alert) => [
+        alert.alert_id,
+        { ...alert, listed: before.get(alert.alert_id)?.listed },
+      ]),
+    );
     this.#redraw(id);
     if (this.#handIsAway()) this.#settle();
   }
 
   select(id) {
     this.#selected = id;
-    for (const [each, { row }] of this.#sightings) row.firstChild.ariaCurrent = each === id ? "true" : null;
+    for (const [each, { row }] of this.#sightings)
+      row.firstChild.ariaCurrent = each === id ? "true" : null;
   }
 
   focus(id) {
@@ -110,7 +131,9 @@ export class SightingList {
   nextOpen(id) {
     const order = this.#order();
     const at = order.indexOf(id);
-    return [...order.slice(at + 1), ...this.#waiting, ...order.slice(0, Math.max(at, 0))].find((each) => each !== id && this.#isOpen(each));
+    return [...order.slice(at + 1), ...this.#waiting, ...order.slice(0, Math.max(at, 0))].find(
+      (each) => each !== id && this.#isOpen(each),
+    );
   }
 
   #isOpen(id) {
@@ -132,7 +155,10 @@ export class SightingList {
     for (const alert of alerts.toReversed()) {
       const id = alert.sighting_id;
       if (!this.#sightings.has(id)) {
-        this.#sightings.set(id, { alerts: new Map(), row: sightingRow(alert, () => this.#owner.choose(id)) });
+        this.#sightings.set(id, {
+          alerts: new Map(),
+          row: sightingRow(alert, () => this.#owner.choose(id)),
+        });
       }
       const own = this.#sightings.get(id).alerts;
       const before = own.get(alert.alert_id);
@@ -142,7 +168,8 @@ export class SightingList {
         this.#waiting.add(id);
         added = true;
       }
-      if (!before || JSON.stringify(before.review) !== JSON.stringify(alert.review)) touched.add(id);
+      if (!before || JSON.stringify(before.review) !== JSON.stringify(alert.review))
+        touched.add(id);
     }
     for (const id of touched) this.#redraw(id);
     return added;
@@ -157,7 +184,11 @@ export class SightingList {
   #announce() {
     const open = [...this.#sightings.keys()].filter((id) => this.#isOpen(id)).length;
     const words = `${counted(this.#sightings.size, "sighting")}${this.#view?.oldest || this.#view?.page_token ? " on this page" : ""}, ${open || "none"} to review`;
-    fill(this.summary, this.#sightings.size > 0 && h("small", {}, words), this.#waiting.size > 0 && badge(`${this.#waiting.size} new`, "warning"));
+    fill(
+      this.summary,
+      this.#sightings.size > 0 && h("small", {}, words),
+      this.#waiting.size > 0 && badge(`${this.#waiting.size} new`, "warning"),
+    );
   }
 
   #settle() {

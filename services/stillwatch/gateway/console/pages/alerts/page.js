@@ -5,7 +5,7 @@
 
 import { button, fill, h } from "../../parts/dom.js";
 import { download } from "../../parts/download.js";
-import { paged, repeat } from "../../parts/loading.js";
+import { paged, repeat, UNHURRIED_SECONDS } from "../../parts/loading.js";
 import { decisionOf } from "../../parts/matches.js";
 import { attempt, empty, heading, problem } from "../../parts/notices.js";
 import { showingNewAlerts } from "../../parts/unseen.js";
@@ -27,18 +27,39 @@ export function alertsPage(query, signal) {
     close();
     pages.restart();
   });
-  const decisions = new Decisions({ failure, changed: (alerts) => list.take(alerts), undone: (id) => open(id) });
-  const pane = new ReviewPane({ decisions, signal, loaded: (id, alerts) => list.replace(id, alerts), finished: advance, close: back });
-  const list = new SightingList({ choose: (id) => open(id, true), changed: (id, alerts) => pane.hear(id, alerts), arrived: offer });
-  const pages = paged(signal, async (token, own) => {
-    const next = await list.load(filters.read(), token, own, filters.nothingFound());
-    showingNewAlerts(!token && filters.passesNewAlerts());
-    offer();
-    return [list.element, next];
-  }, ["Newer", "Older"]);
-  const desk = h("div", { class: "desk" },
+  const decisions = new Decisions({
+    failure,
+    changed: (alerts) => list.take(alerts),
+    undone: (id) => open(id),
+  });
+  const pane = new ReviewPane({
+    decisions,
+    signal,
+    loaded: (id, alerts) => list.replace(id, alerts),
+    finished: advance,
+    close: back,
+  });
+  const list = new SightingList({
+    choose: (id) => open(id, true),
+    changed: (id, alerts) => pane.hear(id, alerts),
+    arrived: offer,
+  });
+  const pages = paged(
+    signal,
+    async (token, own) => {
+      const next = await list.load(filters.read(), token, own, filters.nothingFound());
+      showingNewAlerts(!token && filters.passesNewAlerts());
+      offer();
+      return [list.element, next];
+    },
+    ["Newer", "Older"],
+  );
+  const desk = h(
+    "div",
+    { class: "desk" },
     h("section", { class: "queue", "aria-label": "Sightings" }, list.summary, pages),
-    pane.element);
+    pane.element,
+  );
   const wide = () => matchMedia("(min-width: 56rem)").matches;
 
   function open(id, focus = false) {
@@ -49,7 +70,9 @@ export function alertsPage(query, signal) {
   }
   function close() {
     list.select(null);
-    pane.clear(empty("No sighting is open", "Choose one from the list. A new one opens here by itself."));
+    pane.clear(
+      empty("No sighting is open", "Choose one from the list. A new one opens here by itself."),
+    );
     desk.classList.remove("reviewing");
   }
   function back() {
@@ -98,31 +121,51 @@ export function alertsPage(query, signal) {
   const refreshSoon = coalesced(refresh);
   watch.addEventListener("alert", () => expected++, { signal });
   watch.addEventListener("alert", refreshSoon, { signal });
-  watch.addEventListener("review", ({ detail }) => {
-    const wanted = filters.read().decision;
-    if (list.take([detail])) return;
-    pane.hear(detail.sighting_id, [detail]);
-    if (wanted === decisionOf(detail)) refreshSoon();
-  }, { signal });
+  watch.addEventListener(
+    "review",
+    ({ detail }) => {
+      const wanted = filters.read().decision;
+      if (list.take([detail])) return;
+      pane.hear(detail.sighting_id, [detail]);
+      if (wanted === decisionOf(detail)) refreshSoon();
+    },
+    { signal },
+  );
   watch.addEventListener("state", () => watch.state === "live" && refreshSoon(), { signal });
   repeat(CHECK_SECONDS, signal, check);
-  check();
+  setTimeout(check, 1000 * UNHURRIED_SECONDS);
 
   listenForKeys(signal, {
     j: () => step(1),
     k: () => step(-1),
     s: () => pane.showLater(),
-    ...(may("operator") && { c: () => pane.confirm(), r: () => pane.reject(), n: () => pane.writeNote(), u: () => decisions.undo() }),
+    ...(may("operator") && {
+      c: () => pane.confirm(),
+      r: () => pane.reject(),
+      n: () => pane.writeNote(),
+      u: () => decisions.undo(),
+    }),
   });
   const exportCsv = attempt(failure, async () => {
     const pieces = [];
-    for await (const { csv } of stream("AlertService/ExportAlerts", { filter: filters.read() }, signal)) pieces.push(csv);
+    for await (const { csv } of stream(
+      "AlertService/ExportAlerts",
+      { filter: filters.read() },
+      signal,
+    ))
+      pieces.push(csv);
     download("alerts.csv", "text/csv", pieces);
   });
   close();
   if (query.open) queueMicrotask(() => open(query.open));
   return [
-    heading("Alerts", decisions.element, filters.toggle, keyHelp(), may("operator") && button("Export CSV", exportCsv)),
+    heading(
+      "Alerts",
+      decisions.element,
+      filters.toggle,
+      keyHelp(),
+      may("operator") && button("Export CSV", exportCsv),
+    ),
     filters.element,
     desk,
     h("div", { class: "floating" }, failure),

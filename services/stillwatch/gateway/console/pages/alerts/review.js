@@ -42,7 +42,11 @@ export class ReviewPane {
       const request = { person_id: alerts[0].person_id, include_pictures: true };
       this.#draw(await call("PeopleService/GetPerson", request, signal), alerts, signal);
     } catch (error) {
-      if (!signal.aborted) this.#fill(this.#back(), problem(error, () => this.open(id)));
+      if (!signal.aborted)
+        this.#fill(
+          this.#back(),
+          problem(error, () => this.open(id)),
+        );
     }
   }
 
@@ -61,7 +65,9 @@ export class ReviewPane {
   showLater() {
     const view = this.#view;
     if (!view?.later.size) return;
-    const added = [...view.later.values()].map((alert) => this.#capture(alert, decisionOf(alert) === OPEN));
+    const added = [...view.later.values()].map((alert) =>
+      this.#capture(alert, decisionOf(alert) === OPEN),
+    );
     view.later.clear();
     this.#update();
     this.element.focus({ preventScroll: true });
@@ -73,7 +79,10 @@ export class ReviewPane {
   writeNote = () => this.#view?.note.focus();
 
   #draw({ person, pictures }, alerts, signal) {
-    const leaveNote = (event) => ["Enter", "Escape"].includes(event.key) && !event.isComposing && this.element.focus({ preventScroll: true });
+    const leaveNote = (event) =>
+      ["Enter", "Escape"].includes(event.key) &&
+      !event.isComposing &&
+      this.element.focus({ preventScroll: true });
     const view = (this.#view = {
       signal,
       captures: new Map(),
@@ -83,41 +92,99 @@ export class ReviewPane {
       close: h("div", { class: "close-matches" }),
       coverage: h("div", { class: "coverage", role: "status" }),
       failure: h("div"),
-      note: input("note", "", { maxLength: MOST_NOTE_CHARACTERS, placeholder: "Note (optional)", "aria-label": "Note", onkeydown: leaveNote }),
-      buttons: [["Confirm", "C", this.confirm, "good"], ["Reject", "R", this.reject, "danger"]].map(([label, key, act, tone]) =>
-        button([label, h("kbd", { "aria-hidden": true }, key)], act, { class: tone, "aria-keyshortcuts": key })),
+      note: input("note", "", {
+        maxLength: MOST_NOTE_CHARACTERS,
+        placeholder: "Note (optional)",
+        "aria-label": "Note",
+        onkeydown: leaveNote,
+      }),
+      buttons: [
+        ["Confirm", "C", this.confirm, "good"],
+        ["Reject", "R", this.reject, "danger"],
+      ].map(([label, key, act, tone]) =>
+        button([label, h("kbd", { "aria-hidden": true }, key)], act, {
+          class: tone,
+          "aria-keyshortcuts": key,
+        }),
+      ),
     });
     const anyOpen = alerts.some((alert) => decisionOf(alert) === OPEN);
     for (const alert of alerts) this.#capture(alert, !anyOpen || decisionOf(alert) === OPEN);
     const still = face(async () => pictures[0], "Enrolled still", { urgent: true });
-    still.addEventListener("drawn", () => {
-      view.stillDrawn = true;
-      this.#update();
-    }, { signal });
+    still.addEventListener(
+      "drawn",
+      () => {
+        view.stillDrawn = true;
+        this.#update();
+      },
+      { signal },
+    );
     this.#fill(
-      h("header", {},
+      h(
+        "header",
+        {},
         this.#back(),
         h("h2", {}, "Is this ", personLink(person), "?"),
-        h("p", { class: "row" }, person.watchlists.map((each) => badge(each)), person.reason && h("small", {}, person.reason))),
-      h("div", { class: "evidence", tabIndex: 0, role: "group", "aria-label": "Faces to compare" },
+        h(
+          "p",
+          { class: "row" },
+          person.watchlists.map((each) => badge(each)),
+          person.reason && h("small", {}, person.reason),
+        ),
+      ),
+      h(
+        "div",
+        { class: "evidence", tabIndex: 0, role: "group", "aria-label": "Faces to compare" },
         view.close,
-        h("div", { class: "compare" },
-          h("figure", { class: "enrolled" }, still, h("figcaption", {}, h("strong", {}, "Enrolled still"), h("small", {}, h("bdi", {}, person.person_id)))),
-          view.faces)),
-      h("footer", {}, view.failure, view.coverage, may("operator") && h("div", { class: "decide" }, view.note, view.buttons)));
+        h(
+          "div",
+          { class: "compare" },
+          h(
+            "figure",
+            { class: "enrolled" },
+            still,
+            h(
+              "figcaption",
+              {},
+              h("strong", {}, "Enrolled still"),
+              h("small", {}, h("bdi", {}, person.person_id)),
+            ),
+          ),
+          view.faces,
+        ),
+      ),
+      h(
+        "footer",
+        {},
+        view.failure,
+        view.coverage,
+        may("operator") && h("div", { class: "decide" }, view.note, view.buttons),
+      ),
+    );
     this.#update();
   }
 
   #capture(alert, ticked) {
     const view = this.#view;
-    const capture = new Capture(alert, { ticked, signal: view.signal, changed: () => this.#update() });
+    const capture = new Capture(alert, {
+      ticked,
+      signal: view.signal,
+      changed: () => this.#update(),
+    });
     capture.tick.hidden = !may("operator");
     view.captures.set(alert.alert_id, capture);
     view.faces.append(capture.element);
     for (const match of alert.close_matches.filter((each) => !view.others.has(each.person_id))) {
       if (!view.others.size) view.close.append(h("strong", {}, "Too close to tell apart from"));
       view.others.add(match.person_id);
-      view.close.append(h("span", { class: "row" }, face(() => enrolledFace(match.person_id), "", { urgent: true, size: "small" }), personLink(match)));
+      view.close.append(
+        h(
+          "span",
+          { class: "row" },
+          face(() => enrolledFace(match.person_id), "", { urgent: true, size: "small" }),
+          personLink(match),
+        ),
+      );
     }
     return capture;
   }
@@ -140,7 +207,13 @@ export class ReviewPane {
     else if (may("operator") && covered && captures.size > 1) {
       words = `Your decision covers ${covered} of ${counted(captures.size, "alert")}. ${covered < ticked ? "The others have not been on screen." : "Untick a face to decide it apart."}`;
     }
-    const more = later.size > 0 && button([`Show ${counted(later.size, "newer alert")}`, h("kbd", { "aria-hidden": true }, "S")], () => this.showLater(), { class: "primary" });
+    const more =
+      later.size > 0 &&
+      button(
+        [`Show ${counted(later.size, "newer alert")}`, h("kbd", { "aria-hidden": true }, "S")],
+        () => this.showLater(),
+        { class: "primary" },
+      );
     fill(coverage, more || h("small", {}, words));
   }
 
@@ -151,11 +224,18 @@ export class ReviewPane {
     fill(view.failure);
     try {
       const alerts = covered.map((capture) => capture.alert);
-      const decided = await this.#owner.decisions.make(alerts, decision, view.note.value, nameOf(alerts[0]));
+      const decided = await this.#owner.decisions.make(
+        alerts,
+        decision,
+        view.note.value,
+        nameOf(alerts[0]),
+      );
       if (view !== this.#view) return;
       view.note.value = "";
       this.hear(this.id, decided);
-      const waiting = [...view.captures.values()].filter((capture) => decisionOf(capture.alert) === OPEN);
+      const waiting = [...view.captures.values()].filter(
+        (capture) => decisionOf(capture.alert) === OPEN,
+      );
       if (!waiting.length && !view.later.size) return this.#owner.finished();
       for (const capture of covered) capture.tick.checked = false;
       this.#update();
@@ -171,7 +251,10 @@ export class ReviewPane {
   }
 
   #gone() {
-    this.clear(this.#back(), empty("This sighting is gone", "It has expired, or the person has been erased."));
+    this.clear(
+      this.#back(),
+      empty("This sighting is gone", "It has expired, or the person has been erased."),
+    );
   }
 
   #fill(...content) {

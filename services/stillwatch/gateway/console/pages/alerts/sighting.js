@@ -9,29 +9,60 @@ import { capturedFace, enrolledFace } from "../../site/pictures.js";
 
 /** Oldest first. */
 export async function alertsOf(sighting_id, signal) {
-  const { alerts } = await call("AlertService/ListAlerts", { filter: { sighting_id }, page_size: 1000 }, signal);
+  const { alerts } = await call(
+    "AlertService/ListAlerts",
+    { filter: { sighting_id }, page_size: 1000 },
+    signal,
+  );
   return alerts.reverse();
 }
 
 /** A list item, whose `show` takes the sighting's alerts as they change. */
 export function sightingRow(first, choose) {
   const words = h("span", { class: "words" });
-  const faces = h("span", { class: "pair" }, thumbnail(() => enrolledFace(first.person_id)), thumbnail(() => capturedFace(first.alert_id)));
-  const row = h("li", { "data-sighting": first.sighting_id }, button([faces, words], choose, { class: "sighting" }));
+  const faces = h(
+    "span",
+    { class: "pair" },
+    thumbnail(() => enrolledFace(first.person_id)),
+    thumbnail(() => capturedFace(first.alert_id)),
+  );
+  const row = h(
+    "li",
+    { "data-sighting": first.sighting_id },
+    button([faces, words], choose, { class: "sighting" }),
+  );
   row.show = (alerts) => {
     if (!alerts.length) {
       fill(faces);
       return fill(words, h("small", {}, "Erased"));
     }
-    const newest = alerts.reduce((one, other) => (Date.parse(timeOf(other)) > Date.parse(timeOf(one)) ? other : one));
+    const newest = alerts.reduce((one, other) =>
+      Date.parse(timeOf(other)) > Date.parse(timeOf(one)) ? other : one,
+    );
     const decisions = new Set(alerts.map(decisionOf));
-    const state = decisions.has(OPEN) ? decisionBadge(OPEN) : decisions.size > 1 ? badge("Mixed") : decisionBadge(decisionOf(newest));
+    const state = decisions.has(OPEN)
+      ? decisionBadge(OPEN)
+      : decisions.size > 1
+        ? badge("Mixed")
+        : decisionBadge(decisionOf(newest));
     const best = { stranger_rate: Math.min(...alerts.map((alert) => alert.stranger_rate)) };
     const close = alerts.some((alert) => alert.close_matches.length);
-    return fill(words,
+    return fill(
+      words,
       h("span", { class: "line" }, h("strong", {}, nameOf(newest)), state),
-      h("small", { class: "line" }, h("span", {}, [...new Set(alerts.map(placeOf))].join(", ")), alerts.length > 1 && h("span", {}, counted(alerts.length, "alert"))),
-      h("small", { class: "line" }, briefTime(timeOf(newest)), close ? h("span", { class: "caution" }, "Close matches") : strength(best)));
+      h(
+        "small",
+        { class: "line" },
+        h("span", {}, [...new Set(alerts.map(placeOf))].join(", ")),
+        alerts.length > 1 && h("span", {}, counted(alerts.length, "alert")),
+      ),
+      h(
+        "small",
+        { class: "line" },
+        briefTime(timeOf(newest)),
+        close ? h("span", { class: "caution" }, "Close matches") : strength(best),
+      ),
+    );
   };
   return row;
 }

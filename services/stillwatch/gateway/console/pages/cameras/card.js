@@ -19,7 +19,8 @@ const STATES = {
   CAMERA_STATE_SETTINGS_ONLY: ["No stream", ""],
 };
 
-export const needsAttention = ({ status }) => Boolean(status.problem) || ![WATCHING, "CAMERA_STATE_SETTINGS_ONLY"].includes(status.state);
+export const needsAttention = ({ status }) =>
+  Boolean(status.problem) || ![WATCHING, "CAMERA_STATE_SETTINGS_ONLY"].includes(status.state);
 
 /** The card's `show` takes the camera as it now is, or nothing once it has been removed. */
 export function cameraCard(first, { failure, changed, signal }) {
@@ -28,16 +29,24 @@ export function cameraCard(first, { failure, changed, signal }) {
   let [inView, asked] = [false, false];
   const [state, health, caption] = [h("span"), h("div", { class: "stack" }), h("small")];
   const screen = h("div", { class: "screen" });
-  const refresh = button("New picture", takePicture, { "aria-label": `New picture from ${camera_id}` });
+  const refresh = button("New picture", takePicture, {
+    "aria-label": `New picture from ${camera_id}`,
+  });
 
   // Each picture is in the audit log and costs a search, so one is taken only for somebody to see.
   async function takePicture() {
     asked = true;
     if (!screen.querySelector("img")) fill(screen, "Taking a picture…");
     try {
-      const taken = await inTurn(() => call("CameraService/GetCameraPicture", { camera_id }, signal));
+      const taken = await inTurn(() =>
+        call("CameraService/GetCameraPicture", { camera_id }, signal),
+      );
       fill(screen, h("img", { src: jpeg(taken.picture), alt: `View from ${camera_id}` }));
-      fill(caption, `Taken at ${clock(new Date())}. `, taken.problem ? `All faces are blurred: ${taken.problem}.` : "Unlisted faces are blurred.");
+      fill(
+        caption,
+        `Taken at ${clock(new Date())}. `,
+        taken.problem ? `All faces are blurred: ${taken.problem}.` : "Unlisted faces are blurred.",
+      );
     } catch (error) {
       fill(screen, sentence(error.message));
       fill(caption);
@@ -57,15 +66,40 @@ export function cameraCard(first, { failure, changed, signal }) {
       },
     });
   }
-  const controls = h("div", { class: "row" }, refresh, may("admin") && [
-    button("Change", attempt(failure, () => editCamera(camera, changed)), { "aria-label": `Change ${camera_id}` }),
-    button("Remove", remove, { class: "danger", "aria-label": `Remove ${camera_id}` }),
-  ]);
-  const card = h("article", { class: "card stack camera", "aria-label": camera_id },
-    h("div", { class: "line" }, h("h2", {}, h("a", { href: link("alerts", { camera: camera_id, show: "all" }), title: "Its alerts" }, camera_id)), state),
+  const controls = h(
+    "div",
+    { class: "row" },
+    refresh,
+    may("admin") && [
+      button(
+        "Change",
+        attempt(failure, () => editCamera(camera, changed)),
+        { "aria-label": `Change ${camera_id}` },
+      ),
+      button("Remove", remove, { class: "danger", "aria-label": `Remove ${camera_id}` }),
+    ],
+  );
+  const card = h(
+    "article",
+    { class: "card stack camera", "aria-label": camera_id },
+    h(
+      "div",
+      { class: "line" },
+      h(
+        "h2",
+        {},
+        h(
+          "a",
+          { href: link("alerts", { camera: camera_id, show: "all" }), title: "Its alerts" },
+          camera_id,
+        ),
+      ),
+      state,
+    ),
     h("figure", {}, screen, caption),
     health,
-    controls);
+    controls,
+  );
 
   card.show = (current) => {
     camera = current;
@@ -100,9 +134,16 @@ function describe({ source, watchlists, false_alarm_rate, status }) {
       ["Source", source],
       ["Searches", watchlists.join(", ") || "Everyone"],
       ["False alarms", false_alarm_rate > 0 && `At most ${percent(false_alarm_rate)}`],
-      ["Stream", watching && `${status.width} × ${status.height}, ${status.idle ? "nothing moving" : `${number(status.frame_rate)} frames a second`}`],
+      [
+        "Stream",
+        watching &&
+          `${status.width} × ${status.height}, ${status.idle ? "nothing moving" : `${number(status.frame_rate)} frames a second`}`,
+      ],
       ["Delay", watching && `${number(status.lag_seconds)} s`],
-      ["Usable faces", status.usable_share !== undefined && `${percent(status.usable_share)} of recent passers-by`],
+      [
+        "Usable faces",
+        status.usable_share !== undefined && `${percent(status.usable_share)} of recent passers-by`,
+      ],
       ["Last frame", !watching && time(status.last_frame_time)],
       ["Last face", time(status.last_face_time)],
       ["Reconnects", status.reconnects > 0 && number(status.reconnects)],

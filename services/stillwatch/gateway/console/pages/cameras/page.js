@@ -19,19 +19,57 @@ export function camerasPage(query, signal) {
 
   async function read(own) {
     const { cameras } = await call("CameraService/ListCameras", {}, own);
-    fill(summary, cameras.length > 0 && `${counted(cameras.length, "camera")}, ${cameras.filter(needsAttention).length || "none"} in need of attention`);
+    fill(
+      summary,
+      cameras.length > 0 &&
+        `${counted(cameras.length, "camera")}, ${cameras.filter(needsAttention).length || "none"} in need of attention`,
+    );
     return cameras;
   }
-  const form = filters(() => pages.restart(),
+  const form = filters(
+    () => pages.restart(),
     field("Camera id", input("search", query.search, { type: "search" })),
-    field("Show", select("show", [["", "All"], ["unwell", "In need of attention"]], query.show)));
+    field(
+      "Show",
+      select(
+        "show",
+        [
+          ["", "All"],
+          ["unwell", "In need of attention"],
+        ],
+        query.show,
+      ),
+    ),
+  );
   const pages = paged(signal, async (token, own) => {
     const [all, { search, show }, start] = [await read(own), values(form), Number(token)];
-    const found = all.filter((each) => each.camera_id.toLowerCase().includes(search.trim().toLowerCase()) && (!show || needsAttention(each)));
-    cards = new Map(found.slice(start, start + PAGE_SIZE).map((each) => [each.camera_id, cameraCard(each, { failure, changed: pages.restart, signal: own })]));
-    if (!all.length) return [empty("No cameras yet", may("admin") ? "Add one by its stream's address, and it is screened from then on." : "An admin can add one.")];
+    const found = all.filter(
+      (each) =>
+        each.camera_id.toLowerCase().includes(search.trim().toLowerCase()) &&
+        (!show || needsAttention(each)),
+    );
+    cards = new Map(
+      found
+        .slice(start, start + PAGE_SIZE)
+        .map((each) => [
+          each.camera_id,
+          cameraCard(each, { failure, changed: pages.restart, signal: own }),
+        ]),
+    );
+    if (!all.length)
+      return [
+        empty(
+          "No cameras yet",
+          may("admin")
+            ? "Add one by its stream's address, and it is screened from then on."
+            : "An admin can add one.",
+        ),
+      ];
     if (!found.length) return [empty("No cameras match these filters")];
-    return [h("div", { class: "cameras" }, [...cards.values()]), found.length > start + PAGE_SIZE && String(start + PAGE_SIZE)];
+    return [
+      h("div", { class: "cameras" }, [...cards.values()]),
+      found.length > start + PAGE_SIZE && String(start + PAGE_SIZE),
+    ];
   });
 
   const stale = h("div");
@@ -46,6 +84,10 @@ export function camerasPage(query, signal) {
       if (!stale.firstChild) fill(stale, problem(error));
     }
   });
-  const add = button("Add a camera", attempt(failure, () => editCamera(null, pages.restart)), { class: "primary" });
+  const add = button(
+    "Add a camera",
+    attempt(failure, () => editCamera(null, pages.restart)),
+    { class: "primary" },
+  );
   return [heading("Cameras", summary, may("admin") && add), form, stale, failure, pages];
 }

@@ -3,7 +3,14 @@
 import { link } from "../../parts/address.js";
 import { button, fill, h } from "../../parts/dom.js";
 import { dropZone, pictureOf } from "../../parts/files.js";
-import { field, input, tickedWatchlists, values, watchlistIds, watchlistTicks } from "../../parts/forms.js";
+import {
+  field,
+  input,
+  tickedWatchlists,
+  values,
+  watchlistIds,
+  watchlistTicks,
+} from "../../parts/forms.js";
 import { loaded } from "../../parts/loading.js";
 import { attempt, heading, notice } from "../../parts/notices.js";
 import { counted, listed, number } from "../../parts/words.js";
@@ -18,7 +25,12 @@ const IDS_SHOWN = 8;
 /** With an `id`, every file is added to that person. */
 export function enrollPage({ id }, signal) {
   return [
-    h("a", { class: "up", href: id ? link("person", { id }) : link("people") }, "‹ ", id ? h("bdi", {}, id) : "People"),
+    h(
+      "a",
+      { class: "up", href: id ? link("person", { id }) : link("people") },
+      "‹ ",
+      id ? h("bdi", {}, id) : "People",
+    ),
     heading(id ? "Add a photo" : "Enroll"),
     loaded(signal, async (own) => enrollment(id, await watchlistIds(own), signal)),
   ];
@@ -32,18 +44,27 @@ function enrollment(fixedId, watchlists, signal) {
   const submit = h("button", { class: "primary", disabled: true }, "Enroll");
   const stop = button("Stop", () => stopping?.abort(), { hidden: true });
 
-  const choose = (reading) => attempt(failure, async () => {
-    if (stopping) return;
-    const files = await reading;
-    entries = entriesOf(files).map((entry) => ({ ...entry, person_id: fixedId ?? entry.person_id }));
-    fill(chosen, describe(entries, files.length - entries.length, fixedId, refused));
-    submit.disabled = !entries.length;
-    (chosen.querySelector("input") ?? submit).focus();
-  })();
+  const choose = (reading) =>
+    attempt(failure, async () => {
+      if (stopping) return;
+      const files = await reading;
+      entries = entriesOf(files).map((entry) => ({
+        ...entry,
+        person_id: fixedId ?? entry.person_id,
+      }));
+      fill(chosen, describe(entries, files.length - entries.length, fixedId, refused));
+      submit.disabled = !entries.length;
+      (chosen.querySelector("input") ?? submit).focus();
+    })();
 
   const onsubmit = attempt(failure, async () => {
     const { person_id, name, reason, expires } = values(form);
-    const terms = { name, reason, expire_time: expireTime(expires), watchlists: tickedWatchlists(form) };
+    const terms = {
+      name,
+      reason,
+      expire_time: expireTime(expires),
+      watchlists: tickedWatchlists(form),
+    };
     const enrollee = (entry) => ({ ...terms, person_id: person_id ?? entry.person_id });
     const [report, left] = [new Report(entries.length), new Set(entries)];
     fill(results, report.element);
@@ -51,7 +72,11 @@ function enrollment(fixedId, watchlists, signal) {
     stop.hidden = false;
     let faultless = true;
     try {
-      for await (const [entry, result] of enrolled(entries, enrollee, AbortSignal.any([signal, stopping.signal]))) {
+      for await (const [entry, result] of enrolled(
+        entries,
+        enrollee,
+        AbortSignal.any([signal, stopping.signal]),
+      )) {
         left.delete(entry);
         report.add(entry, result);
         faultless &&= !result.failure;
@@ -62,7 +87,15 @@ function enrollment(fixedId, watchlists, signal) {
     } finally {
       report.end();
       // What was not sent stays chosen, so that Enroll goes on from there.
-      if (left.size < entries.length) fill(chosen, left.size > 0 && notice("warning", `${counted(left.size, "file")} still to go. Enroll goes on with them.`));
+      if (left.size < entries.length)
+        fill(
+          chosen,
+          left.size > 0 &&
+            notice(
+              "warning",
+              `${counted(left.size, "file")} still to go. Enroll goes on with them.`,
+            ),
+        );
       entries = [...left];
       [stopping, stop.hidden, submit.disabled] = [null, true, !left.size];
       if (!left.size) form.querySelector(".drop button").focus({ preventScroll: true });
@@ -70,14 +103,31 @@ function enrollment(fixedId, watchlists, signal) {
     }
   });
 
-  const listHint = session.caller.watchlists.length ? "" : "With none ticked, a new person goes on “default”.";
-  const form = h("form", { class: "card stack enroll", onsubmit },
-    dropZone(fixedId ? "Drop photos of this person here" : "Drop a photo or a folder here", true, choose),
-    !fixedId && h("small", {}, "In a folder, each file's name is its person's id. Put several photos of one person in a sub-folder named for them."),
+  const listHint = session.caller.watchlists.length
+    ? ""
+    : "With none ticked, a new person goes on “default”.";
+  const form = h(
+    "form",
+    { class: "card stack enroll", onsubmit },
+    dropZone(
+      fixedId ? "Drop photos of this person here" : "Drop a photo or a folder here",
+      true,
+      choose,
+    ),
+    !fixedId &&
+      h(
+        "small",
+        {},
+        "In a folder, each file's name is its person's id. Put several photos of one person in a sub-folder named for them.",
+      ),
     chosen,
-    !fixedId && [watchlistTicks(watchlists, [], listHint), h("div", { class: "columns" }, termFields())],
+    !fixedId && [
+      watchlistTicks(watchlists, [], listHint),
+      h("div", { class: "columns" }, termFields()),
+    ],
     failure,
-    h("div", { class: "row" }, submit, stop));
+    h("div", { class: "row" }, submit, stop),
+  );
   return [form, results];
 }
 
@@ -86,16 +136,35 @@ function describe(entries, strays, fixedId, refused) {
   if (!entries.length) return notice("warning", "There is no photo or video in what you chose.");
   if (entries.length === 1 && !fixedId) {
     return [
-      h("div", { class: "who" }, preview(entries[0].file), h("p", {}, h("bdi", {}, entries[0].origin), skipped && h("small", {}, skipped))),
-      h("div", { class: "columns" },
+      h(
+        "div",
+        { class: "who" },
+        preview(entries[0].file),
+        h("p", {}, h("bdi", {}, entries[0].origin), skipped && h("small", {}, skipped)),
+      ),
+      h(
+        "div",
+        { class: "columns" },
         field("Name", input("name", refused.name)),
-        field("Person id", input("person_id", refused.person_id ?? entries[0].person_id, { required: true }), "An id that is in use adds this face to that person.")),
+        field(
+          "Person id",
+          input("person_id", refused.person_id ?? entries[0].person_id, { required: true }),
+          "An id that is in use adds this face to that person.",
+        ),
+      ),
     ];
   }
   const ids = [...new Set(entries.map((entry) => entry.person_id))];
   const some = listed(ids.slice(0, IDS_SHOWN).map((each) => h("bdi", {}, each)));
   const more = ids.length > IDS_SHOWN && ` and ${number(ids.length - IDS_SHOWN)} more`;
-  return notice("", `${counted(entries.length, "file")} of ${counted(ids.length, "person", "people")}: `, some, more, ".", skipped);
+  return notice(
+    "",
+    `${counted(entries.length, "file")} of ${counted(ids.length, "person", "people")}: `,
+    some,
+    more,
+    ".",
+    skipped,
+  );
 }
 
 /** Nothing shows for a kind of file that the browser cannot draw. */

@@ -13,6 +13,10 @@ export function entriesOf(files) {
   return files
     .map(({ file, path }) => ({ file, parts: path.slice(depth) }))
     .filter(({ file, parts }) => (isPhoto(file) || isVideo(file)) && !parts.some(hidden))
-    .map(({ file, parts }) => ({ file, origin: parts.join("/"), person_id: parts.length > 1 ? parts[0] : parts[0].replace(/\.[^.]*$/, "") }))
+    .map(({ file, parts }) => ({
+      file,
+      origin: parts.join("/"),
+      person_id: parts.length > 1 ? parts[0] : parts[0].replace(/\.[^.]*$/, ""),
+    }))
     .sort((one, other) => naturally(one.origin, other.origin));
 }

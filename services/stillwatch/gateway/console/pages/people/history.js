@@ -13,41 +13,106 @@ import { may } from "../../site/session.js";
 
 export function sightings({ person_id }, signal) {
   const cells = (alert) => [
-    h("div", { class: "who" },
+    h(
+      "div",
+      { class: "who" },
       thumbnail(() => capturedFace(alert.alert_id)),
-      h("a", { href: link("alerts", { show: "all", person: person_id, open: alert.sighting_id }) }, time(timeOf(alert)))),
+      h(
+        "a",
+        { href: link("alerts", { show: "all", person: person_id, open: alert.sighting_id }) },
+        time(timeOf(alert)),
+      ),
+    ),
     placeOf(alert),
     strength(alert),
-    h("span", { class: "row" }, decisionBadge(decisionOf(alert)), alert.review?.note && h("small", { class: "clipped" }, alert.review.note)),
+    h(
+      "span",
+      { class: "row" },
+      decisionBadge(decisionOf(alert)),
+      alert.review?.note && h("small", { class: "clipped" }, alert.review.note),
+    ),
   ];
-  return paged(signal, async (page_token, own) => {
-    const { alerts, next_page_token } = await call("AlertService/ListAlerts", { filter: { person_id }, page_size: 10, page_token }, own);
-    if (!alerts.length) return [h("small", {}, "No alerts are held for them.")];
-    return [table(["Alert", "Place", "Strength", "Review"], alerts.map(cells)), next_page_token];
-  }, ["Newer", "Older"]);
+  return paged(
+    signal,
+    async (page_token, own) => {
+      const { alerts, next_page_token } = await call(
+        "AlertService/ListAlerts",
+        { filter: { person_id }, page_size: 10, page_token },
+        own,
+      );
+      if (!alerts.length) return [h("small", {}, "No alerts are held for them.")];
+      return [table(["Alert", "Place", "Strength", "Review"], alerts.map(cells)), next_page_token];
+    },
+    ["Newer", "Older"],
+  );
 }
 
 export function negatives(person, signal) {
-  const pages = paged(signal, async (page_token, own) => {
-    const page = await call("ReviewService/ListNegatives", { person_id: person.person_id, page_size: 12, page_token }, own);
-    if (!page.negatives.length) return [h("small", {}, "None. The face of a rejected alert is kept here until that alert expires.")];
-    const about = h("small", {}, "These faces no longer raise alerts as ", nameOf(person), ". Remove one that does show them.");
-    return [[about, h("div", { class: "tiles" }, page.negatives.map(tile))], page.next_page_token];
-  }, ["Newer", "Older"]);
+  const pages = paged(
+    signal,
+    async (page_token, own) => {
+      const page = await call(
+        "ReviewService/ListNegatives",
+        { person_id: person.person_id, page_size: 12, page_token },
+        own,
+      );
+      if (!page.negatives.length)
+        return [
+          h(
+            "small",
+            {},
+            "None. The face of a rejected alert is kept here until that alert expires.",
+          ),
+        ];
+      const about = h(
+        "small",
+        {},
+        "These faces no longer raise alerts as ",
+        nameOf(person),
+        ". Remove one that does show them.",
+      );
+      return [
+        [about, h("div", { class: "tiles" }, page.negatives.map(tile))],
+        page.next_page_token,
+      ];
+    },
+    ["Newer", "Older"],
+  );
 
   function tile({ alert, picture, suppressed, last_suppress_time }) {
-    return h("figure", {},
+    return h(
+      "figure",
+      {},
       face(async () => picture, `Rejected face from ${placeOf(alert)}`),
-      h("figcaption", {},
+      h(
+        "figcaption",
+        {},
         h("strong", {}, placeOf(alert)),
         h("small", {}, time(timeOf(alert))),
-        h("small", { class: suppressed ? "caution" : "" }, suppressed ? [`Held back ${counted(suppressed, "match", "matches")}, last on `, time(last_suppress_time)] : "Has held back no match"),
-        may("operator") && button("Remove", () => remove(alert))));
+        h(
+          "small",
+          { class: suppressed ? "caution" : "" },
+          suppressed
+            ? [
+                `Held back ${counted(suppressed, "match", "matches")}, last on `,
+                time(last_suppress_time),
+              ]
+            : "Has held back no match",
+        ),
+        may("operator") && button("Remove", () => remove(alert)),
+      ),
+    );
   }
   function remove({ alert_id }) {
     ask({
       title: "Remove this look-alike?",
-      body: h("p", {}, "This face can then raise alerts as ", nameOf(person), " again. Its alert stays rejected."),
+      body: h(
+        "p",
+        {},
+        "This face can then raise alerts as ",
+        nameOf(person),
+        " again. Its alert stays rejected.",
+      ),
       action: "Remove",
       danger: true,
       async work() {

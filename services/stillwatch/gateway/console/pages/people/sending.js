@@ -33,19 +33,28 @@ async function* photos(batch, enrollee, signal) {
   const [sent, requests] = [[], []];
   for (const entry of batch) {
     try {
-      requests.push({ enrollment: { person: enrollee(entry), photo: await photoBytes(entry.file) } });
+      requests.push({
+        enrollment: { person: enrollee(entry), photo: await photoBytes(entry.file) },
+      });
       sent.push(entry);
     } catch (failure) {
       yield [entry, { failure }];
     }
   }
   if (!sent.length) return;
-  for await (const result of streamMany("EnrollmentService/BulkEnroll", requests, signal)) yield [sent.shift(), result];
+  for await (const result of streamMany("EnrollmentService/BulkEnroll", requests, signal))
+    yield [sent.shift(), result];
 }
 
 async function* video([entry], enrollee, signal) {
   try {
-    for await (const result of upload("EnrollmentService/EnrollVideo", { person: enrollee(entry) }, entry.file, signal)) yield [entry, result];
+    for await (const result of upload(
+      "EnrollmentService/EnrollVideo",
+      { person: enrollee(entry) },
+      entry.file,
+      signal,
+    ))
+      yield [entry, result];
   } catch (failure) {
     if (!FAULTS_OF_A_FILE.includes(failure.code)) throw failure;
     yield [entry, { failure }];

@@ -5,8 +5,16 @@ import { field, input, MOST_NOTE_CHARACTERS } from "../../parts/forms.js";
 export function termFields(person = {}) {
   const expires = person.expire_time ? localDay(new Date(person.expire_time)) : "";
   return [
-    field("Reason for listing", input("reason", person.reason, { maxLength: MOST_NOTE_CHARACTERS }), "Guards see it with each alert."),
-    field("Expires", input("expires", expires, { type: "date", min: localDay(new Date()), max: "9998-12-31" }), "They are erased at the end of that day."),
+    field(
+      "Reason for listing",
+      input("reason", person.reason, { maxLength: MOST_NOTE_CHARACTERS }),
+      "Guards see it with each alert.",
+    ),
+    field(
+      "Expires",
+      input("expires", expires, { type: "date", min: localDay(new Date()), max: "9998-12-31" }),
+      "They are erased at the end of that day.",
+    ),
   ];
 }
 

@@ -14,14 +14,21 @@ export function watchlistsPage(_, signal) {
   const manages = may("operator") && !session.caller.watchlists.length;
   const lists = loaded(signal, async (own) => {
     const { watchlists } = await call("PeopleService/ListWatchlists", {}, own);
-    return watchlists.length ? table(["Watchlist", "People", ""], watchlists.map(cells)) : empty("There are no watchlists");
+    return watchlists.length
+      ? table(["Watchlist", "People", ""], watchlists.map(cells))
+      : empty("There are no watchlists");
   });
 
   function cells({ watchlist_id, person_count }) {
     return [
       h("a", { href: link("people", { watchlist: watchlist_id }) }, watchlist_id),
       number(person_count),
-      manages && !person_count ? button("Delete", () => remove(watchlist_id), { class: "danger", "aria-label": `Delete ${watchlist_id}` }) : "",
+      manages && !person_count
+        ? button("Delete", () => remove(watchlist_id), {
+            class: "danger",
+            "aria-label": `Delete ${watchlist_id}`,
+          })
+        : "",
     ];
   }
   async function change(method, request) {
@@ -30,11 +37,22 @@ export function watchlistsPage(_, signal) {
   }
   function create() {
     const body = field("Name", input("watchlist_id", "", { required: true }));
-    ask({ title: "New watchlist", body, action: "Create", work: (form) => change("CreateWatchlist", values(form)) });
+    ask({
+      title: "New watchlist",
+      body,
+      action: "Create",
+      work: (form) => change("CreateWatchlist", values(form)),
+    });
   }
   function remove(watchlist_id) {
     const body = h("p", {}, "Nobody is on it.");
-    ask({ title: `Delete ${watchlist_id}?`, body, action: "Delete", danger: true, work: () => change("DeleteWatchlist", { watchlist_id }) });
+    ask({
+      title: `Delete ${watchlist_id}?`,
+      body,
+      action: "Delete",
+      danger: true,
+      work: () => change("DeleteWatchlist", { watchlist_id }),
+    });
   }
   return [
     h("a", { class: "up", href: link("people") }, "‹ People"),

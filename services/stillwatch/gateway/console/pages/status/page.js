@@ -38,10 +38,22 @@ function verdict({ services: replicas, shards, shards_missing }, cameras) {
   const unwell = cameras.filter(needsAttention).length;
   const faults = [
     down.length > 0 && notice("bad", `Not running: ${down.join(", ")}.`),
-    (shards_missing > 0 || !shards) && notice("bad", "Part of the list has no running classifier, so nobody can be searched for."),
-    unwell > 0 && notice("warning", h("a", { href: link("cameras", { show: "unwell" }) }, `${counted(unwell, "camera needs", "cameras need")} attention`), "."),
+    (shards_missing > 0 || !shards) &&
+      notice("bad", "Part of the list has no running classifier, so nobody can be searched for."),
+    unwell > 0 &&
+      notice(
+        "warning",
+        h(
+          "a",
+          { href: link("cameras", { show: "unwell" }) },
+          `${counted(unwell, "camera needs", "cameras need")} attention`,
+        ),
+        ".",
+      ),
   ].filter(Boolean);
-  return faults.length ? faults : notice("good", "Every service is running, and the whole list can be searched.");
+  return faults.length
+    ? faults
+    : notice("good", "Every service is running, and the whole list can be searched.");
 }
 
 function services({ services: replicas, shards, shards_missing }) {
@@ -49,35 +61,85 @@ function services({ services: replicas, shards, shards_missing }) {
     const count = replicas.filter((each) => each.service === name).length;
     return count ? badge(`${count} running`, "good") : badge("Not running", "bad");
   };
-  return section("Services", facts([
-    ...SERVICES.map((name) => [capital(name), running(name)]),
-    ["Shards", badge(`${shards - shards_missing} of ${shards} running`, shards_missing || !shards ? "bad" : "good")],
-  ]));
+  return section(
+    "Services",
+    facts([
+      ...SERVICES.map((name) => [capital(name), running(name)]),
+      [
+        "Shards",
+        badge(
+          `${shards - shards_missing} of ${shards} running`,
+          shards_missing || !shards ? "bad" : "good",
+        ),
+      ],
+    ]),
+  );
 }
 
 function recognizer({ people, active, building, calibration_faces }) {
-  const stored = Object.entries(calibration_faces).map(([camera, count]) => `${number(count)} of ${camera || "the site"}`);
-  return section("Recognizer and calibration",
+  const stored = Object.entries(calibration_faces).map(
+    ([camera, count]) => `${number(count)} of ${camera || "the site"}`,
+  );
+  return section(
+    "Recognizer and calibration",
     facts([
       ["People", number(people)],
       ["Recognizer", `${active.recognizer}, generation ${active.number}`],
       ["Options", active.options !== "{}" && h("code", {}, active.options)],
-      ["Calibrated on", active.calibration_faces ? counted(active.calibration_faces, "face") : "No faces of this site"],
+      [
+        "Calibrated on",
+        active.calibration_faces
+          ? counted(active.calibration_faces, "face")
+          : "No faces of this site",
+      ],
       ["Stored faces", stored.sort().join(", ") || "None"],
     ]),
-    building?.failure && notice("bad", `The rebuild as ${building.recognizer} has stopped. ${sentence(building.failure.message)}`),
-    building && !building.failure && notice("", `Rebuilding as ${building.recognizer}: ${building.step || "starting"}, ${percent(building.share_done)}.`));
+    building?.failure &&
+      notice(
+        "bad",
+        `The rebuild as ${building.recognizer} has stopped. ${sentence(building.failure.message)}`,
+      ),
+    building &&
+      !building.failure &&
+      notice(
+        "",
+        `Rebuilding as ${building.recognizer}: ${building.step || "starting"}, ${percent(building.share_done)}.`,
+      ),
+  );
 }
 
 function receivers({ receivers: all }) {
-  if (!all.length) return h("small", {}, "None. To send alerts to a webhook, NATS or MQTT, use ", h("code", {}, "stillwatch receivers add"), ".");
-  return table(["Receiver", "State", "Waiting", "Last delivery"], all.map((each) => {
-    const failing = Date.parse(each.last_error_time) > (Date.parse(each.last_success_time) || 0);
-    return [
-      [h("bdi", {}, each.receiver_id), h("small", { class: "below" }, `${each.address} ${each.topic}`)],
-      failing ? [badge("Failing", "bad"), h("small", { class: "below" }, sentence(each.last_error))] : badge(each.last_success_time ? "Delivering" : "Nothing sent yet", each.last_success_time ? "good" : ""),
-      [counted(each.backlog, "event"), each.rejected > 0 && `, ${number(each.rejected)} rejected`, each.backlog > 0 && h("small", { class: "below" }, "since ", time(each.oldest_event_time))],
-      time(each.last_success_time) ?? h("small", {}, "Never"),
-    ];
-  }));
+  if (!all.length)
+    return h(
+      "small",
+      {},
+      "None. To send alerts to a webhook, NATS or MQTT, use ",
+      h("code", {}, "stillwatch receivers add"),
+      ".",
+    );
+  return table(
+    ["Receiver", "State", "Waiting", "Last delivery"],
+    all.map((each) => {
+      const failing = Date.parse(each.last_error_time) > (Date.parse(each.last_success_time) || 0);
+      return [
+        [
+          h("bdi", {}, each.receiver_id),
+          h("small", { class: "below" }, `${each.address} ${each.topic}`),
+        ],
+        failing
+          ? [badge("Failing", "bad"), h("small", { class: "below" }, sentence(each.last_error))]
+          : badge(
+              each.last_success_time ? "Delivering" : "Nothing sent yet",
+              each.last_success_time ? "good" : "",
+            ),
+        [
+          counted(each.backlog, "event"),
+          each.rejected > 0 && `, ${number(each.rejected)} rejected`,
+          each.backlog > 0 &&
+            h("small", { class: "below" }, "since ", time(each.oldest_event_time)),
+        ],
+        time(each.last_success_time) ?? h("small", {}, "Never"),
+      ];
+    }),
+  );
 }

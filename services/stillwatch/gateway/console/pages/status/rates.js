@@ -23,22 +23,63 @@ export function falseAlarms(rates, { alerts, confirmed, rejected }) {
   const waiting = alerts - confirmed - rejected;
   const allowed = Math.max(rates.live, ...Object.values(rates.cameras)) * strangers;
   const own = Object.entries(rates.cameras).map(([camera, rate]) => `${camera} ${percent(rate)}`);
-  const figure = (title, value, words) => h("div", { class: "figure" }, h("span", {}, title), h("strong", {}, value), h("small", {}, words));
-  return section("False alarms",
-    h("div", { class: "columns" },
+  const figure = (title, value, words) =>
+    h(
+      "div",
+      { class: "figure" },
+      h("span", {}, title),
+      h("strong", {}, value),
+      h("small", {}, words),
+    );
+  return section(
+    "False alarms",
+    h(
+      "div",
+      { class: "columns" },
       figure("Set: at most", percent(rates.live), "of the strangers who pass a live camera"),
       rates.unmatched_tracks_last_day
-        ? figure("Rejected in the last day", percent(rejected / strangers), `${counted(rejected, "rejected alert")} among ${counted(strangers, "stranger")} who passed`)
-        : figure("Rejected in the last day", "–", "No unmatched face has passed a live camera")),
-    rejected > allowed + DEVIATIONS * Math.sqrt(allowed) + 1 && strangers > rejected &&
-      notice("warning", `That is more than chance explains: the set rate allows about ${number(allowed)}. Calibrate on this site's cameras, or lower the rate.`),
+        ? figure(
+            "Rejected in the last day",
+            percent(rejected / strangers),
+            `${counted(rejected, "rejected alert")} among ${counted(strangers, "stranger")} who passed`,
+          )
+        : figure("Rejected in the last day", "–", "No unmatched face has passed a live camera"),
+    ),
+    rejected > allowed + DEVIATIONS * Math.sqrt(allowed) + 1 &&
+      strangers > rejected &&
+      notice(
+        "warning",
+        `That is more than chance explains: the set rate allows about ${number(allowed)}. Calibrate on this site's cameras, or lower the rate.`,
+      ),
     facts([
-      ["Live alerts", `${number(alerts)} in the last day: ${number(confirmed)} confirmed, ${number(rejected)} rejected, ${number(waiting)} to review`],
-      ["At worst", waiting > 0 && strangers > rejected && `${percent((rejected + waiting) / (strangers + waiting))} of strangers, if every alert to review is wrong`],
-      ["Daily budget", `${counted(rates.daily_false_alerts, "false alert")}, which tightens the live rate on a busy day`],
+      [
+        "Live alerts",
+        `${number(alerts)} in the last day: ${number(confirmed)} confirmed, ${number(rejected)} rejected, ${number(waiting)} to review`,
+      ],
+      [
+        "At worst",
+        waiting > 0 &&
+          strangers > rejected &&
+          `${percent((rejected + waiting) / (strangers + waiting))} of strangers, if every alert to review is wrong`,
+      ],
+      [
+        "Daily budget",
+        `${counted(rates.daily_false_alerts, "false alert")}, which tightens the live rate on a busy day`,
+      ],
       ["Photos and videos", `At most ${percent(rates.site)}`],
       ["Cameras' own rates", own.sort().join(", ")],
     ]),
-    session.caller.watchlists.length > 0 && h("small", {}, "The alerts are those of your watchlists; the strangers are the whole site's."),
-    rates.extrapolated && h("small", {}, "The lowest rate in force is below what has been measured, so its threshold is an estimate."));
+    session.caller.watchlists.length > 0 &&
+      h(
+        "small",
+        {},
+        "The alerts are those of your watchlists; the strangers are the whole site's.",
+      ),
+    rates.extrapolated &&
+      h(
+        "small",
+        {},
+        "The lowest rate in force is below what has been measured, so its threshold is an estimate.",
+      ),
+  );
 }

@@ -13,15 +13,29 @@ export async function screenVideo(file, scope, place, signal) {
   const stopping = new AbortController();
   const progress = h("progress", { "aria-label": "Frames screened" });
   const status = h("div", { class: "stack", role: "status" }, "Sending the video…");
-  const running = h("div", { class: "line" }, progress, button("Stop", () => stopping.abort()));
+  const running = h(
+    "div",
+    { class: "line" },
+    progress,
+    button("Stop", () => stopping.abort()),
+  );
   const alerts = h("ol", { class: "findings" });
   place.append(status, running, alerts);
-  let outcome = notice("warning", "The screening stopped early, so the rest of the video was not searched.");
+  let outcome = notice(
+    "warning",
+    "The screening stopped early, so the rest of the video was not searched.",
+  );
   try {
     const header = { source: file.name, scope };
-    for await (const event of upload("RecognitionService/Screen", { header }, file, AbortSignal.any([signal, stopping.signal]))) {
+    for await (const event of upload(
+      "RecognitionService/Screen",
+      { header },
+      file,
+      AbortSignal.any([signal, stopping.signal]),
+    )) {
       if (status.textContent !== "Screening…") fill(status, "Screening…");
-      if (event.progress?.frames) Object.assign(progress, { max: event.progress.frames, value: event.progress.frame });
+      if (event.progress?.frames)
+        Object.assign(progress, { max: event.progress.frames, value: event.progress.frame });
       if (event.alert) alerts.append(finding(event.alert));
       if (event.summary) outcome = summary(event.summary);
     }
@@ -35,14 +49,27 @@ export async function screenVideo(file, scope, place, signal) {
 }
 
 function finding(alert) {
-  return h("li", {},
-    h("span", { class: "pair" },
+  return h(
+    "li",
+    {},
+    h(
+      "span",
+      { class: "pair" },
       face(() => enrolledFace(alert.person_id), "Enrolled still", { size: "medium" }),
-      face(() => capturedFace(alert.alert_id), "Captured face", { size: "medium" })),
-    h("div", {},
+      face(() => capturedFace(alert.alert_id), "Captured face", { size: "medium" }),
+    ),
+    h(
+      "div",
+      {},
       h("p", {}, "Resembles ", personLink(alert), ` at ${minutes(alert.seconds)}`),
       strength(alert),
-      h("p", {}, h("a", { href: link("alerts", { show: "all", open: alert.sighting_id }) }, "Review"))));
+      h(
+        "p",
+        {},
+        h("a", { href: link("alerts", { show: "all", open: alert.sighting_id }) }, "Review"),
+      ),
+    ),
+  );
 }
 
 function summary({ alerts, tracks, matched, unknown, too_poor, people_listed, damage }) {
