@@ -20,7 +20,7 @@ class Job:
     calls: Callable | None = None
     """Takes `call(method, request or requests)`, which gives a list, and gives the answers."""
     repeats: int = 1
-    """For a short job that changes nothing. Its cost is the mean."""
+    """For a short job that changes nothing. Its cost is the mean, in the middle round of three."""
 
 
 USABLE = 0.8
@@ -72,7 +72,7 @@ def identify(photo, faces=1):
         lambda call: call(
             "RecognitionService/Identify", recognition_pb2.IdentifyRequest(photo=photo.read_bytes())
         ),
-        repeats=3,
+        repeats=2,
     )
 
 
@@ -83,7 +83,7 @@ def verify(person_id, photo):
         "VERDICT_",
         python=lambda client: [client.verify(person_id, photo)],
         calls=lambda call: call("RecognitionService/Verify", request),
-        repeats=20,
+        repeats=10,
     )
 
 
@@ -96,7 +96,7 @@ def compare(first, second):
         "VERDICT_",
         python=lambda client: [client.compare(first, second)],
         calls=lambda call: call("RecognitionService/Compare", request),
-        repeats=10,
+        repeats=5,
     )
 
 

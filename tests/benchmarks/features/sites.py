@@ -37,7 +37,8 @@ class Site:
         answers, cost = self._once(job, interface, 1)
         if repeats > 1:
             # The first call's memory counts, but not its time to load what it needs.
-            _, warm = self._once(job, interface, repeats)
+            rounds = (self._once(job, interface, repeats)[1] for _ in range(3))
+            warm = sorted(rounds, key=lambda each: each.seconds)[1]
             cost.client.seconds = warm.client.seconds / repeats
             cost.server.seconds = warm.server.seconds / repeats
         text = "\n".join(map(str, answers))

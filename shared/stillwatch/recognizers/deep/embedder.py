@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,6 +15,9 @@ from stillwatch.recognizers.base import Options
 from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE, align
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import SFACE, Models, sha256_of
+
+_sface: WeakValueDictionary[Models, Callable[[Image], list[Floats]]] = WeakValueDictionary()
+"""Its file never changes, so generations share one network, and a rebuild loads no other."""
 
 
 class DeepOptions(Options):
@@ -66,7 +70,10 @@ class Embedder:
 
         options, precision = self._options, self._models.precision
         if not options.model:
-            return Network(self._models.locate(SFACE), precision, side=ARCFACE_SIDE), SFACE.sha256
+            shared = _sface.get(self._models) or _sface.setdefault(
+                self._models, Network(self._models.locate(SFACE), precision, side=ARCFACE_SIDE)
+            )
+            return shared, SFACE.sha256
         if not self.path.is_file():
             raise NotReadyError(f"the embedder {self.path} does not exist")
         try:
