@@ -35,7 +35,7 @@ class Bench:
         self._sizes, self._default = PEOPLE[recognizer], recognizer == "deep"
         self._homes = (folder / f"site-{number}" for number in itertools.count())
         self._still = min(inputs.people(1).iterdir())
-        self._probe = min(inputs.probes(1).iterdir())
+        self._probe = max(inputs.probes(2).iterdir())  # The first shows two faces.
 
     def calibration(self):
         costs = []
