@@ -68,4 +68,4 @@ def metered(pid):
     resident, start = peak(), time.clock_gettime(clock)
     yield use
     use.seconds, use.peak = time.clock_gettime(clock) - start, peak()
-    use.added = use.peak - resident
+    use.added = max(use.peak - resident, 0)

@@ -39,7 +39,7 @@ def command_line(site, job, repeats=1):
     assert "stillwatch: " not in done.stderr, done.stderr
     *answers, last = done.stdout.splitlines()
     seconds, peak = map(float, last.split())
-    return answers, Use(seconds, peak, peak)
+    return [*answers, done.stderr], Use(seconds, peak, peak)
 
 
 def python(site, job, repeats=1):

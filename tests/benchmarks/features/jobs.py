@@ -107,7 +107,7 @@ def screen(video):
 
     return Job(
         ["screen", video],
-        "people_listed",
+        r"tracks\W+[1-9]|[1-9]\d* tracks",
         python=lambda client: client.screen(video),
         calls=lambda call: call("RecognitionService/Screen", requests()),
     )
