@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED
 from stillwatch.v1.cameras_pb2 import Camera
@@ -61,4 +61,6 @@ if __name__ == "__main__":
         page = sign_in(new_page(browser, {"width": 1280, "height": 760}), site, show="all")
         under_review(page, "guest-114")
         settled(page)
-        Image.open(io.BytesIO(page.screenshot())).convert("RGB").save(TARGET, optimize=True)
+        picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+        # No eye misses the last bit of a colour, and the file is a fifth smaller.
+        ImageOps.posterize(picture, 7).save(TARGET, optimize=True)

@@ -1,10 +1,27 @@
 """A decision reaches only what the guard has seen, and the feed misses nothing."""
 
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
-from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED, DECISION_REJECTED, DECISION_UNSPECIFIED
-from tests.support.browser import PHONE, click, settled, sign_in, under_review
+from stillwatch.settings import Settings
+from stillwatch.v1.alerts_pb2 import (
+    DECISION_CONFIRMED,
+    DECISION_REJECTED,
+    DECISION_UNSPECIFIED,
+    AlertFilter,
+)
+from tests.support.browser import (
+    PHONE,
+    ServedSite,
+    click,
+    downloaded,
+    settled,
+    sign_in,
+    under_review,
+)
+from tests.support.filler import fill
 
 pytestmark = pytest.mark.system
 
@@ -80,7 +97,7 @@ def test_faces_that_are_unticked_or_below_the_fold_stay_open(tab, site, passes):
     page = sign_in(tab(PHONE), site)
     page.get_by_role("button", name="s05").click()
     pane = under_review(page, "s05")
-    expect(pane).to_contain_text("covers 1 of 4 alerts. The others have not been on screen.")
+    expect(pane).to_contain_text("covers 1 of 4 alerts. Scroll to see the others.")
     pane.locator(".capture").nth(1).evaluate("(it) => it.scrollIntoView()")
     expect(pane).to_contain_text("covers 2 of 4 alerts")
     pane.get_by_role("checkbox").nth(1).uncheck()
@@ -98,7 +115,11 @@ def test_a_face_that_has_not_loaded_cannot_be_decided(tab, site, passes):
     page.keyboard.press("c")
     page.wait_for_timeout(300)
     assert decisions(site, alert) == [DECISION_UNSPECIFIED]
-    held[0].continue_()
+    held[0].abort()
+    expect(page.get_by_text("A face did not load")).to_be_visible()
+    page.errors.remove("Failed to load resource: net::ERR_FAILED")
+    page.unroute("**/GetAlert")
+    click(page, "Try again")
     under_review(page, "s05")
 
 
@@ -178,6 +199,22 @@ def test_more_tabs_than_a_browser_has_connections_all_hear(page, site, passes):
     passes("s06")
     for each in others:
         expect(each.locator(".sighting")).to_have_count(2)
+
+
+def test_pages_and_the_export_hold_every_alert_of_a_long_list(tab, tmp_path):
+    fill(Settings(home=tmp_path), person_count=100, alert_count=6000)
+    with closing(ServedSite(tmp_path)) as site:
+        waiting = list(site.client.alerts(AlertFilter(decision=DECISION_UNSPECIFIED)))
+        page, shown = sign_in(tab(), site), []
+        for number in (1, 2, 3):
+            expect(page.get_by_text(f"Page {number}")).to_be_visible()
+            shown += [row.get_attribute("data-sighting") for row in page.locator("li").all()]
+            if number < 3:
+                click(page, "Older")
+        expect(page.get_by_role("button", name="Older")).to_be_disabled()
+        assert [*dict.fromkeys(shown)] == [*dict.fromkeys(each.sighting_id for each in waiting)]
+        assert len(downloaded(page, "Export CSV").read_text().splitlines()) == 1 + len(waiting)
+        page.close()
 
 
 @pytest.mark.parametrize(

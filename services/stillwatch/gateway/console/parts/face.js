@@ -14,18 +14,19 @@ const nearing = new IntersectionObserver(
   { rootMargin: "100px" },
 );
 
-/** `source` resolves to a JPEG in base64. The frame fires "drawn" once the picture is in it. */
+/** `source` resolves to a JPEG in base64. The frame then fires "drawn", or "failed". */
 export function face(source, alt, { urgent = false, size = "" } = {}) {
   const frame = h("span", { class: `face ${size}` });
+  const missing = () => fill(frame, h("span", { class: "missing" }, "No picture"));
   async function load() {
     try {
       const picture = await inTurn(async () => frame.isConnected && source(), urgent);
-      if (!picture) throw new Error("no picture");
+      if (!picture) return missing();
       const image = h("img", { src: jpeg(picture), alt });
       await image.decode();
       fill(frame, image).dispatchEvent(new Event("drawn"));
-    } catch {
-      fill(frame, h("span", { class: "missing" }, "No picture"));
+    } catch (error) {
+      missing().dispatchEvent(new CustomEvent("failed", { detail: error }));
     }
   }
   loaders.set(frame, load);

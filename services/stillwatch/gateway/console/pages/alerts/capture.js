@@ -14,6 +14,7 @@ import {
 } from "../../parts/matches.js";
 import { time } from "../../parts/words.js";
 import { capturedFace } from "../../site/pictures.js";
+import { may } from "../../site/session.js";
 
 const LOOK_MILLISECONDS = 500;
 const SHARE_IN_VIEW = 0.6;
@@ -22,13 +23,14 @@ export class Capture {
   seen = false;
   #review = h("div", { class: "verdict" });
 
-  constructor(alert, { ticked, signal, changed }) {
+  constructor(alert, { ticked, signal, changed, failed }) {
     const picture = face(() => capturedFace(alert.alert_id), `Face captured by ${placeOf(alert)}`, {
       urgent: true,
     });
     this.tick = h("input", {
       type: "checkbox",
       checked: ticked,
+      hidden: !may("operator"),
       onchange: changed,
       "aria-label": `Include the alert from ${placeOf(alert)}`,
     });
@@ -41,8 +43,8 @@ export class Capture {
         {},
         this.#review,
         h("strong", {}, placeOf(alert)),
-        h("small", {}, !alert.seen_time && "Screened ", time(timeOf(alert))),
         strength(alert),
+        h("small", {}, !alert.seen_time && "Screened ", time(timeOf(alert))),
         h("small", {}, odds(alert)),
       ),
     );
@@ -62,6 +64,7 @@ export class Capture {
       { threshold: SHARE_IN_VIEW },
     );
     picture.addEventListener("drawn", () => looking.observe(picture), { signal });
+    picture.addEventListener("failed", ({ detail }) => failed(detail), { signal });
     signal.addEventListener("abort", () => looking.disconnect());
   }
 

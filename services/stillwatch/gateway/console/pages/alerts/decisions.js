@@ -1,18 +1,15 @@
 // Sending decisions, and taking them back, last first.
 
-import { button, fill, h } from "../../parts/dom.js";
+import { fill, h } from "../../parts/dom.js";
 import { decisionOf, decisionWords } from "../../parts/matches.js";
 import { attempt } from "../../parts/notices.js";
-import { counted } from "../../parts/words.js";
+import { counted, nameOf } from "../../parts/words.js";
 import { call } from "../../site/api.js";
+import { keyButton } from "./keys.js";
 
 export class Decisions {
   #words = h("span", { role: "status" });
-  #button = button(["Undo", h("kbd", { "aria-hidden": true }, "U")], () => this.undo(), {
-    class: "quiet",
-    hidden: true,
-    "aria-keyshortcuts": "U",
-  });
+  #button = keyButton("Undo", "U", () => this.undo(), "quiet");
   element = h("div", { class: "last-decision" }, this.#words, this.#button);
   #made = [];
   #sending = Promise.resolve();
@@ -21,14 +18,18 @@ export class Decisions {
   constructor(owner) {
     this.#owner = owner;
     this.undo = attempt(owner.failure, () => this.#undo());
+    this.#show();
   }
 
   /** Resolves to the alerts as they then are. */
-  make(alerts, decision, note, name) {
+  make(alerts, decision, note) {
     const making = this.#send(alerts, decision, note).then((decided) => {
       this.#made.push({
         before: alerts,
-        words: [`${decisionWords(decision)} ${counted(alerts.length, "alert")} for `, name],
+        words: [
+          `${decisionWords(decision)} ${counted(alerts.length, "alert")} for `,
+          nameOf(alerts[0]),
+        ],
       });
       this.#show();
       return decided;

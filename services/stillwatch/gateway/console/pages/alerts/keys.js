@@ -1,6 +1,6 @@
 // The Alerts page's single-key commands.
 
-import { h } from "../../parts/dom.js";
+import { button, h } from "../../parts/dom.js";
 import { may } from "../../site/session.js";
 
 const ARROWS = { arrowdown: "j", arrowup: "k" };
@@ -20,6 +20,11 @@ export function listenForKeys(signal, commands) {
     },
     { signal },
   );
+}
+
+export function keyButton(label, key, act, tone) {
+  const words = [label, h("kbd", { "aria-hidden": true }, key)];
+  return button(words, act, { class: tone, "aria-keyshortcuts": key });
 }
 
 export function keyHelp() {
