@@ -74,11 +74,8 @@ def test_a_camera_is_added_watched_changed_and_removed(tab, site, orl, stream):
     assert not site.client.cameras()
 
     # Rejected alerts are counted among the strangers who passed, and not among the alerts.
-    rejected = len(
-        site.client.review_alerts(
-            [each.alert_id for each in site.client.alerts()], DECISION_REJECTED
-        )
-    )
+    alert_ids = [each.alert_id for each in site.client.alerts()]
+    rejected = len(site.client.review_alerts(alert_ids, DECISION_REJECTED))
     strangers = site.client.status().rates.unmatched_tracks_last_day + rejected
     click(page, "Status")
     figure = page.locator(".figure", has_text="Rejected")
