@@ -1,10 +1,11 @@
-"""The main job: CPU time per frame of the crowd clip, with 1,015 people listed."""
+"""The main job: CPU time per frame of the crowd clip and of others, with 1,015 people listed."""
 
 import os
 import statistics
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import av
@@ -12,13 +13,14 @@ import numpy as np
 import psutil
 
 from tests.benchmarks.figures import Figure, cpu_milliseconds
+from tests.benchmarks.forms import FORMS
 from tests.benchmarks.peers import OnnxRuntimeLoop, OpenCvLoop, decode_alone
 from tests.support import crowd
 from tests.support.resources import datasets_folder, real_models
 from tests.support.sites import embedded, on_nats, screened, variables
 from tools.processes import STILLWATCH
 
-ROUNDS = 7
+ROUNDS, OTHERS_ROUNDS = 7, 3
 
 
 def run():
@@ -30,6 +32,7 @@ def run():
         with embedded(home) as client:
             crowd.enroll_all(client, crowd.fillers(data) | crowd.half_of_stills(data, 0))
         decoding, ours, plain, cluster = (each / frames for each in _time_ours(home, clip))
+        others = list(_time_others(home, data, clip))
         short, long = (_peak_megabytes(home, _looped(clip, n, scratch)) for n in (1, 10))
     opencv, runtime = (_time_peer(kind, clip) / frames for kind in (OpenCvLoop, OnnxRuntimeLoop))
     return [
@@ -39,12 +42,14 @@ def run():
         Figure("Stillwatch, embedded", ours, "ms a frame"),
         Figure("Stillwatch, embedded, without bf16", plain, "ms a frame"),
         Figure("Stillwatch, on NATS, all processes", cluster, "ms a frame"),
-        Figure("faster than OpenCV's loop", opencv / ours, "times", at_least=25),
+        Figure("faster than OpenCV's loop", opencv / ours, "times", at_least=40),
+        Figure("the same, without bf16", opencv / plain, "times"),
         Figure("faster than ONNX Runtime's loop", runtime / ours, "times", at_least=3),
         Figure("over decoding alone", ours / decoding, "times", at_most=1.5),
         Figure("NATS over embedded", cluster / ours, "times", at_most=1.2),
         Figure("peak memory of `screen`", short, "MB"),
         Figure("on a clip ten times as long", long / short, "times", at_most=1.1),
+        *others,
     ]
 
 
@@ -66,10 +71,24 @@ def _time_ours(home, clip):
     return [statistics.median(column) for column in zip(*rounds[2:], strict=True)]
 
 
-def _screening(client, clip):
+def _time_others(home, data, crowd_clip):
+    """Larger frames, other codecs, and quieter scenes in which nobody is listed."""
+    clips = [(form.name, form.render(crowd_clip), 3) for form in FORMS]
+    clips += [(path.name, path, 0) for path in sorted((data / "clips").glob("*.mp4"))]
+    with embedded(home) as client:
+        for name, clip, least_alerts in clips:
+            frames = decode_alone(clip)
+            works = partial(decode_alone, clip), _screening(client, clip, least_alerts)
+            rounds = [[cpu_milliseconds(w, 1) for w in works] for _ in range(OTHERS_ROUNDS + 1)]
+            decoding, ours = np.median(rounds[1:], axis=0) / frames
+            yield Figure(f"{name}: decoding alone", decoding, "ms a frame")
+            yield Figure(f"{name}: Stillwatch", ours, "ms a frame")
+
+
+def _screening(client, clip, least_alerts=12):
     def work():
         alerts, _ = screened(client, clip)
-        assert len(alerts) >= 12, "a screening that finds nobody proves no speed"
+        assert len(alerts) >= least_alerts, "a screening that finds nobody proves no speed"
 
     return work
 

@@ -1,5 +1,6 @@
 """Running an ONNX network on OpenVINO."""
 
+import os
 import sys
 import threading
 from collections import Counter
@@ -7,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from stillwatch.arrays import Floats, Image
@@ -34,7 +36,10 @@ class _Copy:
     def run(self, picture: Image) -> list[Floats]:
         self.streak = self.streak + 1 if picture.shape == self.shape else 0
         self.shape = picture.shape
-        results = self._request.infer(np.ascontiguousarray(picture)[None], share_inputs=True)
+        # OpenVINO would take a tenth of YuNet's time to part the colors itself.
+        planes = np.empty((3, *picture.shape[:2]), np.uint8)
+        cv2.split(picture, list(planes))
+        results = self._request.infer(planes[None], share_inputs=True)
         return [output[0] for output in results.to_tuple()]
 
 
@@ -67,8 +72,7 @@ class Network:
         model.reshape([1, 3, side or -1, side or -1])
         steps = PrePostProcessor(model)
         picture = steps.input()
-        picture.tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
-        picture.model().set_layout(openvino.Layout("NCHW"))
+        picture.tensor().set_element_type(openvino.Type.u8)
         if mean or scale != 1:
             picture.preprocess().convert_element_type(openvino.Type.f32).mean(mean).scale(scale)
         hint = {"INFERENCE_PRECISION_HINT": "f32"} if precision == "f32" else {}
@@ -79,6 +83,8 @@ class Network:
         )
         self._idle = [_Copy(first)]
         self._copies = 1
+        # With one size, a copy is of use only while a core is free for it.
+        self._most_copies = min(os.cpu_count() or 1, MOST_COPIES) if side else MOST_COPIES
         self._switches: Counter[tuple[int, ...]] = Counter()
         self._freed = threading.Condition()
 
@@ -94,9 +100,10 @@ class Network:
 
     def _take(self, shape: tuple[int, ...]) -> _Copy:
         with self._freed:
-            if not any(copy.shape == shape for copy in self._idle) and self._copies < MOST_COPIES:
+            full = self._copies >= self._most_copies
+            if not (full or any(copy.shape == shape for copy in self._idle)):
                 self._switches[shape] += 1
-            if self._switches[shape] < SWITCHES_PER_COPY or self._copies >= MOST_COPIES:
+            if self._switches[shape] < SWITCHES_PER_COPY or full:
                 self._freed.wait_for(lambda: self._idle)
                 copy = min(self._idle, key=lambda each: (each.shape != shape, each.streak))
                 self._idle.remove(copy)
