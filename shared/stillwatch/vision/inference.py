@@ -1,5 +1,6 @@
 """Running an ONNX network on OpenVINO."""
 
+import math
 import os
 import sys
 import threading
@@ -22,6 +23,8 @@ from openvino.preprocess import PrePostProcessor  # noqa: E402
 
 SWITCHES_PER_COPY = 12
 MOST_COPIES = 8
+LARGE_VALUES = 3 * 2_200_000
+"""A copy keeps the room that its largest picture took, which is 130 MB at 6 megapixels."""
 
 
 class _Copy:
@@ -32,10 +35,12 @@ class _Copy:
         self.shape: tuple[int, ...] = ()
         self.streak = 0
         """How many pictures of that shape it has run in a row."""
+        self.is_roomy = False
 
     def run(self, picture: Image) -> list[Floats]:
         self.streak = self.streak + 1 if picture.shape == self.shape else 0
         self.shape = picture.shape
+        self.is_roomy |= picture.size > LARGE_VALUES
         # OpenVINO would take a tenth of YuNet's time to part the colors itself.
         planes = np.empty((3, *picture.shape[:2]), np.uint8)
         cv2.split(picture, list(planes))
@@ -100,6 +105,9 @@ class Network:
 
     def _take(self, shape: tuple[int, ...]) -> _Copy:
         with self._freed:
+            if math.prod(shape) > LARGE_VALUES and (roomy := [c for c in self._idle if c.is_roomy]):
+                self._idle.remove(roomy[0])
+                return roomy[0]
             full = self._copies >= self._most_copies
             if not (full or any(copy.shape == shape for copy in self._idle)):
                 self._switches[shape] += 1
