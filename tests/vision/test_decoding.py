@@ -10,6 +10,7 @@ import pytest
 from stillwatch.vision.decoding import Decoder
 from stillwatch.vision.pace import Pace
 from stillwatch.vision.video import Video
+from tests.support.rtsp import record
 from tests.support.scenes import scene
 from tests.support.videos import encoded
 
@@ -106,17 +107,17 @@ def test_so_they_are_at_a_variable_rate(images, seed):
     assert searched_rightly(data, 5) == due_in(data, 5)
 
 
-@pytest.mark.parametrize("container", ["mp4", "matroska"])
+@pytest.mark.parametrize(("container", "lead"), [("mp4", 0), ("matroska", 0), ("matroska", 4)])
 @pytest.mark.parametrize(("codec", "options"), [FORMS[0][1:3], ("libx265", {"x265-params": X265})])
 def test_a_clip_cut_from_a_longer_one_is_numbered_from_its_first_whole_frame(
-    images, container, codec, options
+    images, container, codec, options, lead
 ):
     def cut(packets):
         second = [index for index, each in enumerate(packets) if each.is_keyframe][1]
-        return packets[second:]
+        return packets[second - lead :]
 
     data = remuxed(written(images, "mp4", codec, options), container, cut)
-    assert len(searched_rightly(data, 5)) >= 11
+    assert searched_rightly(data, 5) == due_in(data, 5)
 
 
 def test_frames_stamped_in_the_order_stored_keep_their_numbers(images):
@@ -141,3 +142,15 @@ def test_a_ruined_frame_keeps_its_number_and_the_next_is_searched_for_it(images,
     assert frames.keys() & {9, 10} == {10}
     assert all(np.array_equal(image, plain[index]) for index, image in frames.items())
     assert "damaged" in video.damage
+
+
+def test_a_brief_walker_in_a_long_still_video_is_seen(orl, tmp_path):
+    """Noise hides him from the packets' sizes, and both keyframes show the empty scene."""
+    noise = np.random.default_rng(0).integers(0, 12, (7, 120, 160, 1), np.uint8)
+
+    def picture(index):
+        walker = [(orl["s05"][1], 24, 5 * (index - 303), 40)] * (303 <= index < 311)
+        return scene((160, 120), *walker) + noise[index % 7]
+
+    clip = record(tmp_path / "corridor.mp4", map(picture, range(400)), 10, bf=3)
+    assert [each.index for each in Video(clip) if each.image.max() > 130] == [304, 306, 308, 310]

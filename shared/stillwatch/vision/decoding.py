@@ -114,10 +114,15 @@ def _foreseen(packets: Iterable[Packet], clock: Clock, pace: Pace) -> Iterator[t
     waiting: deque[Packet | None] = deque()
     stamps: list[int] = []
     early: set[int] = set()
+    first = math.inf
     for newest in chain(packets, repeat(None, MOST_REORDERED)):
         waiting.append(newest)
-        if newest is not None and (stamp := _shown_at(newest)) is not None:
-            heapq.heappush(stamps, stamp)
+        if newest is not None and (stamp := newest.pts) is not None:
+            # Of a clip cut from a longer one, nothing before the first keyframe can be shown.
+            if newest.is_keyframe:
+                first = min(first, stamp)
+            if stamp >= first and not newest.is_discard:
+                heapq.heappush(stamps, stamp)
         if len(waiting) > MOST_REORDERED and (packet := waiting.popleft()) is not None:
             shown = _shown_at(packet)
             while shown is not None and stamps and stamps[0] <= shown:
