@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Generator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -24,7 +24,11 @@ class Footage:
         return await asyncio.get_running_loop().run_in_executor(self.thread, work)
 
     async def next_frame(self) -> Frame | None:
-        return await self.run(lambda: next(self.frames, None))
+        return await asyncio.wrap_future(self.read_ahead())
+
+    def read_ahead(self) -> Future[Frame | None]:
+        """Start on the next frame. Work that is run later finds it ready."""
+        return self.thread.submit(lambda: next(self.frames, None))
 
 
 @asynccontextmanager

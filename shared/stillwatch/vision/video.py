@@ -84,11 +84,10 @@ class Video:
         with closing(self._watch(self.live) if self.live else self._play()) as frames:
             for index, seconds, frame in frames:
                 try:
-                    image = self._as_shown(frame, converter)
+                    # Held by no name here, so that its memory can serve for the next picture.
+                    yield Frame(index, seconds, self._as_shown(frame, converter))
                 except av.FFmpegError:
                     self.damage = DAMAGED_FRAMES
-                    continue
-                yield Frame(index, seconds, image)
         if not self.frames_read:
             raise InvalidInputError(
                 "the video has no frame that can be decoded: they are damaged, or larger than 8K"
