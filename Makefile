@@ -27,7 +27,8 @@ up: setup nats
 	@exec $(BIN)/python -m tools.up
 
 test: setup nats
-	$(BIN)/pytest -m "not datasets and not system"
+	$(BIN)/python -m tests.support.resources
+	$(BIN)/pytest -m "not datasets and not system" --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # These two, and bench, read the research data sets from STILLWATCH_TEST_DATA.
 test-datasets: setup nats

@@ -13,7 +13,11 @@ from tests.support.sites import run_command, variables
 from tools.processes import Process
 
 
-@pytest.mark.parametrize("has_models", [True, False], ids=["deep", "no-model-files"])
+@pytest.mark.parametrize(
+    "has_models",
+    [True, pytest.param(False, marks=pytest.mark.system)],
+    ids=["deep", "no-model-files"],
+)
 def test_the_demo_finds_its_people_and_its_closing_commands_work(models, tmp_path, has_models):
     folder = tmp_path / "demo"
     machine = os.environ | {"HF_HUB_OFFLINE": "1", "STILLWATCH_HOME": str(tmp_path / "home")}

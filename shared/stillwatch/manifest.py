@@ -96,11 +96,6 @@ def photos_in(path: Path) -> list[Path]:
     return _files_in(path, PHOTO_SUFFIXES)
 
 
-def videos_in(path: Path) -> list[Path]:
-    """The same for videos."""
-    return _files_in(path, VIDEO_SUFFIXES)
-
-
 def read_entries(path: Path) -> list[Entry]:
     """What a photo, a video, a folder or a manifest holds. It is never empty.
 

@@ -37,7 +37,7 @@ class Echo:
         alert = api.Alert(source=request_id.get())
         return api.GetAlertResponse(picture=request.alert_id.encode(), alert=alert)
 
-    ListAlerts = None
+    ListAlerts = ExportAlerts = None
 
     async def WatchAlerts(self, request):
         try:

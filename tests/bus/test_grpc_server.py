@@ -21,7 +21,7 @@ class Alerts:
     async def GetAlert(self, request):
         return api.GetAlertResponse(picture=b"here")
 
-    ListAlerts = GetAlert
+    ListAlerts = ExportAlerts = GetAlert
 
     async def WatchAlerts(self, request):
         yield api.WatchAlertsResponse(cursor="1")

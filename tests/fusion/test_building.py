@@ -136,6 +136,7 @@ def test_a_failed_rebuild_leaves_the_site_as_it_was(home, orl):
         assert named(client, orl["s05"][1]) == "s05"
 
 
+@pytest.mark.system
 def test_a_killed_rebuild_resumes_while_the_site_goes_on_and_takes_in_its_changes(home, orl):
     with on_nats(home) as (client, cluster):
         photo = orl["s11"][0].read_bytes()

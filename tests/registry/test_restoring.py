@@ -53,16 +53,16 @@ async def erase(registry, person_id):
 async def old(registry, tmp_path, monkeypatch):
     """A backup, after which ada and the door's faces were erased and a key was revoked."""
     monkeypatch.setattr(keys, "KEYS_FRESH_SECONDS", 0)
-    await registry.enroll("ada", "bob")
-    await registry.visit("ada", 1, close_matches=[Match(person_id="bob")])
-    await registry.visit("bob", 1, close_matches=[Match(person_id="ada")])
+    await registry.enroll("zora", "bob")
+    await registry.visit("zora", 1, close_matches=[Match(person_id="bob")])
+    await registry.visit("bob", 1, close_matches=[Match(person_id="zora")])
     await add_faces(registry, [0], "door")
     await add_faces(registry, [1], "yard")
     await new_key(registry, "stays")
     left = await new_key(registry, "left")
     await log(registry, "Before")
     await run(back_up, registry.settings, tmp_path / "old")
-    await erase(registry, "ada")
+    await erase(registry, "zora")
     await registry.DeleteCalibrationFaces(DeleteCalibrationFacesRequest(camera="door"))
     await registry.RevokeKey(keys_pb2.RevokeKeyRequest(key_id=left))
     await new_key(registry, "joined")
@@ -71,7 +71,7 @@ async def old(registry, tmp_path, monkeypatch):
 
 
 async def check_nothing_came_back(registry, restored):
-    assert (restored.people_left_out, restored.calibration_faces_left_out) == (["ada"], 1)
+    assert (restored.people_left_out, restored.calibration_faces_left_out) == (["zora"], 1)
     assert (len(restored.keys_still_revoked), restored.keys_revoked_now) == (1, [])
     assert restored.known_until
     assert await registry.ids() == ["bob"]
@@ -82,7 +82,7 @@ async def check_nothing_came_back(registry, restored):
     await log(registry, "Last")
     methods = [each for each in await logged(registry) if each != "Backup"]
     assert methods == ["Before", "After", "Restore", "Last"]
-    assert "ada" not in str(await contents(registry.settings))
+    assert "zora" not in str(await contents(registry.settings))
 
 
 async def test_the_site_that_is_replaced_says_what_to_leave_out(registry, old):
@@ -120,11 +120,11 @@ async def test_a_file_that_is_not_later_is_refused(registry, old, tmp_path):
 
 
 async def test_someone_enrolled_again_is_not_erased_again(registry, old, tmp_path):
-    await registry.enroll("ada")
+    await registry.enroll("zora")
     await run(back_up, registry.settings, tmp_path / "newer")
-    assert (await run(restore, registry.settings, old, True)).people_left_out == ["ada"]
+    assert (await run(restore, registry.settings, old, True)).people_left_out == ["zora"]
     assert not (await run(restore, registry.settings, tmp_path / "newer", True)).people_left_out
-    assert await registry.ids() == ["ada", "bob"]
+    assert await registry.ids() == ["bob", "zora"]
 
 
 async def test_a_period_that_was_lengthened_stays_so(registry, tmp_path):
@@ -147,11 +147,11 @@ async def test_receivers_stay_as_they_are_on_the_site_and_move_with_it(registry,
         await registry.AddReceiver(
             receivers_pb2.AddReceiverRequest(receiver_id=name, address=address)
         )
-    await registry.enroll("ada", "bob")
-    await registry.visit("ada", 1)
+    await registry.enroll("zora", "bob")
+    await registry.visit("zora", 1)
     await run(back_up, registry.settings, tmp_path / "old")
     await registry.RemoveReceiver(receivers_pb2.RemoveReceiverRequest(receiver_id="removed"))
-    await erase(registry, "ada")
+    await erase(registry, "zora")
     assert await events(registry.settings) == [("kept", "person.erased")]
     await registry.visit("bob", 1)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from stillwatch.vision.models import DEFAULT_FILES, Models
 from stillwatch.vision.photo import decode_photo
 from stillwatch.vision.stills import find_faces
-from tools.samples import CACHE, open_wheel
+from tools.samples import CACHE, open_wheel, orl_people
 
 
 def real_models():
@@ -35,3 +35,9 @@ def datasets_folder():
 
 def faces_in(detector, path):
     return find_faces(detector, decode_photo(path.read_bytes()))
+
+
+if __name__ == "__main__":
+    # Before the tests' processes start, which would each fetch them.
+    real_models()
+    orl_people()

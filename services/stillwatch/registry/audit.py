@@ -41,8 +41,13 @@ class Audit(Store):
         if request.HasField("until"):
             query = query.where(audit.c.time < request.until.ToMicroseconds() / 1e6)
         if request.page_token:
-            query = query.where(audit.c.number < paging.token_number(request.page_token))
-        rows = db.execute(query.order_by(audit.c.number.desc()).limit(size + 1)).all()
+            number = paging.token_number(request.page_token)
+            # If that entry has expired, so have all that would follow it.
+            last = db.scalar(sql.select(audit.c.time).where(audit.c.number == number)) or 0
+            earlier = (audit.c.time < last) | (audit.c.number < number)
+            query = query.where(audit.c.time <= last, earlier)
+        newest_first = query.order_by(audit.c.time.desc(), audit.c.number.desc())
+        rows = db.execute(newest_first.limit(size + 1)).all()
         return api.ListAuditEntriesResponse(
             entries=map(entry_of, rows[:size]),
             next_page_token=str(rows[-2].number) if len(rows) > size else "",

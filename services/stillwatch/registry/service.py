@@ -26,6 +26,7 @@ from stillwatch.registry.records import Records
 from stillwatch.registry.replicas import Replicas
 from stillwatch.registry.retention import Retention
 from stillwatch.registry.reviews import Reviews
+from stillwatch.registry.scrubbing import pay_rewrite
 from stillwatch.registry.status import Status
 from stillwatch.registry.visits import Visits
 from stillwatch.settings import Settings
@@ -92,3 +93,4 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
             ],
             is_ready=lambda: layouts.database_up,
         )
+        await pay_rewrite(database.engines)

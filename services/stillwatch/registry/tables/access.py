@@ -38,5 +38,5 @@ audit = Table(
             "address",
         )
     ),
-    *(Index(None, name, "number") for name in ("actor", "action", "person_id")),
+    *(Index(None, name, "time") for name in ("actor", "action", "person_id")),
 )

@@ -25,11 +25,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number", name=op.f("pk_audit")),
         sa.UniqueConstraint("entry_id", name=op.f("uq_audit_entry_id")),
     )
-    op.create_index(op.f("ix_audit_action_number"), "audit", ["action", "number"], unique=False)
-    op.create_index(op.f("ix_audit_actor_number"), "audit", ["actor", "number"], unique=False)
-    op.create_index(
-        op.f("ix_audit_person_id_number"), "audit", ["person_id", "number"], unique=False
-    )
+    op.create_index(op.f("ix_audit_action_time"), "audit", ["action", "time"], unique=False)
+    op.create_index(op.f("ix_audit_actor_time"), "audit", ["actor", "time"], unique=False)
+    op.create_index(op.f("ix_audit_person_id_time"), "audit", ["person_id", "time"], unique=False)
     op.create_index(op.f("ix_audit_time"), "audit", ["time"], unique=False)
     op.create_table(
         "calibration_erasures",
