@@ -35,9 +35,10 @@ export function decisionBar({ confirm, reject, showLater, leaveNote }) {
 
 function advice(shown, ticked, covered) {
   if (may("operator") && !ticked) return "Tick the faces to decide on.";
-  if (!may("operator") || !covered || shown === 1) {
+  if (!may("operator") || shown === 1) {
     return "A likeness is a lead, not proof. Relatives and look-alikes score high too.";
   }
+  if (!covered) return "A decision covers the ticked faces once they have been on screen.";
   const rest = covered < ticked ? "Scroll to see the others." : "Untick a face to decide it apart.";
   return `Your decision covers ${covered} of ${counted(shown, "alert")}. ${rest}`;
 }
