@@ -199,5 +199,5 @@ def restore(file):
 
 
 def evaluate(folder, recognizer, passers_by):
-    options = ["--recognizer", recognizer, "--passers-by", passers_by, "--repeats", 1, "--json"]
+    options = ["--recognizer", recognizer, "--passers-by", passers_by, "--json"]
     return Job(["evaluate", folder, *options], "pictures_used")

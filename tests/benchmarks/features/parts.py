@@ -19,12 +19,12 @@ PEOPLE = {
     "gabor": (5, 20, 200),
     "eigenfaces": (5, 20, 200),
 }
-PASSERS_BY = (60, 120, 1200)
+PASSERS_BY = (40, 80, 800)
 PHOTOS = (10, 50, 500)
 MEGAPIXELS = (0.3, 2.4, 24)
 FACES = (1, 5, 50)
 SECONDS = (2, 4, 40)
-LABELED = (10, 20, 200)
+LABELED = (5, 10, 100)
 
 
 class Bench:

@@ -98,6 +98,8 @@ class Replay:
         """`rates` go from low to high."""
         self._subject = subject
         self._rates = rates
+        # A passage is screened against many lists, and its first look is the same each time.
+        self._first_look = cache(partial(subject.observe, {}))
         rule = subject.recognizer.sampling
         self._looks = {each: looks_at(each, subject.faces, rule) for each in passages}
         if shots := [shot for looks in self._looks.values() for shot in looks if shot]:
@@ -133,8 +135,11 @@ class Replay:
             final = step == len(looks) - 1
             conditions[passage] = Conditions(0, self._rates[0], camera, passage.is_photo, final)
             if shot := looks[step]:
-                evidence[passage], probes[passage] = self._subject.observe(
-                    held, shot, conditions[passage]
+                terms = conditions[passage]
+                evidence[passage], probes[passage] = (
+                    self._subject.observe(held, shot, terms)
+                    if step
+                    else self._first_look(shot, terms)
                 )
         found = iter(gallery.search(stacked(list(probes.values())), camera)[0] if probes else ())
         for passage, held in evidence.items():
