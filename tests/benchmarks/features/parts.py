@@ -124,7 +124,7 @@ class Bench:
             yield "compare, {:,} listed", 1, site.cost(jobs.compare(self._still, self._probe))
             yield "rebuild {:,} people", 10, site.cost(jobs.rebuild())
             yield "export one of {:,}", 1, site.cost(jobs.export(listed[0], site.home))
-            # Up to some size, the whole file is rewritten after an erasure.
+            # The whole file is rewritten after an erasure.
             yield "erase one of {:,}", 10, site.cost(jobs.erase([listed.pop()]))
             if self._default:
                 yield "list {:,} people", 10, site.cost(jobs.list_people(len(listed)))

@@ -1,9 +1,12 @@
 """A site on which jobs are timed."""
 
 import re
-from contextlib import contextmanager, nullcontext
+import time
+from contextlib import closing, contextmanager, nullcontext
 
 from stillwatch.client import Client
+from stillwatch.registry.database import Database
+from stillwatch.registry.scrubbing import MOST_REWRITE_BYTES
 from tests.benchmarks.features.costs import Cost, Use, metered
 from tests.benchmarks.features.interfaces import command_line, python
 from tests.support.servers import serving
@@ -48,4 +51,11 @@ class Site:
     def _once(self, job, interface, repeats):
         with metered(self._pid) if self._pid else nullcontext(Use()) as server:
             answers, client = interface(self, job, repeats)
+            # An erasure may leave a rewrite of the file for later, which is its cost too.
+            while self._pid and self._owes_rewrite():
+                time.sleep(0.2)
         return answers, Cost(client, server)
+
+    def _owes_rewrite(self):
+        with closing(Database(self.home)) as database:
+            return database.engines.owes_rewrite(MOST_REWRITE_BYTES)
