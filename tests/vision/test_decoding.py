@@ -154,3 +154,9 @@ def test_a_brief_walker_in_a_long_still_video_is_seen(orl, tmp_path):
 
     clip = record(tmp_path / "corridor.mp4", map(picture, range(400)), 10, bf=3)
     assert [each.index for each in Video(clip) if each.image.max() > 130] == [304, 306, 308, 310]
+
+
+def test_whole_seconds_are_exact(images):
+    """What is done every 2 s would else be done a search late."""
+    frames = Video(io.BytesIO(encoded(images)), 1)
+    assert [each.seconds for each in frames] == [0, 1, 2, 3]

@@ -36,8 +36,11 @@ class Clock:
         if not self.frames:
             return 0.0
         # Clocks jump where recordings were joined, and raw streams have none.
-        ticks = 0 if stamp is None or self.stamp is None else stamp - self.stamp
-        return self.seconds + (max(ticks, 0) * self._seconds_per_tick or 1 / self._rate)
+        if stamp is None or self.stamp is None:
+            return self.seconds + 1 / self._rate
+        # A difference of two times, unlike a rounded step, adds up to whole seconds exactly.
+        step = stamp * self._seconds_per_tick - self.stamp * self._seconds_per_tick
+        return self.seconds + (step if step > 0 else 1 / self._rate)
 
     def count(self, stamp: int | None) -> float:
         """Count a frame, and give its seconds."""
