@@ -7,7 +7,6 @@ not. Times are medians by the clock, so the machine has to be otherwise idle.
 
 import itertools
 import random
-import statistics
 import tempfile
 import time
 from contextlib import closing
@@ -16,6 +15,7 @@ from functools import partial
 
 import cv2
 import httpx
+import numpy as np
 import sqlalchemy as sql
 
 from stillwatch.registry.database import Database
@@ -41,7 +41,7 @@ PAGES = {
     "Alerts": "#/alerts",
     "Alerts, filtered": "#/alerts?show=rejected&camera=gate&watchlist=half",
     "People": "#/people",
-    "People, searched": "#/people?search=p09999",
+    "People, searched": "#/people?search=p09999&watchlist=few",
     "a person": "#/person?id=p000000",
     "Watchlists": "#/watchlists",
     "Enroll": "#/enroll",
@@ -83,7 +83,7 @@ def _figures(database, **settings):
         _fill(Settings(home=home, **settings))
         with closing(ServedSite(home, **settings)) as site:
             site.client.apply_cameras(Camera(camera_id=f"door-{n}") for n in range(CAMERAS))
-            calls = {name: slowest[0] for name, slowest in _slowest_calls(site).items()}
+            calls = _slowest_calls(site)
             pages, with_faces, reload = _page_times(site)
     return [
         *(
@@ -128,7 +128,7 @@ def _fill(settings):
 
 
 def _slowest_calls(site):
-    """For each method: its slowest case's milliseconds, and that case."""
+    """For each method: its slowest case's milliseconds."""
     keys = {
         tuple(lists): site.client.create_key("guard", ROLE_OPERATOR, lists).secret
         for lists in filler.LIMITS
@@ -152,7 +152,7 @@ def _slowest_calls(site):
                     cases.append((lists, request | {"page_token": token}))
             suspects = [case for _, *case in sorted(tried, key=lambda each: -each[0])[:SUSPECTS]]
             times = [median_seconds(partial(call, method, *case), REPEATS) for case in suspects]
-            return 1000 * max(times), suspects[times.index(max(times))]
+            return 1000 * max(times)
 
         return {method.split("/")[1]: slowest(method, cases) for method, cases in _cases().items()}
 
@@ -215,22 +215,29 @@ def _mixes(choices, limits=filler.LIMITS):
 
 
 def _page_times(site):
-    """Milliseconds: of each page, of the slowest with its faces, and of a reload."""
+    """Milliseconds: of each page, of the slowest with its faces, and of a reload.
+
+    Each is the slower of an admin's and that of a guard whose key is limited to three lists.
+    """
+    guard = site.client.create_key("guard", ROLE_OPERATOR, filler.LIMITS[-1]).secret
     with chromium() as browser:
-        page = sign_in(new_page(browser), site, name="nowhere")
+        times = [_times_with(new_page(browser), site, key) for key in (site.key, guard)]
+    turns, afresh = (np.max(both, axis=0) for both in zip(*times, strict=True))
+    drawn = {f"in Chromium, {name}": each for name, (each, _) in zip(PAGES, turns, strict=True)}
+    return drawn, max(with_faces for _, with_faces in turns), afresh
+
+
+def _times_with(page, site, key):
+    """Each page's two times from TURN, and a reload's."""
+
+    def reload():
+        page.reload()
+        page.locator(".sighting").first.wait_for()
+
+    with closing(sign_in(page, site, key, name="nowhere")):
         rounds = [[page.evaluate(TURN, each) for each in PAGES.values()] for _ in range(REPEATS)]
-        medians = [
-            [statistics.median(times) for times in zip(*turns, strict=True)]
-            for turns in zip(*rounds, strict=True)
-        ]
         page.goto(site.address("alerts"))
         settled(page)
-
-        def reload():
-            page.reload()
-            page.locator(".sighting").first.wait_for()
-
         afresh = 1000 * median_seconds(reload, REPEATS)
-        assert not page.errors
-    drawn = {f"in Chromium, {name}": each for name, (each, _) in zip(PAGES, medians, strict=True)}
-    return drawn, max(with_faces for _, with_faces in medians), afresh
+    assert not page.errors
+    return np.median(rounds, axis=0), afresh
