@@ -217,9 +217,11 @@ def _mixes(choices, limits=filler.LIMITS):
 def _page_times(site):
     """Milliseconds: of each page, of the slowest with its faces, and of a reload.
 
-    Each is the slower of an admin's and that of a guard whose key is limited to three lists.
+    Each is the slower of an admin's and that of a guard whose key is limited to four lists.
     """
-    guard = site.client.create_key("guard", ROLE_OPERATOR, filler.LIMITS[-1]).secret
+    guard = site.client.create_key(
+        "guard", ROLE_OPERATOR, ["default", "half", "tenth", "few"]
+    ).secret
     with chromium() as browser:
         times = [_times_with(new_page(browser), site, key) for key in (site.key, guard)]
     turns, afresh = (np.max(both, axis=0) for both in zip(*times, strict=True))
@@ -239,5 +241,5 @@ def _times_with(page, site, key):
         page.goto(site.address("alerts"))
         settled(page)
         afresh = 1000 * median_seconds(reload, REPEATS)
-    assert not page.errors
+    assert not page.errors, page.errors
     return np.median(rounds, axis=0), afresh
