@@ -28,7 +28,7 @@ class Status(Store):
         active, *building = db.execute(sql.select(generations).order_by(generations.c.number))
         layout = self._layouts.layout(db)
         status = GetStatusResponse(
-            people=count_people(db, own_lists()),
+            people=count_people(db),
             active=generation_of(active),
             building=generation_of(building[0]) if building else None,
             calibration_faces=faces_by_camera(db),
