@@ -14,7 +14,7 @@ from stillwatch.listing import checked_expiry, clean_reason
 from stillwatch.registry import audit, paging, site
 from stillwatch.registry.database import Store, reading, writing
 from stillwatch.registry.erasure import erase
-from stillwatch.registry.reach import check_lists, is_on, shown_lists, within_reach
+from stillwatch.registry.reach import check_lists, is_on, own_lists, shown_lists, within_reach
 from stillwatch.registry.tables.cameras import camera_watchlists
 from stillwatch.registry.tables.people import faces, memberships, people, watchlists
 from stillwatch.timestamps import timestamp
@@ -54,9 +54,10 @@ class People(Store):
     @reading
     def ListPeople(self, db: Connection, request: api.ListPeopleRequest) -> api.ListPeopleResponse:
         size = paging.page_size(request.page_size)
-        query = PERSON.where(_visible(), people.c.person_id > paging.token_text(request.page_token))
-        if request.watchlist:
-            query = query.where(is_on(people.c.key, known_watchlists(db, [request.watchlist])))
+        # A list that the caller may name is within their reach.
+        lists = known_watchlists(db, [request.watchlist]) if request.watchlist else own_lists()
+        after = people.c.person_id > paging.token_text(request.page_token)
+        query = PERSON.where(in_force(), is_on(people.c.key, lists), after)
         if search := clean_text(request.search, "search").casefold():
             query = query.where(people.c.search_text.contains(search, autoescape=True))
         if request.person_ids:
