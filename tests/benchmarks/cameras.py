@@ -129,20 +129,23 @@ class Site:
             costs[kind] = self.cost(self.measure(seconds))
         return [
             *(Figure(f"a camera, in all: {kind}", cost, "cores") for kind, cost in costs.items()),
-            Figure("idle over busy", costs["idle"] / costs["crowd"], "times", at_most=0.5),
+            *(
+                Figure(f"{kind} over busy", costs[kind] / costs["crowd"], "times", at_most=0.5)
+                for kind in ("idle", "idle-long")
+            ),
         ]
 
     def most(self):
-        """Cameras hold if they drop no frame, and alert on 98% of walks."""
-        held = 0
-        for number in count(CAMERAS, 4):
+        """Beyond those of `long`, cameras hold if they drop no frame and alert on 98% of walks."""
+        held = CAMERAS
+        for number in count(CAMERAS + 1):
             self.show("crowd", number)
             span = self.measure(LOOP_SECONDS)
             if span.dropped or self.walks(span).once < 0.98:
                 break
             held = number
         return [
-            Figure("the most busy cameras that hold, in fours", held, "cameras"),
+            Figure("the most busy cameras that hold", held, "cameras"),
             Figure(f"with {number}: dropped", span.dropped, "frames"),
             Figure(f"with {number}: longest lag", max(span.lags), "s"),
             Figure(f"with {number}: alerted once", 100 * self.walks(span).once, "%"),
@@ -254,11 +257,11 @@ def _clips(crowd_clip):
         return {"b": bits, "maxrate": bits, "bufsize": bits}
 
     recipes = {
-        "idle": lambda path: record(path, empty(), 30, **at_rate(2_800_000)),
-        "idle-long": lambda path: record(path, empty(), 30, 6, **at_rate(2_800_000)),
+        "idle": lambda path: record(path, empty(), 30, 1, **at_rate(2_800_000)),
+        "idle-long": lambda path: record(path, empty(), 30, 2, **at_rate(2_800_000)),
         "slow": lambda path: record(path, empty()[:24], 2),
         "1080p": lambda path: record(path, full_hd(pictures()), 30, **at_rate(4_000_000)),
-        "1080p-idle": lambda path: record(path, full_hd(empty()), 30, **at_rate(4_000_000)),
+        "1080p-idle": lambda path: record(path, full_hd(empty()), 30, 1, **at_rate(4_000_000)),
     }
     clips = {kind: CACHE / f"cameras/{kind}.mp4" for kind in recipes}
     for kind, path in clips.items():

@@ -90,11 +90,16 @@ def test_someone_who_passes_between_two_keyframes_is_seen_at_once(corridor, reor
 
 
 def test_where_packets_tell_nothing_the_next_keyframe_brings_back_the_whole_walk(corridor):
-    pictures = shown(corridor(range(63, 95), **CONSTANT_SIZE))
+    pictures = shown(corridor(range(63, 95), keyframe_seconds=1, **CONSTANT_SIZE))
     seen = [(index, received) for index, someone, received in pictures if someone]
     assert [index for index, _ in seen] == list(range(64, 95, 2))
-    assert seen[0] == (64, 80)
+    assert seen[0] == (64, 70)
     assert [index for index, _, _ in pictures] == sorted({index for index, _, _ in pictures})
+
+
+def test_where_packets_tell_nothing_someone_between_two_keyframes_is_not_missed(corridor):
+    pictures = shown(corridor(range(63, 75), **CONSTANT_SIZE))
+    assert [index for index, someone, _ in pictures if someone] == list(range(64, 75, 2))
 
 
 def test_with_keyframes_far_apart_everything_is_decoded(corridor):
@@ -104,8 +109,8 @@ def test_with_keyframes_far_apart_everything_is_decoded(corridor):
 @pytest.mark.parametrize(("rotation", "wakes"), [(0, False), (180, True)])
 def test_only_the_region_has_to_be_still(corridor, rotation, wakes):
     right = View(rotation, Box(0.7, 0, 0.3, 1))
-    frames = [index for index, _, _ in shown(corridor(range(63, 95), **CONSTANT_SIZE), right)]
-    assert (70 in frames) == wakes
+    clip = corridor(range(63, 95), keyframe_seconds=1, **CONSTANT_SIZE)
+    assert (74 in [index for index, _, _ in shown(clip, right)]) == wakes
 
 
 def test_a_slow_reader_drops_frames_counts_them_and_does_not_fall_behind(tmp_path, monkeypatch):

@@ -30,6 +30,12 @@ WORKERS = min(os.cpu_count() or 1, 8)
 LONGEST_IDLE_SECONDS = 2.4
 """Between two keyframes. With longer unseen, someone could come and go; so all is decoded."""
 
+LONGEST_BLIND_SECONDS, TELLING_BYTES = 1.1, 150
+"""The same, where packets have to grow by more than this to show movement.
+
+Noise or a constant bit rate makes them so large that a walker adds nothing that stands out.
+"""
+
 SHORTEST_IDLE_SECONDS = 0.45
 """Spares a stream of nothing but keyframes from having each of them compared."""
 
@@ -108,11 +114,15 @@ class Live:
         if arrival.packet.is_keyframe and unseen >= SHORTEST_IDLE_SECONDS:
             self._compared_at = arrival.seconds
             frame = self._decode_alone(arrival)
-            if frame and self._scene.is_still(arrival, frame) and unseen <= LONGEST_IDLE_SECONDS:
+            if (
+                frame
+                and self._scene.is_still(arrival, frame)
+                and unseen <= self._scene.longest_idle
+            ):
                 self._held, self._shown_at = [arrival], arrival.seconds
                 yield arrival, frame
                 return
-        elif not self._scene.stirs(arrival) and self._held and unseen <= LONGEST_IDLE_SECONDS:
+        elif not self._scene.stirs(arrival) and self._held and unseen <= self._scene.longest_idle:
             self._held.append(arrival)
             return
         yield from self._wake()
@@ -160,6 +170,7 @@ class _Scene:
         self._still_sizes: deque[float] = deque(maxlen=50)
         self._most_bytes = math.inf
         self._stirred_at = -math.inf
+        self.longest_idle = LONGEST_BLIND_SECONDS
 
     def is_still(self, arrival: Arrival, keyframe: av.VideoFrame) -> bool:
         """Whether nothing has moved since the keyframe before."""
@@ -174,7 +185,10 @@ class _Scene:
             self._still_sizes += self._sizes
             low, usual, high = np.percentile(self._still_sizes, [25, 50, 75]).tolist()
             # An encoder that holds a bit rate varies its packets even when nothing moves.
-            self._most_bytes = usual + max(GROWTH * usual, 2 * (high - low)) + GROWTH_BYTES
+            growth = max(GROWTH * usual, 2 * (high - low)) + GROWTH_BYTES
+            self._most_bytes = usual + growth
+            telling = growth <= TELLING_BYTES
+            self.longest_idle = LONGEST_IDLE_SECONDS if telling else LONGEST_BLIND_SECONDS
         self._sizes.clear()
         return same and arrival.seconds - self._stirred_at > SETTLING_SECONDS
 
