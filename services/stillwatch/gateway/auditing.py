@@ -17,7 +17,7 @@ from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Method
 from stillwatch.callers import caller, credentials
 from stillwatch.errors import TRANSIENT, ForbiddenError, StillwatchError
-from stillwatch.gateway.photos import persist
+from stillwatch.gateway.retrying import persist
 from stillwatch.identifiers import shown_name
 from stillwatch.limits import MOST_ID_CHARACTERS
 from stillwatch.logs import request_id

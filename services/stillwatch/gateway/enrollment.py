@@ -7,7 +7,8 @@ from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import check, failure_of
 from stillwatch.errors import InvalidInputError
 from stillwatch.gateway.names import Names
-from stillwatch.gateway.photos import Photos, persist
+from stillwatch.gateway.photos import Photos
+from stillwatch.gateway.retrying import persist
 from stillwatch.gateway.uploads import Uploads, opening
 from stillwatch.identifiers import clean_id, clean_text
 from stillwatch.listing import checked_expiry, clean_reason

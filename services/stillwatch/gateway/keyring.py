@@ -9,7 +9,7 @@ from contextlib import suppress
 from stillwatch.bus.bus import Bus
 from stillwatch.callers import KEYS_FRESH_SECONDS, credentials, hashed
 from stillwatch.errors import NoKeyError, NotReadyError
-from stillwatch.gateway.photos import persist
+from stillwatch.gateway.retrying import persist
 from stillwatch.settings import Settings
 from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller
 from stillwatch.v1.admission_pb2 import ReadKeysRequest, ReadKeysResponse

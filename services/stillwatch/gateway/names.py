@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stillwatch.bus.bus import Bus
-from stillwatch.gateway.photos import persist
+from stillwatch.gateway.retrying import persist
 from stillwatch.limits import MOST_PAGE_SIZE
 from stillwatch.v1.people_pb2 import ListPeopleRequest
 from stillwatch.v1.people_pb2_grpc import PeopleServiceStub

@@ -1,25 +1,15 @@
 """Having an extractor find the faces of photos."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import check, failure_of
-from stillwatch.errors import OutdatedError, TooLargeError, UnavailableError
+from stillwatch.errors import TooLargeError
+from stillwatch.gateway.retrying import persist
 from stillwatch.limits import MOST_PHOTO_BYTES
-from stillwatch.tasks import retry
 from stillwatch.v1.extractor_pb2 import CHOICE_UNSPECIFIED, Choice, FindFacesRequest, PhotoFaces
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
 from stillwatch.v1.internal_pb2 import Face
-
-T = TypeVar("T")
-
-RETRY_SECONDS = 1.5
-
-
-async def persist(work: Callable[[], Awaitable[T]]) -> T:
-    """Ride out a replica's restart or a change of generation, but report an outage promptly."""
-    return await retry(work, (UnavailableError, OutdatedError), RETRY_SECONDS)
 
 
 class Photos:

@@ -8,7 +8,8 @@ from itertools import groupby, islice
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import check
 from stillwatch.gateway.names import Names
-from stillwatch.gateway.photos import Photos, only_face, persist
+from stillwatch.gateway.photos import Photos, only_face
+from stillwatch.gateway.retrying import persist
 from stillwatch.gateway.uploads import Uploads, opening
 from stillwatch.identifiers import clean_id, clean_text
 from stillwatch.limits import MOST_ID_CHARACTERS

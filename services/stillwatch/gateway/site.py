@@ -9,7 +9,8 @@ from contextlib import suppress
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import check
 from stillwatch.errors import InvalidInputError, NotReadyError, OutdatedError
-from stillwatch.gateway.photos import Photos, persist
+from stillwatch.gateway.photos import Photos
+from stillwatch.gateway.retrying import persist
 from stillwatch.gateway.uploads import Uploads, opening
 from stillwatch.generations import Generations, new_recognizer
 from stillwatch.tasks import in_batches
