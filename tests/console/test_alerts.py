@@ -151,7 +151,9 @@ def test_close_matches_are_shown(page, site, orl, passes):
 def test_filters_last_through_a_reload_and_what_they_hide_is_counted(page, site, passes):
     passes("s05", "door")
     passes("s06", "hall")
+    expect(page.locator(".sighting strong")).to_have_count(2)
     page.get_by_label("Person id").fill("s05")
+    page.wait_for_url(lambda url: "person=s05" in url)
     expect(page.locator(".sighting strong")).to_have_text(["s05"])
     page.reload()
     expect(page.locator(".connection")).to_have_text("Live")
@@ -177,7 +179,7 @@ def test_the_feed_says_when_it_is_lost_and_goes_on_from_its_cursor(page, site, p
     click(page, "People")
     expect(page.get_by_text("Stillwatch does not answer.")).to_be_visible()
 
-    site.start()
+    site.restart()
     second = passes("s06")
     page.unroute("**/WatchAlerts")
     expect(page).to_have_title("(1) People · Stillwatch")

@@ -50,6 +50,11 @@ class ServedSite:
         self.process = Process([STILLWATCH, "serve"], self._variables)
         return self.process.ready()
 
+    def restart(self):
+        """With a new client, since the old one waits a while before it connects again."""
+        self.client.close()
+        self.client = Client(self.start()["grpc"], key=self.key)
+
     def close(self):
         self.client.close()
         self.process.stop()

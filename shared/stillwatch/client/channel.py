@@ -14,6 +14,8 @@ OPTIONS = [
     ("grpc.max_receive_message_length", MOST_GRPC_MESSAGE_BYTES),
     # Where the name stands for several gateways, each gets its share of the calls.
     ("grpc.lb_policy_name", "round_robin"),
+    # Else a gateway that is back from a long outage could go unnoticed for two minutes.
+    ("grpc.max_reconnect_backoff_ms", 2000),
 ]
 
 
