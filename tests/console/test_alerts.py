@@ -188,7 +188,8 @@ def test_the_feed_says_when_it_is_lost_and_goes_on_from_its_cursor(page, site, p
     expect(page.get_by_role("link", name="s06")).to_be_visible()
     settled(page)
     assert decisions(site, first, second) == [DECISION_UNSPECIFIED] * 2
-    assert all("net::ERR_" in error for error in page.errors)
+    # A server that is stopping or starting answers 503.
+    assert [each for each in page.errors if "net::ERR_" not in each and " 503 " not in each] == []
     page.errors.clear()
 
 
