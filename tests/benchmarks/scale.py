@@ -60,12 +60,14 @@ def through_services(count):
             first = next(iter(photos.values()))
             for _ in range(10):
                 client.identify(first)
-            times, right = [], 0
+            times, right, needed = [], 0, []
             for person, photo in [*photos.items()] * 3:
                 start = time.perf_counter()
                 faces = client.identify(photo)
                 times.append(1000 * (time.perf_counter() - start))
                 right += any(face.match.person_id == person for face in faces)
+                needed += [face.threshold for face in faces[:1]]
+            needed_alone = client.verify(next(iter(photos)), first).threshold
             halves = restart(cluster, client, "0/2", first)
             whole = restart(cluster, client, "0/1", first)
             memory = psutil.Process(cluster.processes["classifier-0"].popen.pid).memory_info().rss
@@ -74,6 +76,8 @@ def through_services(count):
         Figure(f"Identify, 250x250, {people}: median", statistics.median(times), "ms", at_most=30),
         Figure("  95th percentile", float(np.percentile(times, 95)), "ms"),
         Figure("  named rightly", 100 * right / len(times), "%"),
+        Figure("  the score needed: median", statistics.median(needed), ""),
+        Figure("  against one person", needed_alone, ""),
         Figure("kill -9 of one shard of two, to the next answer", halves, "s", at_most=10),
         Figure(f"start of one shard with all {people}", whole, "s", at_most=10),
         Figure("  its memory", memory / 2**20, "MiB"),
@@ -97,8 +101,8 @@ def add_synthetic_people(url, count):
         moved = db.execute("UPDATE site SET revision = revision + %s RETURNING revision", [count])
         (last,) = moved.fetchone()
         tables = {
-            "people (key, person_id, name, search_text, created, updated)": (
-                (key, each, "", each, 0, 0) for key, each in zip(keys, ids, strict=True)
+            "people (key, person_id, name, search_text, created, updated, reason, expires)": (
+                (key, each, "", each, 0, 0, "", 0) for key, each in zip(keys, ids, strict=True)
             ),
             "memberships (key, watchlist_id)": ((key, DEFAULT_WATCHLIST) for key in keys),
             "changes (revision, key)": enumerate(keys, last - count + 1),
