@@ -11,6 +11,7 @@ CONDA = CACHE / "conda"
 FROM_DEBIAN = {
     "buildah": "/usr/bin/buildah",
     "chromium": "/usr/bin/chromium",
+    "curl": "/usr/bin/curl",
     "debootstrap": "/usr/sbin/debootstrap",
     "mosquitto": "/usr/sbin/mosquitto",
     "postgresql": "/usr/lib/postgresql/*/bin/postgres",

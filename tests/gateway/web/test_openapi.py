@@ -53,6 +53,7 @@ def test_real_answers_fit_their_schemas(document, http, orl):
             Draft202012Validator({**schema, "components": strict}).validate(content)
 
 
+@pytest.mark.system
 def test_the_manuals_examples_work(http, orl, clip, tmp_path):
     _, script = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/http.md").read_text(), re.DOTALL)
     Image.open(orl["s06"][0]).save(tmp_path / "ada.jpg")
