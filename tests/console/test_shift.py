@@ -36,6 +36,7 @@ def test_a_shift_in_which_hostile_names_stay_text(tab, site, orl, clip):
     enroll(office, orl["s05"][0], "a/b?c#d&<e>", MARKUP)
     enroll(office, orl["s06"][0], "=1+1", FORMULA)
     click(office, "Try")
+    expect(office.locator("input[type=file]")).to_have_count(1)
     office.locator("input[type=file]").set_input_files(clip)
     expect(office.get_by_text("2 alerts. 5 faces passed")).to_be_visible()
 

@@ -43,7 +43,9 @@ class Dispatcher:
                     self._sending.add(name)
                     self._couriers.start(self._send(name))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), wait)
+                # Python 3.11's wait_for loses a cancellation that comes with the event.
+                async with asyncio.timeout(wait):
+                    await self._woken.wait()
 
     async def _send(self, name: str) -> None:
         try:
