@@ -36,7 +36,7 @@ def test_a_camera_is_added_watched_changed_and_removed(tab, site, orl, stream):
     site.client.enroll("ada", orl["s05"][0])
     page = sign_in(tab(), site, name="cameras")
     click(page, "Add a camera")
-    page.get_by_label("Camera id").last.fill("door")
+    page.get_by_role("dialog").get_by_label("Camera id").fill("door")
     page.get_by_label("Stream address").fill(address)
     click(page, "Test the stream")
     expect(page.get_by_text("It works: 640")).to_be_visible()
