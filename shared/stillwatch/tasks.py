@@ -53,6 +53,13 @@ class Tasks:
             log.error("a background task failed", exc_info=error)
 
 
+def start_shared(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """For callers to await through a shield. If all have left, its failure is nobody's concern."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task
+
+
 async def gather(work: Iterable[Awaitable[T]]) -> list[T]:
     """Every result, or the first failure, which cancels the rest."""
     work = list(work)

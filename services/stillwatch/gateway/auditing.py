@@ -21,6 +21,7 @@ from stillwatch.gateway.retrying import persist
 from stillwatch.identifiers import shown_name
 from stillwatch.limits import MOST_ID_CHARACTERS
 from stillwatch.logs import request_id
+from stillwatch.tasks import start_shared
 from stillwatch.v1.access_pb2 import (
     ACTION_CHANGED,
     ACTION_EXPORTED,
@@ -97,8 +98,7 @@ class AuditLog:
         """What it returns is done once the entry is committed. Await it through a shield."""
         if self._gathering is None or self._last is None:
             self._gathering = AppendAuditRequest()
-            self._last = asyncio.create_task(self._commit(self._gathering, self._last))
-            self._last.add_done_callback(lambda done: done.cancelled() or done.exception())
+            self._last = start_shared(self._commit(self._gathering, self._last))
         self._gathering.entry_ids.append(uuid.uuid4().hex)
         self._gathering.entries.append(entry)
         return self._last

@@ -32,10 +32,8 @@ class Guard:
 
     def around(self, method: Method) -> Method:
         async def answer(request: Any) -> Any:
-            async with self._call(method, request) as (given, trail):
-                response = await method.handler(given)
-                await trail.written()
-                return response
+            async with self._call(method, request) as (given, _):
+                return await method.handler(given)
 
         async def stream(request: Any) -> AsyncIterator[Any]:
             async with (

@@ -16,6 +16,7 @@ from stillwatch.registry.alert_search import Search
 from stillwatch.registry.database import Database, Store, reading
 from stillwatch.registry.tables.alerts import alert_pictures, alerts
 from stillwatch.registry.tables.site import site
+from stillwatch.tasks import start_shared
 from stillwatch.v1 import alerts_pb2 as api
 
 POLL_SECONDS = 0.1
@@ -76,8 +77,7 @@ class Alerts(Store):
                     yield each
             # One look serves all the watchers, so that many cost the database no more than one.
             if self._looking is None or self._looking.done():
-                self._looking = asyncio.create_task(self._look())
-                self._looking.add_done_callback(lambda done: done.cancelled() or done.exception())
+                self._looking = start_shared(self._look())
             newest = await asyncio.shield(self._looking)
 
     async def _look(self) -> int:

@@ -41,16 +41,14 @@ class Audit(Store):
         if request.HasField("until"):
             query = query.where(audit.c.time < request.until.ToMicroseconds() / 1e6)
         if request.page_token:
-            number = paging.token_number(request.page_token)
-            # If that entry has expired, so have all that would follow it.
-            last = db.scalar(sql.select(audit.c.time).where(audit.c.number == number)) or 0
+            last, number = paging.token_place(request.page_token)
             earlier = (audit.c.time < last) | (audit.c.number < number)
             query = query.where(audit.c.time <= last, earlier)
         newest_first = query.order_by(audit.c.time.desc(), audit.c.number.desc())
         rows = db.execute(newest_first.limit(size + 1)).all()
+        token = paging.place_token(rows[-2].time, rows[-2].number) if len(rows) > size else ""
         return api.ListAuditEntriesResponse(
-            entries=map(entry_of, rows[:size]),
-            next_page_token=str(rows[-2].number) if len(rows) > size else "",
+            entries=map(entry_of, rows[:size]), next_page_token=token
         )
 
 

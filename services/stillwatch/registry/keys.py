@@ -47,7 +47,10 @@ class Keys(Store):
         rows = db.execute(_KEYS).all()
         callers = {
             row.hash: Caller(
-                name=row.holder, role=row.role, watchlists=_lists(row), key_id=row.key_id
+                name=row.holder,
+                role=row.role,
+                watchlists=row.watchlists.splitlines(),
+                key_id=row.key_id,
             )
             for row in rows
             if not row.revoked
@@ -89,16 +92,12 @@ def _find(db: Connection, key_id: str) -> api.Key:
     raise NotFoundError("no key has that id; `stillwatch keys` lists them")
 
 
-def _lists(row: Any) -> list[str]:
-    return [*filter(None, row.watchlists.split("\n"))]
-
-
 def _key_of(row: Any) -> api.Key:
     return api.Key(
         key_id=row.key_id,
         holder=row.holder,
         role=row.role,
-        watchlists=_lists(row),
+        watchlists=row.watchlists.splitlines(),
         create_time=timestamp(row.created),
         revoke_time=timestamp(row.revoked) if row.revoked else None,
     )

@@ -161,6 +161,10 @@ def in_force() -> sql.ColumnElement[bool]:
     return (people.c.expires == 0) | (people.c.expires > time.time())
 
 
+def expired_keys() -> sql.Select[int]:
+    return sql.select(people.c.key).where(people.c.expires > 0, people.c.expires <= time.time())
+
+
 def _visible() -> sql.ColumnElement[bool]:
     return in_force() & within_reach(people.c.key)
 
@@ -230,9 +234,10 @@ def count_people(db: Connection, lists: Sequence[str] = ()) -> int:
     if not (lists := lists or own_lists()):
         return db.execute(sql.select(sql.func.count()).where(in_force())).scalar_one()
     # The lists' own index gives this four times faster than a look at every person.
-    expired = sql.select(people.c.key).where(people.c.expires > 0, people.c.expires <= time.time())
     key, name = memberships.c.key, memberships.c.watchlist_id
-    query = sql.select(sql.func.count(key.distinct())).where(name.in_(lists), key.not_in(expired))
+    query = sql.select(sql.func.count(key.distinct())).where(
+        name.in_(lists), key.not_in(expired_keys())
+    )
     return db.execute(query).scalar_one()
 
 

@@ -15,8 +15,8 @@ from stillwatch.errors import UnavailableError
 from stillwatch.registry import audit, tables
 from stillwatch.registry.database import Database, Store
 from stillwatch.registry.erasure import expire
+from stillwatch.registry.people import expired_keys
 from stillwatch.registry.scrubbing import DAY, HOUR, scrub_for_ever
-from stillwatch.registry.tables.people import people
 from stillwatch.registry.tables.retention import periods
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
@@ -108,8 +108,7 @@ def _due(db: Connection) -> dict[str, Batch]:
 
 
 def _expired_people(db: Connection) -> Sequence[int]:
-    expired = sql.select(people.c.key).where(people.c.expires > 0, people.c.expires <= time.time())
-    return db.scalars(expired.limit(PEOPLE_AT_ONCE)).all()
+    return db.scalars(expired_keys().limit(PEOPLE_AT_ONCE)).all()
 
 
 def _overdue(db: Connection, kept: Kept, days: dict[str, float]) -> Sequence[Any]:
