@@ -12,16 +12,23 @@ from stillwatch.errors import InvalidInputError
 @contextmanager
 def private_file(path: Path) -> Iterator[Path]:
     """Gives a draft to write. The file appears whole or not at all, and is its owner's alone."""
+    # A link stays a link.
+    target = Path(os.path.realpath(path))
     try:
-        with tempfile.TemporaryDirectory(prefix=".stillwatch-", dir=path.parent) as folder:
-            draft = Path(folder, "draft")
+        with tempfile.TemporaryDirectory(prefix=".stillwatch-", dir=target.parent) as folder:
+            draft = Path(folder, path.name)
             draft.touch(mode=0o600)
             yield draft
             _sync(draft)
-            draft.replace(path)
-        _sync(path.parent)
+            draft.replace(target)
+        _sync(target.parent)
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be written: {error.strerror}") from None
+
+
+def write_private(path: Path, content: bytes) -> None:
+    with private_file(path) as draft:
+        draft.write_bytes(content)
 
 
 def _sync(path: Path) -> None:

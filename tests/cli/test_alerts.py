@@ -48,3 +48,26 @@ def test_alerts_are_reviewed_listed_and_exported(site, tmp_path):
     with Client(*environment.values()) as client:
         counts = client.review_counts()
         assert (counts.alerts, counts.rejected, list(client.negatives())) == (2, 1, [])
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("alerts show {alert} --picture", "face.jpg"),
+        ("alerts export", "alerts.csv"),
+        ("people show s05 --picture", "face.jpg"),
+        ("screen {clip} --annotate", "marked.mp4"),
+    ],
+)
+def test_a_saved_file_is_its_owners_alone_even_over_an_open_one(
+    site, clip, tmp_path, command, name
+):
+    environment, (alert, _) = site
+    (file := tmp_path / name).touch()
+    file.chmod(0o644)
+    (link := tmp_path / f"link-{name}").symlink_to(file)
+    words = [word.format(alert=alert, clip=clip) for word in command.split()]
+    assert run_command(environment, *words, link).returncode == 0
+    assert (file.stat().st_mode & 0o777, link.is_symlink()) == (0o600, True)
+    assert file.stat().st_size > 100
+    assert set(tmp_path.iterdir()) == {file, link}

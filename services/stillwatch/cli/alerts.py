@@ -4,7 +4,6 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
@@ -17,6 +16,7 @@ from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Limit, OneList, Server, Time, check_writable, parse_period
 from stillwatch.cli.output import local_time, stranger_odds, who
 from stillwatch.cli.screen import describe_alert
+from stillwatch.drafts import private_file, write_private
 from stillwatch.errors import InvalidInputError, NotFoundError, StillwatchError
 
 if TYPE_CHECKING:
@@ -107,14 +107,18 @@ def export(
     only = _filter(person, camera, watchlist, "", decision, since, until)
     if file:
         check_writable(file)
-    with connect(server, False) as (client, output), TemporaryFile() as whole:
-        # An export that breaks off must not pass for a whole one, nor replace an earlier file.
-        whole.writelines(piece.encode() for piece in client.export_alerts(only))
-        whole.seek(0)
-        with file.open("wb") if file else nullcontext(sys.stdout.buffer) as target:
-            shutil.copyfileobj(whole, target)
+    # An export that breaks off must not pass for a whole one, nor replace an earlier file.
+    with connect(server, False) as (client, output):
+        pieces = (piece.encode() for piece in client.export_alerts(only))
         if file:
+            with private_file(file) as draft, draft.open("wb") as target:
+                target.writelines(pieces)
             output.note(f"Wrote {file}.")
+            return
+        with TemporaryFile() as whole:
+            whole.writelines(pieces)
+            whole.seek(0)
+            shutil.copyfileobj(whole, sys.stdout.buffer)
 
 
 @alerts.command()
@@ -138,7 +142,7 @@ def show(
                 output.result(said.strip().expandtabs())
         if picture:
             check_writable(picture)
-            picture.write_bytes(found.picture)
+            write_private(picture, found.picture)
 
 
 @alerts.command()

@@ -10,6 +10,7 @@ import PIL.Image
 from PIL import ImageDraw, ImageFont
 
 from stillwatch.arrays import Image
+from stillwatch.drafts import private_file
 from stillwatch.errors import InvalidInputError
 from stillwatch.files import photo_bytes
 from stillwatch.manifest import photos_in
@@ -40,7 +41,7 @@ def write_annotated(
     else:
         frames = video = Video(source, math.inf)
         frame_rate = video.rate
-    with VideoWriter(target, frame_rate) as writer:
+    with private_file(target) as draft, VideoWriter(draft, frame_rate) as writer:
         for frame in frames:
             shown = marks.get(frame.index)
             writer.write(_drawn(frame.image, shown) if shown else frame.image, frame.seconds)

@@ -16,7 +16,7 @@ import typer
 
 from stillwatch.cli.options import Json, check_writable
 from stillwatch.cli.output import Output, counted
-from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, UnavailableError
+from stillwatch.errors import InvalidInputError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
     from stillwatch.registry.engines import Engines
@@ -70,7 +70,7 @@ def backup(
             with scratch.open("rb") as written:
                 shutil.copyfileobj(written, sys.stdout.buffer)
         return
-    check_replaceable(file, replace)
+    check_writable(file, replace)
     with _site(output, existing=True) as engines:
         if file.resolve() == Path(engines.name).resolve():
             raise InvalidInputError(f"{file} is not a file that a backup may take the place of")
@@ -130,14 +130,6 @@ def compact(as_json: Json = False) -> None:
         if not engines.scrub(math.inf):
             raise UnavailableError("the file could not be rewritten; the site is as it was")
     output.result(f"Rewrote {engines.name}.", file=engines.name)
-
-
-def check_replaceable(file: Path, replace: bool) -> None:
-    check_writable(file)
-    if file.exists() and not replace:
-        raise AlreadyExistsError(f"{file} exists; --replace overwrites it")
-    if file.exists() and not file.is_file():
-        raise InvalidInputError(f"{file} is not a plain file, so nothing may take the place of it")
 
 
 def _notes(restored: "Restored") -> Iterator[str]:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stillwatch.cli.connection import connect
-from stillwatch.cli.options import Json, Lists, Rate, Server
+from stillwatch.cli.options import Json, Lists, Rate, Server, check_writable
 from stillwatch.cli.output import Output, counted, local_time, percent
+from stillwatch.drafts import write_private
 from stillwatch.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -214,13 +215,10 @@ def picture(
     """Save a camera's current picture, with the faces of unlisted people blurred."""
     if out.suffix.lower() not in (".jpg", ".jpeg"):
         raise InvalidInputError(f"the picture is a JPEG, so {out.name!r} has to end in .jpg")
+    check_writable(out)
     with connect(server, as_json) as (client, output):
         taken = client.camera_picture(name)
-        try:
-            out.touch(0o600)
-            out.write_bytes(taken.picture)
-        except OSError as error:
-            raise InvalidInputError(f"cannot write {out}: {error.strerror}") from None
+        write_private(out, taken.picture)
         if taken.problem:
             output.note(f"Every face is blurred, since none could be matched: {taken.problem}")
         shown = counted(taken.faces_shown, "listed face")

@@ -9,6 +9,7 @@ import typer
 
 from stillwatch.cli.options import Json, check_writable, parse_option, parse_rate
 from stillwatch.cli.output import progress_bars
+from stillwatch.drafts import write_private
 from stillwatch.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -163,8 +164,5 @@ def _show(report: "Report", as_json: bool, html: Path | None) -> None:
     if html:
         from stillwatch.evaluation.report.page import as_html
 
-        try:
-            html.write_text(as_html(report), "utf-8")
-        except OSError as error:
-            raise InvalidInputError(f"{html} cannot be written: {error.strerror}") from None
+        write_private(html, as_html(report).encode())
         typer.echo(f"Wrote {html}", err=True)

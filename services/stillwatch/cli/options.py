@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stillwatch.errors import InvalidInputError
+from stillwatch.errors import AlreadyExistsError, InvalidInputError
 from stillwatch.limits import HIGHEST_FALSE_ALARM_RATE
 
 SERVICES = ("registry", "encoder", "classifier", "fusion", "extractor", "gateway")
@@ -83,9 +83,13 @@ def parse_option(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, replace: bool = True) -> None:
     """Before the run, which may be long."""
     if path.is_dir():
         raise InvalidInputError(f"{path} is a folder; give a file name")
     if not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise InvalidInputError(f"{path} cannot be written: its folder is missing or read-only")
+    if path.exists() and not replace:
+        raise AlreadyExistsError(f"{path} exists; --replace overwrites it")
+    if path.exists() and not path.is_file():
+        raise InvalidInputError(f"{path} is not a plain file, so nothing may take the place of it")

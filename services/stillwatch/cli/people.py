@@ -6,12 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from stillwatch.cli.backup import check_replaceable
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Lists, OneList, Server, Yes, check_writable
 from stillwatch.cli.output import counted, local_time
 from stillwatch.cli.sync import sync
-from stillwatch.drafts import private_file
+from stillwatch.drafts import private_file, write_private
 from stillwatch.errors import ForbiddenError, NotFoundError
 
 people = typer.Typer(help="See, change, export and remove enrolled people.")
@@ -58,8 +57,7 @@ def show(
         output.table([found.person], PERSON, "")
         if picture:
             check_writable(picture)
-            picture.touch(mode=0o600)
-            picture.write_bytes(found.pictures[0])
+            write_private(picture, found.pictures[0])
 
 
 @people.command()
@@ -99,7 +97,7 @@ def export(
     """Save all that is held on a person: record, faces, templates, alerts and audit entries."""
     from zipfile import ZIP_DEFLATED, ZipFile
 
-    check_replaceable(file, replace)
+    check_writable(file, replace)
     with connect(server, as_json) as (client, output):
         with private_file(file) as draft, ZipFile(draft, "w", ZIP_DEFLATED) as archive:
             for part in client.export_person(person_id):
