@@ -1,9 +1,11 @@
 """Whom the work in hand is for. The bus carries it from the gateway to every service."""
 
 import hashlib
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from stillwatch.errors import ForbiddenError
 from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller, Role
 
 KEYS_FRESH_SECONDS = 0.5
@@ -28,6 +30,19 @@ STILLWATCH = Caller(name="stillwatch", role=ROLE_ADMIN)
 
 credentials: ContextVar[Credentials] = ContextVar("credentials")
 caller: ContextVar[Caller] = ContextVar("caller", default=STILLWATCH)
+
+
+def own_lists() -> list[str]:
+    """The watchlists that the caller's key is limited to; none if it reaches everyone."""
+    return list(caller.get().watchlists)
+
+
+def check_lists(names: Iterable[str], deed: str = "the call") -> None:
+    """For the lists that a request names, and those of a person whom it would change or erase."""
+    if (own := own_lists()) and not set(names) <= set(own):
+        raise ForbiddenError(
+            f"this key is limited to the watchlists {', '.join(own)}, and {deed} touches another"
+        )
 
 
 def role_name(role: Role.ValueType) -> str:

@@ -78,15 +78,19 @@ def enroll(
                 continue
             outcomes[Outcome.Name(result.outcome).removeprefix("OUTCOME_")] += 1
             output.result("", result, source=entry.origin, person_id=result.person.person_id)
-            if result.look_alikes and not as_json:
-                others = ", ".join(map(who, result.look_alikes))
-                output.note(f"{entry.origin}: this face looks to be enrolled as {others} too")
+            if not as_json:
+                note_look_alikes(entry, result, output)
         if not as_json:
             output.result(
                 f"Enrolled {counted(outcomes['CREATED'], 'new person', 'new people')}; "
                 f"{outcomes['UPDATED']:,} updated, {outcomes['UNCHANGED']:,} unchanged, "
                 f"{output.failures:,} refused."
             )
+
+
+def note_look_alikes(entry: Entry, result: "EnrollResponse", output: Output) -> None:
+    if others := ", ".join(map(who, result.look_alikes)):
+        output.note(f"{entry.origin}: this face looks to be enrolled as {others} too")
 
 
 def _entries(paths: list[Path], output: Output) -> Iterator[Entry]:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stillwatch.cli.connection import connect
-from stillwatch.cli.enroll import send_entries
+from stillwatch.cli.enroll import note_look_alikes, send_entries
 from stillwatch.cli.options import Json, Server
-from stillwatch.cli.output import Output, counted, progress_bars, who
+from stillwatch.cli.output import Output, counted, progress_bars
 from stillwatch.errors import ForbiddenError, InvalidInputError, NotFoundError, NotReadyError
 from stillwatch.identifiers import clean_id
 from stillwatch.manifest import read_entries
@@ -124,9 +124,7 @@ def _applied(
             if isinstance(result, str):
                 output.failure(entry.origin, result)
                 continue
-            if result.look_alikes:
-                others = ", ".join(map(who, result.look_alikes))
-                output.note(f"{entry.origin}: this face looks to be enrolled as {others} too")
+            note_look_alikes(entry, result, output)
             if entry.person_id in waiting:
                 yield waiting.pop(entry.person_id)
         for change in waiting.values():

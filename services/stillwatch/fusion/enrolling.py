@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stillwatch.arrays import Arrays
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import failure_of
-from stillwatch.callers import caller
+from stillwatch.callers import check_lists, own_lists
 from stillwatch.errors import TRANSIENT, ForbiddenError, InvalidInputError, TooLargeError
 from stillwatch.fusion.judging import Case, Judge
 from stillwatch.fusion.scatter import Scatter
@@ -95,15 +95,14 @@ class Enroller:
 
 def _lists_of(enrollee: api.Enrollee, before: Sequence[str]) -> list[str]:
     """The registry guards a limited key's reach too, but would fail the whole batch."""
-    own, lists = caller.get().watchlists, sorted({*before, *enrollee.watchlists})
-    if not own:
-        return lists or [DEFAULT_WATCHLIST]
-    limit = f"this key is limited to the watchlists {', '.join(own)}"
-    if not set(lists) <= set(own):
-        raise ForbiddenError(f"{limit}, and enrolling {enrollee.person_id!r} touches another")
+    own, lists = own_lists(), sorted({*before, *enrollee.watchlists})
+    check_lists(lists, f"enrolling {enrollee.person_id!r}")
     if not lists and len(own) > 1:
-        raise InvalidInputError(f"{limit}: say which of them a new person goes on")
-    return lists or list(own)
+        raise InvalidInputError(
+            f"this key is limited to the watchlists {', '.join(own)}: "
+            "say which of them a new person goes on"
+        )
+    return lists or own or [DEFAULT_WATCHLIST]
 
 
 def _with_faces(before: Record | None, new: NewFaces) -> Record:

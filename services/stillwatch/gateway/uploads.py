@@ -8,9 +8,9 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from stillwatch.errors import (
     BusyError,
@@ -27,6 +27,8 @@ from stillwatch.limits import (
 )
 from stillwatch.v1 import upload_pb2 as api
 from stillwatch.v1.internal_pb2 import Upload
+
+T = TypeVar("T")
 
 SPARED_BYTES, SPARED_SHARE = 2**30, 0.05
 """Uploads leave the smaller of these free, since the database may be on the same disk."""
@@ -60,7 +62,7 @@ class Uploads:
         self._files[upload.upload_id] = file
         try:
             chunks = aiter(requests)
-            while (request := await _next(chunks)) is not None:
+            while (request := await unless_paused(anext(chunks, None))) is not None:
                 if request.WhichOneof("part") != "chunk":
                     raise InvalidInputError("every request after the first has to be a chunk")
                 self._append(upload, memoryview(request.chunk))
@@ -98,11 +100,11 @@ def _writing() -> Iterator[None]:
         ) from None
 
 
-async def _next(requests: AsyncIterator[Any]) -> Any:
+async def unless_paused(arrival: Awaitable[T]) -> T:
     """A caller who has gone quiet must not keep a place and disk space for ever."""
     try:
         async with asyncio.timeout(MOST_UPLOAD_PAUSE_SECONDS):
-            return await anext(requests, None)
+            return await arrival
     except TimeoutError:
         raise TooLargeError(
             f"nothing came for {MOST_UPLOAD_PAUSE_SECONDS} seconds, the limit of a pause"
@@ -111,7 +113,7 @@ async def _next(requests: AsyncIterator[Any]) -> Any:
 
 async def opening(requests: AsyncIterator[Any], field: str) -> Any:
     """The first request's `field`, which says what the chunks are for."""
-    first = await _next(requests)
+    first = await unless_paused(anext(requests, None))
     if first is None or first.WhichOneof("part") == "chunk":
         raise InvalidInputError(f"the first request has to set `{field}`")
     return getattr(first, field)

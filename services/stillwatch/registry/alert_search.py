@@ -11,11 +11,12 @@ from typing import Any, Self
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from stillwatch.callers import own_lists
 from stillwatch.errors import InvalidInputError
 from stillwatch.identifiers import clean_id, person_key
 from stillwatch.registry import paging
 from stillwatch.registry.people import known_watchlists
-from stillwatch.registry.reach import is_on, own_lists
+from stillwatch.registry.reach import is_on
 from stillwatch.registry.tables.alerts import alerts
 from stillwatch.registry.tables.people import memberships
 from stillwatch.v1 import alerts_pb2 as api

@@ -10,12 +10,13 @@ from sqlalchemy import Connection
 
 from stillwatch.addresses import shown_address
 from stillwatch.bus.bus import Bus
+from stillwatch.callers import own_lists
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError
 from stillwatch.identifiers import clean_id
 from stillwatch.rates import checked_rate
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.people import known_watchlists
-from stillwatch.registry.reach import own_lists, shown_lists
+from stillwatch.registry.reach import shown_lists
 from stillwatch.registry.tables.cameras import camera_leases, camera_watchlists, cameras, extractors
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import cameras_pb2 as api

@@ -7,12 +7,12 @@ from functools import partial
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from stillwatch.callers import own_lists
 from stillwatch.proto_json import fields_of
 from stillwatch.registry.alert_rows import numbered_alerts
 from stillwatch.registry.audit import entry_of
 from stillwatch.registry.database import Database, Store
 from stillwatch.registry.people import find_person, person_of
-from stillwatch.registry.reach import own_lists
 from stillwatch.registry.tables.access import audit
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches, negatives
 from stillwatch.registry.tables.calibration import generations

@@ -8,13 +8,14 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from stillwatch.callers import check_lists, own_lists
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, NotReadyError
 from stillwatch.identifiers import clean_id, clean_text, person_key
 from stillwatch.listing import checked_expiry, clean_reason
 from stillwatch.registry import audit, paging, site
 from stillwatch.registry.database import Store, reading, writing
 from stillwatch.registry.erasure import erase
-from stillwatch.registry.reach import check_lists, is_on, own_lists, shown_lists, within_reach
+from stillwatch.registry.reach import is_on, shown_lists, within_reach
 from stillwatch.registry.tables.cameras import camera_watchlists
 from stillwatch.registry.tables.people import faces, memberships, people, watchlists
 from stillwatch.timestamps import timestamp

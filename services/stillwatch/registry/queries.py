@@ -6,13 +6,13 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from stillwatch.callers import own_lists
 from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import clean_text
 from stillwatch.rates import checked_rate, within_budget
 from stillwatch.registry import site
 from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.people import count_people, find_person, known_watchlists
-from stillwatch.registry.reach import own_lists
 from stillwatch.registry.tables.calibration import generations
 from stillwatch.registry.tables.cameras import cameras, passers_by
 from stillwatch.settings import Settings

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sql
 
-from stillwatch.callers import caller
-from stillwatch.errors import ForbiddenError
+from stillwatch.callers import own_lists
 from stillwatch.registry.tables.people import memberships
 
 
@@ -17,11 +16,6 @@ def is_on(key: sql.ColumnElement[int], lists: Sequence[str]) -> sql.ColumnElemen
     return sql.exists().where(listed.c.key == key, listed.c.watchlist_id.in_(lists))
 
 
-def own_lists() -> list[str]:
-    """Empty for a caller who reaches everyone."""
-    return list(caller.get().watchlists)
-
-
 def within_reach(key: sql.ColumnElement[int]) -> sql.ColumnElement[bool]:
     """Whether the caller may see the person. To that caller, nobody else exists."""
     return is_on(key, own_lists())
@@ -31,11 +25,3 @@ def shown_lists(names: Iterable[str]) -> list[str]:
     """Those of the lists that the caller may know of."""
     own = own_lists()
     return [name for name in names if not own or name in own]
-
-
-def check_lists(names: Iterable[str]) -> None:
-    """For the lists that a request names, and those of a person whom it would change or erase."""
-    if (own := own_lists()) and not set(names) <= set(own):
-        raise ForbiddenError(
-            f"this key is limited to the watchlists {', '.join(own)}, and the call touches another"
-        )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from stillwatch.callers import check_lists
 from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import person_key
 from stillwatch.registry import site
@@ -12,7 +13,6 @@ from stillwatch.registry.database import Database, Store, reading, writing
 from stillwatch.registry.erasure import expire
 from stillwatch.registry.people import LISTS, PERSON, in_force, person_of, write_people
 from stillwatch.registry.queries import Queries, find_generation
-from stillwatch.registry.reach import check_lists
 from stillwatch.registry.tables.people import changes, faces, memberships, models, people
 from stillwatch.registry.tables.retention import erasures
 from stillwatch.v1 import registry_pb2 as api

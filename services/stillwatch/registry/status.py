@@ -3,13 +3,13 @@
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from stillwatch.callers import own_lists
 from stillwatch.registry.calibration import faces_by_camera
 from stillwatch.registry.cameras import cameras_within_reach
 from stillwatch.registry.database import Database, Store, reading
 from stillwatch.registry.layouts import Layouts
 from stillwatch.registry.people import count_people
 from stillwatch.registry.queries import Queries, generation_of
-from stillwatch.registry.reach import own_lists
 from stillwatch.registry.replicas import running_replicas
 from stillwatch.registry.tables.calibration import generations
 from stillwatch.v1 import registry_pb2 as api

@@ -12,6 +12,7 @@ from starlette.requests import Request
 
 from stillwatch.bus.endpoint import Method
 from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.gateway.uploads import unless_paused
 from stillwatch.limits import MOST_PHOTO_BYTES, MOST_UPLOAD_PAUSE_SECONDS, MOST_VIDEO_BYTES
 
 JSON, LINES, FILE = "application/json", "application/x-ndjson", "application/octet-stream"
@@ -122,16 +123,7 @@ class Body:
 
     async def _read(self) -> AsyncIterator[bytes]:
         self._wanted.set()
-        while True:
-            try:
-                async with asyncio.timeout(MOST_UPLOAD_PAUSE_SECONDS):
-                    piece = await self._pieces.get()
-            except TimeoutError:
-                raise TooLargeError(
-                    f"nothing came for {MOST_UPLOAD_PAUSE_SECONDS} seconds, the limit of a pause"
-                ) from None
-            if piece is None:
-                return
+        while (piece := await unless_paused(self._pieces.get())) is not None:
             yield piece
 
     def _check_size(self, size: int) -> None:
