@@ -18,7 +18,7 @@ import httpx
 import numpy as np
 import sqlalchemy as sql
 
-from stillwatch.registry.database import Database
+from stillwatch.registry.storage.database import Database
 from stillwatch.registry.tables.access import audit
 from stillwatch.registry.tables.alerts import alerts
 from stillwatch.registry.tables.people import faces, people

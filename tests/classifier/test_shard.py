@@ -8,8 +8,10 @@ import pytest
 from stillwatch.classifier.shard import Shard
 from stillwatch.errors import OutdatedError, UnavailableError
 from stillwatch.generations import Generations
-from stillwatch.registry import backups, generations, records, restoring
-from stillwatch.registry.database import Database
+from stillwatch.registry.matching import generations
+from stillwatch.registry.recovery import backups, restoring
+from stillwatch.registry.storage.database import Database
+from stillwatch.registry.watchlists import records
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.people_pb2 import RemovePersonRequest, UpdatePersonRequest

@@ -7,8 +7,8 @@ import sqlalchemy as sql
 
 from stillwatch.errors import NotFoundError
 from stillwatch.registry import retention, tables
-from stillwatch.registry.database import Database
 from stillwatch.registry.retention import DAY, Retention
+from stillwatch.registry.storage.database import Database
 from stillwatch.settings import Settings
 from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest
 from stillwatch.v1.people_pb2 import GetPersonRequest, UpdatePersonRequest

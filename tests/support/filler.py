@@ -11,7 +11,7 @@ import sqlalchemy as sql
 
 from stillwatch.identifiers import person_key
 from stillwatch.registry import site, tables
-from stillwatch.registry.database import Database, migrate
+from stillwatch.registry.storage.database import Database, migrate
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches, negatives
 from stillwatch.registry.tables.people import memberships, people, watchlists
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import closing
 
 from stillwatch.registry import tables
-from stillwatch.registry.database import Database
+from stillwatch.registry.storage.database import Database
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import CalibrationFace, Face
 

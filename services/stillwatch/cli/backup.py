@@ -19,8 +19,8 @@ from stillwatch.cli.output import Output, counted
 from stillwatch.errors import InvalidInputError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
-    from stillwatch.registry.engines import Engines
-    from stillwatch.registry.restoring import Restored
+    from stillwatch.registry.recovery.restoring import Restored
+    from stillwatch.registry.storage.engines import Engines
 
 PIPE = Path("-")
 MOST_NAMED = 20
@@ -35,7 +35,7 @@ def migrate(
     """Bring the database's schema up to date."""
     import asyncio
 
-    from stillwatch.registry import database
+    from stillwatch.registry.storage import database
     from stillwatch.tasks import retry
 
     output = Output(as_json)
@@ -61,7 +61,7 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Copy the whole site into one file. The site may be running."""
-    from stillwatch.registry.backups import back_up
+    from stillwatch.registry.recovery.backups import back_up
 
     output = Output(as_json)
     if file == PIPE:
@@ -100,7 +100,7 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Make the site what a backup holds, less who has been erased or revoked since."""
-    from stillwatch.registry import restoring
+    from stillwatch.registry.recovery import restoring
 
     output = Output(as_json)
     for each in [*([] if file == PIPE else [file]), *(later or ())]:
@@ -119,7 +119,7 @@ def restore(
 
 def compact(as_json: Json = False) -> None:
     """Rewrite a SQLite site's file, so that no trace of what was erased is left in it."""
-    from stillwatch.registry.engines import Sqlite
+    from stillwatch.registry.storage.engines import Sqlite
 
     output = Output(as_json)
     with _site(output, existing=True) as engines:
@@ -161,8 +161,8 @@ def _notes(restored: "Restored") -> Iterator[str]:
 
 @contextmanager
 def _site(output: Output, *, existing: bool = False) -> Iterator["Engines"]:
-    from stillwatch.registry.database import Database
-    from stillwatch.registry.engines import sqlite_file
+    from stillwatch.registry.storage.database import Database
+    from stillwatch.registry.storage.engines import sqlite_file
     from stillwatch.settings import read_settings
 
     settings = read_settings()

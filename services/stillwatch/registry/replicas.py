@@ -5,7 +5,7 @@ import time
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.registry.database import Store, writing
+from stillwatch.registry.storage.database import Store, writing
 from stillwatch.registry.tables.cameras import replicas
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import replicas_pb2 as api

@@ -12,12 +12,13 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.errors import UnavailableError
-from stillwatch.registry import audit, tables
-from stillwatch.registry.database import Database, Store
-from stillwatch.registry.erasure import expire
-from stillwatch.registry.people import expired_keys
-from stillwatch.registry.scrubbing import DAY, HOUR, scrub_for_ever
+from stillwatch.registry import tables
+from stillwatch.registry.access import audit
+from stillwatch.registry.storage.database import Database, Store
+from stillwatch.registry.storage.scrubbing import DAY, HOUR, scrub_for_ever
 from stillwatch.registry.tables.retention import periods
+from stillwatch.registry.watchlists.erasure import expire
+from stillwatch.registry.watchlists.people import expired_keys
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
 from stillwatch.v1.access_pb2 import ACTION_CHANGED, ACTION_ERASED

@@ -4,14 +4,14 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.callers import own_lists
-from stillwatch.registry.calibration import faces_by_camera
-from stillwatch.registry.cameras import cameras_within_reach
-from stillwatch.registry.database import Database, Store, reading
-from stillwatch.registry.layouts import Layouts
-from stillwatch.registry.people import count_people
-from stillwatch.registry.queries import Queries, generation_of
+from stillwatch.registry.matching.calibration import faces_by_camera
+from stillwatch.registry.matching.layouts import Layouts
+from stillwatch.registry.matching.queries import Queries, generation_of
 from stillwatch.registry.replicas import running_replicas
+from stillwatch.registry.storage.database import Database, Store, reading
 from stillwatch.registry.tables.calibration import generations
+from stillwatch.registry.watching.cameras import cameras_within_reach
+from stillwatch.registry.watchlists.people import count_people
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.site_pb2 import GetStatusResponse
 

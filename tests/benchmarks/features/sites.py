@@ -5,8 +5,8 @@ import time
 from contextlib import closing, contextmanager, nullcontext
 
 from stillwatch.client import Client
-from stillwatch.registry.database import Database
-from stillwatch.registry.scrubbing import MOST_REWRITE_BYTES
+from stillwatch.registry.storage.database import Database
+from stillwatch.registry.storage.scrubbing import MOST_REWRITE_BYTES
 from tests.benchmarks.features.costs import Cost, Use, metered
 from tests.benchmarks.features.interfaces import command_line, python
 from tests.support.servers import serving

@@ -8,7 +8,7 @@ from stillwatch.callers import Credentials, credentials
 from stillwatch.cli.assembly import assembled
 from stillwatch.errors import ForbiddenError, NotFoundError, NotReadyError, StillwatchError
 from stillwatch.gateway.guard import Guard
-from stillwatch.registry.audit import Audit
+from stillwatch.registry.access.audit import Audit
 from stillwatch.settings import Settings
 from stillwatch.v1.access_pb2 import ACTION_ERASED, Action
 from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest

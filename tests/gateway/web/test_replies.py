@@ -8,6 +8,7 @@ import pytest
 
 from stillwatch.bus.endpoint import Endpoint
 from stillwatch.cli.http_server import HttpServer
+from stillwatch.gateway import uploads
 from stillwatch.gateway.web import bodies, replies
 from stillwatch.gateway.web.app import PublicApp
 from stillwatch.v1 import recognition_pb2 as api
@@ -29,7 +30,8 @@ async def answers_at_length(requests):
 @pytest.fixture
 async def http(monkeypatch):
     monkeypatch.setattr(replies, "QUIET_SECONDS", 0.05)
-    monkeypatch.setattr(bodies, "MOST_UPLOAD_PAUSE_SECONDS", 1)
+    for module in (bodies, uploads):
+        monkeypatch.setattr(module, "MOST_UPLOAD_PAUSE_SECONDS", 1)
     unused = dict.fromkeys(["Identify", "Verify", "Compare"])
     handlers = SimpleNamespace(Screen=waits_for_ever, BulkIdentify=answers_at_length, **unused)
     server = HttpServer(exposed=False, metrics=False)

@@ -1,1 +1,1 @@
-"""Sending the outbox to webhooks, NATS and MQTT."""
+"""Receivers, the outbox, and sending it to webhooks, NATS and MQTT."""

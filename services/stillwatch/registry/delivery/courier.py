@@ -10,7 +10,6 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from stillwatch.errors import StillwatchError
-from stillwatch.registry.database import Database
 from stillwatch.registry.delivery.backlog import Backlog
 from stillwatch.registry.delivery.destination import (
     TIMEOUT_SECONDS,
@@ -20,6 +19,7 @@ from stillwatch.registry.delivery.destination import (
 )
 from stillwatch.registry.delivery.events import as_json
 from stillwatch.registry.delivery.metrics import ATTEMPTS
+from stillwatch.registry.storage.database import Database
 from stillwatch.v1.receivers_pb2 import Event
 
 HANG_UP_SECONDS = 1.0

@@ -4,10 +4,10 @@ import asyncio
 import time
 from contextlib import suppress
 
-from stillwatch.registry import outbox
-from stillwatch.registry.database import Database
+from stillwatch.registry.delivery import outbox
 from stillwatch.registry.delivery.backlog import Backlog, due_times
 from stillwatch.registry.delivery.courier import send_backlog
+from stillwatch.registry.storage.database import Database
 from stillwatch.tasks import Tasks, repeat
 
 POLL_SECONDS = 2.0

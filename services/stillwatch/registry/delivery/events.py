@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 
 from stillwatch.callers import caller
 from stillwatch.proto_json import fields_of
-from stillwatch.registry import outbox
-from stillwatch.registry.alert_rows import ALERT, read_alerts
+from stillwatch.registry.alerting.alert_rows import ALERT, read_alerts
+from stillwatch.registry.delivery import outbox
 from stillwatch.registry.tables.alerts import alert_pictures, alerts
 from stillwatch.timestamps import timestamp
 from stillwatch.v1.access_pb2 import Caller

@@ -32,7 +32,7 @@ alerts = Table(
     field("review_number", BigInteger, default=0, index=True),
     Index(None, "key", "place", "last_seen"),
     Index(None, "created"),
-    # Each holds all that registry/alert_search.py asks of it, so that no row has to be read.
+    # Each holds all that alerting/alert_search.py asks of it, so that no row has to be read.
     Index("ix_alerts_by_decision", "decision", "created", "number", "key", "seen"),
     Index("ix_alerts_by_camera", "camera", "decision", "created", "number", "key"),
     Index("ix_alerts_by_person", "key", "created", "number", "decision", "camera", "seen"),

@@ -1,0 +1,1 @@
+"""Keys, what each may reach, and the audit log."""

@@ -1,0 +1,1 @@
+"""Alerts: raising, finding and reviewing them."""

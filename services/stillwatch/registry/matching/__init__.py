@@ -1,0 +1,1 @@
+"""What a search runs on: generations, their calibration, and the shards' layout."""

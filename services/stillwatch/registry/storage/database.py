@@ -1,0 +1,150 @@
+"""Opening the database, and running the registry's methods in transactions."""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.errors import NotReadyError, UnavailableError
+from stillwatch.registry.storage.engines import READERS, Engines, lack_of_room, open_engines
+from stillwatch.settings import Settings
+
+SCHEMA = "0001"
+"""The newest migration. Knowing it here spares every command the loading of Alembic."""
+
+T = TypeVar("T")
+Request = TypeVar("Request")
+StoreT = TypeVar("StoreT", bound="Store")
+
+
+class Database:
+    def __init__(self, home: Path, url: str | None = None) -> None:
+        self.engines = open_engines(home, url)
+        self._readers = ThreadPoolExecutor(READERS, "database-read")
+        # Writes take turns anyway, and a queue here is faster than waiting on the lock.
+        self._writer = ThreadPoolExecutor(1, "database-write")
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        url = settings.database_url
+        return cls(settings.home, url.get_secret_value() if url else None)
+
+    async def migrate(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._writer, migrate, self.engines)
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        def unlocked() -> T:
+            with transaction(self.engines.reads) as db:
+                return work(db)
+
+        return await self._run(self._readers, unlocked)
+
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        def locked() -> T:
+            with transaction(self.engines.writes) as db:
+                self.engines.lock(db)
+                return work(db)
+
+        return await self._run(self._writer, locked)
+
+    async def append(self, table: sql.Table, rows: list[dict[str, Any]]) -> None:
+        """Commit those of the rows that are not there yet. It needs no turn among the writers."""
+        await self.read(lambda db: db.execute(_insert_new(db.dialect.name, table), rows))
+
+    def close(self) -> None:
+        self._readers.shutdown(cancel_futures=True)
+        self._writer.shutdown(cancel_futures=True)
+        self.engines.dispose()
+
+    async def _run(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+        try:
+            async with asyncio.timeout(self.engines.patience_seconds):
+                return await asyncio.get_running_loop().run_in_executor(
+                    threads, copy_context().run, work
+                )
+        except TimeoutError:
+            raise UnavailableError("the database did not answer in time") from None
+
+
+class Store:
+    """A service whose methods are transactions."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+
+Transaction = Callable[[StoreT, Connection, Request], T]
+Handler = Callable[[StoreT, Request], Awaitable[T]]
+
+
+def reading(method: Transaction[StoreT, Request, T]) -> Handler[StoreT, Request, T]:
+    """Each statement of the method sees all that was committed before it."""
+
+    @functools.wraps(method)
+    def handler(store: StoreT, request: Request) -> Awaitable[T]:
+        return store.database.read(lambda db: method(store, db, request))
+
+    return handler
+
+
+def writing(method: Transaction[StoreT, Request, T]) -> Handler[StoreT, Request, T]:
+    """The method runs alone, and is on disk, whole or not at all, before it is answered."""
+
+    @functools.wraps(method)
+    def handler(store: StoreT, request: Request) -> Awaitable[T]:
+        return store.database.write(lambda db: method(store, db, request))
+
+    return handler
+
+
+@functools.cache
+def _insert_new(dialect: str, table: sql.Table) -> Any:
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
+
+
+@contextmanager
+def transaction(engine: sql.Engine) -> Iterator[Connection]:
+    try:
+        with engine.begin() as db:
+            yield db
+    except (sql.exc.IntegrityError, sql.exc.DataError):
+        raise
+    except sql.exc.DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0]
+        # A missing right, for one, does not pass by itself as an outage does.
+        lasting = isinstance(error, sql.exc.ProgrammingError)
+        kind = NotReadyError if lasting else UnavailableError
+        raise kind(lack_of_room(error.orig) or f"the database failed: {cause}") from error
+
+
+def schema_of(db: Connection) -> str:
+    """The last migration that it has had; empty for none."""
+    if not sql.inspect(db).has_table("alembic_version"):
+        return ""
+    return str(db.scalar(sql.text("SELECT version_num FROM alembic_version")) or "")
+
+
+def migrate(engines: Engines) -> bool:
+    """Bring the schema up to date, whole or not at all. Returns whether it was behind."""
+    with transaction(engines.writes) as db:
+        found = schema_of(db)
+        if found == SCHEMA:
+            return False
+        if found > SCHEMA:
+            raise NotReadyError("a newer release of Stillwatch wrote this site; upgrade to open it")
+        from alembic import command, config
+
+        # A second process waits here, and then finds nothing left to do.
+        engines.lock(db, lengthy=True)
+        options = config.Config(attributes={"connection": db})
+        options.set_main_option("script_location", "stillwatch.registry:migrations")
+        command.upgrade(options, "head")
+        return True
