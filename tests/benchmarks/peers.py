@@ -8,7 +8,8 @@ import onnxruntime
 from onnx import numpy_helper
 
 from stillwatch.vision.models import SFACE, YUNET
-from stillwatch.vision.yunet import OUTPUTS, YuNet
+from stillwatch.vision.yunet import YuNet
+from stillwatch.vision.yunet_heads import HEADS, STRIDES
 
 OPENCV_THRESHOLD = 0.363
 
@@ -66,11 +67,17 @@ class OnnxRuntimeLoop(OpenCvLoop):
 
     def __init__(self, models, listed):
         super().__init__(models, listed)
-        yunet, self.sface = (_session(models.locate(file)) for file in (YUNET, SFACE))
+        self.yunet, self.sface = (_session(models.locate(file)) for file in (YUNET, SFACE))
         # Our code reads the network's outputs, so that only the runtime differs.
         self.reader = YuNet(models)
-        self.reader._network = lambda image: [
-            each[0] for each in yunet.run(OUTPUTS, {"input": cv2.dnn.blobFromImage(image)})
+        self.reader._network = self.grids
+
+    def grids(self, image):
+        names = [f"{head}_{stride}" for stride in STRIDES for head in HEADS]
+        outputs = iter(self.yunet.run(names, {"input": cv2.dnn.blobFromImage(image)}))
+        return [
+            np.dstack([next(outputs) for _ in HEADS]).reshape(len(image) // stride, -1, 16)
+            for stride in STRIDES
         ]
 
     def detect(self, image):
@@ -99,6 +106,8 @@ def _session(path):
         elif node.op_type == "Reshape" and inputs[0] is not None:
             constants[node.output[0]] = inputs[0].reshape(inputs[1])
         else:
+            # Our reader takes logits.
+            node.op_type = "Identity" if node.op_type == "Sigmoid" else node.op_type
             nodes.append(node)
     used = {name for node in nodes for name in node.input} & constants.keys()
     picture = onnx.helper.make_tensor_value_info(graph.input[0].name, 1, [1, 3, "h", "w"])

@@ -7,6 +7,7 @@ from stillwatch.vision.inference import SWITCHES_PER_COPY, Network
 from stillwatch.vision.models import SFACE, YUNET, Models
 from stillwatch.vision.photo import decode_photo
 from stillwatch.vision.yunet import YuNet
+from stillwatch.vision.yunet_heads import joined_heads
 
 
 def test_the_embedder_agrees_with_opencv(models, orl_faces):
@@ -28,10 +29,10 @@ def test_the_detector_agrees_with_opencv(models, orl):
 
 
 def test_results_depend_on_neither_threads_nor_the_sizes_that_came_before(models):
-    network = Network(models.locate(YUNET), "auto", outputs=["kps_8"])
+    network = Network(models.locate(YUNET), "auto", outputs=joined_heads)
     rng = np.random.default_rng(0)
     pictures = [rng.integers(256, size=(side, 64, 3), dtype=np.uint8) for side in (32, 64, 96)]
     with ThreadPoolExecutor(3) as threads:
         results = list(threads.map(network, pictures * 3 * SWITCHES_PER_COPY))
-    for index, (result,) in enumerate(results):
+    for index, (result, *_) in enumerate(results):
         np.testing.assert_array_equal(result, results[index % 3][0])

@@ -18,7 +18,7 @@ from stillwatch.vision.models import Precision
 # Importing OpenVINO sends a usage event, unless this module cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino  # noqa: E402
+import openvino as openvino  # noqa: E402
 from openvino.preprocess import PrePostProcessor  # noqa: E402
 
 SWITCHES_PER_COPY = 12
@@ -66,14 +66,16 @@ class Network:
         side: int | None = None,
         mean: float = 0,
         scale: float = 1,
-        outputs: Sequence[str] = (),
+        outputs: Callable[[Any], Sequence[Any]] = openvino.Model.get_results,
     ) -> None:
-        """Take pictures `side` pixels square, or of any size, fed as (pixel - mean) / scale."""
+        """Take pictures `side` pixels square, or of any size, fed as (pixel - mean) / scale.
+
+        `outputs` picks or builds what to compute, given the file's graph.
+        """
         core = openvino.Core()
         model = core.read_model(path)
-        results = [model.get_results()[model.get_result_index(model.output(n))] for n in outputs]
         # Some exporters list the weights as further inputs, which nothing reads.
-        model = openvino.Model(results or model.get_results(), model.get_parameters()[:1])
+        model = openvino.Model(outputs(model), model.get_parameters()[:1])
         model.reshape([1, 3, side or -1, side or -1])
         steps = PrePostProcessor(model)
         picture = steps.input()

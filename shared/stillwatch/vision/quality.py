@@ -40,7 +40,10 @@ def detail(face: Face) -> float:
 
     It compares fine features with coarse ones, so lighting and contrast do not move it.
     """
-    gray = _aligned_gray(face)
+    return _detail(_aligned_gray(face))
+
+
+def _detail(gray: Floats) -> float:
     fine, less_fine = (cv2.GaussianBlur(gray, (0, 0), sigma)[INNER_FACE] for sigma in (1, 2))
     # The wide blurs are four times cheaper on every other pixel, and no different.
     half = cv2.resize(gray, None, fx=0.5, fy=0.5)
@@ -68,8 +71,9 @@ def quality(face: Detection | Face) -> float:
 
 def clarity(face: Face) -> float:
     """From 0 to 1: how much of what `quality` promises is left after blur and darkness."""
-    sharp = min(detail(face) / SHARP_DETAIL, 1)
-    lit = min(float(_aligned_gray(face)[INNER_FACE].mean()) / LIT_GRAY, 1)
+    gray = _aligned_gray(face)
+    sharp = min(_detail(gray) / SHARP_DETAIL, 1)
+    lit = min(float(gray[INNER_FACE].mean()) / LIT_GRAY, 1)
     return sharp**2 * lit
 
 

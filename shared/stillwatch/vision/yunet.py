@@ -1,5 +1,6 @@
 """The YuNet face detector (Wu, Peng and Yu, 2023)."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -9,12 +10,10 @@ from stillwatch.arrays import Image
 from stillwatch.vision.face import Box, Detection, Face, resize
 from stillwatch.vision.inference import Network
 from stillwatch.vision.models import YUNET, Models
+from stillwatch.vision.yunet_heads import STRIDES, joined_heads
 
-STRIDES = (8, 16, 32)
-HEADS = ("cls", "obj", "bbox", "kps")
 LEAST_CONFIDENCE = 0.6
 SAME_FACE_IOU = 0.3
-OUTPUTS = [f"{head}_{stride}" for stride in STRIDES for head in HEADS]
 
 # The network sees a head's tilt only in a large picture, which a small face has no detail to fill.
 SMALL_SIDE, LARGE_SIDE = 96, 320
@@ -28,25 +27,26 @@ class YuNet:
     largest_face = 240
 
     def __init__(self, models: Models) -> None:
-        self._network = Network(models.locate(YUNET), models.precision, outputs=OUTPUTS)
+        self._network = Network(models.locate(YUNET), models.precision, outputs=joined_heads)
 
-    def detect(self, image: Image, least_confidence: float = LEAST_CONFIDENCE) -> list[Detection]:
+    def detect(self, image: Image) -> list[Detection]:
         height, width = image.shape[:2]
         padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
-        outputs = iter(self._network(np.asarray(padded, np.uint8)))
+        least = LEAST_CONFIDENCE**2
         found = []
-        for stride in STRIDES:
-            kind, presence, boxes, points = (next(outputs) for _ in HEADS)
-            squared = (kind * presence)[:, 0]
-            cells = np.flatnonzero(squared >= least_confidence**2)
-            if not cells.size:
+        for stride, grid in zip(STRIDES, self._network(np.asarray(padded, np.uint8)), strict=True):
+            # A product of chances is no more than either, and few cells pass this one.
+            rows, columns = np.nonzero(grid[..., 1] >= math.log(least / (1 - least)))
+            if not rows.size:
                 continue
-            rows, columns = np.divmod(cells, padded.shape[1] // stride)
-            origins = np.column_stack([columns, rows])
-            sizes = np.exp(boxes[cells, 2:]) * stride
-            corners = (origins + boxes[cells, :2]) * stride - sizes / 2
-            landmarks = (np.tile(origins, 5) + points[cells]) * stride
-            found.append(np.column_stack([corners, sizes, landmarks, np.sqrt(squared[cells])]))
+            cells, origins = grid[rows, columns], np.column_stack([columns, rows])
+            squared = 1 / (1 + np.exp(-cells[:, :2])).prod(axis=1)
+            sizes = np.exp(cells[:, 4:6]) * stride
+            corners = (origins + cells[:, 2:4]) * stride - sizes / 2
+            landmarks = (np.tile(origins, 5) + cells[:, 6:]) * stride
+            table = np.column_stack([corners, sizes, landmarks, np.sqrt(squared)])
+            if (sure := table[squared >= least]).size:
+                found.append(sure)
         if not found:
             return []
         table = np.concatenate(found).astype(np.float32)
