@@ -29,10 +29,10 @@ class YuNet:
     def __init__(self, models: Models) -> None:
         self._network = Network(models.locate(YUNET), models.precision, outputs=joined_heads)
 
-    def detect(self, image: Image) -> list[Detection]:
+    def detect(self, image: Image, least_confidence: float = LEAST_CONFIDENCE) -> list[Detection]:
         height, width = image.shape[:2]
         padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
-        least = LEAST_CONFIDENCE**2
+        least = least_confidence**2
         found = []
         for stride, grid in zip(STRIDES, self._network(np.asarray(padded, np.uint8)), strict=True):
             # A product of chances is no more than either, and few cells pass this one.
