@@ -83,7 +83,7 @@ def verify(person_id, photo):
         "VERDICT_",
         python=lambda client: [client.verify(person_id, photo)],
         calls=lambda call: call("RecognitionService/Verify", request),
-        repeats=10,
+        repeats=30,
     )
 
 
@@ -96,7 +96,7 @@ def compare(first, second):
         "VERDICT_",
         python=lambda client: [client.compare(first, second)],
         calls=lambda call: call("RecognitionService/Compare", request),
-        repeats=5,
+        repeats=20,
     )
 
 
@@ -111,6 +111,10 @@ def screen(video):
         python=lambda client: client.screen(video),
         calls=lambda call: call("RecognitionService/Screen", requests()),
     )
+
+
+def annotate(video):
+    return Job(["screen", video, "--annotate", video.with_name("annotated.mp4")], "Wrote")
 
 
 def calibrate(folder):
@@ -164,7 +168,7 @@ def export(person_id, folder):
         "README.txt|export.zip",
         python=lambda client: client.export_person(person_id),
         calls=lambda call: call("PeopleService/ExportPerson", request),
-        repeats=20,
+        repeats=50,
     )
 
 

@@ -15,9 +15,9 @@ PARTS = ("calibration", "people", "photos", "video", "evaluate", "interfaces")
 # Sizes: a small one, the usual one, and ten times that.
 PEOPLE = {
     "deep": (100, 1000, 10_000),
-    "esvm": (5, 20, 200),
-    "gabor": (5, 20, 200),
-    "eigenfaces": (5, 20, 200),
+    "esvm": (10, 100, 1000),
+    "gabor": (10, 100, 1000),
+    "eigenfaces": (10, 100, 1000),
 }
 PASSERS_BY = (40, 80, 800)
 PHOTOS = (10, 50, 500)
@@ -28,7 +28,7 @@ LABELED = (5, 10, 100)
 
 
 class Bench:
-    """One recognizer's parts. What no recognizer takes part in is timed with `deep` alone."""
+    """One recognizer's parts. Listing, syncing and annotating are timed with `deep` alone."""
 
     def __init__(self, inputs, folder, recognizer):
         self._inputs, self._folder, self._recognizer = inputs, folder, recognizer
@@ -59,15 +59,21 @@ class Bench:
             ("a portrait of {} MP", MEGAPIXELS, lambda n: jobs.identify(inputs.photo(n))),
             ("6 MP with {} faces", FACES, lambda n: jobs.identify(inputs.photo(6, n), n)),
             ("no face in {} MP", MEGAPIXELS, lambda n: jobs.identify(inputs.photo(n, 0), 0)),
-        )[: 4 if self._default else 3]:
+        ):
             yield from self._by_size(name, sizes, job)
 
     def video(self):
-        for height in (1080, 2160) if self._default else (1080,):
+        for height in (1080, 2160):
             yield from self._by_size(
                 f"screen {{}} s of {height}p",
                 SECONDS,
                 lambda seconds, height=height: jobs.screen(self._inputs.video(height, seconds)),
+            )
+        if self._default:
+            yield from self._by_size(
+                "screen and annotate {} s of 1080p",
+                SECONDS,
+                lambda seconds: jobs.annotate(self._inputs.video(1080, seconds)),
             )
 
     def evaluate(self):
@@ -79,13 +85,13 @@ class Bench:
         yield from self._report("evaluate {} people", LABELED, costs)
 
     def interfaces(self):
-        if not self._default:
-            return
         inputs, share = self._inputs, PHOTOS[1]
         with self._site().served() as site:
             calibrating = jobs.calibrate(inputs.passers_by(PASSERS_BY[1]))
             site.cost(calibrating)
-            yield from _across(site, f"calibrate on {PASSERS_BY[1]} photos", lambda _: calibrating)
+            yield from self._across(
+                site, f"calibrate on {PASSERS_BY[1]} photos", lambda _: calibrating
+            )
         with self._usual_site().served() as site:
             listed = site.people()
             for name, job in {
@@ -100,10 +106,10 @@ class Bench:
                 "export one": jobs.export(listed[0], site.home),
             }.items():
                 site.cost(job)
-                yield from _across(site, name, lambda _, job=job: job)
-            yield from _across(site, "rebuild", lambda _: jobs.rebuild())
-            yield from _across(site, "erase 10", lambda turn: jobs.erase(listed[turn::4][:10]))
-            yield from _across(
+                yield from self._across(site, name, lambda _, job=job: job)
+            yield from self._across(site, "rebuild", lambda _: jobs.rebuild())
+            yield from self._across(site, "erase 10", lambda turn: jobs.erase(listed[turn::4][:10]))
+            yield from self._across(
                 site,
                 f"enroll {share} more",
                 lambda turn: jobs.enroll(inputs.people(share, self._sizes[1] + turn * share)),
@@ -143,6 +149,17 @@ class Bench:
             costs = [site.cost(job(size)) for size in sizes]
         return self._report(name, sizes, costs)
 
+    def _across(self, site, name, job_of_turn):
+        """Each interface's cost, and how far over the cheapest it is."""
+        costs = {
+            label: site.cost(job_of_turn(turn), interface)
+            for turn, (label, interface) in enumerate(INTERFACES.items())
+        }
+        cheapest = min(cost.seconds for cost in costs.values())
+        for label, cost in costs.items():
+            yield cost.figure(f"{self._recognizer}, {label}: {name}")
+            yield Figure("  against the cheapest", cost.seconds / cheapest, "times")
+
     def _report(self, name, sizes, costs, job_growth=10):
         for size, cost in zip(sizes, costs, strict=True):
             yield cost.figure(f"{self._recognizer}: {name.format(size)}")
@@ -166,15 +183,3 @@ class Bench:
                 site.cost(jobs.enroll(self._inputs.people(self._sizes[1])))
             site.home.rename(home)
         return self._site(home)
-
-
-def _across(site, name, job_of_turn):
-    """Each interface's cost, and how far over the cheapest it is."""
-    costs = {
-        label: site.cost(job_of_turn(turn), interface)
-        for turn, (label, interface) in enumerate(INTERFACES.items())
-    }
-    cheapest = min(cost.seconds for cost in costs.values())
-    for label, cost in costs.items():
-        yield cost.figure(f"{label}: {name}")
-        yield Figure("  against the cheapest", cost.seconds / cheapest, "times")
