@@ -1,9 +1,12 @@
-"""The tables of docs/accuracy.md, which are printed as they come. The tests hold their targets."""
+"""The tables of docs/accuracy.md and docs/reviews.md. The tests hold their targets."""
 
 from tests.support.resources import datasets_folder, real_models
+from tools.accuracy import negatives
 from tools.accuracy.__main__ import PARTS, report
 
 
 def run():
-    report(datasets_folder(), real_models(), PARTS)
+    data, models = datasets_folder(), real_models()
+    report(data, models, PARTS)
+    negatives.report(data, models, fitting=False)
     return []
