@@ -43,8 +43,8 @@ def test_an_install_outside_the_checkout_enrolls_and_screens(origin, tmp_path, o
     assert alert["person_id"] == "five"
 
 
-def test_the_readmes_grpcurl_commands_enroll_and_identify(tmp_path, orl):
-    (script,) = re.findall(r"```sh\n([^`]*grpcurl[^`]*)```", (ROOT / "README.md").read_text())
+def test_the_manuals_grpcurl_commands_enroll_and_identify(tmp_path, orl):
+    (script,) = re.findall(r"```sh\n([^`]*grpcurl[^`]*)```", (ROOT / "docs/api.md").read_text())
     shutil.copy(orl["s05"][0], tmp_path / "ada.jpg")
     shutil.copy(orl["s05"][1], tmp_path / "visitor.jpg")
     server = Process([STILLWATCH, "serve"], variables(tmp_path / "home", grpc_port=0, http_port=0))

@@ -1,33 +1,62 @@
-import shutil
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
-import huggingface_hub
 import pytest
 
 from stillwatch.errors import NotReadyError
-from stillwatch.vision.models import SFACE, YUNET, Models
+from stillwatch.vision.models import DEFAULT_FILES, SFACE, YUNET, Models
+
+LOCATE = """
+import sys, pathlib
+from stillwatch.vision.models import DEFAULT_FILES, Models
+for file in DEFAULT_FILES:
+    Models(pathlib.Path(sys.argv[1])).locate(file)
+"""
 
 
-def serve_instead(monkeypatch, path):
-    def download(repository, name, local_dir):
-        assert (repository, name) == (YUNET.repository, YUNET.name)
-        return shutil.copy(path, local_dir)
+def download(folder, offered, scratch):
+    """With the hub's own client, from a server that has `offered[file]` at each file's path."""
+    contents = {urlsplit(file.url).path: path.read_bytes() for file, path in offered.items()}
 
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200 if self.path in contents else 404)
+            self.send_header("Content-Length", len(contents.get(self.path, b"")))
+            self.send_header("ETag", '"1"')
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(contents.get(self.path, b""))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever).start()
+        local = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(scratch)}
+        environment = os.environ | local | {"HF_HUB_OFFLINE": "0", "no_proxy": "*"}
+        try:
+            command = [sys.executable, "-c", LOCATE, folder]
+            return subprocess.run(command, env=environment, capture_output=True, text=True)
+        finally:
+            hub.shutdown()
 
 
-def test_a_download_is_kept_if_its_hash_is_right(models, tmp_path, monkeypatch):
-    serve_instead(monkeypatch, models.locate(YUNET))
-    assert Models(tmp_path / "new").locate(YUNET).read_bytes() == models.locate(YUNET).read_bytes()
+def test_a_download_is_kept_if_its_hash_is_right(models, tmp_path):
+    right = {file: models.locate(file) for file in DEFAULT_FILES}
+    assert download(tmp_path / "new", right, tmp_path / "hub").returncode == 0
+    kept = {path.name: path.read_bytes() for path in (tmp_path / "new").iterdir()}
+    assert kept == {path.name: path.read_bytes() for path in right.values()}
 
 
-def test_any_other_download_is_dropped_and_the_missing_files_are_named(
-    models, tmp_path, monkeypatch
-):
-    serve_instead(monkeypatch, models.locate(SFACE))
-    with pytest.raises(NotReadyError) as caught:
-        Models(tmp_path).locate(YUNET)
-    assert all(text in str(caught.value) for text in (YUNET.url, SFACE.url, str(tmp_path)))
-    assert not list(tmp_path.iterdir())
+def test_any_other_download_is_dropped_and_the_missing_files_are_named(models, tmp_path):
+    folder = tmp_path / "new"
+    said = download(folder, {YUNET: models.locate(SFACE)}, tmp_path / "hub").stderr
+    assert all(text in said for text in (YUNET.sha256, YUNET.url, SFACE.url, str(folder)))
+    assert not list(folder.iterdir())
 
 
 def test_a_damaged_file_is_refused(tmp_path):
