@@ -48,10 +48,10 @@ class OpenCvLoop:
     def embed(self, aligned):
         return self.recognizer.feature(aligned)[0]
 
-    def screen(self, path):
+    def screen(self, images):
         """How many faces it looked at, and the rows of `listed` that matched."""
         faces, matched = 0, set()
-        for image in frames_of(path, self.every):
+        for image in images:
             for face in self.detect(image):
                 vector = self.embed(self.recognizer.alignCrop(image, face))
                 scores = self.listed @ (vector / np.linalg.norm(vector))

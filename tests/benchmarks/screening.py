@@ -1,11 +1,12 @@
 """The main job: CPU time per frame of the crowd clip and of others, with 1,015 people listed."""
 
+import math
 import os
-import statistics
 import subprocess
 import tempfile
 import time
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -14,7 +15,7 @@ import psutil
 
 from tests.benchmarks.figures import Figure, cpu_milliseconds
 from tests.benchmarks.forms import FORMS
-from tests.benchmarks.peers import OnnxRuntimeLoop, OpenCvLoop, decode_alone
+from tests.benchmarks.peers import OnnxRuntimeLoop, OpenCvLoop, decode_alone, frames_of
 from tests.support import crowd
 from tests.support.resources import datasets_folder, real_models
 from tests.support.sites import embedded, on_nats, screened, variables
@@ -31,10 +32,9 @@ def run():
         home = Path(scratch, "home")
         with embedded(home) as client:
             crowd.enroll_all(client, crowd.fillers(data) | crowd.half_of_stills(data, 0))
-        decoding, ours, plain, cluster = (each / frames for each in _time_ours(home, clip))
+        opencv, runtime, decoding, ours, plain, cluster = _time_crowd(home, clip, frames)
         others = list(_time_others(home, data, clip))
         short, long = (_peak_megabytes(home, _looped(clip, n, scratch)) for n in (1, 10))
-    opencv, runtime = (_time_peer(kind, clip) / frames for kind in (OpenCvLoop, OnnxRuntimeLoop))
     return [
         Figure("decoding alone", decoding, "ms a frame"),
         Figure("OpenCV's loop, every frame", opencv, "ms a frame"),
@@ -53,22 +53,34 @@ def run():
     ]
 
 
-def _time_ours(home, clip):
-    """Medians of rounds that take turns, so that a slow moment of the machine hits all alike."""
-    rounds = []
+def _time_crowd(home, clip, frames):
+    """Rounds take turns, so that a slow moment of the machine hits all alike.
+
+    OpenCV's loop goes through the clip once, a stretch in each round. The rest are medians.
+    """
+    rounds, opencv, runtime = [], _warm(OpenCvLoop), _warm(OnnxRuntimeLoop)
+    images, stretch, usual = frames_of(clip, opencv.every), math.ceil(frames / ROUNDS), 0
     with (
         embedded(home) as fast,
         embedded(home, precision="f32") as plain,
         on_nats(home) as (remote, cluster),
     ):
         others = [psutil.Process(each.popen.pid) for each in cluster.processes.values()]
-        works = [lambda: decode_alone(clip), *(_screening(each, clip) for each in (fast, plain))]
-        for _ in range(ROUNDS + 2):
+        screenings = [_screening(each, clip) for each in (fast, plain, remote)]
+        for work in 2 * screenings:
+            work()
+        *works, on_cluster = (
+            lambda: runtime.screen(frames_of(clip, runtime.every)),
+            lambda: decode_alone(clip),
+            *screenings,
+        )
+        for _ in range(ROUNDS):
+            usual += cpu_milliseconds(lambda: opencv.screen(islice(images, stretch)), 1)
             times = [cpu_milliseconds(work, 1) for work in works]
             before = _cpu_seconds(others)
-            _screening(remote, clip)()
+            on_cluster()
             rounds.append([*times, 1000 * (_cpu_seconds(others) - before)])
-    return [statistics.median(column) for column in zip(*rounds[2:], strict=True)]
+    return np.array([usual, *np.median(rounds, axis=0)]) / frames
 
 
 def _time_others(home, data, crowd_clip):
@@ -97,12 +109,12 @@ def _cpu_seconds(others):
     return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in others)
 
 
-def _time_peer(kind, clip):
+def _warm(kind):
     # Searching the list takes the same time whatever it holds.
     peer = kind(real_models(), np.zeros((1015, 128), np.float32))
     peer.detect(np.zeros((600, 800, 3), np.uint8))
     peer.embed(np.zeros((112, 112, 3), np.uint8))
-    return cpu_milliseconds(lambda: peer.screen(clip), 1 if kind is OpenCvLoop else 3)
+    return peer
 
 
 def _looped(clip, times, folder):
