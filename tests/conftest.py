@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from stillwatch.vision.detector import load_detector
+from stillwatch.vision.detectors.detector import load_detector
 from tests.support.resources import datasets_folder, faces_in, real_models
 from tools.clips import compose_clip
 from tools.samples import orl_people

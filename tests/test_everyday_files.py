@@ -9,11 +9,11 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from stillwatch.cli.assembly import embedded_site
+from stillwatch.cli.hosting.assembly import embedded_site
 from stillwatch.client import Client
 from stillwatch.errors import InvalidInputError
 from stillwatch.settings import Settings
-from stillwatch.vision.video import Video
+from stillwatch.vision.media.video import Video
 from tests.support.photos import saved
 from tests.support.sites import run_command, screened
 from tests.support.videos import encoded

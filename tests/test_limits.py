@@ -22,7 +22,7 @@ from stillwatch.v1.cameras_pb2 import Camera
 from stillwatch.v1.recognition_pb2 import ScreenHeader, ScreenRequest
 from stillwatch.v1.recognition_pb2_grpc import RecognitionServiceStub
 from stillwatch.vision.face import resize
-from stillwatch.vision.photo import decode_photo
+from stillwatch.vision.media.photo import decode_photo
 from tests.support.messages import public_methods, random_request
 from tests.support.photos import KINDS, damaged, declaring, saved
 from tests.support.scenes import scene

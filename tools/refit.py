@@ -21,10 +21,10 @@ from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.population import BUILT_IN_FILE, DEVIATES, Population, unit
 from stillwatch.recognizers.deep.views import blended, near_and_far, shrunk
 from stillwatch.settings import Settings
-from stillwatch.vision.detector import Detector, load_detector
+from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.face import Face
+from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.models import Models
-from stillwatch.vision.photo import decode_photo
 from stillwatch.vision.stills import find_faces
 
 FIRST_FITTED = "p1501"

@@ -10,7 +10,7 @@ from stillwatch.errors import InvalidInputError
 from stillwatch.hosts import is_loopback
 from stillwatch.limits import HIGHEST_FALSE_ALARM_RATE
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE
-from stillwatch.vision.detector import DetectorName
+from stillwatch.vision.detectors.detector import DetectorName
 from stillwatch.vision.models import Models, Precision
 
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]

@@ -22,7 +22,7 @@ import numpy as np
 import psutil
 
 from stillwatch.v1.cameras_pb2 import CAMERA_STATE_WATCHING, Camera
-from stillwatch.vision.video import Video
+from stillwatch.vision.media.video import Video
 from tests.benchmarks.figures import Figure
 from tests.support import crowd
 from tests.support.nodes import wait_until

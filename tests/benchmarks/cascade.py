@@ -9,13 +9,13 @@ import numpy as np
 from stillwatch.evaluation.metrics import Scores
 from stillwatch.manifest import photos_in
 from stillwatch.vision.alignment import align
-from stillwatch.vision.detector import load_detector
+from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Box
-from stillwatch.vision.photo import decode_photo
-from stillwatch.vision.sampling import Sampling
-from stillwatch.vision.scanning import Scanner
+from stillwatch.vision.media.photo import decode_photo
+from stillwatch.vision.media.video import Video
 from stillwatch.vision.stills import detect_from, find_faces
-from stillwatch.vision.video import Video
+from stillwatch.vision.tracks.sampling import Sampling
+from stillwatch.vision.tracks.scanning import Scanner
 from tests.benchmarks.figures import Figure
 from tests.support.resources import datasets_folder, real_models
 

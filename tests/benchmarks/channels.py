@@ -5,7 +5,7 @@ import tempfile
 import cv2
 import numpy as np
 
-from stillwatch.vision.photo import decode_photo
+from stillwatch.vision.media.photo import decode_photo
 from tests.benchmarks.figures import Figure, median_seconds
 from tests.support.passers_by import add_passers_by, rebuilt
 from tests.support.sites import on_nats

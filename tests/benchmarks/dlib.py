@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from stillwatch.vision.face import Box
-from stillwatch.vision.video import Video
+from stillwatch.vision.media.video import Video
 from tests.benchmarks.figures import Figure, cpu_milliseconds
 from tests.support import crowd
 from tests.support.resources import datasets_folder

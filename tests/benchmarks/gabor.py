@@ -6,7 +6,7 @@ import numpy as np
 
 from stillwatch.recognizers import local
 from stillwatch.recognizers.gabor.descriptors import gray_faces
-from stillwatch.vision.detector import load_detector
+from stillwatch.vision.detectors.detector import load_detector
 from tests.benchmarks.figures import Figure, cpu_milliseconds
 from tests.support.calibrated import calibrated, passing
 from tests.support.plain_gabor import PlainGabor

@@ -7,9 +7,9 @@ import onnx
 import onnxruntime
 from onnx import numpy_helper
 
+from stillwatch.vision.detectors.yunet import YuNet
+from stillwatch.vision.detectors.yunet_heads import HEADS, STRIDES
 from stillwatch.vision.models import SFACE, YUNET
-from stillwatch.vision.yunet import YuNet
-from stillwatch.vision.yunet_heads import HEADS, STRIDES
 
 OPENCV_THRESHOLD = 0.363
 

@@ -9,8 +9,8 @@ import sys
 import numpy as np
 import pytest
 
+from stillwatch.vision.media.video import Video
 from stillwatch.vision.models import SFACE, YUNET
-from stillwatch.vision.video import Video
 from tests.support.sites import run_command, variables
 from tools.processes import STILLWATCH, Process
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 import typer
 
-from stillwatch.cli.assembly import embedded_site
+from stillwatch.cli.hosting.assembly import embedded_site
 from stillwatch.cli.sync import _refusal, sync
 from stillwatch.client import Client
 from stillwatch.errors import InvalidInputError, NotReadyError

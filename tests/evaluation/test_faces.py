@@ -8,7 +8,7 @@ from stillwatch.evaluation.dataset import Shot
 from stillwatch.evaluation.faces import Faces, crop_face
 from stillwatch.evaluation.layouts import load_dataset
 from stillwatch.vision.alignment import align
-from stillwatch.vision.detector import load_detector
+from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Box
 
 

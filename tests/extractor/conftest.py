@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from stillwatch.cli.assembly import assembled
+from stillwatch.cli.hosting.assembly import assembled
 from stillwatch.cli.options import SERVICES
 from stillwatch.errors import UnavailableError
 from stillwatch.settings import Settings

@@ -5,9 +5,9 @@ import pytest
 
 from stillwatch.extractor.backlog import MOST_DELAY_SECONDS, USUAL_FACES, Backlog, Room
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
-from stillwatch.vision.sampling import Look
-from stillwatch.vision.scanning import Update
-from stillwatch.vision.tracking import Track
+from stillwatch.vision.tracks.sampling import Look
+from stillwatch.vision.tracks.scanning import Update
+from stillwatch.vision.tracks.tracking import Track
 
 GAP = 10
 

@@ -9,7 +9,7 @@ import pytest
 from stillwatch.errors import InvalidInputError, NotFoundError, TooLargeError
 from stillwatch.limits import MOST_FACES_PER_PERSON, MOST_PHOTO_BYTES
 from stillwatch.v1 import enrollment_pb2 as api
-from stillwatch.vision.photo import decode_photo
+from stillwatch.vision.media.photo import decode_photo
 from tools.clips import compose_clip
 
 

@@ -8,8 +8,8 @@ from stillwatch.errors import InvalidInputError, NotFoundError
 from stillwatch.v1.alerts_pb2 import AlertFilter
 from stillwatch.v1.cameras_pb2 import Camera
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN, Scope
-from stillwatch.vision.photo import decode_photo
-from stillwatch.vision.video import Video
+from stillwatch.vision.media.photo import decode_photo
+from stillwatch.vision.media.video import Video
 from tests.support.sites import screened
 from tools.clips import RATE, STAGGER_FRAMES, WALK_FRAMES, compose_clip
 

@@ -8,7 +8,7 @@ from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, fit_person, judge
-from stillwatch.vision.detector import load_detector
+from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.models import Models
 from tests.support.resources import faces_in
 

@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 import PIL.Image
 
-import stillwatch.vision.photo  # noqa: F401 - It teaches Pillow HEIF.
+import stillwatch.vision.media.photo  # noqa: F401 - It teaches Pillow HEIF.
 
 KINDS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
 

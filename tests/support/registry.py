@@ -2,7 +2,7 @@
 
 from contextlib import asynccontextmanager
 
-from stillwatch.cli.assembly import assembled
+from stillwatch.cli.hosting.assembly import assembled
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.alerts_pb2 import Alert, ListAlertsRequest

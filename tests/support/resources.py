@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.models import DEFAULT_FILES, Models
-from stillwatch.vision.photo import decode_photo
 from stillwatch.vision.stills import find_faces
 from tools.samples import CACHE, open_wheel, orl_people
 

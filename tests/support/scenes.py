@@ -7,8 +7,8 @@ import numpy as np
 
 from stillwatch.recognizers.deep.views import shrunk
 from stillwatch.vision.face import resize
-from stillwatch.vision.photo import decode_photo
-from stillwatch.vision.video import SEARCHES_PER_SECOND, Frame
+from stillwatch.vision.media.photo import decode_photo
+from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Frame
 
 ORL_FACE_WIDTH = 70
 

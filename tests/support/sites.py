@@ -5,7 +5,7 @@ import os
 import subprocess
 from contextlib import closing, contextmanager
 
-from stillwatch.cli.assembly import embedded_site
+from stillwatch.cli.hosting.assembly import embedded_site
 from stillwatch.client import Client
 from stillwatch.settings import Settings
 from tests.support.resources import real_models

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from stillwatch.v1.cameras_pb2 import CAMERA_STATE_FAILING, CAMERA_STATE_WATCHING, Camera
-from stillwatch.vision.video import Video
+from stillwatch.vision.media.video import Video
 from tests.support.nodes import wait_until
 from tests.support.rtsp import CameraServer, record
 from tests.support.sites import on_nats, run_command

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from stillwatch.vision.blurring import LONGEST_SIDE, blurred
-from stillwatch.vision.detector import load_detector
+from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Box, resize
+from stillwatch.vision.media.video import Video
 from stillwatch.vision.stills import find_faces
-from stillwatch.vision.video import Video
 from tests.support.crowd import true_boxes
 from tests.support.detail import detail
 from tests.support.scenes import scene

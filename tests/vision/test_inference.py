@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 
+from stillwatch.vision.detectors.yunet import YuNet
+from stillwatch.vision.detectors.yunet_heads import joined_heads
 from stillwatch.vision.inference import SWITCHES_PER_COPY, Network
+from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.models import SFACE, YUNET, Models
-from stillwatch.vision.photo import decode_photo
-from stillwatch.vision.yunet import YuNet
-from stillwatch.vision.yunet_heads import joined_heads
 
 
 def test_the_embedder_agrees_with_opencv(models, orl_faces):

@@ -5,8 +5,8 @@ import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.deep.views import shrunk
-from stillwatch.vision.detector import load_detector
-from stillwatch.vision.photo import decode_photo
+from stillwatch.vision.detectors.detector import load_detector
+from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.portrait import check_enrollable, main_face
 from stillwatch.vision.stills import find_faces
 from tests.support.scenes import enlarged_from, scene

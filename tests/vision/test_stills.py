@@ -6,9 +6,9 @@ import pytest
 from stillwatch.errors import TooLargeError
 from stillwatch.vision import stills
 from stillwatch.vision.face import resize
-from stillwatch.vision.photo import decode_photo
+from stillwatch.vision.media.photo import decode_photo
+from stillwatch.vision.media.video import Video
 from stillwatch.vision.stills import find_faces
-from stillwatch.vision.video import Video
 from tests.support.scenes import scene
 
 

@@ -21,12 +21,12 @@ from stillwatch.recognizers.deep.population import unit
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, judge
-from stillwatch.vision.detector import load_detector
+from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face
+from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Video
 from stillwatch.vision.models import Models
-from stillwatch.vision.sampling import Sampling
-from stillwatch.vision.scanning import Scanner
-from stillwatch.vision.video import SEARCHES_PER_SECOND, Video
+from stillwatch.vision.tracks.sampling import Sampling
+from stillwatch.vision.tracks.scanning import Scanner
 from tools.accuracy.footage import Labels, Version
 from tools.refit import middle_face
 

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from stillwatch.vision.face import Box
-from stillwatch.vision.video import Video
+from stillwatch.vision.media.video import Video
 from tools.samples import CACHE
 
 

@@ -21,7 +21,7 @@ from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, fit_person, judge
 from stillwatch.recognizers.negatives import RULE, Likeness, Rule, likeness
 from stillwatch.settings import Settings
-from stillwatch.vision.detector import Detector, load_detector
+from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models
 from tools.accuracy.crowd import Crowd

@@ -12,7 +12,7 @@ from stillwatch.evaluation.faces import Faces
 from stillwatch.evaluation.layouts import load_dataset
 from stillwatch.evaluation.protocols import screening
 from stillwatch.evaluation.study import Study
-from stillwatch.vision.detector import load_detector
+from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.models import Models
 from tools.refit import FIRST_FITTED
 

@@ -17,9 +17,9 @@ from stillwatch.manifest import photos_in
 from stillwatch.v1.recognition_pb2 import Progress, TrackVerdict
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN
 from stillwatch.vision.face import Box
-from stillwatch.vision.photo import decode_photo
-from stillwatch.vision.recording import VideoWriter
-from stillwatch.vision.video import Frame, Video
+from stillwatch.vision.media.photo import decode_photo
+from stillwatch.vision.media.recording import VideoWriter
+from stillwatch.vision.media.video import Frame, Video
 
 # In blue, green, red order, as the frames are.
 COLORS = {

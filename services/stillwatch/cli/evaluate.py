@@ -91,7 +91,7 @@ def evaluate(
     from stillwatch.evaluation.protocols import load_protocol
     from stillwatch.evaluation.study import Study
     from stillwatch.settings import read_settings
-    from stillwatch.vision.detector import load_detector
+    from stillwatch.vision.detectors.detector import load_detector
 
     settings = read_settings()
     run = load_protocol(protocol)

@@ -18,8 +18,9 @@ from stillwatch.cli.enroll import enroll
 from stillwatch.cli.evaluate import evaluate
 from stillwatch.cli.identify import compare, identify, verify
 from stillwatch.cli.keys import keys, list_keys
+from stillwatch.cli.lists import list_watchlists, lists
 from stillwatch.cli.options import Json, Server
-from stillwatch.cli.people import list_people, list_watchlists, lists, people
+from stillwatch.cli.people import list_people, people
 from stillwatch.cli.receivers import list_receivers, receivers
 from stillwatch.cli.screen import screen
 from stillwatch.cli.serve import serve

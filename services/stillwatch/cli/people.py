@@ -1,4 +1,4 @@
-"""`stillwatch people` and `stillwatch lists`."""
+"""`stillwatch people`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,13 +9,10 @@ import typer
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Lists, OneList, Server, Yes, check_writable
 from stillwatch.cli.output import counted, local_time
-from stillwatch.cli.sync import sync
 from stillwatch.drafts import private_file, write_private
 from stillwatch.errors import ForbiddenError, NotFoundError
 
 people = typer.Typer(help="See, change, export and remove enrolled people.")
-lists = typer.Typer(help="Manage watchlists.")
-lists.command()(sync)
 
 PersonId = Annotated[str, typer.Argument(metavar="ID")]
 
@@ -130,30 +127,3 @@ def remove(
                 output.failure(person_id, error)
             else:
                 output.result(f"Removed {person_id}.", person_id=person_id, removed=True)
-
-
-@lists.command("list")
-def list_watchlists(server: Server = "", as_json: Json = False) -> None:
-    """List the watchlists."""
-    with connect(server, as_json) as (client, output):
-        output.table(
-            client.watchlists(),
-            {"list": lambda each: each.watchlist_id, "people": lambda each: each.person_count},
-            "There are no watchlists.",
-        )
-
-
-@lists.command()
-def create(name: str, server: Server = "", as_json: Json = False) -> None:
-    """Make an empty watchlist."""
-    with connect(server, as_json) as (client, output):
-        client.create_watchlist(name)
-        output.result(f"Made the watchlist {name}.", watchlist_id=name)
-
-
-@lists.command()
-def delete(name: str, server: Server = "", as_json: Json = False) -> None:
-    """Delete a watchlist that nobody is on."""
-    with connect(server, as_json) as (client, output):
-        client.delete_watchlist(name)
-        output.result(f"Deleted the watchlist {name}.", watchlist_id=name, removed=True)

@@ -17,7 +17,7 @@ def serve(
     """Run all six services, or the named ones, until Ctrl-C."""
     import uvloop
 
-    from stillwatch.cli.server import serve_until_stopped
+    from stillwatch.cli.hosting.server import serve_until_stopped
     from stillwatch.logs import log_as_json
     from stillwatch.settings import read_settings
 

@@ -15,8 +15,8 @@ from stillwatch.tasks import retry
 from stillwatch.v1 import fusion_pb2
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.types_pb2 import VERDICT_TOO_POOR, Verdict
-from stillwatch.vision.sampling import Sampling
-from stillwatch.vision.scanning import Update
+from stillwatch.vision.tracks.sampling import Sampling
+from stillwatch.vision.tracks.scanning import Update
 
 MOST_HELD_BYTES = 256 * 2**20
 """For all of an extractor's cameras. Past it, each keeps only its USUAL_FACES."""

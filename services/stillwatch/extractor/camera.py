@@ -22,12 +22,12 @@ from stillwatch.timestamps import timestamp
 from stillwatch.v1 import cameras_pb2 as api
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.types_pb2 import Scope
-from stillwatch.vision.detector import Detector
-from stillwatch.vision.live import WORKERS, Live
-from stillwatch.vision.sampling import Sampling
-from stillwatch.vision.scanning import Update
-from stillwatch.vision.video import Video
-from stillwatch.vision.viewing import ViewScanner
+from stillwatch.vision.detectors.detector import Detector
+from stillwatch.vision.media.live import WORKERS, Live
+from stillwatch.vision.media.video import Video
+from stillwatch.vision.tracks.sampling import Sampling
+from stillwatch.vision.tracks.scanning import Update
+from stillwatch.vision.tracks.viewing import ViewScanner
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 5.0
 """Between attempts to connect."""

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from stillwatch.extractor.uploads import RemoteFile
-from stillwatch.vision.sequence import PhotoSequence
-from stillwatch.vision.video import SEARCHES_PER_SECOND, Frame, Video
+from stillwatch.vision.media.sequence import PhotoSequence
+from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Frame, Video
 
 T = TypeVar("T")
 

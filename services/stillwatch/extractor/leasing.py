@@ -19,7 +19,7 @@ from stillwatch.tasks import Tasks, repeat
 from stillwatch.v1.cameras_pb2 import Camera
 from stillwatch.v1.leases_pb2 import RenewLeasesRequest
 from stillwatch.v1.leases_pb2_grpc import LeaseServiceStub
-from stillwatch.vision.detector import Detector
+from stillwatch.vision.detectors.detector import Detector
 
 HEARTBEAT_SECONDS = 1.5
 RENEWAL_SECONDS = 4.0

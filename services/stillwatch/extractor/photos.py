@@ -8,10 +8,10 @@ from dataclasses import replace
 from stillwatch.bus.flows import failure_of
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.v1 import extractor_pb2 as api
-from stillwatch.vision.detector import Detector
+from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Box, Face
-from stillwatch.vision.live import WORKERS
-from stillwatch.vision.photo import Photo
+from stillwatch.vision.media.live import WORKERS
+from stillwatch.vision.media.photo import Photo
 from stillwatch.vision.portrait import NO_FACE, check_enrollable, main_face
 from stillwatch.vision.stills import find_faces
 from stillwatch.wire import pack_face

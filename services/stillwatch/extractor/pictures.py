@@ -19,10 +19,10 @@ from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, Scope
 from stillwatch.vision.blurring import blurred
-from stillwatch.vision.detector import Detector
+from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Box
+from stillwatch.vision.media.video import Video
 from stillwatch.vision.stills import find_faces
-from stillwatch.vision.video import Video
 from stillwatch.wire import pack_face
 
 MOST_AT_ONCE = 8

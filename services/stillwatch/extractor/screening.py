@@ -9,8 +9,8 @@ from stillwatch.extractor.footage import Footage
 from stillwatch.extractor.verdicts import Verdicts
 from stillwatch.v1 import recognition_pb2 as api
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN
-from stillwatch.vision.scanning import Scanner, Update
-from stillwatch.vision.video import Frame
+from stillwatch.vision.media.video import Frame
+from stillwatch.vision.tracks.scanning import Scanner, Update
 from stillwatch.wire import pack_box
 
 PROGRESS_SECONDS = 0.25

@@ -24,12 +24,12 @@ from stillwatch.v1 import extractor_pb2 as api
 from stillwatch.v1.recognition_pb2 import ScreenResponse, Summary
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
-from stillwatch.vision.detector import Detector, load_detector
-from stillwatch.vision.passers_by import passers_by
+from stillwatch.vision.detectors.detector import Detector, load_detector
+from stillwatch.vision.media.video import Video
 from stillwatch.vision.portrait import check_enrollable
-from stillwatch.vision.scanning import Scanner
-from stillwatch.vision.video import Video
-from stillwatch.vision.walk import follow_walker, pick_faces
+from stillwatch.vision.tracks.passers_by import passers_by
+from stillwatch.vision.tracks.scanning import Scanner
+from stillwatch.vision.tracks.walk import follow_walker, pick_faces
 from stillwatch.wire import pack_face
 
 WALK_SEARCHES_PER_SECOND = 15

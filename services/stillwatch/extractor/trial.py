@@ -8,12 +8,12 @@ from stillwatch.addresses import shown_address
 from stillwatch.errors import InvalidInputError
 from stillwatch.extractor.footage import open_footage
 from stillwatch.v1.cameras_pb2 import Camera, TestCameraResponse
-from stillwatch.vision.detector import Detector
+from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Box
-from stillwatch.vision.sampling import Sampling
-from stillwatch.vision.video import Video
-from stillwatch.vision.view import WHOLE, View
-from stillwatch.vision.viewing import ViewScanner
+from stillwatch.vision.media.video import Video
+from stillwatch.vision.media.view import WHOLE, View
+from stillwatch.vision.tracks.sampling import Sampling
+from stillwatch.vision.tracks.viewing import ViewScanner
 
 
 def view_of(camera: Camera) -> View:

@@ -17,9 +17,9 @@ from stillwatch.v1.internal_pb2 import Query
 from stillwatch.v1.registry_pb2 import CountPassersByRequest, PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN, Verdict
-from stillwatch.vision.sampling import Sampling
-from stillwatch.vision.scanning import Update
-from stillwatch.vision.tracking import Track
+from stillwatch.vision.tracks.sampling import Sampling
+from stillwatch.vision.tracks.scanning import Update
+from stillwatch.vision.tracks.tracking import Track
 from stillwatch.wire import pack_face
 
 QUERY_AGE_SECONDS = 0.25

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from stillwatch.vision.face import Box
-from stillwatch.vision.video import SEARCHES_PER_SECOND
+from stillwatch.vision.media.video import SEARCHES_PER_SECOND
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -13,11 +13,11 @@ from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.evaluation.dataset import Shot, grouped
 from stillwatch.evaluation.progress import Progress, in_parallel, unreported
 from stillwatch.manifest import is_video
-from stillwatch.vision.detector import Detector
+from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import CROP_MARGIN, Box, Detection, Face, cut_face, resize
-from stillwatch.vision.photo import decode_photo
+from stillwatch.vision.media.photo import decode_photo
+from stillwatch.vision.media.video import Video
 from stillwatch.vision.stills import find_faces
-from stillwatch.vision.video import Video
 
 Framing = Literal["photo", "head", "inner"]
 """A photo is searched by the detector. The others are crops, whose face is at a known place: the

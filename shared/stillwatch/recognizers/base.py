@@ -20,7 +20,7 @@ from stillwatch.limits import MOST_CALIBRATION_FACES
 from stillwatch.recognizers.decision import Conditions, Decision, Ranking
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models
-from stillwatch.vision.sampling import Sampling
+from stillwatch.vision.tracks.sampling import Sampling
 
 FIT_SCOPE = "fit"
 

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from stillwatch.arrays import Image
-from stillwatch.vision.detector import Detector
+from stillwatch.vision.detectors.detector import Detector
+from stillwatch.vision.detectors.yunet import YuNet
 from stillwatch.vision.face import Box, resize
 from stillwatch.vision.stills import turned_back
-from stillwatch.vision.yunet import YuNet
 
 LONGEST_SIDE = 1280
 """Of the result. It is searched at twice that, so a face too small to find is a few pixels."""

@@ -9,7 +9,7 @@ import numpy as np
 from stillwatch.arrays import Image
 from stillwatch.errors import TooLargeError
 from stillwatch.limits import MOST_FACES_PER_PHOTO
-from stillwatch.vision.detector import Detector, distinct
+from stillwatch.vision.detectors.detector import Detector, distinct
 from stillwatch.vision.face import Box, Detection, Face, cut_face, resize
 
 MOST_SEARCHED_PIXELS = 6 * 10**6

@@ -5,7 +5,7 @@ from itertools import takewhile
 import pytest
 
 from stillwatch.callers import Credentials, credentials
-from stillwatch.cli.assembly import assembled
+from stillwatch.cli.hosting.assembly import assembled
 from stillwatch.errors import ForbiddenError, NotFoundError, NotReadyError, StillwatchError
 from stillwatch.gateway.guard import Guard
 from stillwatch.registry.access.audit import Audit

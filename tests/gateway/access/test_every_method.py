@@ -13,7 +13,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from stillwatch.callers import Credentials, credentials
-from stillwatch.cli.assembly import assembled
+from stillwatch.cli.hosting.assembly import assembled
 from stillwatch.errors import ForbiddenError
 from stillwatch.gateway.guard import Guard
 from stillwatch.settings import Settings

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from stillwatch.bus.endpoint import Endpoint
-from stillwatch.cli.http_server import HttpServer
+from stillwatch.cli.hosting.http_server import HttpServer
 from stillwatch.gateway import uploads
 from stillwatch.gateway.web import bodies, replies
 from stillwatch.gateway.web.app import PublicApp

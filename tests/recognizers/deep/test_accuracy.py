@@ -5,8 +5,8 @@ import pytest
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, judge
-from stillwatch.vision.scanning import Scanner
-from stillwatch.vision.video import Video
+from stillwatch.vision.media.video import Video
+from stillwatch.vision.tracks.scanning import Scanner
 from tools.accuracy import photos
 from tools.accuracy.crowd import Crowd, Tally
 from tools.accuracy.footage import HARDER, ORIGINAL

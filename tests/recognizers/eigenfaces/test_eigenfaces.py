@@ -12,7 +12,7 @@ from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.eigenfaces.pixels import Pixels
 from stillwatch.recognizers.eigenfaces.templates import nearest, pack
 from stillwatch.vision.face import Box
-from stillwatch.vision.walk import pick_faces
+from stillwatch.vision.tracks.walk import pick_faces
 from tests.support.calibrated import PHOTO, calibrated, gallery_of, holding, judged, passing
 
 TRACK, END = Conditions(), Conditions(final=True)

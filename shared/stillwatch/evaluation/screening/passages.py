@@ -15,9 +15,9 @@ from stillwatch.evaluation.subject import Subject, row_count, stacked
 from stillwatch.manifest import is_video
 from stillwatch.recognizers.decision import Conditions, Decision, Ranking, Verdict
 from stillwatch.recognizers.gallery import Gallery
+from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Video
 from stillwatch.vision.quality import quality
-from stillwatch.vision.sampling import Look, Sampler, Sampling
-from stillwatch.vision.video import SEARCHES_PER_SECOND, Video
+from stillwatch.vision.tracks.sampling import Look, Sampler, Sampling
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,7 @@ from stillwatch.recognizers.deep.strangers import Strangers
 from stillwatch.recognizers.deep.views import blended, near_and_far
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small, quality
-from stillwatch.vision.sampling import Sampling
+from stillwatch.vision.tracks.sampling import Sampling
 
 LEAST_VARIETY = 1.1
 """A blurred face is judged only in a pool that is worth more than one face."""

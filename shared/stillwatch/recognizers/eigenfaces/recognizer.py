@@ -24,7 +24,7 @@ from stillwatch.recognizers.passers import check_enough, likely_people, lookalik
 from stillwatch.recognizers.tail import Tail
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small
-from stillwatch.vision.sampling import Sampling
+from stillwatch.vision.tracks.sampling import Sampling
 
 CHANNEL = "pixels"
 REFERENCE = f"{CHANNEL}/reference"

@@ -26,7 +26,7 @@ from stillwatch.recognizers.passers import People, check_enough, folds, likely_p
 from stillwatch.recognizers.tail import Tail
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import quality
-from stillwatch.vision.sampling import Sampling
+from stillwatch.vision.tracks.sampling import Sampling
 
 COPIES = 12
 """Degraded copies of a person's faces, on which the sigmoids are fitted."""

@@ -1,0 +1,1 @@
+"""Running services in a process: wiring, ports, readiness and draining."""

@@ -1,0 +1,95 @@
+"""Running services until told to stop: starting, readiness and draining."""
+
+import asyncio
+import logging
+import math
+import signal
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import TypeVar
+
+from stillwatch.bus.bus import Bus
+from stillwatch.bus.endpoint import Service
+from stillwatch.cli.hosting.assembly import assembled, grpc_endpoints
+from stillwatch.cli.hosting.heartbeat import beat_for_ever
+from stillwatch.cli.hosting.ports import Ports
+from stillwatch.cli.hosting.readiness import Readiness
+from stillwatch.errors import TRANSIENT, UnavailableError
+from stillwatch.settings import Settings
+from stillwatch.tasks import Tasks, repeat, retry
+
+DRAIN_SECONDS = 5.0
+READINESS_SECONDS = 1.0
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+async def serve_until_stopped(names: Sequence[str], settings: Settings) -> None:
+    serving = asyncio.create_task(_serve(names, settings))
+
+    def stop() -> None:
+        # A terminal and a supervisor may each pass on the same Ctrl-C.
+        if not serving.cancelling():
+            serving.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    with suppress(asyncio.CancelledError):
+        await serving
+    log.info("stopped")
+
+
+async def _serve(names: Sequence[str], settings: Settings) -> None:
+    ports, duties = Ports(settings, public="gateway" in names), Tasks()
+    async with AsyncExitStack() as stack:
+        # Probes are answered from the start, so that waiting for NATS or the database is no death.
+        await stack.enter_async_context(ports.listening())
+        log.info("listening", extra=ports.addresses)
+        bus, services = await _patiently(
+            lambda: stack.enter_async_context(assembled(names, settings))
+        )
+        readiness = Readiness(ports, bus, services)
+        try:
+            for service in services.values():
+                await _join(bus, service, duties)
+            duties.start(beat_for_ever(bus, names, settings))
+            ports.offer(grpc_endpoints(services))
+            await readiness.publish()
+            if "gateway" in names:
+                print(f"The console is at {ports.console}", flush=True)
+            log.info("ready", extra=ports.addresses)
+            await repeat(readiness.publish, READINESS_SECONDS)
+        finally:
+            await readiness.withdraw()
+            # Public calls finish first, since they need the bus and whatever else runs here.
+            await ports.drain(DRAIN_SECONDS)
+            await duties.cancel()
+            await bus.drain(DRAIN_SECONDS)
+
+
+async def _patiently(work: Callable[[], Awaitable[T]]) -> T:
+    """Wait for whatever the work needs, saying once what that is."""
+    said = ""
+
+    async def attempt() -> T:
+        nonlocal said
+        try:
+            return await work()
+        except UnavailableError as error:
+            if said != str(error):
+                said = str(error)
+                log.info("waiting", extra={"cause": said})
+            raise
+
+    return await retry(attempt, TRANSIENT, math.inf)
+
+
+async def _join(bus: Bus, service: Service, duties: Tasks) -> None:
+    """Take calls only once able to answer them, which may mean waiting for the registry."""
+    if service.prepare:
+        await _patiently(service.prepare)
+    await bus.serve(service.on_bus)
+    for duty in service.duties:
+        duties.start(duty())

@@ -1,0 +1,1 @@
+"""Reading photos, videos and live streams as pictures, and writing video."""

@@ -1,0 +1,1 @@
+"""Following faces through frames, and choosing those worth encoding."""

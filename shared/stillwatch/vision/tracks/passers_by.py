@@ -1,0 +1,28 @@
+"""Gathering varied faces of everyone in a video, for calibration."""
+
+from collections.abc import Iterable, Iterator
+
+from stillwatch.vision.detectors.detector import Detector
+from stillwatch.vision.face import Face
+from stillwatch.vision.media.video import Frame
+from stillwatch.vision.tracks.sampling import Sampling
+from stillwatch.vision.tracks.scanning import Scanner
+from stillwatch.vision.tracks.tracking import Track
+
+STEADY = Sampling(interval=0.35)
+
+MOST_FACES_PER_TRACK = 16
+"""Someone who lingers must not come to stand for the whole site."""
+
+
+def passers_by(detector: Detector, frames: Iterable[Frame]) -> Iterator[list[Face]]:
+    """Each track's faces, as it ends."""
+    ongoing: dict[Track, list[Face]] = {}
+    for update in Scanner(detector, STEADY).scan_all(frames):
+        faces = ongoing.setdefault(update.track, [])
+        if update.look:
+            faces.append(update.look.face)
+        if len(faces) > MOST_FACES_PER_TRACK:
+            del faces[::2]
+        if update.ended and ongoing.pop(update.track):
+            yield faces
