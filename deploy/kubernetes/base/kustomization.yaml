@@ -1,4 +1,4 @@
-# Requests and limits come from `python -m tests.benchmarks resources`; see docs/deployment.md.
+# Requests and limits come from `make bench ONLY=resources`; see docs/deployment.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: stillwatch
