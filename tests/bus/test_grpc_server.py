@@ -55,7 +55,8 @@ async def serving(channel):
     return found
 
 
-async def test_a_server_is_alive_before_it_offers_anything(served):
+async def test_a_server_is_alive_before_it_offers_anything(served, monkeypatch):
+    monkeypatch.setattr(grpc_server, "STARTING_SECONDS", 0.05)
     server, channel = served
     assert await serving(channel) == {LIVENESS}
     with pytest.raises(grpc.aio.AioRpcError) as refusal:
@@ -71,6 +72,16 @@ async def test_a_server_is_alive_before_it_offers_anything(served):
     assert await serving(channel) == {LIVENESS, "", NAME}
     await server.set_ready(True, but=[NAME])
     assert await serving(channel) == {LIVENESS, ""}
+
+
+async def test_calls_that_come_while_it_starts_are_answered_once_it_has(served):
+    server, channel = served
+    stub = AlertServiceStub(channel)
+    lone, watch = stub.GetAlert(api.GetAlertRequest()), stub.WatchAlerts(api.WatchAlertsRequest())
+    await asyncio.sleep(0.3)
+    server.offer([Endpoint(api, "AlertService", Alerts())])
+    assert (await lone).picture == b"here"
+    assert (await watch.read()).cursor == "1"
 
 
 async def test_an_old_connection_is_given_up_but_its_stream_goes_on(served):

@@ -1,7 +1,9 @@
 """Serving endpoints on gRPC, with health checks and reflection."""
 
+import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -30,6 +32,9 @@ OPTIONS = [
 LIVENESS = "liveness"
 """The name to probe for whether to restart the process: nobody else's outage changes it."""
 
+STARTING_SECONDS = 10.0
+"""How long an early call waits. A client that spreads its calls sends them once the port opens."""
+
 Context = grpc.aio.ServicerContext[Any, Any]
 
 
@@ -38,14 +43,24 @@ class _Routes(grpc.GenericRpcHandler):
 
     def __init__(self) -> None:
         self.handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
+        self.offered = asyncio.Event()
 
     def service(self, details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[Any, Any] | None":
-        async def refuse(_requests: Any, context: Context) -> None:
-            await context.abort(grpc.StatusCode.UNAVAILABLE, "the server is starting")
-
-        if self.handlers:
+        if self.offered.is_set():
             return self.handlers.get(details.method)
-        return grpc.stream_stream_rpc_method_handler(refuse)
+        return grpc.stream_stream_rpc_method_handler(partial(self._once_offered, details.method))
+
+    async def _once_offered(self, path: str, bodies: Any, context: Context) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(STARTING_SECONDS):
+                await self.offered.wait()
+        handler: Any = self.handlers.get(path)
+        if handler is None:
+            await context.abort(grpc.StatusCode.UNAVAILABLE, "the server is starting")
+        elif handler.response_streaming:
+            await handler.stream_stream(bodies, context)
+        else:
+            await context.write(await handler.stream_unary(bodies, context))
 
 
 class GrpcServer:
@@ -65,6 +80,7 @@ class GrpcServer:
         self._names = [endpoint.name for endpoint in endpoints]
         methods = (method for endpoint in endpoints for method in endpoint.methods)
         self._routes.handlers = {method.path: _handler(method) for method in methods}
+        self._routes.offered.set()
         listed = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
         # A server that has started takes generic handlers, which are enough, but warns of others.
         generic = SimpleNamespace(
