@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from tests.support.manual import code_blocks
 from tools.processes import Process, free_port
 from tools.programs import program
 
@@ -20,7 +21,7 @@ CONTROLLERS = (
 
 def documented(marker):
     """The one block of commands in the manual that holds `marker`."""
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)
+    blocks = code_blocks("docs/deployment.md")
     (block,) = [each for each in blocks if marker in each]
     return block
 

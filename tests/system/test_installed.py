@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.manual import code_blocks
 from tests.support.sites import variables
 from tools.processes import STILLWATCH, Process
 from tools.programs import program
@@ -44,7 +44,7 @@ def test_an_install_outside_the_checkout_enrolls_and_screens(origin, tmp_path, o
 
 
 def test_the_manuals_grpcurl_commands_enroll_and_identify(tmp_path, orl):
-    (script,) = re.findall(r"```sh\n([^`]*grpcurl[^`]*)```", (ROOT / "docs/api.md").read_text())
+    (script,) = [block for block in code_blocks("docs/api.md") if "grpcurl" in block]
     shutil.copy(orl["s05"][0], tmp_path / "ada.jpg")
     shutil.copy(orl["s05"][1], tmp_path / "visitor.jpg")
     server = Process([STILLWATCH, "serve"], variables(tmp_path / "home", grpc_port=0, http_port=0))

@@ -10,18 +10,13 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.support.manual import code_blocks
 from tests.support.photos import saved
 from tests.support.sites import served, variables
 from tools.clips import compose_clip
 from tools.processes import STILLWATCH
 
 pytestmark = pytest.mark.system
-
-ROOT = Path(__file__).parents[2]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 @pytest.fixture
@@ -54,7 +49,7 @@ def run(folder, *command):
 
 
 def run_page(folder, page):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    lines = [line for block in code_blocks(page) for line in block.splitlines()]
     script = "\n".join(line for line in lines if re.match("stillwatch (?!serve)", line))
     # The example's day will pass.
     return run(folder, "bash", "-ec", script.replace("2028-01-31", "2128-01-31"))
@@ -62,7 +57,7 @@ def run_page(folder, page):
 
 def test_the_readme(folder):
     assert re.findall(r"ALERT (\w+)", run_page(folder, "README.md")) == ["ada"]
-    (program,) = blocks("README.md", "python")
+    (program,) = code_blocks("README.md", "python")
     with served(folder / "home") as addresses:
         program = program.replace("localhost:50051", addresses["grpc"])
         assert run(folder, sys.executable, "-c", program) == "ada\n"

@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator
 from openapi_spec_validator import OpenAPIV31SpecValidator
 from PIL import Image
 
+from tests.support.manual import code_blocks
 from tests.support.servers import in_base64
 
 ROOT = Path(__file__).parents[3]
@@ -55,7 +56,7 @@ def test_real_answers_fit_their_schemas(document, http, orl):
 
 @pytest.mark.system
 def test_the_manuals_examples_work(http, orl, clip, tmp_path):
-    _, script = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/http.md").read_text(), re.DOTALL)
+    _, script = code_blocks("docs/http.md")
     Image.open(orl["s06"][0]).save(tmp_path / "ada.jpg")
     Image.open(orl["s06"][1]).save(tmp_path / "visitor.jpg")
     shutil.copy(clip, tmp_path / "door.mp4")
