@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 
 from stillwatch.cli.hosting.assembly import assembled
 from stillwatch.settings import Settings
+from stillwatch.v1 import records_pb2
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.alerts_pb2 import Alert, ListAlertsRequest
 from stillwatch.v1.internal_pb2 import Face
@@ -32,11 +33,11 @@ class Registry:
 
     async def enroll(self, *ids, name="", watchlists=("default",), model=None):
         """Add people or write them afresh. Unless given, the model is the id's bytes."""
-        found = await self.ReadRecords(api.ReadRecordsRequest(person_ids=ids))
+        found = await self.ReadRecords(records_pb2.ReadRecordsRequest(person_ids=ids))
         known = {record.person.person_id: record for record in found.records}
-        request = api.WriteRecordsRequest(generation=found.query.snapshot.generation)
+        request = records_pb2.WriteRecordsRequest(generation=found.query.snapshot.generation)
         for person_id in ids:
-            record = known.get(person_id, api.Record(person=Person(person_id=person_id)))
+            record = known.get(person_id, records_pb2.Record(person=Person(person_id=person_id)))
             record.person.name, record.person.watchlists[:] = name, watchlists
             record.faces.append(Face(jpeg=b"face of " + person_id.encode()))
             record.model = model(person_id) if model else person_id.encode()

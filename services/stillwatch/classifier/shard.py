@@ -15,8 +15,9 @@ from stillwatch.generations import Generations
 from stillwatch.identifiers import person_key
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.v1.internal_pb2 import Snapshot
-from stillwatch.v1.registry_pb2 import Layout, ReadChangesRequest, ReadChangesResponse
-from stillwatch.v1.registry_pb2_grpc import RecordServiceStub
+from stillwatch.v1.records_pb2 import ReadChangesRequest, ReadChangesResponse
+from stillwatch.v1.records_pb2_grpc import RecordServiceStub
+from stillwatch.v1.registry_pb2 import Layout
 from stillwatch.wire import unpack_model
 
 T = TypeVar("T")

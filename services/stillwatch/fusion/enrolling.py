@@ -14,10 +14,10 @@ from stillwatch.generations import Generations
 from stillwatch.identifiers import DEFAULT_WATCHLIST
 from stillwatch.limits import MOST_FACES_PER_PERSON
 from stillwatch.v1 import enrollment_pb2 as api
-from stillwatch.v1.fusion_pb2 import NewFaces
+from stillwatch.v1.fitting_pb2 import NewFaces
 from stillwatch.v1.internal_pb2 import Query
-from stillwatch.v1.registry_pb2 import ReadRecordsRequest, Record, WriteRecordsRequest
-from stillwatch.v1.registry_pb2_grpc import RecordServiceStub
+from stillwatch.v1.records_pb2 import ReadRecordsRequest, Record, WriteRecordsRequest
+from stillwatch.v1.records_pb2_grpc import RecordServiceStub
 from stillwatch.v1.types_pb2 import Match
 from stillwatch.wire import pack_match
 

@@ -14,6 +14,7 @@ from stillwatch.fusion.tracks import Tracks
 from stillwatch.generations import Generations
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
+from stillwatch.v1 import fitting_pb2
 from stillwatch.v1 import fusion_pb2 as api
 from stillwatch.vision.models import Models
 from stillwatch.wire import pack_result
@@ -47,8 +48,12 @@ class Fusion:
     async def JudgeTracks(self, request: api.JudgeTracksRequest) -> api.JudgeTracksResponse:
         return await self._tracks.judge(request)
 
-    async def EnrollFaces(self, request: api.EnrollFacesRequest) -> api.EnrollFacesResponse:
-        return api.EnrollFacesResponse(results=await self._enroller.enroll(request.enrollments))
+    async def EnrollFaces(
+        self, request: fitting_pb2.EnrollFacesRequest
+    ) -> fitting_pb2.EnrollFacesResponse:
+        return fitting_pb2.EnrollFacesResponse(
+            results=await self._enroller.enroll(request.enrollments)
+        )
 
     async def StartBuild(self, request: api.StartBuildRequest) -> api.StartBuildResponse:
         await self.builder.start()
@@ -60,7 +65,10 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
     fusion = Fusion(bus, settings.model_files)
     try:
         yield Service(
-            [Endpoint(api, "FusionService", fusion)],
+            [
+                Endpoint(api, "FusionService", fusion),
+                Endpoint(fitting_pb2, "FittingService", fusion),
+            ],
             duties=[
                 lambda: repeat(fusion.builder.start, RESUME_SECONDS),
                 lambda: repeat(fusion.negatives.drop_idle, RESUME_SECONDS),

@@ -16,8 +16,8 @@ from stillwatch.tasks import in_batches
 from stillwatch.v1 import enrollment_pb2 as api
 from stillwatch.v1.extractor_pb2 import CHOICE_ENROLLABLE, PickFacesRequest
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
-from stillwatch.v1.fusion_pb2 import EnrollFacesRequest, NewFaces
-from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
+from stillwatch.v1.fitting_pb2 import EnrollFacesRequest, NewFaces
+from stillwatch.v1.fitting_pb2_grpc import FittingServiceStub
 from stillwatch.v1.internal_pb2 import Face
 from stillwatch.v1.types_pb2 import Failure
 
@@ -25,7 +25,7 @@ from stillwatch.v1.types_pb2 import Failure
 class Enrollment:
     def __init__(self, bus: Bus, uploads: Uploads) -> None:
         self._extractor = ExtractorServiceStub(bus.channel())
-        self._fusion = FusionServiceStub(bus.channel())
+        self._fusion = FittingServiceStub(bus.channel())
         self._photos = Photos(bus)
         self._names = Names(bus)
         self._uploads = uploads

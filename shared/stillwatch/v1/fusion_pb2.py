@@ -23,12 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from stillwatch.v1 import alerts_pb2 as stillwatch_dot_v1_dot_alerts__pb2
-from stillwatch.v1 import enrollment_pb2 as stillwatch_dot_v1_dot_enrollment__pb2
 from stillwatch.v1 import internal_pb2 as stillwatch_dot_v1_dot_internal__pb2
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/fusion.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/alerts.proto\x1a\x1estillwatch/v1/enrollment.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x19stillwatch/v1/types.proto\"\x84\x01\n\x11JudgeFacesRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12&\n\treference\x18\x03 \x01(\x0b\x32\x13.stillwatch.v1.Face\"@\n\x12JudgeFacesResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.FaceResult\"\x82\x01\n\x12JudgeTracksRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12\r\n\x05place\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x06tracks\x18\x04 \x03(\x0b\x32\x18.stillwatch.v1.TrackNews\"\xdb\x01\n\tTrackNews\x12!\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x13.stillwatch.v1.Face\x12\r\n\x05\x66rame\x18\x02 \x01(\x05\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12)\n\x08\x65vidence\x18\x04 \x01(\x0b\x32\x17.stillwatch.v1.Evidence\x12\r\n\x05\x65nded\x18\x05 \x01(\x08\x12\x12\n\nfirst_seen\x18\x06 \x01(\x01\x12\x11\n\tlast_seen\x18\x07 \x01(\x01\x12\x0e\n\x06judged\x18\x08 \x01(\x08\x12\x0c\n\x04seen\x18\t \x01(\x01\x12\x0c\n\x04ripe\x18\n \x01(\x08\"\xcc\x01\n\x08\x45vidence\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12%\n\x06\x61rrays\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Arrays\x12\x10\n\x08\x61lert_id\x18\x03 \x01(\t\x12\x0e\n\x06listed\x18\x04 \x01(\x05\x12\x34\n\x07held_by\x18\x05 \x03(\x0b\x32#.stillwatch.v1.Evidence.HeldByEntry\x1a-\n\x0bHeldByEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\"F\n\x13JudgeTracksResponse\x12/\n\tjudgments\x18\x01 \x03(\x0b\x32\x1c.stillwatch.v1.TrackJudgment\"\x88\x01\n\rTrackJudgment\x12\'\n\x07verdict\x18\x01 \x01(\x0e\x32\x16.stillwatch.v1.Verdict\x12)\n\x08\x65vidence\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.Evidence\x12#\n\x05\x61lert\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Alert\"B\n\x12\x45nrollFacesRequest\x12,\n\x0b\x65nrollments\x18\x01 \x03(\x0b\x32\x17.stillwatch.v1.NewFaces\"W\n\x08NewFaces\x12\'\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Enrollee\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.stillwatch.v1.Face\"I\n\x13\x45nrollFacesResponse\x12\x32\n\x07results\x18\x01 \x03(\x0b\x32!.stillwatch.v1.BulkEnrollResponse\"\x13\n\x11StartBuildRequest\"\x14\n\x12StartBuildResponse2\xe1\x02\n\rFusionService\x12Q\n\nJudgeFaces\x12 .stillwatch.v1.JudgeFacesRequest\x1a!.stillwatch.v1.JudgeFacesResponse\x12T\n\x0bJudgeTracks\x12!.stillwatch.v1.JudgeTracksRequest\x1a\".stillwatch.v1.JudgeTracksResponse\x12T\n\x0b\x45nrollFaces\x12!.stillwatch.v1.EnrollFacesRequest\x1a\".stillwatch.v1.EnrollFacesResponse\x12Q\n\nStartBuild\x12 .stillwatch.v1.StartBuildRequest\x1a!.stillwatch.v1.StartBuildResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/fusion.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/alerts.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x19stillwatch/v1/types.proto\"\x84\x01\n\x11JudgeFacesRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12&\n\treference\x18\x03 \x01(\x0b\x32\x13.stillwatch.v1.Face\"@\n\x12JudgeFacesResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.FaceResult\"\x82\x01\n\x12JudgeTracksRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12\r\n\x05place\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x06tracks\x18\x04 \x03(\x0b\x32\x18.stillwatch.v1.TrackNews\"\xdb\x01\n\tTrackNews\x12!\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x13.stillwatch.v1.Face\x12\r\n\x05\x66rame\x18\x02 \x01(\x05\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12)\n\x08\x65vidence\x18\x04 \x01(\x0b\x32\x17.stillwatch.v1.Evidence\x12\r\n\x05\x65nded\x18\x05 \x01(\x08\x12\x12\n\nfirst_seen\x18\x06 \x01(\x01\x12\x11\n\tlast_seen\x18\x07 \x01(\x01\x12\x0e\n\x06judged\x18\x08 \x01(\x08\x12\x0c\n\x04seen\x18\t \x01(\x01\x12\x0c\n\x04ripe\x18\n \x01(\x08\"\xcc\x01\n\x08\x45vidence\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12%\n\x06\x61rrays\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Arrays\x12\x10\n\x08\x61lert_id\x18\x03 \x01(\t\x12\x0e\n\x06listed\x18\x04 \x01(\x05\x12\x34\n\x07held_by\x18\x05 \x03(\x0b\x32#.stillwatch.v1.Evidence.HeldByEntry\x1a-\n\x0bHeldByEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\"F\n\x13JudgeTracksResponse\x12/\n\tjudgments\x18\x01 \x03(\x0b\x32\x1c.stillwatch.v1.TrackJudgment\"\x88\x01\n\rTrackJudgment\x12\'\n\x07verdict\x18\x01 \x01(\x0e\x32\x16.stillwatch.v1.Verdict\x12)\n\x08\x65vidence\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.Evidence\x12#\n\x05\x61lert\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Alert\"\x13\n\x11StartBuildRequest\"\x14\n\x12StartBuildResponse2\x8b\x02\n\rFusionService\x12Q\n\nJudgeFaces\x12 .stillwatch.v1.JudgeFacesRequest\x1a!.stillwatch.v1.JudgeFacesResponse\x12T\n\x0bJudgeTracks\x12!.stillwatch.v1.JudgeTracksRequest\x1a\".stillwatch.v1.JudgeTracksResponse\x12Q\n\nStartBuild\x12 .stillwatch.v1.StartBuildRequest\x1a!.stillwatch.v1.StartBuildResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,32 +36,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EVIDENCE_HELDBYENTRY']._loaded_options = None
   _globals['_EVIDENCE_HELDBYENTRY']._serialized_options = b'8\001'
-  _globals['_JUDGEFACESREQUEST']._serialized_start=163
-  _globals['_JUDGEFACESREQUEST']._serialized_end=295
-  _globals['_JUDGEFACESRESPONSE']._serialized_start=297
-  _globals['_JUDGEFACESRESPONSE']._serialized_end=361
-  _globals['_JUDGETRACKSREQUEST']._serialized_start=364
-  _globals['_JUDGETRACKSREQUEST']._serialized_end=494
-  _globals['_TRACKNEWS']._serialized_start=497
-  _globals['_TRACKNEWS']._serialized_end=716
-  _globals['_EVIDENCE']._serialized_start=719
-  _globals['_EVIDENCE']._serialized_end=923
-  _globals['_EVIDENCE_HELDBYENTRY']._serialized_start=878
-  _globals['_EVIDENCE_HELDBYENTRY']._serialized_end=923
-  _globals['_JUDGETRACKSRESPONSE']._serialized_start=925
-  _globals['_JUDGETRACKSRESPONSE']._serialized_end=995
-  _globals['_TRACKJUDGMENT']._serialized_start=998
-  _globals['_TRACKJUDGMENT']._serialized_end=1134
-  _globals['_ENROLLFACESREQUEST']._serialized_start=1136
-  _globals['_ENROLLFACESREQUEST']._serialized_end=1202
-  _globals['_NEWFACES']._serialized_start=1204
-  _globals['_NEWFACES']._serialized_end=1291
-  _globals['_ENROLLFACESRESPONSE']._serialized_start=1293
-  _globals['_ENROLLFACESRESPONSE']._serialized_end=1366
-  _globals['_STARTBUILDREQUEST']._serialized_start=1368
-  _globals['_STARTBUILDREQUEST']._serialized_end=1387
-  _globals['_STARTBUILDRESPONSE']._serialized_start=1389
-  _globals['_STARTBUILDRESPONSE']._serialized_end=1409
-  _globals['_FUSIONSERVICE']._serialized_start=1412
-  _globals['_FUSIONSERVICE']._serialized_end=1765
+  _globals['_JUDGEFACESREQUEST']._serialized_start=131
+  _globals['_JUDGEFACESREQUEST']._serialized_end=263
+  _globals['_JUDGEFACESRESPONSE']._serialized_start=265
+  _globals['_JUDGEFACESRESPONSE']._serialized_end=329
+  _globals['_JUDGETRACKSREQUEST']._serialized_start=332
+  _globals['_JUDGETRACKSREQUEST']._serialized_end=462
+  _globals['_TRACKNEWS']._serialized_start=465
+  _globals['_TRACKNEWS']._serialized_end=684
+  _globals['_EVIDENCE']._serialized_start=687
+  _globals['_EVIDENCE']._serialized_end=891
+  _globals['_EVIDENCE_HELDBYENTRY']._serialized_start=846
+  _globals['_EVIDENCE_HELDBYENTRY']._serialized_end=891
+  _globals['_JUDGETRACKSRESPONSE']._serialized_start=893
+  _globals['_JUDGETRACKSRESPONSE']._serialized_end=963
+  _globals['_TRACKJUDGMENT']._serialized_start=966
+  _globals['_TRACKJUDGMENT']._serialized_end=1102
+  _globals['_STARTBUILDREQUEST']._serialized_start=1104
+  _globals['_STARTBUILDREQUEST']._serialized_end=1123
+  _globals['_STARTBUILDRESPONSE']._serialized_start=1125
+  _globals['_STARTBUILDRESPONSE']._serialized_end=1145
+  _globals['_FUSIONSERVICE']._serialized_start=1148
+  _globals['_FUSIONSERVICE']._serialized_end=1415
 # @@protoc_insertion_point(module_scope)

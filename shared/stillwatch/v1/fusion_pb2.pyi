@@ -8,7 +8,6 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from stillwatch.v1 import alerts_pb2 as _alerts_pb2
-from stillwatch.v1 import enrollment_pb2 as _enrollment_pb2
 from stillwatch.v1 import internal_pb2 as _internal_pb2
 from stillwatch.v1 import types_pb2 as _types_pb2
 import builtins as _builtins
@@ -267,72 +266,6 @@ class TrackJudgment(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TrackJudgment: _TypeAlias = TrackJudgment  # noqa: Y015
-
-@_typing.final
-class EnrollFacesRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ENROLLMENTS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def enrollments(self) -> _containers.RepeatedCompositeFieldContainer[Global___NewFaces]: ...
-    def __init__(
-        self,
-        *,
-        enrollments: _abc.Iterable[Global___NewFaces] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["enrollments", b"enrollments"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___EnrollFacesRequest: _TypeAlias = EnrollFacesRequest  # noqa: Y015
-
-@_typing.final
-class NewFaces(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    PERSON_FIELD_NUMBER: _builtins.int
-    FACES_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def person(self) -> _enrollment_pb2.Enrollee: ...
-    @_builtins.property
-    def faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]: ...
-    def __init__(
-        self,
-        *,
-        person: _enrollment_pb2.Enrollee | None = ...,
-        faces: _abc.Iterable[_internal_pb2.Face] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "person", b"person"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___NewFaces: _TypeAlias = NewFaces  # noqa: Y015
-
-@_typing.final
-class EnrollFacesResponse(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    RESULTS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def results(self) -> _containers.RepeatedCompositeFieldContainer[_enrollment_pb2.BulkEnrollResponse]:
-        """One for each enrollment, in order."""
-
-    def __init__(
-        self,
-        *,
-        results: _abc.Iterable[_enrollment_pb2.BulkEnrollResponse] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___EnrollFacesResponse: _TypeAlias = EnrollFacesResponse  # noqa: Y015
 
 @_typing.final
 class StartBuildRequest(_message.Message):

@@ -45,11 +45,6 @@ class FusionServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksResponse.FromString,
                 _registered_method=True)
-        self.EnrollFaces = channel.unary_unary(
-                '/stillwatch.v1.FusionService/EnrollFaces',
-                request_serializer=stillwatch_dot_v1_dot_fusion__pb2.EnrollFacesRequest.SerializeToString,
-                response_deserializer=stillwatch_dot_v1_dot_fusion__pb2.EnrollFacesResponse.FromString,
-                _registered_method=True)
         self.StartBuild = channel.unary_unary(
                 '/stillwatch.v1.FusionService/StartBuild',
                 request_serializer=stillwatch_dot_v1_dot_fusion__pb2.StartBuildRequest.SerializeToString,
@@ -76,13 +71,6 @@ class FusionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def EnrollFaces(self, request, context):
-        """Fits people's models and commits them with their faces.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
     def StartBuild(self, request, context):
         """Starts work on the unfinished generation, unless a replica is on it already.
         """
@@ -102,11 +90,6 @@ def add_FusionServiceServicer_to_server(servicer, server):
                     servicer.JudgeTracks,
                     request_deserializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksResponse.SerializeToString,
-            ),
-            'EnrollFaces': grpc.unary_unary_rpc_method_handler(
-                    servicer.EnrollFaces,
-                    request_deserializer=stillwatch_dot_v1_dot_fusion__pb2.EnrollFacesRequest.FromString,
-                    response_serializer=stillwatch_dot_v1_dot_fusion__pb2.EnrollFacesResponse.SerializeToString,
             ),
             'StartBuild': grpc.unary_unary_rpc_method_handler(
                     servicer.StartBuild,
@@ -169,33 +152,6 @@ class FusionService:
             '/stillwatch.v1.FusionService/JudgeTracks',
             stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksRequest.SerializeToString,
             stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def EnrollFaces(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/stillwatch.v1.FusionService/EnrollFaces',
-            stillwatch_dot_v1_dot_fusion__pb2.EnrollFacesRequest.SerializeToString,
-            stillwatch_dot_v1_dot_fusion__pb2.EnrollFacesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,8 +39,6 @@ class FusionServiceStub:
     """Weighs each track's new face with its evidence so far. A match is answered only once the
     registry has committed its alert.
     """
-    EnrollFaces: _grpc.UnaryUnaryMultiCallable[_fusion_pb2.EnrollFacesRequest, _fusion_pb2.EnrollFacesResponse]
-    """Fits people's models and commits them with their faces."""
     StartBuild: _grpc.UnaryUnaryMultiCallable[_fusion_pb2.StartBuildRequest, _fusion_pb2.StartBuildResponse]
     """Starts work on the unfinished generation, unless a replica is on it already."""
 
@@ -55,8 +53,6 @@ class FusionServiceAsyncStub(FusionServiceStub):
     """Weighs each track's new face with its evidence so far. A match is answered only once the
     registry has committed its alert.
     """
-    EnrollFaces: _aio.UnaryUnaryMultiCallable[_fusion_pb2.EnrollFacesRequest, _fusion_pb2.EnrollFacesResponse]  # type: ignore[assignment]
-    """Fits people's models and commits them with their faces."""
     StartBuild: _aio.UnaryUnaryMultiCallable[_fusion_pb2.StartBuildRequest, _fusion_pb2.StartBuildResponse]  # type: ignore[assignment]
     """Starts work on the unfinished generation, unless a replica is on it already."""
 
@@ -80,14 +76,6 @@ class FusionServiceServicer(metaclass=_abc_1.ABCMeta):
         """Weighs each track's new face with its evidence so far. A match is answered only once the
         registry has committed its alert.
         """
-
-    @_abc_1.abstractmethod
-    def EnrollFaces(
-        self,
-        request: _fusion_pb2.EnrollFacesRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_fusion_pb2.EnrollFacesResponse, _abc.Awaitable[_fusion_pb2.EnrollFacesResponse]]:
-        """Fits people's models and commits them with their faces."""
 
     @_abc_1.abstractmethod
     def StartBuild(

@@ -34,12 +34,15 @@ class Face(_message.Message):
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     AVERAGED_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
     jpeg: _builtins.bytes
     confidence: _builtins.float
     averaged: _builtins.bool
     """The mean of several frames."""
     origin: _builtins.bytes
     """When enrolling: a digest of the file that it came from, so that the same file adds nothing."""
+    confirmed: _builtins.bool
+    """It is from an alert that a reviewer confirmed, and nobody enrolled it."""
     @_builtins.property
     def landmarks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """x and y of five points, in the crop's pixels."""
@@ -57,10 +60,11 @@ class Face(_message.Message):
         confidence: _builtins.float = ...,
         averaged: _builtins.bool = ...,
         origin: _builtins.bytes = ...,
+        confirmed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["averaged", b"averaged", "box", b"box", "confidence", b"confidence", "jpeg", b"jpeg", "landmarks", b"landmarks", "origin", b"origin"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["averaged", b"averaged", "box", b"box", "confidence", b"confidence", "confirmed", b"confirmed", "jpeg", b"jpeg", "landmarks", b"landmarks", "origin", b"origin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

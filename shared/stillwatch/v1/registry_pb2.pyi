@@ -9,7 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from stillwatch.v1 import alerts_pb2 as _alerts_pb2
 from stillwatch.v1 import internal_pb2 as _internal_pb2
-from stillwatch.v1 import people_pb2 as _people_pb2
+from stillwatch.v1 import records_pb2 as _records_pb2
 from stillwatch.v1 import site_pb2 as _site_pb2
 from stillwatch.v1 import types_pb2 as _types_pb2
 import builtins as _builtins
@@ -259,206 +259,6 @@ class ReadStatusResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReadStatusResponse: _TypeAlias = ReadStatusResponse  # noqa: Y015
-
-@_typing.final
-class Record(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    PERSON_FIELD_NUMBER: _builtins.int
-    REVISION_FIELD_NUMBER: _builtins.int
-    FACES_FIELD_NUMBER: _builtins.int
-    MODEL_FIELD_NUMBER: _builtins.int
-    revision: _builtins.int
-    """Of the person's last change; 0 for a new person."""
-    model: _builtins.bytes
-    @_builtins.property
-    def person(self) -> _people_pb2.Person: ...
-    @_builtins.property
-    def faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]: ...
-    def __init__(
-        self,
-        *,
-        person: _people_pb2.Person | None = ...,
-        revision: _builtins.int = ...,
-        faces: _abc.Iterable[_internal_pb2.Face] | None = ...,
-        model: _builtins.bytes = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "model", b"model", "person", b"person", "revision", b"revision"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Record: _TypeAlias = Record  # noqa: Y015
-
-@_typing.final
-class ReadRecordsRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    PERSON_IDS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
-    def __init__(
-        self,
-        *,
-        person_ids: _abc.Iterable[_builtins.str] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_ids", b"person_ids"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ReadRecordsRequest: _TypeAlias = ReadRecordsRequest  # noqa: Y015
-
-@_typing.final
-class ReadRecordsResponse(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    RECORDS_FIELD_NUMBER: _builtins.int
-    QUERY_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___Record]: ...
-    @_builtins.property
-    def query(self) -> _internal_pb2.Query: ...
-    def __init__(
-        self,
-        *,
-        records: _abc.Iterable[Global___Record] | None = ...,
-        query: _internal_pb2.Query | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["query", b"query", "records", b"records"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ReadRecordsResponse: _TypeAlias = ReadRecordsResponse  # noqa: Y015
-
-@_typing.final
-class WriteRecordsRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    GENERATION_FIELD_NUMBER: _builtins.int
-    RECORDS_FIELD_NUMBER: _builtins.int
-    generation: _builtins.int
-    @_builtins.property
-    def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___Record]: ...
-    def __init__(
-        self,
-        *,
-        generation: _builtins.int = ...,
-        records: _abc.Iterable[Global___Record] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "records", b"records"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___WriteRecordsRequest: _TypeAlias = WriteRecordsRequest  # noqa: Y015
-
-@_typing.final
-class WriteRecordsResponse(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    PEOPLE_FIELD_NUMBER: _builtins.int
-    SNAPSHOT_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def people(self) -> _containers.RepeatedCompositeFieldContainer[_people_pb2.Person]: ...
-    @_builtins.property
-    def snapshot(self) -> _internal_pb2.Snapshot: ...
-    def __init__(
-        self,
-        *,
-        people: _abc.Iterable[_people_pb2.Person] | None = ...,
-        snapshot: _internal_pb2.Snapshot | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["people", b"people", "snapshot", b"snapshot"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___WriteRecordsResponse: _TypeAlias = WriteRecordsResponse  # noqa: Y015
-
-@_typing.final
-class ReadChangesRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    GENERATION_FIELD_NUMBER: _builtins.int
-    SHARD_FIELD_NUMBER: _builtins.int
-    SHARDS_FIELD_NUMBER: _builtins.int
-    AFTER_REVISION_FIELD_NUMBER: _builtins.int
-    generation: _builtins.int
-    shard: _builtins.int
-    shards: _builtins.int
-    after_revision: _builtins.int
-    def __init__(
-        self,
-        *,
-        generation: _builtins.int = ...,
-        shard: _builtins.int = ...,
-        shards: _builtins.int = ...,
-        after_revision: _builtins.int = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_revision", b"after_revision", "generation", b"generation", "shard", b"shard", "shards", b"shards"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ReadChangesRequest: _TypeAlias = ReadChangesRequest  # noqa: Y015
-
-@_typing.final
-class ReadChangesResponse(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    PERSON_IDS_FIELD_NUMBER: _builtins.int
-    MODELS_FIELD_NUMBER: _builtins.int
-    WATCHLISTS_FIELD_NUMBER: _builtins.int
-    REMOVED_KEYS_FIELD_NUMBER: _builtins.int
-    REVISION_FIELD_NUMBER: _builtins.int
-    EPOCH_FIELD_NUMBER: _builtins.int
-    MORE_FIELD_NUMBER: _builtins.int
-    EXPIRES_FIELD_NUMBER: _builtins.int
-    revision: _builtins.int
-    """The revision that this page reaches, under this epoch."""
-    epoch: _builtins.str
-    more: _builtins.bool
-    @_builtins.property
-    def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The people added or changed, with their models and their watchlists, a list to a line."""
-
-    @_builtins.property
-    def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]: ...
-    @_builtins.property
-    def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
-    @_builtins.property
-    def removed_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
-    @_builtins.property
-    def expires(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """For each of the people, when they stop matching, in seconds since 1970; 0 for never."""
-
-    def __init__(
-        self,
-        *,
-        person_ids: _abc.Iterable[_builtins.str] | None = ...,
-        models: _abc.Iterable[_builtins.bytes] | None = ...,
-        watchlists: _abc.Iterable[_builtins.str] | None = ...,
-        removed_keys: _abc.Iterable[_builtins.int] | None = ...,
-        revision: _builtins.int = ...,
-        epoch: _builtins.str = ...,
-        more: _builtins.bool = ...,
-        expires: _abc.Iterable[_builtins.float] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "expires", b"expires", "models", b"models", "more", b"more", "person_ids", b"person_ids", "removed_keys", b"removed_keys", "revision", b"revision", "watchlists", b"watchlists"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ReadChangesResponse: _TypeAlias = ReadChangesResponse  # noqa: Y015
 
 @_typing.final
 class Visit(_message.Message):
@@ -1076,14 +876,14 @@ class AdvanceGenerationRequest(_message.Message):
     @_builtins.property
     def lease(self) -> Global___Lease: ...
     @_builtins.property
-    def fitted(self) -> _containers.RepeatedCompositeFieldContainer[Global___Record]:
+    def fitted(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Record]:
         """Models for records of the last answer. One whose person has changed since is dropped."""
 
     def __init__(
         self,
         *,
         lease: Global___Lease | None = ...,
-        fitted: _abc.Iterable[Global___Record] | None = ...,
+        fitted: _abc.Iterable[_records_pb2.Record] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lease", b"lease"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -1101,13 +901,13 @@ class AdvanceGenerationResponse(_message.Message):
     SHARE_DONE_FIELD_NUMBER: _builtins.int
     share_done: _builtins.float
     @_builtins.property
-    def unfitted(self) -> _containers.RepeatedCompositeFieldContainer[Global___Record]:
+    def unfitted(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Record]:
         """Empty once the generation is active."""
 
     def __init__(
         self,
         *,
-        unfitted: _abc.Iterable[Global___Record] | None = ...,
+        unfitted: _abc.Iterable[_records_pb2.Record] | None = ...,
         share_done: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015

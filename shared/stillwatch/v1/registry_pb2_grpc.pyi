@@ -136,67 +136,6 @@ class LayoutServiceServicer(metaclass=_abc_1.ABCMeta):
 
 def add_LayoutServiceServicer_to_server(servicer: LayoutServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
-class RecordServiceStub:
-    """People's faces and models."""
-
-    @_typing.overload
-    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
-    @_typing.overload
-    def __new__(cls, channel: _aio.Channel) -> RecordServiceAsyncStub: ...
-    ReadRecords: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadRecordsRequest, _registry_pb2.ReadRecordsResponse]
-    """The records of those of the people who exist."""
-    WriteRecords: _grpc.UnaryUnaryMultiCallable[_registry_pb2.WriteRecordsRequest, _registry_pb2.WriteRecordsResponse]
-    """Commits records. ABORTED if a person or the active generation has changed since they were read."""
-    ReadChanges: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadChangesRequest, _registry_pb2.ReadChangesResponse]
-    """A page of one shard's changes, in commit order. For the generation being built, they end where
-    its fitting has reached.
-    """
-
-@_typing.type_check_only
-class RecordServiceAsyncStub(RecordServiceStub):
-    """People's faces and models."""
-
-    def __init__(self, channel: _aio.Channel) -> None: ...
-    ReadRecords: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadRecordsRequest, _registry_pb2.ReadRecordsResponse]  # type: ignore[assignment]
-    """The records of those of the people who exist."""
-    WriteRecords: _aio.UnaryUnaryMultiCallable[_registry_pb2.WriteRecordsRequest, _registry_pb2.WriteRecordsResponse]  # type: ignore[assignment]
-    """Commits records. ABORTED if a person or the active generation has changed since they were read."""
-    ReadChanges: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadChangesRequest, _registry_pb2.ReadChangesResponse]  # type: ignore[assignment]
-    """A page of one shard's changes, in commit order. For the generation being built, they end where
-    its fitting has reached.
-    """
-
-class RecordServiceServicer(metaclass=_abc_1.ABCMeta):
-    """People's faces and models."""
-
-    @_abc_1.abstractmethod
-    def ReadRecords(
-        self,
-        request: _registry_pb2.ReadRecordsRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_registry_pb2.ReadRecordsResponse, _abc.Awaitable[_registry_pb2.ReadRecordsResponse]]:
-        """The records of those of the people who exist."""
-
-    @_abc_1.abstractmethod
-    def WriteRecords(
-        self,
-        request: _registry_pb2.WriteRecordsRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_registry_pb2.WriteRecordsResponse, _abc.Awaitable[_registry_pb2.WriteRecordsResponse]]:
-        """Commits records. ABORTED if a person or the active generation has changed since they were read."""
-
-    @_abc_1.abstractmethod
-    def ReadChanges(
-        self,
-        request: _registry_pb2.ReadChangesRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_registry_pb2.ReadChangesResponse, _abc.Awaitable[_registry_pb2.ReadChangesResponse]]:
-        """A page of one shard's changes, in commit order. For the generation being built, they end where
-        its fitting has reached.
-        """
-
-def add_RecordServiceServicer_to_server(servicer: RecordServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
-
 class VisitServiceStub:
     """Turns matches into alerts."""
 

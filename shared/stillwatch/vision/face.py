@@ -70,6 +70,8 @@ class Face:
     confidence: float
     averaged: bool = False
     """The crop is the mean of several frames, which only some recognizers learn from."""
+    confirmed: bool = False
+    """It is from an alert that a reviewer confirmed, so it is less certain than an enrolled one."""
 
 
 def cut_face(image: Image, detection: Detection) -> Face:

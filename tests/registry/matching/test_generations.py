@@ -2,13 +2,16 @@ import pytest
 
 from stillwatch.errors import OutdatedError
 from stillwatch.registry.matching import generations
+from stillwatch.v1 import records_pb2
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Array, CalibrationFace, Face
 from stillwatch.v1.people_pb2 import RemovePersonRequest, UpdatePersonRequest
 
 
 async def models_of(registry, generation):
-    page = await registry.ReadChanges(api.ReadChangesRequest(generation=generation, shards=1))
+    page = await registry.ReadChanges(
+        records_pb2.ReadChangesRequest(generation=generation, shards=1)
+    )
     return dict(zip(page.person_ids, page.models, strict=True))
 
 

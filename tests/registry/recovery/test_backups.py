@@ -8,6 +8,7 @@ import pytest
 
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, OutdatedError
 from stillwatch.registry.recovery import backups, restoring
+from stillwatch.v1 import records_pb2
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.alerts_pb2 import WatchAlertsRequest
 from stillwatch.v1.cameras_pb2 import Camera, PutCameraRequest
@@ -90,7 +91,9 @@ async def test_restoring_under_a_running_site_confuses_no_shard_and_no_watcher(r
     for cached in (1, 2):
         with pytest.raises(OutdatedError):
             await registry.GetGeneration(api.GetGenerationRequest(generation=cached))
-    changes = api.ReadChangesRequest(generation=(await registry.snapshot()).generation, shards=1)
+    changes = records_pb2.ReadChangesRequest(
+        generation=(await registry.snapshot()).generation, shards=1
+    )
     assert (await registry.ReadChanges(changes)).models == [b"ada", b"bob", "Zoë".encode()]
     assert await registry.ReadArray(api.ReadArrayRequest(generation=4, name="basis"))
 

@@ -14,7 +14,8 @@ from stillwatch.registry import paging
 from stillwatch.v1 import people_pb2 as api
 from stillwatch.v1.access_pb2 import ROLE_OPERATOR, Caller
 from stillwatch.v1.cameras_pb2 import Camera, PutCameraRequest
-from stillwatch.v1.registry_pb2 import ReadChangesRequest, ReadStatusRequest
+from stillwatch.v1.records_pb2 import ReadChangesRequest
+from stillwatch.v1.registry_pb2 import ReadStatusRequest
 
 
 async def test_a_person_comes_back_as_enrolled(registry):

@@ -6,7 +6,7 @@ import pytest
 from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import person_key
 from stillwatch.registry.watchlists import records
-from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1 import records_pb2 as api
 from stillwatch.v1.people_pb2 import RemovePersonRequest, UpdatePersonRequest
 
 

@@ -15,8 +15,9 @@ from stillwatch.registry.tables.people import changes, faces, memberships, model
 from stillwatch.registry.tables.retention import erasures
 from stillwatch.registry.watchlists.erasure import expire
 from stillwatch.registry.watchlists.people import LISTS, PERSON, in_force, person_of, write_people
-from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1 import records_pb2 as api
 from stillwatch.v1.internal_pb2 import Face
+from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 
 MOST_PAGE_BYTES = 8 * 2**20
 MOST_PAGE_PEOPLE = 10_000
@@ -34,7 +35,7 @@ class Records(Store):
         named = people.c.key.in_([person_key(each) for each in request.person_ids])
         keys = db.scalars(sql.select(people.c.key).where(named, in_force())).all()
         return api.ReadRecordsResponse(
-            query=self._queries.prepare(db, api.PrepareQueryRequest()),
+            query=self._queries.prepare(db, PrepareQueryRequest()),
             records=read_records(db, keys),
         )
 
