@@ -148,6 +148,14 @@ class Recognizer(ABC, Generic[OptionsT]):
         one person. It puts the scores of all recognizers on one scale.
         """
 
+    def is_indistinct(self, model: Floats) -> bool:
+        """Whether faces like this person's are too alike to tell apart, as infants' are."""
+        return False
+
+    def expected_miss_rate(self, conditions: Conditions) -> float | None:
+        """The share of listed people missed (FNIR) in a clear photo, or None if it is not known."""
+        return None
+
     def forget(self, evidence: Arrays, person_id: str) -> Arrays:
         """The evidence, less whatever would keep this person in the lead with no ranking."""
         return evidence
