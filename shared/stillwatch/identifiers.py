@@ -31,6 +31,11 @@ def clean_id(text: str, what: str = "person id") -> str:
     raise InvalidInputError(f"the {what} is empty")
 
 
+def folded(watchlist: str) -> str:
+    """The same for all spellings of a list's name that differ only in case or width."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", watchlist).casefold())
+
+
 def person_key(person_id: str) -> int:
     """63 bits that stand for a person: they choose the shard, and outlive an erased id."""
     return int.from_bytes(hashlib.sha256(person_id.encode()).digest()[:8]) >> 1

@@ -23,6 +23,14 @@ from stillwatch.v1.types_pb2 import Failure
 
 
 class Enrollment:
+    async def _unfinished(self, request: object) -> None:
+        raise InvalidInputError("this call is not implemented yet")
+
+    EnrollWithoutPhoto = _unfinished
+    DetectFaces = _unfinished
+    AddAlertFace = _unfinished
+    RemoveFace = _unfinished
+
     def __init__(self, bus: Bus, uploads: Uploads) -> None:
         self._extractor = ExtractorServiceStub(bus.channel())
         self._fusion = FittingServiceStub(bus.channel())

@@ -22,6 +22,34 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Intent:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _IntentEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Intent.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    INTENT_UNSPECIFIED: _Intent.ValueType  # 0
+    """Whoever has the id, or else a new person. Someone who has left is put back if the face is
+    like theirs.
+    """
+    INTENT_NEW: _Intent.ValueType  # 1
+    """A new person. ALREADY_EXISTS if the id is taken, even by someone who has left."""
+    INTENT_EXISTING: _Intent.ValueType  # 2
+    """A listed person. NOT_FOUND if nobody has the id, and FAILED_PRECONDITION if they have left."""
+
+class Intent(_Intent, metaclass=_IntentEnumTypeWrapper):
+    """Whom the caller means by an id."""
+
+INTENT_UNSPECIFIED: Intent.ValueType  # 0
+"""Whoever has the id, or else a new person. Someone who has left is put back if the face is
+like theirs.
+"""
+INTENT_NEW: Intent.ValueType  # 1
+"""A new person. ALREADY_EXISTS if the id is taken, even by someone who has left."""
+INTENT_EXISTING: Intent.ValueType  # 2
+"""A listed person. NOT_FOUND if nobody has the id, and FAILED_PRECONDITION if they have left."""
+Global___Intent: _TypeAlias = Intent  # noqa: Y015
+
 class _Outcome:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -32,6 +60,8 @@ class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.Value
     OUTCOME_CREATED: _Outcome.ValueType  # 1
     OUTCOME_UPDATED: _Outcome.ValueType  # 2
     OUTCOME_UNCHANGED: _Outcome.ValueType  # 3
+    OUTCOME_REINSTATED: _Outcome.ValueType  # 4
+    """They had left, and are listed again."""
 
 class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper): ...
 
@@ -39,6 +69,8 @@ OUTCOME_UNSPECIFIED: Outcome.ValueType  # 0
 OUTCOME_CREATED: Outcome.ValueType  # 1
 OUTCOME_UPDATED: Outcome.ValueType  # 2
 OUTCOME_UNCHANGED: Outcome.ValueType  # 3
+OUTCOME_REINSTATED: Outcome.ValueType  # 4
+"""They had left, and are listed again."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
 @_typing.final
@@ -53,13 +85,20 @@ class Enrollee(_message.Message):
     REPLACE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    INTENT_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     name: _builtins.str
     """Empty keeps the name that the person has."""
     replace: _builtins.bool
-    """Drops the faces that the person has."""
+    """Drops the faces that the person has. The new face need not be like them, unless the person
+    has left.
+    """
     reason: _builtins.str
     """Why they are listed. Empty keeps the reason that they have."""
+    intent: Global___Intent.ValueType
+    force: _builtins.bool
+    """Takes the face even if it is unlike the person's others."""
     @_builtins.property
     def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Lists to add the person to. A new person with none goes on "default", or on the one list
@@ -68,7 +107,7 @@ class Enrollee(_message.Message):
 
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
-        """When they are erased, in the future. Unset keeps the date that they have, if any."""
+        """When they leave, in the future. Unset keeps the date that they have, if any."""
 
     def __init__(
         self,
@@ -79,14 +118,40 @@ class Enrollee(_message.Message):
         replace: _builtins.bool = ...,
         reason: _builtins.str = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
+        intent: Global___Intent.ValueType = ...,
+        force: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "name", b"name", "person_id", b"person_id", "reason", b"reason", "replace", b"replace", "watchlists", b"watchlists"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "force", b"force", "intent", b"intent", "name", b"name", "person_id", b"person_id", "reason", b"reason", "replace", b"replace", "watchlists", b"watchlists"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Enrollee: _TypeAlias = Enrollee  # noqa: Y015
+
+@_typing.final
+class Point(_message.Message):
+    """A place in the pixels of the upright photo, from its top left corner."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    x: _builtins.int
+    y: _builtins.int
+    def __init__(
+        self,
+        *,
+        x: _builtins.int = ...,
+        y: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Point: _TypeAlias = Point  # noqa: Y015
 
 @_typing.final
 class EnrollRequest(_message.Message):
@@ -94,19 +159,28 @@ class EnrollRequest(_message.Message):
 
     PERSON_FIELD_NUMBER: _builtins.int
     PHOTO_FIELD_NUMBER: _builtins.int
+    FACE_AT_FIELD_NUMBER: _builtins.int
     photo: _builtins.bytes
     """The file's bytes: JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP, GIF or PGM."""
     @_builtins.property
     def person(self) -> Global___Enrollee: ...
+    @_builtins.property
+    def face_at(self) -> Global___Point:
+        """A point in the face to enroll. Without it, a photo with several faces gives the one that is
+        like the person. For a first face, it has to be a portrait of one of them, or it is refused
+        with INVALID_ARGUMENT; DetectFaces then gives the faces to choose from.
+        """
+
     def __init__(
         self,
         *,
         person: Global___Enrollee | None = ...,
         photo: _builtins.bytes = ...,
+        face_at: Global___Point | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["face_at", b"face_at", "person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["person", b"person", "photo", b"photo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["face_at", b"face_at", "person", b"person", "photo", b"photo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -119,7 +193,12 @@ class EnrollResponse(_message.Message):
     PERSON_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     LOOK_ALIKES_FIELD_NUMBER: _builtins.int
+    INDISTINCT_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
+    indistinct: _builtins.bool
+    """Faces of this kind, such as infants', are too alike to tell apart, so this person will
+    mostly be missed.
+    """
     @_builtins.property
     def person(self) -> _people_pb2.Person: ...
     @_builtins.property
@@ -132,10 +211,11 @@ class EnrollResponse(_message.Message):
         person: _people_pb2.Person | None = ...,
         outcome: Global___Outcome.ValueType = ...,
         look_alikes: _abc.Iterable[_types_pb2.Match] | None = ...,
+        indistinct: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["look_alikes", b"look_alikes", "outcome", b"outcome", "person", b"person"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["indistinct", b"indistinct", "look_alikes", b"look_alikes", "outcome", b"outcome", "person", b"person"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -146,16 +226,23 @@ class BulkEnrollRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ENROLLMENT_FIELD_NUMBER: _builtins.int
+    MORE_FOLLOW_FIELD_NUMBER: _builtins.int
+    more_follow: _builtins.bool
+    """The next request has another photo of the same person. Such a run is judged together, so that
+    a stranger's photo is refused even when it comes first, and is answered after its last
+    request. The first request's `person` stands for the whole run.
+    """
     @_builtins.property
     def enrollment(self) -> Global___EnrollRequest: ...
     def __init__(
         self,
         *,
         enrollment: Global___EnrollRequest | None = ...,
+        more_follow: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["enrollment", b"enrollment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["enrollment", b"enrollment"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["enrollment", b"enrollment", "more_follow", b"more_follow"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -233,3 +320,204 @@ class EnrollVideoResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EnrollVideoResponse: _TypeAlias = EnrollVideoResponse  # noqa: Y015
+
+@_typing.final
+class EnrollWithoutPhotoRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_FIELD_NUMBER: _builtins.int
+    PHOTO_PROBLEM_FIELD_NUMBER: _builtins.int
+    photo_problem: _builtins.str
+    """Why there is no usable photo, such as the message that refused it."""
+    @_builtins.property
+    def person(self) -> Global___Enrollee: ...
+    def __init__(
+        self,
+        *,
+        person: Global___Enrollee | None = ...,
+        photo_problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person", b"person", "photo_problem", b"photo_problem"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EnrollWithoutPhotoRequest: _TypeAlias = EnrollWithoutPhotoRequest  # noqa: Y015
+
+@_typing.final
+class EnrollWithoutPhotoResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENROLLMENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def enrollment(self) -> Global___EnrollResponse: ...
+    def __init__(
+        self,
+        *,
+        enrollment: Global___EnrollResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["enrollment", b"enrollment"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["enrollment", b"enrollment"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EnrollWithoutPhotoResponse: _TypeAlias = EnrollWithoutPhotoResponse  # noqa: Y015
+
+@_typing.final
+class DetectFacesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PHOTO_FIELD_NUMBER: _builtins.int
+    photo: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        photo: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DetectFacesRequest: _TypeAlias = DetectFacesRequest  # noqa: Y015
+
+@_typing.final
+class DetectFacesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FACES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def faces(self) -> _containers.RepeatedCompositeFieldContainer[Global___DetectedFace]:
+        """From left to right."""
+
+    def __init__(
+        self,
+        *,
+        faces: _abc.Iterable[Global___DetectedFace] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DetectFacesResponse: _TypeAlias = DetectFacesResponse  # noqa: Y015
+
+@_typing.final
+class DetectedFace(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BOX_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    picture: _builtins.bytes
+    """As JPEG."""
+    problem: _builtins.str
+    """Why it cannot be enrolled. Empty if it can."""
+    @_builtins.property
+    def box(self) -> _types_pb2.Box:
+        """Its center can be given as `face_at`."""
+
+    def __init__(
+        self,
+        *,
+        box: _types_pb2.Box | None = ...,
+        picture: _builtins.bytes = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "picture", b"picture", "problem", b"problem"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DetectedFace: _TypeAlias = DetectedFace  # noqa: Y015
+
+@_typing.final
+class AddAlertFaceRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ALERT_ID_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    alert_id: _builtins.str
+    force: _builtins.bool
+    """Takes the face even if it is unlike the person's others."""
+    def __init__(
+        self,
+        *,
+        alert_id: _builtins.str = ...,
+        force: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "force", b"force"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddAlertFaceRequest: _TypeAlias = AddAlertFaceRequest  # noqa: Y015
+
+@_typing.final
+class AddAlertFaceResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENROLLMENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def enrollment(self) -> Global___EnrollResponse: ...
+    def __init__(
+        self,
+        *,
+        enrollment: Global___EnrollResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["enrollment", b"enrollment"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["enrollment", b"enrollment"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddAlertFaceResponse: _TypeAlias = AddAlertFaceResponse  # noqa: Y015
+
+@_typing.final
+class RemoveFaceRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    FACE_ID_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    face_id: _builtins.str
+    """As ListFaces gives it."""
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        face_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["face_id", b"face_id", "person_id", b"person_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemoveFaceRequest: _TypeAlias = RemoveFaceRequest  # noqa: Y015
+
+@_typing.final
+class RemoveFaceResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def person(self) -> _people_pb2.Person: ...
+    def __init__(
+        self,
+        *,
+        person: _people_pb2.Person | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemoveFaceResponse: _TypeAlias = RemoveFaceResponse  # noqa: Y015

@@ -28,6 +28,9 @@ if _version_not_supported:
 class EnrollmentServiceStub:
     """Adds people. A person matches as soon as their enrollment is answered.
     Sending the same photo again changes nothing, so every call is safe to retry.
+
+    A further face has to be like the person's others. One that is not is refused with
+    FAILED_PRECONDITION, unless `force` is set.
     """
 
     def __init__(self, channel):
@@ -51,11 +54,34 @@ class EnrollmentServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_enrollment__pb2.EnrollVideoRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.EnrollVideoResponse.FromString,
                 _registered_method=True)
+        self.EnrollWithoutPhoto = channel.unary_unary(
+                '/stillwatch.v1.EnrollmentService/EnrollWithoutPhoto',
+                request_serializer=stillwatch_dot_v1_dot_enrollment__pb2.EnrollWithoutPhotoRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.EnrollWithoutPhotoResponse.FromString,
+                _registered_method=True)
+        self.DetectFaces = channel.unary_unary(
+                '/stillwatch.v1.EnrollmentService/DetectFaces',
+                request_serializer=stillwatch_dot_v1_dot_enrollment__pb2.DetectFacesRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.DetectFacesResponse.FromString,
+                _registered_method=True)
+        self.AddAlertFace = channel.unary_unary(
+                '/stillwatch.v1.EnrollmentService/AddAlertFace',
+                request_serializer=stillwatch_dot_v1_dot_enrollment__pb2.AddAlertFaceRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.AddAlertFaceResponse.FromString,
+                _registered_method=True)
+        self.RemoveFace = channel.unary_unary(
+                '/stillwatch.v1.EnrollmentService/RemoveFace',
+                request_serializer=stillwatch_dot_v1_dot_enrollment__pb2.RemoveFaceRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.RemoveFaceResponse.FromString,
+                _registered_method=True)
 
 
 class EnrollmentServiceServicer:
     """Adds people. A person matches as soon as their enrollment is answered.
     Sending the same photo again changes nothing, so every call is safe to retry.
+
+    A further face has to be like the person's others. One that is not is refused with
+    FAILED_PRECONDITION, unless `force` is set.
     """
 
     def Enroll(self, request, context):
@@ -79,6 +105,37 @@ class EnrollmentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EnrollWithoutPhoto(self, request, context):
+        """Lists a person who has no usable photo, so that the site shows that they are not watched.
+        It leaves the faces of a person who has some as they are.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DetectFaces(self, request, context):
+        """The faces in a photo, for a user to choose from. Nothing is searched for or stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddAlertFace(self, request, context):
+        """Enrolls an alert's face as a further face of the alert's person. FAILED_PRECONDITION if the
+        alert has been rejected.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveFace(self, request, context):
+        """Erases one of a person's faces, and fits their model again without it. A person who loses
+        their last enrolled face stays listed, with no usable photo.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EnrollmentServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -97,6 +154,26 @@ def add_EnrollmentServiceServicer_to_server(servicer, server):
                     request_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.EnrollVideoRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_enrollment__pb2.EnrollVideoResponse.SerializeToString,
             ),
+            'EnrollWithoutPhoto': grpc.unary_unary_rpc_method_handler(
+                    servicer.EnrollWithoutPhoto,
+                    request_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.EnrollWithoutPhotoRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_enrollment__pb2.EnrollWithoutPhotoResponse.SerializeToString,
+            ),
+            'DetectFaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.DetectFaces,
+                    request_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.DetectFacesRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_enrollment__pb2.DetectFacesResponse.SerializeToString,
+            ),
+            'AddAlertFace': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddAlertFace,
+                    request_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.AddAlertFaceRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_enrollment__pb2.AddAlertFaceResponse.SerializeToString,
+            ),
+            'RemoveFace': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveFace,
+                    request_deserializer=stillwatch_dot_v1_dot_enrollment__pb2.RemoveFaceRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_enrollment__pb2.RemoveFaceResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'stillwatch.v1.EnrollmentService', rpc_method_handlers)
@@ -108,6 +185,9 @@ def add_EnrollmentServiceServicer_to_server(servicer, server):
 class EnrollmentService:
     """Adds people. A person matches as soon as their enrollment is answered.
     Sending the same photo again changes nothing, so every call is safe to retry.
+
+    A further face has to be like the person's others. One that is not is refused with
+    FAILED_PRECONDITION, unless `force` is set.
     """
 
     @staticmethod
@@ -181,6 +261,114 @@ class EnrollmentService:
             '/stillwatch.v1.EnrollmentService/EnrollVideo',
             stillwatch_dot_v1_dot_enrollment__pb2.EnrollVideoRequest.SerializeToString,
             stillwatch_dot_v1_dot_enrollment__pb2.EnrollVideoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EnrollWithoutPhoto(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.EnrollmentService/EnrollWithoutPhoto',
+            stillwatch_dot_v1_dot_enrollment__pb2.EnrollWithoutPhotoRequest.SerializeToString,
+            stillwatch_dot_v1_dot_enrollment__pb2.EnrollWithoutPhotoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DetectFaces(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.EnrollmentService/DetectFaces',
+            stillwatch_dot_v1_dot_enrollment__pb2.DetectFacesRequest.SerializeToString,
+            stillwatch_dot_v1_dot_enrollment__pb2.DetectFacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddAlertFace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.EnrollmentService/AddAlertFace',
+            stillwatch_dot_v1_dot_enrollment__pb2.AddAlertFaceRequest.SerializeToString,
+            stillwatch_dot_v1_dot_enrollment__pb2.AddAlertFaceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveFace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.EnrollmentService/RemoveFace',
+            stillwatch_dot_v1_dot_enrollment__pb2.RemoveFaceRequest.SerializeToString,
+            stillwatch_dot_v1_dot_enrollment__pb2.RemoveFaceResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -29,6 +29,9 @@ GRPC_VERSION: str
 class EnrollmentServiceStub:
     """Adds people. A person matches as soon as their enrollment is answered.
     Sending the same photo again changes nothing, so every call is safe to retry.
+
+    A further face has to be like the person's others. One that is not is refused with
+    FAILED_PRECONDITION, unless `force` is set.
     """
 
     @_typing.overload
@@ -41,11 +44,28 @@ class EnrollmentServiceStub:
     """Enrolls many photos. Each request gets one response, in order."""
     EnrollVideo: _grpc.StreamUnaryMultiCallable[_enrollment_pb2.EnrollVideoRequest, _enrollment_pb2.EnrollVideoResponse]
     """Enrolls the one person in a video, from their far, medium and close faces."""
+    EnrollWithoutPhoto: _grpc.UnaryUnaryMultiCallable[_enrollment_pb2.EnrollWithoutPhotoRequest, _enrollment_pb2.EnrollWithoutPhotoResponse]
+    """Lists a person who has no usable photo, so that the site shows that they are not watched.
+    It leaves the faces of a person who has some as they are.
+    """
+    DetectFaces: _grpc.UnaryUnaryMultiCallable[_enrollment_pb2.DetectFacesRequest, _enrollment_pb2.DetectFacesResponse]
+    """The faces in a photo, for a user to choose from. Nothing is searched for or stored."""
+    AddAlertFace: _grpc.UnaryUnaryMultiCallable[_enrollment_pb2.AddAlertFaceRequest, _enrollment_pb2.AddAlertFaceResponse]
+    """Enrolls an alert's face as a further face of the alert's person. FAILED_PRECONDITION if the
+    alert has been rejected.
+    """
+    RemoveFace: _grpc.UnaryUnaryMultiCallable[_enrollment_pb2.RemoveFaceRequest, _enrollment_pb2.RemoveFaceResponse]
+    """Erases one of a person's faces, and fits their model again without it. A person who loses
+    their last enrolled face stays listed, with no usable photo.
+    """
 
 @_typing.type_check_only
 class EnrollmentServiceAsyncStub(EnrollmentServiceStub):
     """Adds people. A person matches as soon as their enrollment is answered.
     Sending the same photo again changes nothing, so every call is safe to retry.
+
+    A further face has to be like the person's others. One that is not is refused with
+    FAILED_PRECONDITION, unless `force` is set.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -55,10 +75,27 @@ class EnrollmentServiceAsyncStub(EnrollmentServiceStub):
     """Enrolls many photos. Each request gets one response, in order."""
     EnrollVideo: _aio.StreamUnaryMultiCallable[_enrollment_pb2.EnrollVideoRequest, _enrollment_pb2.EnrollVideoResponse]  # type: ignore[assignment]
     """Enrolls the one person in a video, from their far, medium and close faces."""
+    EnrollWithoutPhoto: _aio.UnaryUnaryMultiCallable[_enrollment_pb2.EnrollWithoutPhotoRequest, _enrollment_pb2.EnrollWithoutPhotoResponse]  # type: ignore[assignment]
+    """Lists a person who has no usable photo, so that the site shows that they are not watched.
+    It leaves the faces of a person who has some as they are.
+    """
+    DetectFaces: _aio.UnaryUnaryMultiCallable[_enrollment_pb2.DetectFacesRequest, _enrollment_pb2.DetectFacesResponse]  # type: ignore[assignment]
+    """The faces in a photo, for a user to choose from. Nothing is searched for or stored."""
+    AddAlertFace: _aio.UnaryUnaryMultiCallable[_enrollment_pb2.AddAlertFaceRequest, _enrollment_pb2.AddAlertFaceResponse]  # type: ignore[assignment]
+    """Enrolls an alert's face as a further face of the alert's person. FAILED_PRECONDITION if the
+    alert has been rejected.
+    """
+    RemoveFace: _aio.UnaryUnaryMultiCallable[_enrollment_pb2.RemoveFaceRequest, _enrollment_pb2.RemoveFaceResponse]  # type: ignore[assignment]
+    """Erases one of a person's faces, and fits their model again without it. A person who loses
+    their last enrolled face stays listed, with no usable photo.
+    """
 
 class EnrollmentServiceServicer(metaclass=_abc_1.ABCMeta):
     """Adds people. A person matches as soon as their enrollment is answered.
     Sending the same photo again changes nothing, so every call is safe to retry.
+
+    A further face has to be like the person's others. One that is not is refused with
+    FAILED_PRECONDITION, unless `force` is set.
     """
 
     @_abc_1.abstractmethod
@@ -84,5 +121,43 @@ class EnrollmentServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_enrollment_pb2.EnrollVideoResponse, _abc.Awaitable[_enrollment_pb2.EnrollVideoResponse]]:
         """Enrolls the one person in a video, from their far, medium and close faces."""
+
+    @_abc_1.abstractmethod
+    def EnrollWithoutPhoto(
+        self,
+        request: _enrollment_pb2.EnrollWithoutPhotoRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_enrollment_pb2.EnrollWithoutPhotoResponse, _abc.Awaitable[_enrollment_pb2.EnrollWithoutPhotoResponse]]:
+        """Lists a person who has no usable photo, so that the site shows that they are not watched.
+        It leaves the faces of a person who has some as they are.
+        """
+
+    @_abc_1.abstractmethod
+    def DetectFaces(
+        self,
+        request: _enrollment_pb2.DetectFacesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_enrollment_pb2.DetectFacesResponse, _abc.Awaitable[_enrollment_pb2.DetectFacesResponse]]:
+        """The faces in a photo, for a user to choose from. Nothing is searched for or stored."""
+
+    @_abc_1.abstractmethod
+    def AddAlertFace(
+        self,
+        request: _enrollment_pb2.AddAlertFaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_enrollment_pb2.AddAlertFaceResponse, _abc.Awaitable[_enrollment_pb2.AddAlertFaceResponse]]:
+        """Enrolls an alert's face as a further face of the alert's person. FAILED_PRECONDITION if the
+        alert has been rejected.
+        """
+
+    @_abc_1.abstractmethod
+    def RemoveFace(
+        self,
+        request: _enrollment_pb2.RemoveFaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_enrollment_pb2.RemoveFaceResponse, _abc.Awaitable[_enrollment_pb2.RemoveFaceResponse]]:
+        """Erases one of a person's faces, and fits their model again without it. A person who loses
+        their last enrolled face stays listed, with no usable photo.
+        """
 
 def add_EnrollmentServiceServicer_to_server(servicer: EnrollmentServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,6 +19,60 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _PersonState:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PersonStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PersonState.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PERSON_STATE_UNSPECIFIED: _PersonState.ValueType  # 0
+    PERSON_STATE_WATCHED: _PersonState.ValueType  # 1
+    """Listed, and searched for."""
+    PERSON_STATE_NO_USABLE_PHOTO: _PersonState.ValueType  # 2
+    """Listed, but with no face to search for."""
+    PERSON_STATE_EXPIRED: _PersonState.ValueType  # 3
+    """Left, because their expiry date has passed."""
+    PERSON_STATE_UNLISTED: _PersonState.ValueType  # 4
+    """Left, because they were taken off their last list."""
+
+class PersonState(_PersonState, metaclass=_PersonStateEnumTypeWrapper): ...
+
+PERSON_STATE_UNSPECIFIED: PersonState.ValueType  # 0
+PERSON_STATE_WATCHED: PersonState.ValueType  # 1
+"""Listed, and searched for."""
+PERSON_STATE_NO_USABLE_PHOTO: PersonState.ValueType  # 2
+"""Listed, but with no face to search for."""
+PERSON_STATE_EXPIRED: PersonState.ValueType  # 3
+"""Left, because their expiry date has passed."""
+PERSON_STATE_UNLISTED: PersonState.ValueType  # 4
+"""Left, because they were taken off their last list."""
+Global___PersonState: _TypeAlias = PersonState  # noqa: Y015
+
+class _FaceSource:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FaceSourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FaceSource.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FACE_SOURCE_UNSPECIFIED: _FaceSource.ValueType  # 0
+    FACE_SOURCE_FILE: _FaceSource.ValueType  # 1
+    """Enrolled from a photo or a video."""
+    FACE_SOURCE_ALERT: _FaceSource.ValueType  # 2
+    """Added from an alert with AddAlertFace. It stays when the alert expires."""
+    FACE_SOURCE_CONFIRMED_ALERT: _FaceSource.ValueType  # 3
+    """Learned from a confirmed alert. It goes when the review is undone or the alert expires."""
+
+class FaceSource(_FaceSource, metaclass=_FaceSourceEnumTypeWrapper): ...
+
+FACE_SOURCE_UNSPECIFIED: FaceSource.ValueType  # 0
+FACE_SOURCE_FILE: FaceSource.ValueType  # 1
+"""Enrolled from a photo or a video."""
+FACE_SOURCE_ALERT: FaceSource.ValueType  # 2
+"""Added from an alert with AddAlertFace. It stays when the alert expires."""
+FACE_SOURCE_CONFIRMED_ALERT: FaceSource.ValueType  # 3
+"""Learned from a confirmed alert. It goes when the review is undone or the alert expires."""
+Global___FaceSource: _TypeAlias = FaceSource  # noqa: Y015
 
 @_typing.final
 class Person(_message.Message):
@@ -32,26 +87,42 @@ class Person(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     FILE_DIGESTS_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    PHOTO_PROBLEM_FIELD_NUMBER: _builtins.int
+    LEAVE_TIME_FIELD_NUMBER: _builtins.int
+    ERASE_TIME_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Chosen by whoever enrolls them: up to 200 characters of any script."""
     name: _builtins.str
     face_count: _builtins.int
+    """Those of confirmed alerts included."""
     reason: _builtins.str
     """Why they are listed."""
+    state: Global___PersonState.ValueType
+    photo_problem: _builtins.str
+    """Why they have no face, if they have none."""
     @_builtins.property
-    def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For someone who has left, the lists that they were last on."""
+
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def update_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
-        """When they stop matching and are erased. Unset is never."""
+        """When they stop matching and leave. Unset is never."""
 
     @_builtins.property
     def file_digests(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The SHA-256 of each photo or video that their faces came from, in hex. Only on request."""
 
+    @_builtins.property
+    def leave_time(self) -> _timestamp_pb2.Timestamp:
+        """When they left, and when they are due to be erased. Both are unset while they are listed."""
+
+    @_builtins.property
+    def erase_time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
@@ -64,32 +135,89 @@ class Person(_message.Message):
         reason: _builtins.str = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
         file_digests: _abc.Iterable[_builtins.str] | None = ...,
+        state: Global___PersonState.ValueType = ...,
+        photo_problem: _builtins.str = ...,
+        leave_time: _timestamp_pb2.Timestamp | None = ...,
+        erase_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "update_time", b"update_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "erase_time", b"erase_time", "expire_time", b"expire_time", "leave_time", b"leave_time", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "face_count", b"face_count", "file_digests", b"file_digests", "name", b"name", "person_id", b"person_id", "reason", b"reason", "update_time", b"update_time", "watchlists", b"watchlists"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "erase_time", b"erase_time", "expire_time", b"expire_time", "face_count", b"face_count", "file_digests", b"file_digests", "leave_time", b"leave_time", "name", b"name", "person_id", b"person_id", "photo_problem", b"photo_problem", "reason", b"reason", "state", b"state", "update_time", b"update_time", "watchlists", b"watchlists"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Person: _TypeAlias = Person  # noqa: Y015
 
 @_typing.final
+class PersonFace(_message.Message):
+    """One of the faces that a person is recognized by."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FACE_ID_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    FILE_DIGEST_FIELD_NUMBER: _builtins.int
+    ALERT_ID_FIELD_NUMBER: _builtins.int
+    AVERAGED_FIELD_NUMBER: _builtins.int
+    face_id: _builtins.str
+    """It stays the same for as long as the person has the face."""
+    picture: _builtins.bytes
+    """As JPEG."""
+    source: Global___FaceSource.ValueType
+    file_digest: _builtins.str
+    """The SHA-256 of its photo or video, in hex; or else the alert that it came from."""
+    alert_id: _builtins.str
+    averaged: _builtins.bool
+    """It is the mean of several frames of a video."""
+    def __init__(
+        self,
+        *,
+        face_id: _builtins.str = ...,
+        picture: _builtins.bytes = ...,
+        source: Global___FaceSource.ValueType = ...,
+        file_digest: _builtins.str = ...,
+        alert_id: _builtins.str = ...,
+        averaged: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "averaged", b"averaged", "face_id", b"face_id", "file_digest", b"file_digest", "picture", b"picture", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PersonFace: _TypeAlias = PersonFace  # noqa: Y015
+
+@_typing.final
 class Watchlist(_message.Message):
+    """Names that differ only in case or width, such as "barred" and "BARRED", are one list. Every call
+    takes any such spelling, and answers with the one that the list was made with.
+    """
+
     DESCRIPTOR: _descriptor.Descriptor
 
     WATCHLIST_ID_FIELD_NUMBER: _builtins.int
     PERSON_COUNT_FIELD_NUMBER: _builtins.int
+    NO_PHOTO_COUNT_FIELD_NUMBER: _builtins.int
+    LEFT_COUNT_FIELD_NUMBER: _builtins.int
     watchlist_id: _builtins.str
     person_count: _builtins.int
+    """The people on it, less those who have left."""
+    no_photo_count: _builtins.int
+    """How many of those have no usable photo, and so are not searched for."""
+    left_count: _builtins.int
+    """The people who have left from it and are not erased yet."""
     def __init__(
         self,
         *,
         watchlist_id: _builtins.str = ...,
         person_count: _builtins.int = ...,
+        no_photo_count: _builtins.int = ...,
+        left_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_count", b"person_count", "watchlist_id", b"watchlist_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["left_count", b"left_count", "no_photo_count", b"no_photo_count", "person_count", b"person_count", "watchlist_id", b"watchlist_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -153,6 +281,7 @@ class ListPeopleRequest(_message.Message):
     SEARCH_FIELD_NUMBER: _builtins.int
     PERSON_IDS_FIELD_NUMBER: _builtins.int
     INCLUDE_FILE_DIGESTS_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """100 by default, and 1,000 at most."""
     page_token: _builtins.str
@@ -165,6 +294,10 @@ class ListPeopleRequest(_message.Message):
     def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only these people."""
 
+    @_builtins.property
+    def states(self) -> _containers.RepeatedScalarFieldContainer[Global___PersonState.ValueType]:
+        """Only the people in these states. Empty gives everyone who has not left."""
+
     def __init__(
         self,
         *,
@@ -174,10 +307,11 @@ class ListPeopleRequest(_message.Message):
         search: _builtins.str = ...,
         person_ids: _abc.Iterable[_builtins.str] | None = ...,
         include_file_digests: _builtins.bool = ...,
+        states: _abc.Iterable[Global___PersonState.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["include_file_digests", b"include_file_digests", "page_size", b"page_size", "page_token", b"page_token", "person_ids", b"person_ids", "search", b"search", "watchlist", b"watchlist"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["include_file_digests", b"include_file_digests", "page_size", b"page_size", "page_token", b"page_token", "person_ids", b"person_ids", "search", b"search", "states", b"states", "watchlist", b"watchlist"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -206,6 +340,45 @@ class ListPeopleResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListPeopleResponse: _TypeAlias = ListPeopleResponse  # noqa: Y015
+
+@_typing.final
+class ListFacesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_id", b"person_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFacesRequest: _TypeAlias = ListFacesRequest  # noqa: Y015
+
+@_typing.final
+class ListFacesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FACES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def faces(self) -> _containers.RepeatedCompositeFieldContainer[Global___PersonFace]: ...
+    def __init__(
+        self,
+        *,
+        faces: _abc.Iterable[Global___PersonFace] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFacesResponse: _TypeAlias = ListFacesResponse  # noqa: Y015
 
 @_typing.final
 class UpdatePersonRequest(_message.Message):
@@ -274,6 +447,165 @@ class UpdatePersonResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UpdatePersonResponse: _TypeAlias = UpdatePersonResponse  # noqa: Y015
+
+@_typing.final
+class UnlistPersonRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    WATCHLIST_FIELD_NUMBER: _builtins.int
+    MORE_FOLLOW_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    watchlist: _builtins.str
+    """Empty takes them off every list."""
+    more_follow: _builtins.bool
+    """As in RemovePersonRequest. It matters only where the waiting period is 0."""
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        watchlist: _builtins.str = ...,
+        more_follow: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["more_follow", b"more_follow", "person_id", b"person_id", "watchlist", b"watchlist"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnlistPersonRequest: _TypeAlias = UnlistPersonRequest  # noqa: Y015
+
+@_typing.final
+class UnlistPersonResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_FIELD_NUMBER: _builtins.int
+    ERASED_FIELD_NUMBER: _builtins.int
+    erased: _builtins.bool
+    """The site's waiting period is 0, so they were erased at once."""
+    @_builtins.property
+    def person(self) -> Global___Person:
+        """As they are now. Unset if they were erased."""
+
+    def __init__(
+        self,
+        *,
+        person: Global___Person | None = ...,
+        erased: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erased", b"erased", "person", b"person"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnlistPersonResponse: _TypeAlias = UnlistPersonResponse  # noqa: Y015
+
+@_typing.final
+class ReinstatePersonRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    WATCHLISTS_FIELD_NUMBER: _builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    NEVER_EXPIRES_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    never_expires: _builtins.bool
+    @_builtins.property
+    def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Empty puts them back on the lists that they were last on."""
+
+    @_builtins.property
+    def expire_time(self) -> _timestamp_pb2.Timestamp:
+        """If their expiry date has passed, one of these two is needed."""
+
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        watchlists: _abc.Iterable[_builtins.str] | None = ...,
+        expire_time: _timestamp_pb2.Timestamp | None = ...,
+        never_expires: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "never_expires", b"never_expires", "person_id", b"person_id", "watchlists", b"watchlists"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReinstatePersonRequest: _TypeAlias = ReinstatePersonRequest  # noqa: Y015
+
+@_typing.final
+class ReinstatePersonResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def person(self) -> Global___Person: ...
+    def __init__(
+        self,
+        *,
+        person: Global___Person | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReinstatePersonResponse: _TypeAlias = ReinstatePersonResponse  # noqa: Y015
+
+@_typing.final
+class MovePeopleRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FROM_WATCHLIST_FIELD_NUMBER: _builtins.int
+    TO_WATCHLIST_FIELD_NUMBER: _builtins.int
+    PERSON_IDS_FIELD_NUMBER: _builtins.int
+    EVERYONE_FIELD_NUMBER: _builtins.int
+    from_watchlist: _builtins.str
+    """Both lists have to exist."""
+    to_watchlist: _builtins.str
+    everyone: _builtins.bool
+    """In place of ids: everyone on the first list. Those who have left move too, and stay left."""
+    @_builtins.property
+    def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """1,000 at most. NOT_FOUND if one of them is on neither list."""
+
+    def __init__(
+        self,
+        *,
+        from_watchlist: _builtins.str = ...,
+        to_watchlist: _builtins.str = ...,
+        person_ids: _abc.Iterable[_builtins.str] | None = ...,
+        everyone: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["everyone", b"everyone", "from_watchlist", b"from_watchlist", "person_ids", b"person_ids", "to_watchlist", b"to_watchlist"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MovePeopleRequest: _TypeAlias = MovePeopleRequest  # noqa: Y015
+
+@_typing.final
+class MovePeopleResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MOVED_FIELD_NUMBER: _builtins.int
+    moved: _builtins.int
+    def __init__(
+        self,
+        *,
+        moved: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["moved", b"moved"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MovePeopleResponse: _TypeAlias = MovePeopleResponse  # noqa: Y015
 
 @_typing.final
 class RemovePersonRequest(_message.Message):
@@ -441,6 +773,48 @@ class ListWatchlistsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListWatchlistsResponse: _TypeAlias = ListWatchlistsResponse  # noqa: Y015
+
+@_typing.final
+class RenameWatchlistRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WATCHLIST_ID_FIELD_NUMBER: _builtins.int
+    NEW_WATCHLIST_ID_FIELD_NUMBER: _builtins.int
+    watchlist_id: _builtins.str
+    new_watchlist_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        watchlist_id: _builtins.str = ...,
+        new_watchlist_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["new_watchlist_id", b"new_watchlist_id", "watchlist_id", b"watchlist_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenameWatchlistRequest: _TypeAlias = RenameWatchlistRequest  # noqa: Y015
+
+@_typing.final
+class RenameWatchlistResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WATCHLIST_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def watchlist(self) -> Global___Watchlist: ...
+    def __init__(
+        self,
+        *,
+        watchlist: Global___Watchlist | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["watchlist", b"watchlist"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["watchlist", b"watchlist"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenameWatchlistResponse: _TypeAlias = RenameWatchlistResponse  # noqa: Y015
 
 @_typing.final
 class DeleteWatchlistRequest(_message.Message):

@@ -45,10 +45,30 @@ class PeopleServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_people__pb2.ListPeopleRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_people__pb2.ListPeopleResponse.FromString,
                 _registered_method=True)
+        self.ListFaces = channel.unary_unary(
+                '/stillwatch.v1.PeopleService/ListFaces',
+                request_serializer=stillwatch_dot_v1_dot_people__pb2.ListFacesRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_people__pb2.ListFacesResponse.FromString,
+                _registered_method=True)
         self.UpdatePerson = channel.unary_unary(
                 '/stillwatch.v1.PeopleService/UpdatePerson',
                 request_serializer=stillwatch_dot_v1_dot_people__pb2.UpdatePersonRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_people__pb2.UpdatePersonResponse.FromString,
+                _registered_method=True)
+        self.UnlistPerson = channel.unary_unary(
+                '/stillwatch.v1.PeopleService/UnlistPerson',
+                request_serializer=stillwatch_dot_v1_dot_people__pb2.UnlistPersonRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_people__pb2.UnlistPersonResponse.FromString,
+                _registered_method=True)
+        self.ReinstatePerson = channel.unary_unary(
+                '/stillwatch.v1.PeopleService/ReinstatePerson',
+                request_serializer=stillwatch_dot_v1_dot_people__pb2.ReinstatePersonRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_people__pb2.ReinstatePersonResponse.FromString,
+                _registered_method=True)
+        self.MovePeople = channel.unary_unary(
+                '/stillwatch.v1.PeopleService/MovePeople',
+                request_serializer=stillwatch_dot_v1_dot_people__pb2.MovePeopleRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_people__pb2.MovePeopleResponse.FromString,
                 _registered_method=True)
         self.RemovePerson = channel.unary_unary(
                 '/stillwatch.v1.PeopleService/RemovePerson',
@@ -70,6 +90,11 @@ class PeopleServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_people__pb2.ListWatchlistsRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_people__pb2.ListWatchlistsResponse.FromString,
                 _registered_method=True)
+        self.RenameWatchlist = channel.unary_unary(
+                '/stillwatch.v1.PeopleService/RenameWatchlist',
+                request_serializer=stillwatch_dot_v1_dot_people__pb2.RenameWatchlistRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_people__pb2.RenameWatchlistResponse.FromString,
+                _registered_method=True)
         self.DeleteWatchlist = channel.unary_unary(
                 '/stillwatch.v1.PeopleService/DeleteWatchlist',
                 request_serializer=stillwatch_dot_v1_dot_people__pb2.DeleteWatchlistRequest.SerializeToString,
@@ -82,7 +107,7 @@ class PeopleServiceServicer:
     """
 
     def GetPerson(self, request, context):
-        """One person, or NOT_FOUND.
+        """One person, even one who has left; or NOT_FOUND.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -95,8 +120,38 @@ class PeopleServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListFaces(self, request, context):
+        """A person's faces with their pictures: the enrolled ones, then those of confirmed alerts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def UpdatePerson(self, request, context):
-        """Changes a person's name, watchlists, reason or expiry date.
+        """Changes a person's name, watchlists, reason or expiry date. FAILED_PRECONDITION if they
+        have left.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UnlistPerson(self, request, context):
+        """Takes a person off a list, as a sync does. If it was their last list, they leave: they stop
+        matching at once, and are erased after the site's waiting period.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReinstatePerson(self, request, context):
+        """Puts back a person who has left, with their faces and alerts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MovePeople(self, request, context):
+        """Moves people from one watchlist to another: all of those named, or none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -131,8 +186,16 @@ class PeopleServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RenameWatchlist(self, request, context):
+        """Renames a watchlist. Its people, cameras, keys and receivers follow. ALREADY_EXISTS if
+        another list has the name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteWatchlist(self, request, context):
-        """Deletes a watchlist. FAILED_PRECONDITION while anyone is on it.
+        """Deletes a watchlist. FAILED_PRECONDITION while anyone is on it, even someone who has left.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -151,10 +214,30 @@ def add_PeopleServiceServicer_to_server(servicer, server):
                     request_deserializer=stillwatch_dot_v1_dot_people__pb2.ListPeopleRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_people__pb2.ListPeopleResponse.SerializeToString,
             ),
+            'ListFaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFaces,
+                    request_deserializer=stillwatch_dot_v1_dot_people__pb2.ListFacesRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_people__pb2.ListFacesResponse.SerializeToString,
+            ),
             'UpdatePerson': grpc.unary_unary_rpc_method_handler(
                     servicer.UpdatePerson,
                     request_deserializer=stillwatch_dot_v1_dot_people__pb2.UpdatePersonRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_people__pb2.UpdatePersonResponse.SerializeToString,
+            ),
+            'UnlistPerson': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnlistPerson,
+                    request_deserializer=stillwatch_dot_v1_dot_people__pb2.UnlistPersonRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_people__pb2.UnlistPersonResponse.SerializeToString,
+            ),
+            'ReinstatePerson': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReinstatePerson,
+                    request_deserializer=stillwatch_dot_v1_dot_people__pb2.ReinstatePersonRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_people__pb2.ReinstatePersonResponse.SerializeToString,
+            ),
+            'MovePeople': grpc.unary_unary_rpc_method_handler(
+                    servicer.MovePeople,
+                    request_deserializer=stillwatch_dot_v1_dot_people__pb2.MovePeopleRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_people__pb2.MovePeopleResponse.SerializeToString,
             ),
             'RemovePerson': grpc.unary_unary_rpc_method_handler(
                     servicer.RemovePerson,
@@ -175,6 +258,11 @@ def add_PeopleServiceServicer_to_server(servicer, server):
                     servicer.ListWatchlists,
                     request_deserializer=stillwatch_dot_v1_dot_people__pb2.ListWatchlistsRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_people__pb2.ListWatchlistsResponse.SerializeToString,
+            ),
+            'RenameWatchlist': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenameWatchlist,
+                    request_deserializer=stillwatch_dot_v1_dot_people__pb2.RenameWatchlistRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_people__pb2.RenameWatchlistResponse.SerializeToString,
             ),
             'DeleteWatchlist': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteWatchlist,
@@ -248,6 +336,33 @@ class PeopleService:
             _registered_method=True)
 
     @staticmethod
+    def ListFaces(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.PeopleService/ListFaces',
+            stillwatch_dot_v1_dot_people__pb2.ListFacesRequest.SerializeToString,
+            stillwatch_dot_v1_dot_people__pb2.ListFacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def UpdatePerson(request,
             target,
             options=(),
@@ -264,6 +379,87 @@ class PeopleService:
             '/stillwatch.v1.PeopleService/UpdatePerson',
             stillwatch_dot_v1_dot_people__pb2.UpdatePersonRequest.SerializeToString,
             stillwatch_dot_v1_dot_people__pb2.UpdatePersonResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnlistPerson(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.PeopleService/UnlistPerson',
+            stillwatch_dot_v1_dot_people__pb2.UnlistPersonRequest.SerializeToString,
+            stillwatch_dot_v1_dot_people__pb2.UnlistPersonResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReinstatePerson(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.PeopleService/ReinstatePerson',
+            stillwatch_dot_v1_dot_people__pb2.ReinstatePersonRequest.SerializeToString,
+            stillwatch_dot_v1_dot_people__pb2.ReinstatePersonResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MovePeople(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.PeopleService/MovePeople',
+            stillwatch_dot_v1_dot_people__pb2.MovePeopleRequest.SerializeToString,
+            stillwatch_dot_v1_dot_people__pb2.MovePeopleResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -372,6 +568,33 @@ class PeopleService:
             '/stillwatch.v1.PeopleService/ListWatchlists',
             stillwatch_dot_v1_dot_people__pb2.ListWatchlistsRequest.SerializeToString,
             stillwatch_dot_v1_dot_people__pb2.ListWatchlistsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenameWatchlist(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.PeopleService/RenameWatchlist',
+            stillwatch_dot_v1_dot_people__pb2.RenameWatchlistRequest.SerializeToString,
+            stillwatch_dot_v1_dot_people__pb2.RenameWatchlistResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,11 +34,23 @@ class PeopleServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> PeopleServiceAsyncStub: ...
     GetPerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.GetPersonRequest, _people_pb2.GetPersonResponse]
-    """One person, or NOT_FOUND."""
+    """One person, even one who has left; or NOT_FOUND."""
     ListPeople: _grpc.UnaryUnaryMultiCallable[_people_pb2.ListPeopleRequest, _people_pb2.ListPeopleResponse]
     """People in order of id."""
+    ListFaces: _grpc.UnaryUnaryMultiCallable[_people_pb2.ListFacesRequest, _people_pb2.ListFacesResponse]
+    """A person's faces with their pictures: the enrolled ones, then those of confirmed alerts."""
     UpdatePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]
-    """Changes a person's name, watchlists, reason or expiry date."""
+    """Changes a person's name, watchlists, reason or expiry date. FAILED_PRECONDITION if they
+    have left.
+    """
+    UnlistPerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.UnlistPersonRequest, _people_pb2.UnlistPersonResponse]
+    """Takes a person off a list, as a sync does. If it was their last list, they leave: they stop
+    matching at once, and are erased after the site's waiting period.
+    """
+    ReinstatePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.ReinstatePersonRequest, _people_pb2.ReinstatePersonResponse]
+    """Puts back a person who has left, with their faces and alerts."""
+    MovePeople: _grpc.UnaryUnaryMultiCallable[_people_pb2.MovePeopleRequest, _people_pb2.MovePeopleResponse]
+    """Moves people from one watchlist to another: all of those named, or none."""
     RemovePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.RemovePersonRequest, _people_pb2.RemovePersonResponse]
     """Erases a person with their faces, models and alerts. Nothing matches them once it returns.
     Their id stays in the audit log.
@@ -49,8 +61,12 @@ class PeopleServiceStub:
     """Makes an empty watchlist. Enrolling to a list that does not exist makes it too."""
     ListWatchlists: _grpc.UnaryUnaryMultiCallable[_people_pb2.ListWatchlistsRequest, _people_pb2.ListWatchlistsResponse]
     """Every watchlist, in order of id."""
+    RenameWatchlist: _grpc.UnaryUnaryMultiCallable[_people_pb2.RenameWatchlistRequest, _people_pb2.RenameWatchlistResponse]
+    """Renames a watchlist. Its people, cameras, keys and receivers follow. ALREADY_EXISTS if
+    another list has the name.
+    """
     DeleteWatchlist: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeleteWatchlistRequest, _people_pb2.DeleteWatchlistResponse]
-    """Deletes a watchlist. FAILED_PRECONDITION while anyone is on it."""
+    """Deletes a watchlist. FAILED_PRECONDITION while anyone is on it, even someone who has left."""
 
 @_typing.type_check_only
 class PeopleServiceAsyncStub(PeopleServiceStub):
@@ -58,11 +74,23 @@ class PeopleServiceAsyncStub(PeopleServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetPerson: _aio.UnaryUnaryMultiCallable[_people_pb2.GetPersonRequest, _people_pb2.GetPersonResponse]  # type: ignore[assignment]
-    """One person, or NOT_FOUND."""
+    """One person, even one who has left; or NOT_FOUND."""
     ListPeople: _aio.UnaryUnaryMultiCallable[_people_pb2.ListPeopleRequest, _people_pb2.ListPeopleResponse]  # type: ignore[assignment]
     """People in order of id."""
+    ListFaces: _aio.UnaryUnaryMultiCallable[_people_pb2.ListFacesRequest, _people_pb2.ListFacesResponse]  # type: ignore[assignment]
+    """A person's faces with their pictures: the enrolled ones, then those of confirmed alerts."""
     UpdatePerson: _aio.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]  # type: ignore[assignment]
-    """Changes a person's name, watchlists, reason or expiry date."""
+    """Changes a person's name, watchlists, reason or expiry date. FAILED_PRECONDITION if they
+    have left.
+    """
+    UnlistPerson: _aio.UnaryUnaryMultiCallable[_people_pb2.UnlistPersonRequest, _people_pb2.UnlistPersonResponse]  # type: ignore[assignment]
+    """Takes a person off a list, as a sync does. If it was their last list, they leave: they stop
+    matching at once, and are erased after the site's waiting period.
+    """
+    ReinstatePerson: _aio.UnaryUnaryMultiCallable[_people_pb2.ReinstatePersonRequest, _people_pb2.ReinstatePersonResponse]  # type: ignore[assignment]
+    """Puts back a person who has left, with their faces and alerts."""
+    MovePeople: _aio.UnaryUnaryMultiCallable[_people_pb2.MovePeopleRequest, _people_pb2.MovePeopleResponse]  # type: ignore[assignment]
+    """Moves people from one watchlist to another: all of those named, or none."""
     RemovePerson: _aio.UnaryUnaryMultiCallable[_people_pb2.RemovePersonRequest, _people_pb2.RemovePersonResponse]  # type: ignore[assignment]
     """Erases a person with their faces, models and alerts. Nothing matches them once it returns.
     Their id stays in the audit log.
@@ -73,8 +101,12 @@ class PeopleServiceAsyncStub(PeopleServiceStub):
     """Makes an empty watchlist. Enrolling to a list that does not exist makes it too."""
     ListWatchlists: _aio.UnaryUnaryMultiCallable[_people_pb2.ListWatchlistsRequest, _people_pb2.ListWatchlistsResponse]  # type: ignore[assignment]
     """Every watchlist, in order of id."""
+    RenameWatchlist: _aio.UnaryUnaryMultiCallable[_people_pb2.RenameWatchlistRequest, _people_pb2.RenameWatchlistResponse]  # type: ignore[assignment]
+    """Renames a watchlist. Its people, cameras, keys and receivers follow. ALREADY_EXISTS if
+    another list has the name.
+    """
     DeleteWatchlist: _aio.UnaryUnaryMultiCallable[_people_pb2.DeleteWatchlistRequest, _people_pb2.DeleteWatchlistResponse]  # type: ignore[assignment]
-    """Deletes a watchlist. FAILED_PRECONDITION while anyone is on it."""
+    """Deletes a watchlist. FAILED_PRECONDITION while anyone is on it, even someone who has left."""
 
 class PeopleServiceServicer(metaclass=_abc_1.ABCMeta):
     """The enrolled people and their watchlists. EnrollmentService adds people."""
@@ -85,7 +117,7 @@ class PeopleServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _people_pb2.GetPersonRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_people_pb2.GetPersonResponse, _abc.Awaitable[_people_pb2.GetPersonResponse]]:
-        """One person, or NOT_FOUND."""
+        """One person, even one who has left; or NOT_FOUND."""
 
     @_abc_1.abstractmethod
     def ListPeople(
@@ -96,12 +128,48 @@ class PeopleServiceServicer(metaclass=_abc_1.ABCMeta):
         """People in order of id."""
 
     @_abc_1.abstractmethod
+    def ListFaces(
+        self,
+        request: _people_pb2.ListFacesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_people_pb2.ListFacesResponse, _abc.Awaitable[_people_pb2.ListFacesResponse]]:
+        """A person's faces with their pictures: the enrolled ones, then those of confirmed alerts."""
+
+    @_abc_1.abstractmethod
     def UpdatePerson(
         self,
         request: _people_pb2.UpdatePersonRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_people_pb2.UpdatePersonResponse, _abc.Awaitable[_people_pb2.UpdatePersonResponse]]:
-        """Changes a person's name, watchlists, reason or expiry date."""
+        """Changes a person's name, watchlists, reason or expiry date. FAILED_PRECONDITION if they
+        have left.
+        """
+
+    @_abc_1.abstractmethod
+    def UnlistPerson(
+        self,
+        request: _people_pb2.UnlistPersonRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_people_pb2.UnlistPersonResponse, _abc.Awaitable[_people_pb2.UnlistPersonResponse]]:
+        """Takes a person off a list, as a sync does. If it was their last list, they leave: they stop
+        matching at once, and are erased after the site's waiting period.
+        """
+
+    @_abc_1.abstractmethod
+    def ReinstatePerson(
+        self,
+        request: _people_pb2.ReinstatePersonRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_people_pb2.ReinstatePersonResponse, _abc.Awaitable[_people_pb2.ReinstatePersonResponse]]:
+        """Puts back a person who has left, with their faces and alerts."""
+
+    @_abc_1.abstractmethod
+    def MovePeople(
+        self,
+        request: _people_pb2.MovePeopleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_people_pb2.MovePeopleResponse, _abc.Awaitable[_people_pb2.MovePeopleResponse]]:
+        """Moves people from one watchlist to another: all of those named, or none."""
 
     @_abc_1.abstractmethod
     def RemovePerson(
@@ -138,11 +206,21 @@ class PeopleServiceServicer(metaclass=_abc_1.ABCMeta):
         """Every watchlist, in order of id."""
 
     @_abc_1.abstractmethod
+    def RenameWatchlist(
+        self,
+        request: _people_pb2.RenameWatchlistRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_people_pb2.RenameWatchlistResponse, _abc.Awaitable[_people_pb2.RenameWatchlistResponse]]:
+        """Renames a watchlist. Its people, cameras, keys and receivers follow. ALREADY_EXISTS if
+        another list has the name.
+        """
+
+    @_abc_1.abstractmethod
     def DeleteWatchlist(
         self,
         request: _people_pb2.DeleteWatchlistRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_people_pb2.DeleteWatchlistResponse, _abc.Awaitable[_people_pb2.DeleteWatchlistResponse]]:
-        """Deletes a watchlist. FAILED_PRECONDITION while anyone is on it."""
+        """Deletes a watchlist. FAILED_PRECONDITION while anyone is on it, even someone who has left."""
 
 def add_PeopleServiceServicer_to_server(servicer: PeopleServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -63,7 +63,8 @@ class ReviewServiceServicer:
 
     def ReviewAlerts(self, request, context):
         """Confirms or rejects alerts, or undoes that: all of them, or none. The face of a rejected alert
-        becomes a negative for that alert's person.
+        becomes a negative for that alert's person. That of a confirmed alert joins the person's model,
+        if it also matches their enrolled faces on its own.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -35,7 +35,8 @@ class ReviewServiceStub:
     def __new__(cls, channel: _aio.Channel) -> ReviewServiceAsyncStub: ...
     ReviewAlerts: _grpc.UnaryUnaryMultiCallable[_reviews_pb2.ReviewAlertsRequest, _reviews_pb2.ReviewAlertsResponse]
     """Confirms or rejects alerts, or undoes that: all of them, or none. The face of a rejected alert
-    becomes a negative for that alert's person.
+    becomes a negative for that alert's person. That of a confirmed alert joins the person's model,
+    if it also matches their enrolled faces on its own.
     """
     ListNegatives: _grpc.UnaryUnaryMultiCallable[_reviews_pb2.ListNegativesRequest, _reviews_pb2.ListNegativesResponse]
     """Negatives with their pictures, newest alert first."""
@@ -51,7 +52,8 @@ class ReviewServiceAsyncStub(ReviewServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     ReviewAlerts: _aio.UnaryUnaryMultiCallable[_reviews_pb2.ReviewAlertsRequest, _reviews_pb2.ReviewAlertsResponse]  # type: ignore[assignment]
     """Confirms or rejects alerts, or undoes that: all of them, or none. The face of a rejected alert
-    becomes a negative for that alert's person.
+    becomes a negative for that alert's person. That of a confirmed alert joins the person's model,
+    if it also matches their enrolled faces on its own.
     """
     ListNegatives: _aio.UnaryUnaryMultiCallable[_reviews_pb2.ListNegativesRequest, _reviews_pb2.ListNegativesResponse]  # type: ignore[assignment]
     """Negatives with their pictures, newest alert first."""
@@ -70,7 +72,8 @@ class ReviewServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_reviews_pb2.ReviewAlertsResponse, _abc.Awaitable[_reviews_pb2.ReviewAlertsResponse]]:
         """Confirms or rejects alerts, or undoes that: all of them, or none. The face of a rejected alert
-        becomes a negative for that alert's person.
+        becomes a negative for that alert's person. That of a confirmed alert joins the person's model,
+        if it also matches their enrolled faces on its own.
         """
 
     @_abc_1.abstractmethod

@@ -31,10 +31,11 @@ METHODS = [
 
 # Written apart from the protos, so that opening a method takes two deliberate edits.
 READER = """GetAlert ListAlerts WatchAlerts GetCamera ListCameras GetPerson ListPeople
-    ListWatchlists GetStatus GetCaller ListNegatives GetReviewCounts GetCameraPicture"""
+    ListWatchlists GetStatus GetCaller ListNegatives GetReviewCounts GetCameraPicture ListFaces"""
 TENANT = f"""{READER} Enroll BulkEnroll EnrollVideo Identify BulkIdentify Verify Compare Screen
-    UpdatePerson RemovePerson ExportPerson ExportAlerts ReviewAlerts RemoveNegative"""
-OPERATOR = f"{TENANT} CreateWatchlist DeleteWatchlist"
+    UpdatePerson RemovePerson ExportPerson ExportAlerts ReviewAlerts RemoveNegative UnlistPerson
+    ReinstatePerson MovePeople EnrollWithoutPhoto DetectFaces AddAlertFace RemoveFace"""
+OPERATOR = f"{TENANT} CreateWatchlist RenameWatchlist DeleteWatchlist"
 ADMIN = f"""{OPERATOR} PutCamera ApplyCameras RemoveCamera TestCamera AddCalibrationPhotos
     AddCalibrationVideo EraseCalibration Rebuild CreateKey ListKeys RevokeKey ListAuditEntries
     AddReceiver ListReceivers TestReceiver FlushReceiver RemoveReceiver"""

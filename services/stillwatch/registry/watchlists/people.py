@@ -43,6 +43,15 @@ PERSON = sql.select(
 
 
 class People(Store):
+    async def _unfinished(self, request: object) -> None:
+        raise InvalidInputError("this call is not implemented yet")
+
+    ListFaces = _unfinished
+    UnlistPerson = _unfinished
+    ReinstatePerson = _unfinished
+    MovePeople = _unfinished
+    RenameWatchlist = _unfinished
+
     @reading
     def GetPerson(self, db: Connection, request: api.GetPersonRequest) -> api.GetPersonResponse:
         row = find_person(db, request.person_id)
