@@ -27,7 +27,7 @@ from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/alerts.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x19stillwatch/v1/types.proto\"\x8a\x03\n\x05\x41lert\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x02\x12\x15\n\rstranger_rate\x18\x05 \x01(\x01\x12+\n\rclose_matches\x18\x06 \x03(\x0b\x32\x14.stillwatch.v1.Match\x12\x0e\n\x06\x63\x61mera\x18\x07 \x01(\t\x12\x0e\n\x06source\x18\x08 \x01(\t\x12\r\n\x05\x66rame\x18\t \x01(\x05\x12\x0f\n\x07seconds\x18\n \x01(\x01\x12\x1f\n\x03\x62ox\x18\x0b \x01(\x0b\x32\x12.stillwatch.v1.Box\x12/\n\x0b\x63reate_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tseen_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12%\n\x06review\x18\x0e \x01(\x0b\x32\x15.stillwatch.v1.Review\x12\x13\n\x0bsighting_id\x18\x0f \x01(\t\"}\n\x06Review\x12)\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x17.stillwatch.v1.Decision\x12\x0c\n\x04note\x18\x02 \x01(\t\x12\x10\n\x08reviewer\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xeb\x01\n\x0b\x41lertFilter\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x02 \x01(\t\x12\x11\n\twatchlist\x18\x03 \x01(\t\x12)\n\x05since\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x08\x64\x65\x63ision\x18\x06 \x01(\x0e\x32\x17.stillwatch.v1.DecisionH\x00\x88\x01\x01\x12\x13\n\x0bsighting_id\x18\x07 \x01(\tB\x0b\n\t_decision\"#\n\x0fGetAlertRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\"H\n\x10GetAlertResponse\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\"f\n\x11ListAlertsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12*\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\"S\n\x12ListAlertsResponse\x12$\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x14.stillwatch.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"f\n\x12WatchAlertsRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12*\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\x12\x14\n\x0cwith_reviews\x18\x03 \x01(\x08\"\\\n\x13WatchAlertsResponse\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\x12\x10\n\x08reviewed\x18\x03 \x01(\x08\"A\n\x13\x45xportAlertsRequest\x12*\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\"#\n\x14\x45xportAlertsResponse\x12\x0b\n\x03\x63sv\x18\x01 \x01(\t*S\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44\x45\x43ISION_CONFIRMED\x10\x01\x12\x15\n\x11\x44\x45\x43ISION_REJECTED\x10\x02\x32\x91\x03\n\x0c\x41lertService\x12W\n\x08GetAlert\x12\x1e.stillwatch.v1.GetAlertRequest\x1a\x1f.stillwatch.v1.GetAlertResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12]\n\nListAlerts\x12 .stillwatch.v1.ListAlertsRequest\x1a!.stillwatch.v1.ListAlertsResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12\x62\n\x0bWatchAlerts\x12!.stillwatch.v1.WatchAlertsRequest\x1a\".stillwatch.v1.WatchAlertsResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x30\x01\x12\x65\n\x0c\x45xportAlerts\x12\".stillwatch.v1.ExportAlertsRequest\x1a#.stillwatch.v1.ExportAlertsResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x05\x18\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/alerts.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x19stillwatch/v1/types.proto\"\xd5\x03\n\x05\x41lert\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x02\x12\x15\n\rstranger_rate\x18\x05 \x01(\x01\x12+\n\rclose_matches\x18\x06 \x03(\x0b\x32\x14.stillwatch.v1.Match\x12\x0e\n\x06\x63\x61mera\x18\x07 \x01(\t\x12\x0e\n\x06source\x18\x08 \x01(\t\x12\r\n\x05\x66rame\x18\t \x01(\x05\x12\x0f\n\x07seconds\x18\n \x01(\x01\x12\x1f\n\x03\x62ox\x18\x0b \x01(\x0b\x32\x12.stillwatch.v1.Box\x12/\n\x0b\x63reate_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tseen_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12%\n\x06review\x18\x0e \x01(\x0b\x32\x15.stillwatch.v1.Review\x12\x13\n\x0bsighting_id\x18\x0f \x01(\t\x12\x1e\n\x16stranger_rate_is_bound\x18\x10 \x01(\x08\x12)\n\x08likeness\x18\x11 \x01(\x0e\x32\x17.stillwatch.v1.Likeness\"}\n\x06Review\x12)\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x17.stillwatch.v1.Decision\x12\x0c\n\x04note\x18\x02 \x01(\t\x12\x10\n\x08reviewer\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xeb\x01\n\x0b\x41lertFilter\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x02 \x01(\t\x12\x11\n\twatchlist\x18\x03 \x01(\t\x12)\n\x05since\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x08\x64\x65\x63ision\x18\x06 \x01(\x0e\x32\x17.stillwatch.v1.DecisionH\x00\x88\x01\x01\x12\x13\n\x0bsighting_id\x18\x07 \x01(\tB\x0b\n\t_decision\"#\n\x0fGetAlertRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\"H\n\x10GetAlertResponse\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\"f\n\x11ListAlertsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12*\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\"S\n\x12ListAlertsResponse\x12$\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x14.stillwatch.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"f\n\x12WatchAlertsRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12*\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\x12\x14\n\x0cwith_reviews\x18\x03 \x01(\x08\"\\\n\x13WatchAlertsResponse\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\x12\x10\n\x08reviewed\x18\x03 \x01(\x08\"A\n\x13\x45xportAlertsRequest\x12*\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x1a.stillwatch.v1.AlertFilter\"#\n\x14\x45xportAlertsResponse\x12\x0b\n\x03\x63sv\x18\x01 \x01(\t*S\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44\x45\x43ISION_CONFIRMED\x10\x01\x12\x15\n\x11\x44\x45\x43ISION_REJECTED\x10\x02\x32\x91\x03\n\x0c\x41lertService\x12W\n\x08GetAlert\x12\x1e.stillwatch.v1.GetAlertRequest\x1a\x1f.stillwatch.v1.GetAlertResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12]\n\nListAlerts\x12 .stillwatch.v1.ListAlertsRequest\x1a!.stillwatch.v1.ListAlertsResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x12\x62\n\x0bWatchAlerts\x12!.stillwatch.v1.WatchAlertsRequest\x1a\".stillwatch.v1.WatchAlertsResponse\"\n\x9a\xb8\x18\x06\x08\x01\x10\x03\x18\x01\x30\x01\x12\x65\n\x0c\x45xportAlerts\x12\".stillwatch.v1.ExportAlertsRequest\x1a#.stillwatch.v1.ExportAlertsResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x05\x18\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,30 +42,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ALERTSERVICE'].methods_by_name['WatchAlerts']._serialized_options = b'\232\270\030\006\010\001\020\003\030\001'
   _globals['_ALERTSERVICE'].methods_by_name['ExportAlerts']._loaded_options = None
   _globals['_ALERTSERVICE'].methods_by_name['ExportAlerts']._serialized_options = b'\232\270\030\006\010\002\020\005\030\001'
-  _globals['_DECISION']._serialized_start=1497
-  _globals['_DECISION']._serialized_end=1580
+  _globals['_DECISION']._serialized_start=1572
+  _globals['_DECISION']._serialized_end=1655
   _globals['_ALERT']._serialized_start=134
-  _globals['_ALERT']._serialized_end=528
-  _globals['_REVIEW']._serialized_start=530
-  _globals['_REVIEW']._serialized_end=655
-  _globals['_ALERTFILTER']._serialized_start=658
-  _globals['_ALERTFILTER']._serialized_end=893
-  _globals['_GETALERTREQUEST']._serialized_start=895
-  _globals['_GETALERTREQUEST']._serialized_end=930
-  _globals['_GETALERTRESPONSE']._serialized_start=932
-  _globals['_GETALERTRESPONSE']._serialized_end=1004
-  _globals['_LISTALERTSREQUEST']._serialized_start=1006
-  _globals['_LISTALERTSREQUEST']._serialized_end=1108
-  _globals['_LISTALERTSRESPONSE']._serialized_start=1110
-  _globals['_LISTALERTSRESPONSE']._serialized_end=1193
-  _globals['_WATCHALERTSREQUEST']._serialized_start=1195
-  _globals['_WATCHALERTSREQUEST']._serialized_end=1297
-  _globals['_WATCHALERTSRESPONSE']._serialized_start=1299
-  _globals['_WATCHALERTSRESPONSE']._serialized_end=1391
-  _globals['_EXPORTALERTSREQUEST']._serialized_start=1393
-  _globals['_EXPORTALERTSREQUEST']._serialized_end=1458
-  _globals['_EXPORTALERTSRESPONSE']._serialized_start=1460
-  _globals['_EXPORTALERTSRESPONSE']._serialized_end=1495
-  _globals['_ALERTSERVICE']._serialized_start=1583
-  _globals['_ALERTSERVICE']._serialized_end=1984
+  _globals['_ALERT']._serialized_end=603
+  _globals['_REVIEW']._serialized_start=605
+  _globals['_REVIEW']._serialized_end=730
+  _globals['_ALERTFILTER']._serialized_start=733
+  _globals['_ALERTFILTER']._serialized_end=968
+  _globals['_GETALERTREQUEST']._serialized_start=970
+  _globals['_GETALERTREQUEST']._serialized_end=1005
+  _globals['_GETALERTRESPONSE']._serialized_start=1007
+  _globals['_GETALERTRESPONSE']._serialized_end=1079
+  _globals['_LISTALERTSREQUEST']._serialized_start=1081
+  _globals['_LISTALERTSREQUEST']._serialized_end=1183
+  _globals['_LISTALERTSRESPONSE']._serialized_start=1185
+  _globals['_LISTALERTSRESPONSE']._serialized_end=1268
+  _globals['_WATCHALERTSREQUEST']._serialized_start=1270
+  _globals['_WATCHALERTSREQUEST']._serialized_end=1372
+  _globals['_WATCHALERTSRESPONSE']._serialized_start=1374
+  _globals['_WATCHALERTSRESPONSE']._serialized_end=1466
+  _globals['_EXPORTALERTSREQUEST']._serialized_start=1468
+  _globals['_EXPORTALERTSREQUEST']._serialized_end=1533
+  _globals['_EXPORTALERTSRESPONSE']._serialized_start=1535
+  _globals['_EXPORTALERTSRESPONSE']._serialized_end=1570
+  _globals['_ALERTSERVICE']._serialized_start=1658
+  _globals['_ALERTSERVICE']._serialized_end=2059
 # @@protoc_insertion_point(module_scope)

@@ -65,12 +65,16 @@ class Alert(_message.Message):
     SEEN_TIME_FIELD_NUMBER: _builtins.int
     REVIEW_FIELD_NUMBER: _builtins.int
     SIGHTING_ID_FIELD_NUMBER: _builtins.int
+    STRANGER_RATE_IS_BOUND_FIELD_NUMBER: _builtins.int
+    LIKENESS_FIELD_NUMBER: _builtins.int
     alert_id: _builtins.str
     person_id: _builtins.str
     name: _builtins.str
     score: _builtins.float
     stranger_rate: _builtins.float
-    """How often a stranger would score this high against the lists searched."""
+    """How often a stranger would score this high against the lists searched. It is never below the
+    lowest rate that had been measured.
+    """
     camera: _builtins.str
     source: _builtins.str
     """The video's name, or a stream's address without its credentials."""
@@ -79,6 +83,9 @@ class Alert(_message.Message):
     seconds: _builtins.float
     sighting_id: _builtins.str
     """Shared by the person's alerts, on any camera, that lie within one review window."""
+    stranger_rate_is_bound: _builtins.bool
+    """The score is beyond what had been measured, so read `stranger_rate` as "under"."""
+    likeness: _types_pb2.Likeness.ValueType
     @_builtins.property
     def close_matches(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Match]:
         """Other listed people who are too close to tell apart from this one."""
@@ -115,10 +122,12 @@ class Alert(_message.Message):
         seen_time: _timestamp_pb2.Timestamp | None = ...,
         review: Global___Review | None = ...,
         sighting_id: _builtins.str = ...,
+        stranger_rate_is_bound: _builtins.bool = ...,
+        likeness: _types_pb2.Likeness.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "create_time", b"create_time", "review", b"review", "seen_time", b"seen_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "box", b"box", "camera", b"camera", "close_matches", b"close_matches", "create_time", b"create_time", "frame", b"frame", "name", b"name", "person_id", b"person_id", "review", b"review", "score", b"score", "seconds", b"seconds", "seen_time", b"seen_time", "sighting_id", b"sighting_id", "source", b"source", "stranger_rate", b"stranger_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "box", b"box", "camera", b"camera", "close_matches", b"close_matches", "create_time", b"create_time", "frame", b"frame", "likeness", b"likeness", "name", b"name", "person_id", b"person_id", "review", b"review", "score", b"score", "seconds", b"seconds", "seen_time", b"seen_time", "sighting_id", b"sighting_id", "source", b"source", "stranger_rate", b"stranger_rate", "stranger_rate_is_bound", b"stranger_rate_is_bound"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

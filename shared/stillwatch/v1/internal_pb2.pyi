@@ -178,6 +178,7 @@ class Query(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     SCOPE_FIELD_NUMBER: _builtins.int
     PERSON_ID_FIELD_NUMBER: _builtins.int
+    CORRECTION_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Searches this person alone."""
     @_builtins.property
@@ -186,20 +187,85 @@ class Query(_message.Message):
     def scope(self) -> _types_pb2.Scope:
         """With the false-alarm rate that is in force."""
 
+    @_builtins.property
+    def correction(self) -> Global___Correction:
+        """What the scope's camera has measured. Unset if it has measured nothing."""
+
     def __init__(
         self,
         *,
         snapshot: Global___Snapshot | None = ...,
         scope: _types_pb2.Scope | None = ...,
         person_id: _builtins.str = ...,
+        correction: Global___Correction | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope", "snapshot", b"snapshot"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["correction", b"correction", "scope", b"scope", "snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_id", b"person_id", "scope", b"scope", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["correction", b"correction", "person_id", b"person_id", "scope", b"scope", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Query: _TypeAlias = Query  # noqa: Y015
+
+@_typing.final
+class Correction(_message.Message):
+    """From the false-alarm rates that a recognizer states to those that a camera has measured."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NOMINAL_FIELD_NUMBER: _builtins.int
+    MEASURED_FIELD_NUMBER: _builtins.int
+    TRACKS_FIELD_NUMBER: _builtins.int
+    tracks: _builtins.float
+    @_builtins.property
+    def nominal(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Points of the curve, as negated natural logarithms of rates, in rising order."""
+
+    @_builtins.property
+    def measured(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        nominal: _abc.Iterable[_builtins.float] | None = ...,
+        measured: _abc.Iterable[_builtins.float] | None = ...,
+        tracks: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["measured", b"measured", "nominal", b"nominal", "tracks", b"tracks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Correction: _TypeAlias = Correction  # noqa: Y015
+
+@_typing.final
+class TopScores(_message.Message):
+    """All that a camera's measurement learns of one passer-by."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEST_FIELD_NUMBER: _builtins.int
+    RUNNER_UP_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
+    best: _builtins.float
+    """The recognizer's stranger rates for the nearest listed person and for the next."""
+    runner_up: _builtins.float
+    group: _builtins.int
+    """One of a few groups that the listed people are hashed into: the nearest person's."""
+    def __init__(
+        self,
+        *,
+        best: _builtins.float = ...,
+        runner_up: _builtins.float = ...,
+        group: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "group", b"group", "runner_up", b"runner_up"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TopScores: _TypeAlias = TopScores  # noqa: Y015
 
 @_typing.final
 class Upload(_message.Message):

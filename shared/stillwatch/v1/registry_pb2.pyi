@@ -196,15 +196,28 @@ class CountPassersByRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     COUNT_FIELD_NUMBER: _builtins.int
+    CAMERA_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
     count: _builtins.int
+    camera: _builtins.str
+    """The camera that saw them, and the generation that scored them."""
+    generation: _builtins.int
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.TopScores]:
+        """Of matched passers-by too."""
+
     def __init__(
         self,
         *,
         count: _builtins.int = ...,
+        camera: _builtins.str = ...,
+        generation: _builtins.int = ...,
+        scores: _abc.Iterable[_internal_pb2.TopScores] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "count", b"count", "generation", b"generation", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -269,9 +282,12 @@ class Visit(_message.Message):
     FIRST_SEEN_FIELD_NUMBER: _builtins.int
     LAST_SEEN_FIELD_NUMBER: _builtins.int
     OUTLINE_FIELD_NUMBER: _builtins.int
+    LOWEST_MEASURED_RATE_FIELD_NUMBER: _builtins.int
     picture: _builtins.bytes
     first_seen: _builtins.float
     last_seen: _builtins.float
+    lowest_measured_rate: _builtins.float
+    """The match's rates are stored as they are, and never quoted below this."""
     @_builtins.property
     def alert(self) -> _alerts_pb2.Alert:
         """A match, without id or time; or an `alert_id` alone, to lengthen that visit."""
@@ -288,10 +304,11 @@ class Visit(_message.Message):
         first_seen: _builtins.float = ...,
         last_seen: _builtins.float = ...,
         outline: _internal_pb2.Face | None = ...,
+        lowest_measured_rate: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "outline", b"outline"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "first_seen", b"first_seen", "last_seen", b"last_seen", "outline", b"outline", "picture", b"picture"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "first_seen", b"first_seen", "last_seen", b"last_seen", "lowest_measured_rate", b"lowest_measured_rate", "outline", b"outline", "picture", b"picture"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

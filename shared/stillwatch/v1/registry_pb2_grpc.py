@@ -70,7 +70,8 @@ class QueryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CountPassersBy(self, request, context):
-        """Counts live passers-by who matched nobody, which the daily budget is spread over.
+        """Counts live passers-by who matched nobody, which the daily budget is spread over, and adds
+        everyone's scores to their camera's histograms.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

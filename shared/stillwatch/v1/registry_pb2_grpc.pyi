@@ -40,7 +40,9 @@ class QueryServiceStub:
     PrepareQuery: _grpc.UnaryUnaryMultiCallable[_registry_pb2.PrepareQueryRequest, _registry_pb2.PrepareQueryResponse]
     """Checks a search's terms, and adds the current snapshot and the rate in force."""
     CountPassersBy: _grpc.UnaryUnaryMultiCallable[_registry_pb2.CountPassersByRequest, _registry_pb2.CountPassersByResponse]
-    """Counts live passers-by who matched nobody, which the daily budget is spread over."""
+    """Counts live passers-by who matched nobody, which the daily budget is spread over, and adds
+    everyone's scores to their camera's histograms.
+    """
     ReadStatus: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadStatusRequest, _registry_pb2.ReadStatusResponse]
     """The status, less what only the recognizer knows."""
 
@@ -56,7 +58,9 @@ class QueryServiceAsyncStub(QueryServiceStub):
     PrepareQuery: _aio.UnaryUnaryMultiCallable[_registry_pb2.PrepareQueryRequest, _registry_pb2.PrepareQueryResponse]  # type: ignore[assignment]
     """Checks a search's terms, and adds the current snapshot and the rate in force."""
     CountPassersBy: _aio.UnaryUnaryMultiCallable[_registry_pb2.CountPassersByRequest, _registry_pb2.CountPassersByResponse]  # type: ignore[assignment]
-    """Counts live passers-by who matched nobody, which the daily budget is spread over."""
+    """Counts live passers-by who matched nobody, which the daily budget is spread over, and adds
+    everyone's scores to their camera's histograms.
+    """
     ReadStatus: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadStatusRequest, _registry_pb2.ReadStatusResponse]  # type: ignore[assignment]
     """The status, less what only the recognizer knows."""
 
@@ -81,7 +85,9 @@ class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.CountPassersByRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.CountPassersByResponse, _abc.Awaitable[_registry_pb2.CountPassersByResponse]]:
-        """Counts live passers-by who matched nobody, which the daily budget is spread over."""
+        """Counts live passers-by who matched nobody, which the daily budget is spread over, and adds
+        everyone's scores to their camera's histograms.
+        """
 
     @_abc_1.abstractmethod
     def ReadStatus(

@@ -214,12 +214,35 @@ class Rates(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class MeasuredEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___MeasuredRates: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___MeasuredRates | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SITE_FIELD_NUMBER: _builtins.int
     LIVE_FIELD_NUMBER: _builtins.int
     DAILY_FALSE_ALERTS_FIELD_NUMBER: _builtins.int
     UNMATCHED_TRACKS_LAST_DAY_FIELD_NUMBER: _builtins.int
     EXTRAPOLATED_FIELD_NUMBER: _builtins.int
     CAMERAS_FIELD_NUMBER: _builtins.int
+    MEASURED_FIELD_NUMBER: _builtins.int
+    EXPECTED_MISS_RATE_FIELD_NUMBER: _builtins.int
     site: _builtins.float
     """As the operator set it. It applies to photos and recorded video."""
     live: _builtins.float
@@ -228,9 +251,17 @@ class Rates(_message.Message):
     unmatched_tracks_last_day: _builtins.int
     extrapolated: _builtins.bool
     """The lowest rate in force is below what was measured, so its threshold is an estimate."""
+    expected_miss_rate: _builtins.float
+    """The share of listed people to expect missed in a clear photo, at the site's rate. Unset if the
+    recognizer cannot tell.
+    """
     @_builtins.property
     def cameras(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """The rate in force for each camera that has one of its own."""
+
+    @_builtins.property
+    def measured(self) -> _containers.MessageMap[_builtins.str, Global___MeasuredRates]:
+        """What each camera has measured on its own passers-by, by camera."""
 
     def __init__(
         self,
@@ -241,14 +272,81 @@ class Rates(_message.Message):
         unmatched_tracks_last_day: _builtins.int = ...,
         extrapolated: _builtins.bool = ...,
         cameras: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        measured: _abc.Mapping[_builtins.str, Global___MeasuredRates] | None = ...,
+        expected_miss_rate: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_miss_rate", b"_expected_miss_rate", "expected_miss_rate", b"expected_miss_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras", "daily_false_alerts", b"daily_false_alerts", "extrapolated", b"extrapolated", "live", b"live", "site", b"site", "unmatched_tracks_last_day", b"unmatched_tracks_last_day"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_miss_rate", b"_expected_miss_rate", "cameras", b"cameras", "daily_false_alerts", b"daily_false_alerts", "expected_miss_rate", b"expected_miss_rate", "extrapolated", b"extrapolated", "live", b"live", "measured", b"measured", "site", b"site", "unmatched_tracks_last_day", b"unmatched_tracks_last_day"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__expected_miss_rate: _TypeAlias = _typing.Literal["expected_miss_rate"]  # noqa: Y015
+    _WhichOneofArgType__expected_miss_rate: _TypeAlias = _typing.Literal["_expected_miss_rate", b"_expected_miss_rate"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_miss_rate) -> _WhichOneofReturnType__expected_miss_rate | None: ...
 
 Global___Rates: _TypeAlias = Rates  # noqa: Y015
+
+@_typing.final
+class MeasuredRates(_message.Message):
+    """One camera's false-alarm rate as set and as measured, and what it costs in misses."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SET_FIELD_NUMBER: _builtins.int
+    TRACKS_FIELD_NUMBER: _builtins.int
+    MEASURED_FIELD_NUMBER: _builtins.int
+    MEASURED_IS_BOUND_FIELD_NUMBER: _builtins.int
+    UNCORRECTED_FIELD_NUMBER: _builtins.int
+    EXPECTED_MISS_RATE_FIELD_NUMBER: _builtins.int
+    NOMINAL_FIELD_NUMBER: _builtins.int
+    LOWEST_MEASURED_RATE_FIELD_NUMBER: _builtins.int
+    set: _builtins.float
+    """In force for this camera: its own rate or the site's, within the daily budget."""
+    tracks: _builtins.int
+    """How many passers-by the measurement rests on. Older ones count for less."""
+    measured: _builtins.float
+    """The share of strangers who reach the threshold in force. Unset until there are enough tracks."""
+    measured_is_bound: _builtins.bool
+    """The tracks are too few to show a rate this low, so `measured` is only an upper bound."""
+    uncorrected: _builtins.float
+    """Set only where the threshold has been raised: the share of strangers who would reach the
+    recognizer's own threshold.
+    """
+    expected_miss_rate: _builtins.float
+    """As in Rates, at this camera's threshold. Video is harder than a clear photo."""
+    nominal: _builtins.float
+    """The rate that the recognizer is asked for. It is below `set` where the threshold has been raised."""
+    lowest_measured_rate: _builtins.float
+    """The lowest rate that this camera's tracks can show; 1 with none."""
+    def __init__(
+        self,
+        *,
+        set: _builtins.float = ...,
+        tracks: _builtins.int = ...,
+        measured: _builtins.float | None = ...,
+        measured_is_bound: _builtins.bool = ...,
+        uncorrected: _builtins.float | None = ...,
+        expected_miss_rate: _builtins.float | None = ...,
+        nominal: _builtins.float = ...,
+        lowest_measured_rate: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_miss_rate", b"_expected_miss_rate", "_measured", b"_measured", "_uncorrected", b"_uncorrected", "expected_miss_rate", b"expected_miss_rate", "measured", b"measured", "uncorrected", b"uncorrected"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_miss_rate", b"_expected_miss_rate", "_measured", b"_measured", "_uncorrected", b"_uncorrected", "expected_miss_rate", b"expected_miss_rate", "lowest_measured_rate", b"lowest_measured_rate", "measured", b"measured", "measured_is_bound", b"measured_is_bound", "nominal", b"nominal", "set", b"set", "tracks", b"tracks", "uncorrected", b"uncorrected"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__expected_miss_rate: _TypeAlias = _typing.Literal["expected_miss_rate"]  # noqa: Y015
+    _WhichOneofArgType__expected_miss_rate: _TypeAlias = _typing.Literal["_expected_miss_rate", b"_expected_miss_rate"]  # noqa: Y015
+    _WhichOneofReturnType__measured: _TypeAlias = _typing.Literal["measured"]  # noqa: Y015
+    _WhichOneofArgType__measured: _TypeAlias = _typing.Literal["_measured", b"_measured"]  # noqa: Y015
+    _WhichOneofReturnType__uncorrected: _TypeAlias = _typing.Literal["uncorrected"]  # noqa: Y015
+    _WhichOneofArgType__uncorrected: _TypeAlias = _typing.Literal["_uncorrected", b"_uncorrected"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_miss_rate) -> _WhichOneofReturnType__expected_miss_rate | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__measured) -> _WhichOneofReturnType__measured | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__uncorrected) -> _WhichOneofReturnType__uncorrected | None: ...
+
+Global___MeasuredRates: _TypeAlias = MeasuredRates  # noqa: Y015
 
 @_typing.final
 class AddCalibrationPhotosRequest(_message.Message):

@@ -44,6 +44,26 @@ VERDICT_MATCH: Verdict.ValueType  # 3
 """A lead for a person to review."""
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
 
+class _Likeness:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LikenessEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Likeness.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LIKENESS_UNSPECIFIED: _Likeness.ValueType  # 0
+    LIKENESS_WEAK: _Likeness.ValueType  # 1
+    LIKENESS_MODERATE: _Likeness.ValueType  # 2
+    LIKENESS_STRONG: _Likeness.ValueType  # 3
+
+class Likeness(_Likeness, metaclass=_LikenessEnumTypeWrapper):
+    """How far a match stands above strangers' scores, for ordering a reviewer's work."""
+
+LIKENESS_UNSPECIFIED: Likeness.ValueType  # 0
+LIKENESS_WEAK: Likeness.ValueType  # 1
+LIKENESS_MODERATE: Likeness.ValueType  # 2
+LIKENESS_STRONG: Likeness.ValueType  # 3
+Global___Likeness: _TypeAlias = Likeness  # noqa: Y015
+
 @_typing.final
 class Box(_message.Message):
     """A rectangle in the pixels of the upright photo or frame, from its top left corner.
@@ -86,12 +106,19 @@ class Match(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     STRANGER_RATE_FIELD_NUMBER: _builtins.int
+    STRANGER_RATE_IS_BOUND_FIELD_NUMBER: _builtins.int
+    LIKENESS_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     name: _builtins.str
     score: _builtins.float
     """On the recognizer's own scale; higher is more alike. It is not a probability."""
     stranger_rate: _builtins.float
-    """How often a stranger would score this high against the lists searched."""
+    """How often a stranger would score this high against the lists searched. It is never below the
+    lowest rate that has been measured.
+    """
+    stranger_rate_is_bound: _builtins.bool
+    """The score is beyond what has been measured, so read `stranger_rate` as "under"."""
+    likeness: Global___Likeness.ValueType
     def __init__(
         self,
         *,
@@ -99,10 +126,12 @@ class Match(_message.Message):
         name: _builtins.str = ...,
         score: _builtins.float = ...,
         stranger_rate: _builtins.float = ...,
+        stranger_rate_is_bound: _builtins.bool = ...,
+        likeness: Global___Likeness.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "person_id", b"person_id", "score", b"score", "stranger_rate", b"stranger_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["likeness", b"likeness", "name", b"name", "person_id", b"person_id", "score", b"score", "stranger_rate", b"stranger_rate", "stranger_rate_is_bound", b"stranger_rate_is_bound"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
