@@ -13,7 +13,8 @@ from stillwatch.registry.matching.calibration import faces_by_camera
 from stillwatch.registry.matching.queries import find_generation, generation_of
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.calibration import calibration_arrays, generations
-from stillwatch.registry.tables.people import changes, models, people
+from stillwatch.registry.tables.people import changes, faces, models, people
+from stillwatch.registry.watchlists.people import in_force
 from stillwatch.registry.watchlists.records import read_records, unchanged, write_models
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Array
@@ -21,6 +22,7 @@ from stillwatch.v1.internal_pb2 import Array
 LEASE_SECONDS = 6.0
 PEOPLE_PER_STEP = 16
 arrays = calibration_arrays.c
+HAS_FACE = sql.exists().where(faces.c.key == people.c.key)
 
 
 class Generations(Store):
@@ -40,6 +42,16 @@ class Generations(Store):
         array = db.scalar(sql.select(arrays.array).where(named))
         find_generation(db, request.generation)
         return api.ReadArrayResponse(array=Array.FromString(array))
+
+    @reading
+    def SampleRecords(
+        self, db: Connection, request: "api.SampleRecordsRequest"
+    ) -> "api.SampleRecordsResponse":
+        """Keys are hashes of ids, so the lowest are a fair sample, and the same one each time."""
+        listed = sql.select(people.c.key).where(in_force(), HAS_FACE)
+        keys = db.scalars(listed.order_by(people.c.key).limit(request.count)).all()
+        total = db.scalar(sql.select(sql.func.count()).select_from(listed.subquery()))
+        return api.SampleRecordsResponse(records=read_records(db, keys), listed=total)
 
     @writing
     def BeginGeneration(
@@ -114,7 +126,7 @@ class Generations(Store):
         waiting = (
             sql.select(changes.c.key)
             .join(people, people.c.key == changes.c.key)
-            .where(changes.c.revision > reached, ~has_model)
+            .where(changes.c.revision > reached, HAS_FACE, ~has_model)
             .order_by(changes.c.revision)
         )
         unfitted = read_records(db, db.scalars(waiting.limit(PEOPLE_PER_STEP)).all())
