@@ -18,7 +18,7 @@ for file in DEFAULT_FILES:
 """
 
 
-def download(folder, offered, scratch):
+def download(folder, offered, scratch, **variables):
     """With the hub's own client, from a server that has `offered[file]` at each file's path."""
     contents = {urlsplit(file.url).path: path.read_bytes() for file, path in offered.items()}
 
@@ -37,7 +37,7 @@ def download(folder, offered, scratch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
         threading.Thread(target=hub.serve_forever).start()
         local = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(scratch)}
-        environment = os.environ | local | {"HF_HUB_OFFLINE": "0", "no_proxy": "*"}
+        environment = os.environ | local | {"HF_HUB_OFFLINE": "0", "no_proxy": "*"} | variables
         try:
             command = [sys.executable, "-c", LOCATE, folder]
             return subprocess.run(command, env=environment, capture_output=True, text=True)
@@ -57,6 +57,23 @@ def test_any_other_download_is_dropped_and_the_missing_files_are_named(models, t
     said = download(folder, {YUNET: models.locate(SFACE)}, tmp_path / "hub").stderr
     assert all(text in said for text in (YUNET.sha256, YUNET.url, SFACE.url, str(folder)))
     assert not list(folder.iterdir())
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    ("folder", "variables", "cause"),
+    [
+        ("new", {}, "404 Not Found"),
+        ("new", {"HF_HUB_OFFLINE": "1"}, "offline mode is enabled"),
+        ("file/new", {}, "Not a directory"),
+    ],
+)
+def test_a_failed_download_says_why(tmp_path, folder, variables, cause):
+    (tmp_path / "file").touch()
+    said = download(tmp_path / folder, {}, tmp_path / "hub", **variables).stderr
+    message = said.rpartition("NotReadyError: ")[2]
+    assert cause in message
+    assert "Error" not in message
 
 
 def test_a_damaged_file_is_refused(tmp_path):

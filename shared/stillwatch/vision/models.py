@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from stillwatch.causes import root_cause
 from stillwatch.errors import NotReadyError
 
 Precision = Literal["auto", "f32"]
@@ -62,12 +63,14 @@ class Models:
             self.folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
                 path = Path(hf_hub_download(file.repository, file.name, local_dir=scratch))
-                _check(path, file)
+                if sha256_of(path) != file.sha256:
+                    raise ValueError(f"what arrived does not have the SHA-256 {file.sha256}")
                 shutil.move(path, self.folder / file.name)
         except Exception as error:
-            missing = [each for each in DEFAULT_FILES if not (self.folder / each.name).exists()]
+            needed = DEFAULT_FILES if file in DEFAULT_FILES else (file,)
+            missing = [each for each in needed if not (self.folder / each.name).exists()]
             raise NotReadyError(
-                f"model files are missing, and the download failed ({type(error).__name__}). "
+                f"model files are missing, and the download failed: {root_cause(error)}\n"
                 f"Put these in {self.folder}, or set STILLWATCH_MODELS to a folder that has them:"
                 + "".join(f"\n  {each.name}, from {each.url}" for each in missing)
             ) from error

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from stillwatch.addresses import shown_address
+from stillwatch.causes import root_cause
 from stillwatch.errors import InvalidInputError
 from stillwatch.identifiers import clean_id, shown_name
 
@@ -72,7 +73,7 @@ class Destination:
         """A failure, fit to show: a library or a server may repeat what it was given."""
         if isinstance(error, TimeoutError):
             return f"no answer within {TIMEOUT_SECONDS:g} s"
-        text, parts = str(error) or type(error).__name__, self.parts
+        text, parts = str(error) or root_cause(error) or "the connection broke off", self.parts
         # A user's name alone is a token.
         password = parts.password or parts.username or ""
         for secret in (parts.query, parts.path.lstrip("/"), password, unquote(password)):
