@@ -53,7 +53,7 @@ lint: setup
 protos: setup
 	$(BIN)/python -m tools.protos
 
-# After changing the dependencies in pyproject.toml.
+# Pins the newest releases that pyproject.toml allows.
 pins:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-	  --group dev pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
+	  --no-annotate --group dev pyproject.toml -o requirements.txt

@@ -27,7 +27,7 @@ def record(path, images, rate, keyframe_seconds=2, **options):
         stream = clip.add_stream("libx264", rate, {k: str(v) for k, v in options.items()})
         for index, image in enumerate(images):
             if not index:
-                stream.height, stream.width = image.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         clip.mux(stream.encode())
     return path

@@ -40,10 +40,11 @@ def encoded(
             stream = output.add_stream(
                 codec, 15 if codec != "mpeg2video" else 25, OPTIONS.get(codec)
             )
-            stream.height, stream.width = images[0].shape[:2]
-            stream.pix_fmt, stream.bit_rate = pixels, 0 if codec.startswith("libx") else 3 * 10**6
+            encoder = stream.codec_context
+            encoder.height, encoder.width = images[0].shape[:2]
+            encoder.pix_fmt, encoder.bit_rate = pixels, 0 if codec.startswith("libx") else 3 * 10**6
             if times:
-                stream.codec_context.time_base = Fraction(1, 1000)
+                encoder.time_base = Fraction(1, 1000)
             if prepare:
                 prepare(stream)
             for index, image in enumerate(images):

@@ -24,17 +24,17 @@ def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel, pinned", "git, with the newest releases"])
 def test_an_install_outside_the_checkout_enrolls_and_screens(origin, tmp_path, orl, clip):
-    if origin == "wheel":
+    if origin.startswith("wheel"):
         run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
-        (requirement,) = tmp_path.glob("*.whl")
+        wanted = [*tmp_path.glob("*.whl"), "--constraints", ROOT / "requirements.txt"]
     else:
-        requirement = f"stillwatch @ git+file://{ROOT}"
+        # With no pins, as the manual has users install it.
+        wanted = [f"stillwatch @ git+file://{ROOT}", "--refresh"]
     python = tmp_path / "venv/bin/python"
     run(*UV, "venv", "--python", sys.executable, tmp_path / "venv", cwd=tmp_path)
-    pins = ROOT / "requirements.txt"
-    run(*UV, "pip", "install", "--python", python, "-c", pins, requirement, cwd=tmp_path)
+    run(*UV, "pip", "install", "--python", python, *wanted, cwd=tmp_path)
     options = {"cwd": tmp_path, "env": os.environ | variables(tmp_path / "home")}
     source = run(python, "-c", "import stillwatch.client as c; print(c.__file__)", **options)
     assert source.startswith(str(tmp_path))

@@ -170,10 +170,26 @@ def test_no_failure_gives_the_password_away(scheme, status, capfd, caplog):
     assert secret not in "".join(told)
 
 
-def test_a_camera_that_sends_jpegs_over_http_is_read():
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_camera_that_sends_jpegs_over_http_is_read(scheme):
     jpeg = saved(IMAGES[0], "JPEG")
     part = b"--part\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
     kind = "Content-Type: multipart/x-mixed-replace;boundary=part\r\n"
-    with scripted_camera(lambda _: ("200 OK", kind, (part + jpeg + b"\r\n") * 30)) as port:
-        frames = list(Video(f"http://127.0.0.1:{port}/video"))
+    reply = "200 OK", kind, (part + jpeg + b"\r\n") * 30
+    with scripted_camera(lambda _: reply, tls=scheme == "https") as port:
+        frames = list(Video(f"{scheme}://127.0.0.1:{port}/video"))
     assert np.array_equal(frames[0].image, IMAGES[0])
+
+
+def test_an_rtsps_camera_is_reached_with_the_certificate_that_it_came_with():
+    camera = scripted_camera(lambda _: ("401 Unauthorized", "", b""), tls=True)
+    with camera as port, pytest.raises(InvalidInputError, match="401 Unauthorized"):
+        Video(f"rtsps://127.0.0.1:{port}/live")
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm():
+    data = encoded(IMAGES, "matroska", prepare=lambda stream: stream.metadata.update(title="Cafe"))
+    assert b"Cafe" in data
+    video = Video(io.BytesIO(data.replace(b"Cafe", "Café".encode("cp1252"))))
+    assert list(video)
+    assert (video.frames_read, video.damage) == (len(IMAGES), "")

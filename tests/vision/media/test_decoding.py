@@ -54,7 +54,12 @@ def decoded(monkeypatch):
 def written(images, container, codec, options, **more):
     pixels = "yuvj420p" if codec == "mjpeg" else "yuv420p"
     return encoded(
-        images, container, codec, pixels=pixels, prepare=lambda s: s.options.update(options), **more
+        images,
+        container,
+        codec,
+        pixels=pixels,
+        prepare=lambda s: s.codec_context.options.update(options),
+        **more,
     )
 
 

@@ -23,19 +23,22 @@ FILE_OPTIONS = {
     # Else FFmpeg decodes frames to study the file; those of FLV and MPEG-PS whatever their size.
     "codec_whitelist": "none",
 }
-HTTP_OPTIONS = FILE_OPTIONS | {
-    "protocol_whitelist": "tcp,tls,http,https",
+STREAM_OPTIONS = {
     # Frames that come while FFmpeg studies the stream are searched late.
     "analyzeduration": "500000",
     "fpsprobesize": "0",
+    # Cameras come with self-signed certificates, and are reached by addresses that those do not
+    # name. TLS therefore encrypts a stream, but does not prove who sends it.
+    "tls_verify": "0",
 }
-RTSP_OPTIONS = DECODER_OPTIONS | {
+HTTP_OPTIONS = {**FILE_OPTIONS, **STREAM_OPTIONS, "protocol_whitelist": "tcp,tls,http,https"}
+RTSP_OPTIONS = {
+    **DECODER_OPTIONS,
+    **STREAM_OPTIONS,
     "format_whitelist": f"{CONTAINERS},rtsp",
     "protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls",
     "rtsp_transport": "tcp",
     "allowed_media_types": "video",
-    "analyzeduration": HTTP_OPTIONS["analyzeduration"],
-    "fpsprobesize": "0",
 }
 
 
@@ -50,7 +53,7 @@ def open_video(source: Path | IO[bytes] | str) -> tuple[InputContainer, av.Video
             )
         if stream.codec_context is None:
             raise InvalidInputError("the video's codec is unknown; convert it to H.264")
-        check_frame_size(stream.width, stream.height)
+        check_frame_size(stream.codec_context.width, stream.codec_context.height)
     except (InvalidInputError, TooLargeError):
         container.close()
         raise
@@ -73,7 +76,7 @@ def _open(source: Path | IO[bytes] | str) -> InputContainer:
     elif isinstance(source, Path):
         options, source = options | {"protocol_whitelist": "file"}, str(source.absolute())
     try:
-        return av.open(source, "r", options=options, timeout=timeout, metadata_errors="replace")
+        return av.open(source, "r", options=options, timeout=timeout)
     except av.FFmpegError as error:
         if timeout:
             cause = "it does not answer" if isinstance(error, av.ExitError) else error.strerror

@@ -30,9 +30,9 @@ class VideoWriter:
         self._stream = self._container.add_stream(
             "libx264", Fraction(rate).limit_denominator(1001), X264
         )
-        self._stream.pix_fmt, self._stream.codec_context.time_base = "yuv420p", CLOCK
+        codec = self._codec = self._stream.codec_context
+        codec.pix_fmt, codec.time_base = "yuv420p", CLOCK
         # Untagged, a player would guess these from the picture's size.
-        codec = self._stream.codec_context
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         self._converter = VideoReformatter()
@@ -48,13 +48,13 @@ class VideoWriter:
     def write(self, image: Image, seconds: float) -> None:
         if not self._started:
             # The format keeps color at half size, so both sides have to be even.
-            self._stream.height, self._stream.width = (side + side % 2 for side in image.shape[:2])
+            self._codec.height, self._codec.width = (side + side % 2 for side in image.shape[:2])
             self._started = True
         frame = self._converter.reformat(
             av.VideoFrame.from_ndarray(image, "bgr24"),
-            self._stream.width,
-            self._stream.height,
-            self._stream.pix_fmt,
+            self._codec.width,
+            self._codec.height,
+            self._codec.pix_fmt,
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
             # FFmpeg's quick conversion rounds down, which turns gray to green.
