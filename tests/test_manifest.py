@@ -29,9 +29,9 @@ def read(tmp_path_factory):
     root = tmp_path_factory.mktemp("manifest")
     touch(root, "faces/zoë.jpg", "faces/al.jpg", "empty/notes.txt")
 
-    def entries(content):
+    def entries(content, *encoding):
         (root / "people.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_entries(root / "people.csv")
+        return read_entries(root / "people.csv", *encoding)
 
     return entries
 
@@ -57,7 +57,7 @@ def test_a_stem_or_a_sub_folder_is_the_id(tmp_path):
     [
         PLAIN,
         PLAIN.encode("utf-8-sig"),
-        PLAIN.encode("cp1252"),
+        PLAIN.encode("utf-32"),
         PLAIN.replace(",", "\t").encode("utf-16"),
         codecs.BOM_UTF16_BE + PLAIN.encode("utf-16-be"),
         PLAIN.replace("\n", "\r"),
@@ -132,7 +132,7 @@ def test_an_open_quote_does_not_swallow_people_silently(read):
         ("id,photo\n", "no rows under its header"),
         ("id,image,file\n1,a,b\n", "'image' and 'file' could both be `photo`"),
         (b"PK\x03\x04", "is a workbook"),
-        ("id,photo\n".encode("utf-16-le"), "save it as CSV UTF-8"),
+        ("id,photo\n".encode("utf-16-le"), "line 1, holds a NUL .* --encoding utf-16-le"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(read, content, message):
@@ -160,12 +160,30 @@ def test_a_reason_and_an_expiry_date(read):
     assert "'1/2/2028' is ambiguous; write 2028-01-02 or 2028-02-01" in unclear.error
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("Иван", "cp1251"), ("山田太郎", "shift_jis"), ("김민수", "cp949")]
+    ("name", "encoding"),
+    [("Zoë", "windows-1252"), ("Łukasz", "cp1250"), ("Иван", "cp1251"), ("山田太郎", "shift-jis")],
 )
-def test_another_scripts_code_page_is_refused_not_garbled(read, name, encoding):
-    with pytest.raises(InvalidInputError, match="line 2, is in an unknown encoding; save it as"):
-        read(f"id,name,photo\n1,{name},faces/al.jpg\n".encode(encoding))
+def test_a_code_page_is_read_only_when_it_is_named(read, name, encoding, newline):
+    content = f"id,name,photo{newline}1,{name},faces/al.jpg{newline}".encode(encoding)
+    with pytest.raises(InvalidInputError, match=r"line 2, is not UTF-8.*--encoding"):
+        read(content)
+    assert [entry.name for entry in read(content, encoding)] == [name]
+
+
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+def test_one_row_in_another_encoding_does_not_change_how_the_others_are_read(read, mark):
+    rows = "id,photo\nJosé,faces/al.jpg\n".encode() + "Ève,faces/al.jpg\n".encode("cp1252")
+    with pytest.raises(InvalidInputError, match=r"line 3, is not UTF-8.*--encoding"):
+        read(mark + rows)
+
+
+def test_a_byte_order_mark_overrides_the_option_and_an_unknown_encoding_is_refused(read):
+    assert read(PLAIN.encode("utf-8-sig"), "windows-1252")[0].name == "Zoë Müller"
+    for unknown in ("ansi-ish", "hex", ""):
+        with pytest.raises(InvalidInputError, match="is unknown"):
+            read(PLAIN, unknown)
 
 
 def test_one_id_with_two_names_is_refused(read):

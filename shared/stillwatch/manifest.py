@@ -14,6 +14,7 @@ from stillwatch.dates import parse_expiry
 from stillwatch.errors import InvalidInputError
 from stillwatch.formats import HEAD_BYTES, PHOTO_START
 from stillwatch.spreadsheet import Columns, Row, read_rows
+from stillwatch.text_files import DEFAULT_ENCODING
 
 
 def _words(text: str) -> frozenset[str]:
@@ -96,7 +97,7 @@ def photos_in(path: Path) -> list[Path]:
     return _files_in(path, PHOTO_SUFFIXES)
 
 
-def read_entries(path: Path) -> list[Entry]:
+def read_entries(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Entry]:
     """What a photo, a video, a folder or a manifest holds. It is never empty.
 
     A fault in one row or file becomes that entry's `error`, so that the rest can go on. Raises
@@ -107,7 +108,7 @@ def read_entries(path: Path) -> list[Entry]:
     if is_manifest(path):
         entries = [
             entry
-            for row in read_rows(path, COLUMNS, required=["id", "photo"])
+            for row in read_rows(path, COLUMNS, ["id", "photo"], encoding)
             for entry in _row_entries(path, row)
         ]
         if not entries:

@@ -8,20 +8,12 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.limits import MOST_MANIFEST_BYTES
+from stillwatch.errors import InvalidInputError
+from stillwatch.text_files import read_text
 
-ENCODINGS = ["utf-8", "windows-1252"]
-"""Tried in order where no byte order mark decides. Guessing by statistics garbles short files."""
-
-OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}|([\x81-\x9f][\x40-\xfc]){3}")
-"""No Western word looks like this. Cyrillic, Greek, Arabic and East Asian code pages do."""
-
-ADVICE = "save it as CSV UTF-8"
 DELIMITERS = ",;\t|"
 MOST_LINES_ABOVE_HEADER = 50
-WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-INVISIBLE = "\ufeff\u200b\u200e\u200f\u202a\u202c\x1a\x00"
+INVISIBLE = "\ufeff\u200b\u200e\u200f\u202a\u202c\x1a"
 
 Columns = Mapping[str, Collection[str]]
 """Each column's name, and the other headings that mean it, in lower case with underscores."""
@@ -38,9 +30,9 @@ class Row:
     """Why the cells cannot be trusted."""
 
 
-def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[Row]:
+def read_rows(path: Path, columns: Columns, required: Collection[str], encoding: str) -> list[Row]:
     """The rows under the first line that names the required columns. Blank rows are left out."""
-    text = _read_text(path)
+    text = read_text(path, encoding).strip(INVISIBLE)
     try:
         delimiter, start, headings = _find_header(text, columns, required)
         names = _column_names(headings, columns)
@@ -52,30 +44,6 @@ def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[R
     except (csv.Error, InvalidInputError) as error:
         raise InvalidInputError(f"{path}: {error}") from None
     return rows
-
-
-def _read_text(path: Path) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    try:
-        with path.open("rb") as file:
-            data = file.read(MOST_MANIFEST_BYTES + 1)
-    except OSError as error:
-        raise InvalidInputError(f"{path}: {error.strerror}") from None
-    if len(data) > MOST_MANIFEST_BYTES:
-        raise TooLargeError(f"{path} is over the limit of {MOST_MANIFEST_BYTES // 2**20} MiB")
-    if data.startswith(WORKBOOK_SIGNATURES):
-        raise InvalidInputError(f"{path} is a workbook; {ADVICE}")
-    read = UnicodeDammit(data, user_encodings=ENCODINGS)
-    text = (read.unicode_markup or "").strip(INVISIBLE)
-    is_unicode = str(read.original_encoding).startswith("utf")
-    if not is_unicode and (found := OTHER_SCRIPT.search(data)):
-        line = data.count(b"\n", 0, found.start()) + 1
-        raise InvalidInputError(f"{path}, line {line}, is in an unknown encoding; {ADVICE}")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InvalidInputError(f"{path}, line {line}, holds a NUL character; {ADVICE}")
-    return text
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -15,6 +15,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from stillwatch.addresses import full_address
 from stillwatch.cli.options import parse_rate
 from stillwatch.errors import InvalidInputError
+from stillwatch.text_files import DEFAULT_ENCODING, line_number, read_text
 from stillwatch.v1.cameras_pb2 import Camera, Region
 
 Small = Annotated[int, Field(ge=-(2**31), lt=2**31)]
@@ -61,8 +62,8 @@ def camera_of(fields: Mapping[str, Any], folder: Path = Path()) -> Camera:
     )
 
 
-def read_camera_file(path: Path) -> list[Camera]:
-    document = _load(path)
+def read_camera_file(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Camera]:
+    document = _load(path, read_text(path, encoding))
     defaults = document.pop("defaults", None) or {} if isinstance(document, dict) else {}
     entries = document.pop("cameras", None) if isinstance(document, dict) else None
     if not isinstance(entries, list) or not isinstance(defaults, dict) or document:
@@ -111,7 +112,7 @@ class _Loader(yaml.SafeLoader):
     def check_printable(self, data: str) -> None:
         # Web pages and word processors leave these, and YAML takes them for letters.
         if (at := data.find("\N{NO-BREAK SPACE}")) >= 0:
-            line = data.count("\n", 0, at)
+            line = line_number(data[:at]) - 1
             mark = yaml.Mark("", at, line, 0, None, 0)
             raise yaml.MarkedYAMLError(problem="a no-break space; retype it", problem_mark=mark)
         super().check_printable(data)
@@ -128,11 +129,9 @@ for _tag in ("bool", "int", "float", "timestamp"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
-def _load(path: Path) -> Any:
+def _load(path: Path, text: str) -> Any:
     try:
-        return yaml.load(path.read_bytes(), _Loader)
-    except OSError as error:
-        raise InvalidInputError(f"{path} cannot be read: {error.strerror}") from None
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         # Its own text quotes the line, password included.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -142,5 +141,6 @@ def _load(path: Path) -> Any:
         raise InvalidInputError(
             f"{path}, line {line}, is not valid YAML: {problem}{advice}"
         ) from None
-    except yaml.YAMLError:
-        raise InvalidInputError(f"{path} is not text in UTF-8 or UTF-16") from None
+    except yaml.reader.ReaderError as error:
+        line = line_number(text[: error.position])
+        raise InvalidInputError(f"{path}, line {line}, holds a control character") from None

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stillwatch.cli.connection import connect
-from stillwatch.cli.options import Json, Lists, Rate, Server, check_writable
+from stillwatch.cli.options import Encoding, Json, Lists, Rate, Server, check_writable
 from stillwatch.cli.output import Output, counted, local_time, percent
 from stillwatch.drafts import write_private
 from stillwatch.errors import InvalidInputError
+from stillwatch.text_files import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
     from stillwatch.v1.cameras_pb2 import Camera, TestCameraResponse
@@ -166,13 +167,14 @@ def apply(
     file: Annotated[Path, typer.Argument(help="YAML, as docs/cameras.md describes.")],
     prune: Annotated[bool, typer.Option("--prune", help="Remove every other camera.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
+    encoding: Encoding = DEFAULT_ENCODING,
     server: Server = "",
     as_json: Json = False,
 ) -> None:
     """Declare many cameras at once. If one is at fault, none changes."""
     from stillwatch.cli.camera_file import read_camera_file
 
-    declared = read_camera_file(file)
+    declared = read_camera_file(file, encoding)
     with connect(server, as_json) as (client, output):
         done = client.apply_cameras(declared, prune=prune, dry_run=dry_run)
         lines = [

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stillwatch.cli.connection import connect, in_bulk
-from stillwatch.cli.options import Json, Lists, Server
+from stillwatch.cli.options import Encoding, Json, Lists, Server
 from stillwatch.cli.output import Output, counted, progress_bars, who
 from stillwatch.dates import parse_expiry
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.files import photo_bytes
 from stillwatch.identifiers import shown_name
 from stillwatch.manifest import Entry, is_video, read_entries
+from stillwatch.text_files import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
     from stillwatch.client import Client
@@ -43,6 +44,7 @@ def enroll(
     replace: Annotated[
         bool, typer.Option("--replace", help="Drop the faces that these people have.")
     ] = False,
+    encoding: Encoding = DEFAULT_ENCODING,
     server: Server = "",
     as_json: Json = False,
 ) -> None:
@@ -60,7 +62,7 @@ def enroll(
                 expires=expire_time or entry.expires,
                 watchlists=(*entry.watchlists, *(lists or ())),
             )
-            for entry in _entries(paths, output)
+            for entry in _entries(paths, encoding, output)
         ]
         if name and len({entry.person_id for entry in entries}) > 1:
             raise InvalidInputError("--name is for one person; give several names in a manifest")
@@ -93,10 +95,10 @@ def note_look_alikes(entry: Entry, result: "EnrollResponse", output: Output) -> 
         output.note(f"{entry.origin}: this face looks to be enrolled as {others} too")
 
 
-def _entries(paths: list[Path], output: Output) -> Iterator[Entry]:
+def _entries(paths: list[Path], encoding: str, output: Output) -> Iterator[Entry]:
     for path in paths:
         try:
-            yield from read_entries(path)
+            yield from read_entries(path, encoding)
         except (InvalidInputError, TooLargeError) as error:
             output.failure(str(path), error)
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from stillwatch.cli.options import Json, check_writable, parse_option, parse_rate
+from stillwatch.cli.options import Encoding, Json, check_writable, parse_option, parse_rate
 from stillwatch.cli.output import progress_bars
 from stillwatch.drafts import write_private
 from stillwatch.errors import InvalidInputError
+from stillwatch.text_files import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
     from stillwatch.evaluation.report.content import Report
@@ -83,6 +84,7 @@ def evaluate(
     repeats: Annotated[int | None, _option("How many random splits.", min=1, metavar="N")] = None,
     seed: Annotated[int, _option("The same seed gives the same splits.", min=0, metavar="N")] = 0,
     html: Annotated[Path | None, _option("Also write a report with plots to this file.")] = None,
+    encoding: Encoding = DEFAULT_ENCODING,
     as_json: Json = False,
 ) -> None:
     """Measure misses and false alarms on labeled faces. It reads and changes no site."""
@@ -108,7 +110,9 @@ def evaluate(
     rates = [parse_rate(each) for each in false_alarm_rate or []]
     if html:
         check_writable(html)
-    dataset = load_dataset(data, stills, boxes, passers_by, distractors, tracks, frame_rate)
+    dataset = load_dataset(
+        data, stills, boxes, passers_by, distractors, tracks, frame_rate, encoding
+    )
     with progress_bars() as progress:
         study = Study(
             dataset,

@@ -25,6 +25,10 @@ Server = Annotated[
 Json = Annotated[
     bool, typer.Option("--json", envvar="STILLWATCH_JSON", help="Print one JSON object a line.")
 ]
+Encoding = Annotated[
+    str,
+    typer.Option(metavar="NAME", help="The encoding of CSV and YAML files, such as windows-1252."),
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Lists = Annotated[
     list[str] | None,

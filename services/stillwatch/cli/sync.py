@@ -9,11 +9,12 @@ import typer
 
 from stillwatch.cli.connection import connect
 from stillwatch.cli.enroll import note_look_alikes, send_entries
-from stillwatch.cli.options import Json, Server
+from stillwatch.cli.options import Encoding, Json, Server
 from stillwatch.cli.output import Output, counted, progress_bars
 from stillwatch.errors import ForbiddenError, InvalidInputError, NotFoundError, NotReadyError
 from stillwatch.identifiers import clean_id
 from stillwatch.manifest import read_entries
+from stillwatch.text_files import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
     from stillwatch.cli.differences import Change
@@ -39,13 +40,14 @@ def sync(
             "whichever is more, and at most half of it.",
         ),
     ] = None,
+    encoding: Encoding = DEFAULT_ENCODING,
     server: Server = "",
     as_json: Json = False,
 ) -> None:
     """Make a watchlist equal to a manifest: add, update and remove people by id."""
     from stillwatch.cli.differences import differences
 
-    watchlist, entries = clean_id(watchlist, "watchlist"), read_entries(manifest)
+    watchlist, entries = clean_id(watchlist, "watchlist"), read_entries(manifest, encoding)
     with connect(server, as_json) as (client, output), progress_bars() as progress:
         if watchlist not in {each.watchlist_id for each in client.watchlists()}:
             output.note(f"The watchlist {watchlist!r} is new.")

@@ -10,6 +10,7 @@ from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Dataset, Shot, grouped
 from stillwatch.manifest import COLUMNS, Entry, is_manifest, is_video, photos_in, read_entries
 from stillwatch.spreadsheet import read_rows
+from stillwatch.text_files import DEFAULT_ENCODING
 from stillwatch.vision.face import Box
 
 CHOKEPOINT_SEQUENCE = re.compile(r"(P\d[EL])_(S\d)_(C\d)(\.\d)?")
@@ -29,12 +30,13 @@ def load_dataset(
     distractors: Path | None = None,
     tracks: bool = False,
     frame_rate: float | None = None,
+    encoding: str = DEFAULT_ENCODING,
 ) -> Dataset:
     """Read a data set in any layout, with the parts that are kept elsewhere.
 
     `tracks` takes the lone photos in each person's folder as the frames of one recording.
     """
-    shots, others = _read(path, boxes)
+    shots, others = _read(path, encoding, boxes)
     if tracks:
         shots = [_in_recording(shot) for shot in shots]
     if stills is None and is_video(path):
@@ -42,10 +44,11 @@ def load_dataset(
         if stills is None:
             raise InvalidInputError(f"{path} needs photos to enroll: give them with --stills")
     if stills:
-        shots = _stills(stills) + [shot for shot in shots if not shot.still]
+        shots = _stills(stills, encoding) + [shot for shot in shots if not shot.still]
     if passers_by:
-        others = [replace(shot, still=False) for shot in _read(passers_by)[0]]
-    extras = grouped(_stills(distractors) if distractors else [], lambda shot: shot.person)
+        others = [replace(shot, still=False) for shot in _read(passers_by, encoding)[0]]
+    extra_stills = _stills(distractors, encoding) if distractors else []
+    extras = grouped(extra_stills, lambda shot: shot.person)
     # Ids mean nothing from one set to the next, so these must not collide with the test's.
     fillers = [replace(first, person=f"distractor/{name}") for name, (first, *_) in extras.items()]
     tested = {(shot.path.resolve(), shot.frame, shot.box) for shot in shots}
@@ -60,16 +63,16 @@ def load_dataset(
     return replace(dataset, frame_rate=frame_rate) if frame_rate else dataset
 
 
-def _read(path: Path, boxes: Path | None = None) -> tuple[list[Shot], list[Shot]]:
+def _read(path: Path, encoding: str, boxes: Path | None = None) -> tuple[list[Shot], list[Shot]]:
     """The shots to test on, and those set aside for calibration."""
     if not path.exists():
         raise InvalidInputError(f"{path} does not exist")
     if is_video(path):
-        return _video(path, boxes or path.with_name(f"{path.stem}_faces.csv")), []
+        return _video(path, boxes or path.with_name(f"{path.stem}_faces.csv"), encoding), []
     if boxes:
         raise InvalidInputError(f"face boxes go with a video, and {path} is not one")
     if is_manifest(path):
-        return _manifest(path)
+        return _manifest(path, encoding)
     if path.is_dir():
         if (stills := _child(path, "COX-S2V-Still")) and (video := _child(path, "COX-S2V-Video")):
             return _cox(stills, video), []
@@ -78,7 +81,8 @@ def _read(path: Path, boxes: Path | None = None) -> tuple[list[Shot], list[Shot]
         if (stills := _child(path, "stills")) and (probes := _child(path, "probes")):
             generic = _child(path, "generic")
             others = [_in_recording(shot) for shot in _folder(generic)] if generic else []
-            return _stills(stills) + [_in_recording(shot) for shot in _folder(probes)], others
+            probed = [_in_recording(shot) for shot in _folder(probes)]
+            return _stills(stills, encoding) + probed, others
     return _folder(path), []
 
 
@@ -91,8 +95,8 @@ def _in_recording(shot: Shot) -> Shot:
     return shot if shot.still or shot.recording else replace(shot, recording="1")
 
 
-def _stills(path: Path) -> list[Shot]:
-    shots = _manifest(path)[0] if is_manifest(path) else _folder(path)
+def _stills(path: Path, encoding: str) -> list[Shot]:
+    shots = _manifest(path, encoding)[0] if is_manifest(path) else _folder(path)
     return [replace(shot, still=True, recording="") for shot in shots]
 
 
@@ -141,7 +145,7 @@ def _crops(folder: Path, camera: str) -> list[Shot]:
     ]
 
 
-def _video(video: Path, boxes: Path) -> list[Shot]:
+def _video(video: Path, boxes: Path, encoding: str) -> list[Shot]:
     if not boxes.exists():
         raise InvalidInputError(
             f"{video} needs face boxes, and {boxes} does not exist: give --boxes a CSV file "
@@ -156,15 +160,15 @@ def _video(video: Path, boxes: Path) -> list[Shot]:
             origin=f"{boxes}, line {row.line}",
             error=row.error or ("" if "id" in row.cells else "the row names no person"),
         )
-        for row in read_rows(boxes, columns, required=list(columns))
+        for row in read_rows(boxes, columns, list(columns), encoding)
     )
     if not shots:
         raise InvalidInputError(f"{boxes} has no rows under its header")
     return shots
 
 
-def _manifest(path: Path) -> tuple[list[Shot], list[Shot]]:
-    entries = read_entries(path)
+def _manifest(path: Path, encoding: str) -> tuple[list[Shot], list[Shot]]:
+    entries = read_entries(path, encoding)
     aside = [each.extra.get("role", "").lower() == CALIBRATION_ROLE for each in entries]
     tested = _shots(each for each, is_aside in zip(entries, aside, strict=True) if not is_aside)
     others = _shots(each for each, is_aside in zip(entries, aside, strict=True) if is_aside)
