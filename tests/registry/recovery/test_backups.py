@@ -107,7 +107,7 @@ async def test_a_restore_that_fails_changes_nothing(registry, backup, monkeypatc
             await run(restoring.restore, registry.settings, backup, True)
 
     backup.write_bytes(whole)
-    monkeypatch.setattr(restoring, "count_people", lambda db: 1 / 0)
+    monkeypatch.setattr(restoring, "count_stored_people", lambda db: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         await run(restoring.restore, registry.settings, backup, True)
     assert await contents(registry.settings) == before

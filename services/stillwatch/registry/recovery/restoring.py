@@ -16,7 +16,13 @@ from stillwatch.errors import AlreadyExistsError, InvalidInputError
 from stillwatch.registry import site, tables
 from stillwatch.registry.access import audit
 from stillwatch.registry.recovery import ledger
-from stillwatch.registry.recovery.backups import Row, opened, read_rows, write_rows
+from stillwatch.registry.recovery.backups import (
+    Row,
+    count_stored_people,
+    opened,
+    read_rows,
+    write_rows,
+)
 from stillwatch.registry.storage.database import migrate, transaction
 from stillwatch.registry.storage.engines import Engines
 from stillwatch.registry.tables.access import keys
@@ -24,7 +30,6 @@ from stillwatch.registry.tables.calibration import calibration_faces
 from stillwatch.registry.tables.outbox import disclosures, outbox, receivers
 from stillwatch.registry.tables.people import people
 from stillwatch.registry.tables.retention import calibration_erasures, erasures
-from stillwatch.registry.watchlists.people import count_people
 from stillwatch.v1.access_pb2 import ACTION_CHANGED
 
 GENERATION = tables.calibration.generations.c.number
@@ -78,7 +83,7 @@ def restore(
             restored.known_until = time.time() if same_site else max(heard)
         _merge_ledgers(backup, ledgers, target, restored, keep_keys)
         _replace(engines, backup, target, restored, same_site)
-        restored.people = count_people(target)
+        restored.people = count_stored_people(target)
         details = (
             f"people={restored.people} left_out={len(restored.people_left_out)} "
             f"keys_revoked={len(restored.keys_revoked_now)} "

@@ -17,8 +17,10 @@ from stillwatch.errors import NotReadyError, UnavailableError
 from stillwatch.registry.storage.engines import READERS, Engines, lack_of_room, open_engines
 from stillwatch.settings import Settings
 
-SCHEMA = "0001"
-"""The newest migration. Knowing it here spares every command the loading of Alembic."""
+MIGRATIONS = Path(__file__).parents[1] / "migrations"
+
+SCHEMA = max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9][0-9][0-9][0-9]_*.py"))
+"""The newest migration. It is read from the file names, because Alembic is slow to import."""
 
 T = TypeVar("T")
 Request = TypeVar("Request")
@@ -132,19 +134,27 @@ def schema_of(db: Connection) -> str:
     return str(db.scalar(sql.text("SELECT version_num FROM alembic_version")) or "")
 
 
-def migrate(engines: Engines) -> bool:
-    """Bring the schema up to date, whole or not at all. Returns whether it was behind."""
+def check_schema(found: str, what: str) -> None:
+    if found > SCHEMA:
+        raise NotReadyError(f"a newer release of Stillwatch wrote {what}; upgrade to open it")
+
+
+def migrate(engines: Engines, schema: str | None = None) -> bool:
+    """Bring the schema up to date, or up to `schema`, whole or not at all.
+
+    Returns whether it was behind.
+    """
+    schema = schema or SCHEMA
     with transaction(engines.writes) as db:
         found = schema_of(db)
-        if found == SCHEMA:
+        check_schema(found, "this site")
+        if found == schema:
             return False
-        if found > SCHEMA:
-            raise NotReadyError("a newer release of Stillwatch wrote this site; upgrade to open it")
         from alembic import command, config
 
-        # A second process waits here, and then finds nothing left to do.
-        engines.lock(db, lengthy=True)
         options = config.Config(attributes={"connection": db})
-        options.set_main_option("script_location", "stillwatch.registry:migrations")
-        command.upgrade(options, "head")
+        options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        # A second process waits here, and then finds nothing left to do.
+        with engines.altering(db):
+            command.upgrade(options, schema)
         return True

@@ -4,8 +4,8 @@ import logging
 import secrets
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,12 @@ class Engines(ABC):
     @abstractmethod
     def freeze_view(self, db: Connection) -> None:
         """Begin a transaction that sees one moment throughout, and has nobody wait."""
+
+    @contextmanager
+    def altering(self, db: Connection) -> Iterator[None]:
+        """Hold the write lock for a transaction that changes the schema."""
+        self.lock(db, lengthy=True)
+        yield
 
     def settle(self, db: Connection, table: sql.Table) -> None:  # noqa: B027
         """After a table has been filled from elsewhere."""
@@ -95,6 +101,29 @@ class Sqlite(Engines):
         # The moment is that of the first read.
         db.exec_driver_sql("PRAGMA schema_version").close()
 
+    @contextmanager
+    def altering(self, db: Connection) -> Iterator[None]:
+        """SQLite alters a table by copying it and dropping the original. With foreign keys on,
+        the drop would cascade to every row that refers to the table. So they are turned off, and
+        checked before the commit: https://sqlite.org/lang_altertable.html#otheralter
+        """
+        driver: Any = db.connection.driver_connection
+        (enforced,) = driver.execute("PRAGMA foreign_keys").fetchone()
+        # The pragma does nothing inside a transaction.
+        driver.execute("PRAGMA foreign_keys=OFF")
+        try:
+            self.lock(db)
+            yield
+            if orphan := db.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise NotReadyError(
+                    f"the upgrade of {self.name} was undone: a row of `{orphan.table}` refers to "
+                    f"a row of `{orphan.parent}` that does not exist"
+                )
+            db.exec_driver_sql("COMMIT")
+        finally:
+            driver.rollback()
+            driver.execute(f"PRAGMA foreign_keys={enforced}")
+
     def scrub(self, rewrite_bytes: float = PROMPT_REWRITE_BYTES) -> bool:
         """`secure_delete` zeroes a row, but not the journal's older copies of its page, nor the
         copy that a row now and then leaves behind as it moves between pages. That takes VACUUM.
@@ -117,6 +146,27 @@ class Sqlite(Engines):
             log.warning("deleted data may stay in %s for now: %s", self.name, error)
             return False
         return True
+
+
+class SqliteCopy(Sqlite):
+    """A copy of a SQLite file that may be changed. It has no name, so it ends with the process."""
+
+    def __init__(self, original: Sqlite) -> None:
+        self.name = original.name
+        # With an empty name, SQLite makes a temporary file and unlinks it at once.
+        copy = sqlite3.connect("")
+        self.reads = self.writes = sql.create_engine(
+            "sqlite://", creator=lambda: copy, poolclass=sql.StaticPool, hide_parameters=True
+        )
+        try:
+            with closing(original.reads.raw_connection()) as source:
+                source.backup(copy)
+        except sqlite3.Error as error:
+            copy.close()
+            raise NotReadyError(
+                f"{self.name} could not be copied to be upgraded ({error}): "
+                "set TMPDIR to a folder with room for it"
+            ) from None
 
 
 class Postgresql(Engines):
