@@ -75,7 +75,9 @@ class Site:
         self, request: api.EraseCalibrationRequest
     ) -> api.EraseCalibrationResponse:
         camera = request.camera if request.HasField("camera") else None
-        erasure = registry_pb2.DeleteCalibrationFacesRequest(camera=camera)
+        erasure = registry_pb2.DeleteCalibrationFacesRequest(
+            camera=camera, mark_only=request.mark_only
+        )
         erased = await self._calibration.DeleteCalibrationFaces(erasure)
         return api.EraseCalibrationResponse(faces=erased.faces)
 
@@ -92,15 +94,18 @@ class Site:
 
     async def _begin(self, request: api.RebuildRequest) -> int:
         status = await self._status()
-        last = status.building if status.HasField("building") else status.active
+        interrupted = status.HasField("building") and not status.building.HasField("failure")
+        last = status.building if interrupted else status.active
         name = request.recognizer or last.recognizer
-        options = request.options or (last.options if name == last.recognizer else "{}")
+        options = request.options or ("{}" if request.recognizer else last.options)
         try:
             options = json.dumps({**json.loads(options)}, sort_keys=True)
         except (ValueError, TypeError):
             raise InvalidInputError("the recognizer's options are not a JSON object") from None
         await new_recognizer(api.Generation(recognizer=name, options=options), self._models)
-        begin = registry_pb2.BeginGenerationRequest(recognizer=name, options=options)
+        begin = registry_pb2.BeginGenerationRequest(
+            recognizer=name, options=options, erase_marked=request.erase_marked
+        )
         return (await self._registry.BeginGeneration(begin)).generation.number
 
     async def _status(self) -> api.GetStatusResponse:

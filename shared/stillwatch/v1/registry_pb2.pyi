@@ -588,21 +588,19 @@ class DeleteCalibrationFacesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CAMERA_FIELD_NUMBER: _builtins.int
-    NUMBERS_FIELD_NUMBER: _builtins.int
+    MARK_ONLY_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
-    @_builtins.property
-    def numbers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """Only these, by the `number` that they were read with."""
-
+    mark_only: _builtins.bool
+    """As in EraseCalibrationRequest."""
     def __init__(
         self,
         *,
         camera: _builtins.str | None = ...,
-        numbers: _abc.Iterable[_builtins.int] | None = ...,
+        mark_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "camera", b"camera"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "camera", b"camera", "numbers", b"numbers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "camera", b"camera", "mark_only", b"mark_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__camera: _TypeAlias = _typing.Literal["camera"]  # noqa: Y015
     _WhichOneofArgType__camera: _TypeAlias = _typing.Literal["_camera", b"_camera"]  # noqa: Y015
@@ -720,17 +718,20 @@ class BeginGenerationRequest(_message.Message):
 
     RECOGNIZER_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    ERASE_MARKED_FIELD_NUMBER: _builtins.int
     recognizer: _builtins.str
     options: _builtins.str
+    erase_marked: _builtins.bool
     def __init__(
         self,
         *,
         recognizer: _builtins.str = ...,
         options: _builtins.str = ...,
+        erase_marked: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "recognizer", b"recognizer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erase_marked", b"erase_marked", "options", b"options", "recognizer", b"recognizer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -846,6 +847,7 @@ class WriteArrayRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     ARRAY_FIELD_NUMBER: _builtins.int
     CALIBRATION_FACES_FIELD_NUMBER: _builtins.int
+    UNUSED_FACES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Empty marks the calibration as whole."""
     calibration_faces: _builtins.int
@@ -853,6 +855,10 @@ class WriteArrayRequest(_message.Message):
     def lease(self) -> Global___Lease: ...
     @_builtins.property
     def array(self) -> _internal_pb2.Array: ...
+    @_builtins.property
+    def unused_faces(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """With no name: the `number` of each calibration face to erase when the generation takes over."""
+
     def __init__(
         self,
         *,
@@ -860,10 +866,11 @@ class WriteArrayRequest(_message.Message):
         name: _builtins.str = ...,
         array: _internal_pb2.Array | None = ...,
         calibration_faces: _builtins.int = ...,
+        unused_faces: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["array", b"array", "lease", b"lease"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["array", b"array", "calibration_faces", b"calibration_faces", "lease", b"lease", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["array", b"array", "calibration_faces", b"calibration_faces", "lease", b"lease", "name", b"name", "unused_faces", b"unused_faces"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -883,6 +890,49 @@ class WriteArrayResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WriteArrayResponse: _TypeAlias = WriteArrayResponse  # noqa: Y015
+
+@_typing.final
+class SampleRecordsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    def __init__(
+        self,
+        *,
+        count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SampleRecordsRequest: _TypeAlias = SampleRecordsRequest  # noqa: Y015
+
+@_typing.final
+class SampleRecordsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORDS_FIELD_NUMBER: _builtins.int
+    LISTED_FIELD_NUMBER: _builtins.int
+    listed: _builtins.int
+    """How many people they were drawn from."""
+    @_builtins.property
+    def records(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Record]: ...
+    def __init__(
+        self,
+        *,
+        records: _abc.Iterable[_records_pb2.Record] | None = ...,
+        listed: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["listed", b"listed", "records", b"records"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SampleRecordsResponse: _TypeAlias = SampleRecordsResponse  # noqa: Y015
 
 @_typing.final
 class AdvanceGenerationRequest(_message.Message):

@@ -763,6 +763,11 @@ class GenerationServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_registry__pb2.AdvanceGenerationRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_registry__pb2.AdvanceGenerationResponse.FromString,
                 _registered_method=True)
+        self.SampleRecords = channel.unary_unary(
+                '/stillwatch.v1.GenerationService/SampleRecords',
+                request_serializer=stillwatch_dot_v1_dot_registry__pb2.SampleRecordsRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_registry__pb2.SampleRecordsResponse.FromString,
+                _registered_method=True)
 
 
 class GenerationServiceServicer:
@@ -812,6 +817,13 @@ class GenerationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SampleRecords(self, request, context):
+        """A few of the people who are searched for, with their faces, to try a generation on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GenerationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -844,6 +856,11 @@ def add_GenerationServiceServicer_to_server(servicer, server):
                     servicer.AdvanceGeneration,
                     request_deserializer=stillwatch_dot_v1_dot_registry__pb2.AdvanceGenerationRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_registry__pb2.AdvanceGenerationResponse.SerializeToString,
+            ),
+            'SampleRecords': grpc.unary_unary_rpc_method_handler(
+                    servicer.SampleRecords,
+                    request_deserializer=stillwatch_dot_v1_dot_registry__pb2.SampleRecordsRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_registry__pb2.SampleRecordsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1009,6 +1026,33 @@ class GenerationService:
             '/stillwatch.v1.GenerationService/AdvanceGeneration',
             stillwatch_dot_v1_dot_registry__pb2.AdvanceGenerationRequest.SerializeToString,
             stillwatch_dot_v1_dot_registry__pb2.AdvanceGenerationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SampleRecords(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.GenerationService/SampleRecords',
+            stillwatch_dot_v1_dot_registry__pb2.SampleRecordsRequest.SerializeToString,
+            stillwatch_dot_v1_dot_registry__pb2.SampleRecordsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -304,6 +304,8 @@ class GenerationServiceStub:
     """Stores models, and answers with people who still lack one. When nobody does, the generation
     becomes the active one in the same transaction.
     """
+    SampleRecords: _grpc.UnaryUnaryMultiCallable[_registry_pb2.SampleRecordsRequest, _registry_pb2.SampleRecordsResponse]
+    """A few of the people who are searched for, with their faces, to try a generation on."""
 
 @_typing.type_check_only
 class GenerationServiceAsyncStub(GenerationServiceStub):
@@ -324,6 +326,8 @@ class GenerationServiceAsyncStub(GenerationServiceStub):
     """Stores models, and answers with people who still lack one. When nobody does, the generation
     becomes the active one in the same transaction.
     """
+    SampleRecords: _aio.UnaryUnaryMultiCallable[_registry_pb2.SampleRecordsRequest, _registry_pb2.SampleRecordsResponse]  # type: ignore[assignment]
+    """A few of the people who are searched for, with their faces, to try a generation on."""
 
 class GenerationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Generations, and the steps of building one. A step is ABORTED if its lease has been lost."""
@@ -377,5 +381,13 @@ class GenerationServiceServicer(metaclass=_abc_1.ABCMeta):
         """Stores models, and answers with people who still lack one. When nobody does, the generation
         becomes the active one in the same transaction.
         """
+
+    @_abc_1.abstractmethod
+    def SampleRecords(
+        self,
+        request: _registry_pb2.SampleRecordsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registry_pb2.SampleRecordsResponse, _abc.Awaitable[_registry_pb2.SampleRecordsResponse]]:
+        """A few of the people who are searched for, with their faces, to try a generation on."""
 
 def add_GenerationServiceServicer_to_server(servicer: GenerationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -450,16 +450,22 @@ class EraseCalibrationRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CAMERA_FIELD_NUMBER: _builtins.int
+    MARK_ONLY_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     """Unset erases every camera's."""
+    mark_only: _builtins.bool
+    """Erases nothing now, but marks the faces for a Rebuild with `erase_marked`. A face that is added
+    again loses its mark.
+    """
     def __init__(
         self,
         *,
         camera: _builtins.str | None = ...,
+        mark_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "camera", b"camera"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "camera", b"camera"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera", b"_camera", "camera", b"camera", "mark_only", b"mark_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__camera: _TypeAlias = _typing.Literal["camera"]  # noqa: Y015
     _WhichOneofArgType__camera: _TypeAlias = _typing.Literal["_camera", b"_camera"]  # noqa: Y015
@@ -492,19 +498,23 @@ class RebuildRequest(_message.Message):
 
     RECOGNIZER_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    ERASE_MARKED_FIELD_NUMBER: _builtins.int
     recognizer: _builtins.str
-    """Empty keeps the recognizer of the unfinished rebuild, or else the active one."""
+    """Empty keeps the recognizer of an interrupted rebuild, or else the active one."""
     options: _builtins.str
-    """A JSON object. Empty keeps the options too, unless the recognizer changes."""
+    """A JSON object. Empty means the defaults if `recognizer` is given, and otherwise no change."""
+    erase_marked: _builtins.bool
+    """Does without the faces that EraseCalibration has marked, and erases them on taking over."""
     def __init__(
         self,
         *,
         recognizer: _builtins.str = ...,
         options: _builtins.str = ...,
+        erase_marked: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "recognizer", b"recognizer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erase_marked", b"erase_marked", "options", b"options", "recognizer", b"recognizer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -97,7 +97,8 @@ class SiteServiceServicer:
 
     def Rebuild(self, request, context):
         """Builds a new generation from the stored faces while the active one goes on screening, and
-        reports progress until it takes over. The build goes on if the caller hangs up.
+        reports progress until it takes over. The build goes on if the caller hangs up. A generation
+        that cannot recognize the people's own faces is refused, and the site stays as it was.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -45,7 +45,8 @@ class SiteServiceStub:
     """Erases stored calibration faces. What was learned from them lasts until the next Rebuild."""
     Rebuild: _grpc.UnaryStreamMultiCallable[_site_pb2.RebuildRequest, _site_pb2.RebuildResponse]
     """Builds a new generation from the stored faces while the active one goes on screening, and
-    reports progress until it takes over. The build goes on if the caller hangs up.
+    reports progress until it takes over. The build goes on if the caller hangs up. A generation
+    that cannot recognize the people's own faces is refused, and the site stays as it was.
     """
 
 @_typing.type_check_only
@@ -65,7 +66,8 @@ class SiteServiceAsyncStub(SiteServiceStub):
     """Erases stored calibration faces. What was learned from them lasts until the next Rebuild."""
     Rebuild: _aio.UnaryStreamMultiCallable[_site_pb2.RebuildRequest, _site_pb2.RebuildResponse]  # type: ignore[assignment]
     """Builds a new generation from the stored faces while the active one goes on screening, and
-    reports progress until it takes over. The build goes on if the caller hangs up.
+    reports progress until it takes over. The build goes on if the caller hangs up. A generation
+    that cannot recognize the people's own faces is refused, and the site stays as it was.
     """
 
 class SiteServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -112,7 +114,8 @@ class SiteServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_site_pb2.RebuildResponse], _abc.AsyncIterator[_site_pb2.RebuildResponse]]:
         """Builds a new generation from the stored faces while the active one goes on screening, and
-        reports progress until it takes over. The build goes on if the caller hangs up.
+        reports progress until it takes over. The build goes on if the caller hangs up. A generation
+        that cannot recognize the people's own faces is refused, and the site stays as it was.
         """
 
 def add_SiteServiceServicer_to_server(servicer: SiteServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
