@@ -13,6 +13,7 @@ FROM_DEBIAN = {
     "chromium": "/usr/bin/chromium",
     "curl": "/usr/bin/curl",
     "debootstrap": "/usr/sbin/debootstrap",
+    "faketime": "/usr/bin/faketime",
     "mosquitto": "/usr/sbin/mosquitto",
     "postgresql": "/usr/lib/postgresql/*/bin/postgres",
     "prometheus": "/usr/bin/promtool",

@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     visit_gap_seconds: float = Field(default=10, ge=0)
     review_window_seconds: float = Field(default=300, ge=0)
 
+    erase_after_days: float = Field(default=7, ge=0)
     alert_days: float = Field(default=30, gt=0)
     calibration_days: float = Field(default=7, gt=0)
     audit_days: float = Field(default=365, gt=0)

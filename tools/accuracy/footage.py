@@ -16,7 +16,6 @@ from stillwatch.vision.face import Box
 from stillwatch.vision.media.video import Video
 from tools.samples import CACHE
 
-
 WIDTH, HEIGHT, RATE = 800, 600, 30
 """Of the clip itself."""
 

@@ -14,14 +14,14 @@ from sqlalchemy import Connection
 from stillwatch.errors import UnavailableError
 from stillwatch.registry import tables
 from stillwatch.registry.access import audit
+from stillwatch.registry.periods import DEFAULT_DAYS, read_periods, write_periods
 from stillwatch.registry.storage.database import Database, Store
 from stillwatch.registry.storage.scrubbing import DAY, HOUR, scrub_for_ever
-from stillwatch.registry.tables.retention import periods
 from stillwatch.registry.watchlists.erasure import expire
 from stillwatch.registry.watchlists.people import expired_keys
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
-from stillwatch.v1.access_pb2 import ACTION_CHANGED, ACTION_ERASED
+from stillwatch.v1.access_pb2 import ACTION_ERASED
 
 SWEEP_SECONDS = 5.0
 OPENING_SECONDS = 3.0
@@ -48,7 +48,6 @@ KEPT = (
     Kept("calibration_faces", tables.calibration.calibration_faces.c.added, "calibration_days"),
     Kept("audit_entries", tables.access.audit.c.time, "audit_days"),
 )
-USUAL_DAYS = {each.period: Settings.model_fields[each.period].default for each in KEPT}
 
 Batch = Callable[[Connection], bool]
 """Erases a few, so that other writers get their turn, and says whether there may be more."""
@@ -58,7 +57,7 @@ class Retention(Store):
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(database)
         # A command that is run without the server's variables must not fall back on the defaults.
-        self._given = settings.model_dump(include=settings.model_fields_set & USUAL_DAYS.keys())
+        self._given = settings.model_dump(include=settings.model_fields_set & DEFAULT_DAYS.keys())
 
     async def sweep(self) -> None:
         """As the registry opens, a one-off command's too."""
@@ -76,7 +75,7 @@ class Retention(Store):
     async def _sweep(self, deadline: float = math.inf) -> None:
         if self._given:
             if self._given.items() - (await self.database.read(read_periods)).items():
-                await self.database.write(self._store_periods)
+                await self.database.write(partial(write_periods, given=self._given))
             self._given = {}
         due = await self.database.read(_due)
         # In turns, so that a backlog of one kind holds up no other.
@@ -86,19 +85,6 @@ class Retention(Store):
         # On a busy site some audit entry is always due, and those hold neither face nor name.
         if due.keys() - {"audit_entries"}:
             await asyncio.to_thread(self.database.engines.scrub)
-
-    def _store_periods(self, db: Connection) -> None:
-        before = read_periods(db)
-        for name, days in self._given.items():
-            if days != before[name]:
-                db.execute(sql.delete(periods).where(periods.c.name == name))
-                db.execute(sql.insert(periods).values(name=name, days=days))
-                details = f"{name}={days:g} was={before[name]:g}"
-                audit.record(db, ACTION_CHANGED, "SetRetention", details=details)
-
-
-def read_periods(db: Connection) -> dict[str, float]:
-    return USUAL_DAYS | {row.name: row.days for row in db.execute(sql.select(periods))}
 
 
 def _due(db: Connection) -> dict[str, Batch]:

@@ -1,11 +1,15 @@
 """What a restore must not undo: erasures, revocations, the audit log and the retention periods."""
 
+import math
+import time
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.registry.tables.access import audit, keys
+from stillwatch.registry.tables.calibration import calibration_faces
 from stillwatch.registry.tables.retention import calibration_erasures, erasures, periods
 
 TABLES = (erasures, calibration_erasures, keys, periods, audit)
@@ -13,6 +17,21 @@ ROWS_AT_ONCE = 500
 
 ONLY_RISING = {erasures: "enrolled", calibration_erasures: "erased", keys: "revoked"}
 """Of two accounts of one row, that with the later time holds. A key in force has 0."""
+
+
+def record_erasures(db: Connection, people: Sequence[Any]) -> None:
+    """Note that these rows of `people` are being erased."""
+    for person in people:
+        _raise_mark(db, erasures, person.key, person.created)
+
+
+def record_calibration_erasure(db: Connection, cameras: Sequence[str]) -> None:
+    """Note that all faces of these cameras are about to be erased."""
+    faces = calibration_faces.c
+    for camera in cameras:
+        newest = db.scalar(sql.select(sql.func.max(faces.added)).where(faces.camera == camera))
+        # An older backup may hold faces that have left the site already.
+        _raise_mark(db, calibration_erasures, camera, max(newest or 0, time.time()))
 
 
 def merge(source: Connection, target: Connection) -> None:
@@ -36,11 +55,20 @@ def last_heard(db: Connection) -> float:
     return db.scalar(sql.select(sql.func.max(audit.c.time))) or 0
 
 
+def _raise_mark(db: Connection, table: sql.Table, name: Any, stamp: float) -> None:
+    """Every erasure raises the mark, whatever the clock says, so a restore can tell it is new."""
+    key, mark = table.columns
+    before = db.scalar(sql.delete(table).where(key == name).returning(mark))
+    if before is not None:
+        stamp = max(stamp, math.nextafter(before, math.inf))
+    db.execute(sql.insert(table).values({key: name, mark: stamp}))
+
+
 def _merge_rows(db: Connection, name: sql.Column[Any], rows: dict[Any, dict[str, Any]]) -> None:
     table = name.table
     for known in db.execute(sql.select(table).where(name.in_(rows))).mappings().all():
         other = rows.pop(known[name])
-        if (time := ONLY_RISING.get(table)) and other[time] > known[time]:
-            db.execute(sql.update(table).where(name == known[name]).values({time: other[time]}))
+        if (mark := ONLY_RISING.get(table)) and other[mark] > known[mark]:
+            db.execute(sql.update(table).where(name == known[name]).values({mark: other[mark]}))
     if rows:
         db.execute(sql.insert(table), list(rows.values()))
