@@ -17,7 +17,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 threadpool_limits(1)
 
 for name in list(os.environ):
-    if name.startswith("STILLWATCH_") and name != "STILLWATCH_TEST_DATA":
+    if name.startswith("STILLWATCH_") and not name.startswith("STILLWATCH_TEST_"):
         del os.environ[name]
 
 
