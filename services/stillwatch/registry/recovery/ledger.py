@@ -34,6 +34,11 @@ def record_calibration_erasure(db: Connection, cameras: Sequence[str]) -> None:
         _raise_mark(db, calibration_erasures, camera, max(newest or 0, time.time()))
 
 
+def record_calibration_replacement(db: Connection, camera: str, until: float) -> None:
+    """Note that a camera's faces up to this time are being erased, and the later ones kept."""
+    _raise_mark(db, calibration_erasures, camera, until)
+
+
 def merge(source: Connection, target: Connection) -> None:
     """Add what only the source knows. Nothing is taken away from the target."""
     for table in TABLES:
@@ -52,7 +57,32 @@ def follows(later: Connection, earlier: Connection) -> bool:
 
 
 def last_heard(db: Connection) -> float:
-    return db.scalar(sql.select(sql.func.max(audit.c.time))) or 0
+    """The time of the last entry written, which a wrong clock may have left behind earlier ones."""
+    return db.scalar(sql.select(audit.c.time).order_by(audit.c.number.desc()).limit(1)) or 0
+
+
+def newest_first(ledgers: Sequence[Connection]) -> list[Connection]:
+    return sorted(ledgers, key=lambda one: -sum(follows(one, other) for other in ledgers))
+
+
+def erased_since(backup: Connection, target: Connection, table: sql.Table) -> dict[Any, float]:
+    """The marks of the target's erasures that the backup does not know, once they are merged."""
+    known = {tuple(row) for row in backup.execute(sql.select(table))}
+    return dict({tuple(row) for row in target.execute(sql.select(table))} - known)
+
+
+def erased_early(db: Connection, person: dict[str, Any]) -> bool:
+    """Whether retention erased this row of `people` for an expiry date that has yet to come.
+
+    Only a clock that was fast can have done that, and nobody asked for it.
+    """
+    about = (audit.c.person_id == person["person_id"]) & (audit.c.method == "ExpirePerson")
+    expired = sql.exists().where(about, audit.c.time >= person["expires"])
+    # Any further erasure of this id has raised the mark.
+    once = sql.exists().where(
+        erasures.c.key == person["key"], erasures.c.enrolled == person["created"]
+    )
+    return person["expires"] > time.time() and bool(db.scalar(sql.select(expired & once)))
 
 
 def _raise_mark(db: Connection, table: sql.Table, name: Any, stamp: float) -> None:

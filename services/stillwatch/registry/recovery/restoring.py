@@ -69,6 +69,7 @@ def restore(
         for name, each in zip(later, ledgers, strict=True):
             if not ledger.follows(each, backup):
                 raise InvalidInputError(f"{name} is older than the backup, or is another site's")
+        ledgers = ledger.newest_first(ledgers)
         migrate(engines)
         target = stack.enter_context(transaction(engines.writes))
         engines.lock(target, lengthy=True)
@@ -79,8 +80,7 @@ def restore(
         restored = Restored()
         same_site = ledger.follows(target, backup)
         if same_site or ledgers:
-            heard = map(ledger.last_heard, ledgers)
-            restored.known_until = time.time() if same_site else max(heard)
+            restored.known_until = time.time() if same_site else ledger.last_heard(ledgers[0])
         _merge_ledgers(backup, ledgers, target, restored, keep_keys)
         _replace(engines, backup, target, restored, same_site)
         restored.people = count_stored_people(target)
@@ -104,7 +104,7 @@ def _merge_ledgers(
     in_force = sql.select(keys.c.key_id).where(keys.c.revoked == 0)
     theirs = set(backup.scalars(in_force))
     # Newest first: of a retention period, the first account holds.
-    for each in sorted(ledgers, key=ledger.last_heard, reverse=True):
+    for each in ledgers:
         ledger.merge(each, target)
     vouched_for = set(target.scalars(in_force))
     ledger.merge(backup, target)
@@ -121,12 +121,15 @@ def _replace(
 ) -> None:
     counters = tables.site.site.c
     shards = target.scalar(sql.select(counters.shards)) or 0
+    # Past any cursor that a watcher holds. The date stands in for a database that has been lost.
+    cursors = [each.scalar(sql.select(counters.alert_number)) or 0 for each in (backup, target)]
+    alert_number = max(*cursors, time.time_ns() // 1_000_000)
     # Running services keep generations by number, so none that they have seen may come back.
     seen = target.scalar(sql.select(sql.func.max(GENERATION))) or 0
     shift = max(seen + 1 - site.snapshot(backup).generation, 0)
     # A receiver that was removed must not hear again, nor any receiver hear old news twice.
     own = {table: list(read_rows(target, table)) for table in DELIVERIES if same_site}
-    sieve = _Sieve(target, restored)
+    sieve = _Sieve(backup, target, restored)
     copied = [t for t in tables.metadata.sorted_tables if t not in (*RUNNING, *ledger.TABLES)]
     for table in reversed(copied):
         target.execute(sql.delete(table))
@@ -141,8 +144,7 @@ def _replace(
             epoch=uuid.uuid4().hex,
             shards=shards,
             generation=counters.generation + shift,
-            # Past any cursor that a watcher holds, even from a database that has been lost.
-            alert_number=time.time_ns() // 1_000_000,
+            alert_number=alert_number,
         )
     )
 
@@ -150,11 +152,10 @@ def _replace(
 class _Sieve:
     """Holds back what has been erased, and all that belongs to it, so that it is never written."""
 
-    def __init__(self, target: Connection, restored: Restored) -> None:
-        self._restored = restored
-        self._people = {row.key: row.enrolled for row in target.execute(sql.select(erasures))}
-        cameras = target.execute(sql.select(calibration_erasures))
-        self._cameras = {row.camera: row.erased for row in cameras}
+    def __init__(self, backup: Connection, target: Connection, restored: Restored) -> None:
+        self._target, self._restored = target, restored
+        self._people = ledger.erased_since(backup, target, erasures)
+        self._cameras = ledger.erased_since(backup, target, calibration_erasures)
         self._owners = {key.column for t in tables.metadata.sorted_tables for key in t.foreign_keys}
         self._written: defaultdict[sql.Column[Any], set[Any]] = defaultdict(lambda: {None})
 
@@ -167,7 +168,8 @@ class _Sieve:
             yield kept
 
     def _passes(self, table: sql.Table, row: Row) -> bool:
-        if table is people and row["created"] <= self._people.get(row["key"], -1):
+        erased = table is people and row["created"] <= self._people.get(row["key"], -1)
+        if erased and not ledger.erased_early(self._target, row):
             self._restored.people_left_out.append(row["person_id"])
             return False
         if table is calibration_faces and row["added"] <= self._cameras.get(row["camera"], -1):
