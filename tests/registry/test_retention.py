@@ -22,10 +22,22 @@ def database(registry):
 
 
 @pytest.fixture
-def wait(monkeypatch):
-    """Puts the clock that many days ahead of the real one."""
+def jump(monkeypatch):
+    """Puts the clock that many days ahead of the real one, at one jump."""
     real = time.time
     return lambda days: monkeypatch.setattr(time, "time", lambda: real() + days * DAY)
+
+
+@pytest.fixture
+def wait(jump, database):
+    """Lets the days pass up to that one, as under a server that reads its clock all the while."""
+
+    async def until(days):
+        jump(days)
+        runs = sql.update(tables.retention.clock_runs).values(last_reading=time.time())
+        await database.write(lambda db: db.execute(runs))
+
+    return until
 
 
 async def sweep(database, **settings):
@@ -49,19 +61,22 @@ async def expire_tomorrow(registry, *ids):
         await registry.UpdatePerson(UpdatePersonRequest(person_id=person_id, expire_time=expiry))
 
 
-async def test_an_expired_person_is_gone_at_once_and_erased_by_the_sweep(registry, database, wait):
+@pytest.mark.parametrize("days", [0, 7])
+async def test_an_expired_person_is_erased_after_the_period(registry, database, wait, days):
     await registry.enroll("ada", "bob")
     await registry.visit("ada", 1)
     await expire_tomorrow(registry, "ada")
-    wait(1)
-    assert await registry.ids() == ["bob"]
+    await wait(1 + days - 0.1)
+    await sweep(database, erase_after_days=days)
+    assert await count(database, tables.alerts.alert_pictures) == 1
+    await wait(1 + days)
     assert not (await registry.visit("ada", 1000)).alert_id
+    await sweep(database)
     with pytest.raises(NotFoundError):
         await registry.GetPerson(GetPersonRequest(person_id="ada"))
-    await sweep(database)
     assert await count(database, tables.people.faces) == 1
     assert await count(database, tables.alerts.alert_pictures) == 0
-    assert await logged(registry) == [("ExpirePerson", "ada")]
+    assert (await logged(registry))[-1] == ("ExpirePerson", "ada")
 
 
 async def test_each_kind_goes_after_its_own_period(registry, database, wait):
@@ -75,11 +90,11 @@ async def test_each_kind_goes_after_its_own_period(registry, database, wait):
     await registry.visit("ada", 1)
     await add_faces(registry, [0, 1])
     for days, expected in ((6.9, (2, 1)), (7.1, (0, 1)), (29.9, (0, 1)), (30.1, (0, 0))):
-        wait(days)
+        await wait(days)
         assert await left() == expected
     alerts = ("Expire", "alerts=1 alert_days=30")
     assert await logged(registry) == [("Expire", "calibration_faces=2 calibration_days=7"), alerts]
-    wait(365 + 8)
+    await wait(365 + 8)
     await sweep(database)
     assert await logged(registry) == [alerts, ("ExpireAudit", "audit_days=365")]
     assert await registry.ids() == ["ada"]
@@ -94,7 +109,7 @@ async def test_a_period_changes_only_when_its_variable_is_set(
         server.setenv("STILLWATCH_ALERT_DAYS", "90")
         await sweep(database)
         await sweep(database)
-    wait(60)
+    await wait(60)
     await sweep(database)
     await sweep(database, audit_days=400)
     assert len(await registry.alerts()) == 1
@@ -124,7 +139,8 @@ async def test_a_backlog_goes_in_small_writes_and_nothing_due_takes_none(
     monkeypatch.setattr(retention, "PEOPLE_AT_ONCE", 2)
     await sweep(database)
     assert not sizes
-    wait(31)
+    await wait(31)
+    sizes.clear()
     await sweep(database)
     assert sizes == [0, 3, 0, 3, 0, 1]
     assert await count(database, tables.people.people) == 1
@@ -136,7 +152,7 @@ async def test_a_server_keeps_sweeping(registry, database, wait, monkeypatch):
     await registry.visit("ada", 1)
     duty = asyncio.create_task(Retention(database, Settings()).sweep_for_ever())
     await asyncio.sleep(0.05)
-    wait(31)
+    await wait(31)
     for _ in range(2000):
         if not await count(database, tables.alerts.alerts):
             break

@@ -1,10 +1,10 @@
-"""Erasing what has expired."""
+"""Erasing what has been kept for its period. All ages come from `clock.History`."""
 
 import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,13 +12,13 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.errors import UnavailableError
-from stillwatch.registry import tables
+from stillwatch.registry import clock, tables
 from stillwatch.registry.access import audit
+from stillwatch.registry.clock import DAY, HOUR, History, Span
 from stillwatch.registry.periods import DEFAULT_DAYS, read_periods, write_periods
 from stillwatch.registry.storage.database import Database, Store
-from stillwatch.registry.storage.scrubbing import DAY, HOUR, scrub_for_ever
+from stillwatch.registry.storage.scrubbing import scrub_for_ever
 from stillwatch.registry.watchlists.erasure import expire
-from stillwatch.registry.watchlists.people import expired_keys
 from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
 from stillwatch.v1.access_pb2 import ACTION_ERASED
@@ -77,6 +77,8 @@ class Retention(Store):
             if self._given.items() - (await self.database.read(read_periods)).items():
                 await self.database.write(partial(write_periods, given=self._given))
             self._given = {}
+        if not await self.database.read(clock.is_recorded):
+            await self.database.write(_record_clock)
         due = await self.database.read(_due)
         # In turns, so that a backlog of one kind holds up no other.
         waiting = list(due.values())
@@ -87,34 +89,60 @@ class Retention(Store):
             await asyncio.to_thread(self.database.engines.scrub)
 
 
+def _record_clock(db: Connection) -> None:
+    # Twice the longest period, so that a run is still known when its stamps fall due.
+    clock.record(db, 2 * max(1, *read_periods(db).values()) * DAY)
+
+
 def _due(db: Connection) -> dict[str, Batch]:
     """It only reads, since nearly always nothing is due."""
-    days = read_periods(db)
-    found: dict[str, Batch] = {"people": _expire_people} if _expired_people(db) else {}
-    return found | {kept.what: partial(_expire, kept) for kept in KEPT if _overdue(db, kept, days)}
+    history = clock.read_history(db)
+    found: dict[str, Batch] = {"people": _expire_people} if _overdue_people(db, history) else {}
+    return found | {
+        kept.what: partial(_expire, kept) for kept in KEPT if _overdue(db, history, kept)
+    }
 
 
-def _expired_people(db: Connection) -> Sequence[int]:
-    return db.scalars(expired_keys().limit(PEOPLE_AT_ONCE)).all()
+def _overdue_people(db: Connection, history: History) -> list[int]:
+    spans = history.older_than(read_periods(db)["erase_after_days"] * DAY)
+    return _first(db, (_left_within(each, history.now) for each in spans), PEOPLE_AT_ONCE)
 
 
-def _overdue(db: Connection, kept: Kept, days: dict[str, float]) -> Sequence[Any]:
-    before = time.time() - days[kept.period] * DAY
-    old = sql.select(kept.made.table.c.number).where(kept.made < before).order_by(kept.made)
-    return db.scalars(old.limit(ROWS_AT_ONCE)).all()
+def _left_within(span: Span, now: float) -> sql.Select[Any]:
+    people = tables.people.people.c
+    expired = people.expires.between(max(span.first, 1), min(span.last, now))
+    return sql.select(people.key).where(expired)
+
+
+def _overdue(db: Connection, history: History, kept: Kept) -> list[int]:
+    seconds, number = read_periods(db)[kept.period] * DAY, kept.made.table.c.number
+    rows = sql.select(number).order_by(kept.made)
+    if kept.made.table is tables.access.audit:
+        # A gateway stamps entries with its own clock, which the history knows nothing of. So an
+        # entry also has to have been written before the oldest one that is within its period.
+        young = rows.where(kept.made.between(history.now - seconds, history.now))
+        if (oldest_kept := db.scalar(young.limit(1))) is not None:
+            rows = rows.where(number < oldest_kept)
+    spans = history.older_than(seconds)
+    return _first(db, (rows.where(kept.made.between(*each)) for each in spans), ROWS_AT_ONCE)
+
+
+def _first(db: Connection, queries: Iterable[sql.Select[Any]], count: int) -> list[int]:
+    found = (row for query in queries for row in db.scalars(query.limit(count)).all())
+    return list(dict.fromkeys(found))[:count]
 
 
 def _expire_people(db: Connection) -> bool:
-    keys = _expired_people(db)
+    keys = _overdue_people(db, clock.read_history(db))
     expire(db, keys)
     return len(keys) == PEOPLE_AT_ONCE
 
 
 def _expire(kept: Kept, db: Connection) -> bool:
-    table, days = kept.made.table, read_periods(db)
-    if numbers := _overdue(db, kept, days):
+    table = kept.made.table
+    if numbers := _overdue(db, clock.read_history(db), kept):
         db.execute(sql.delete(table).where(table.c.number.in_(numbers)))
-        period = f"{kept.period}={days[kept.period]:g}"
+        period = f"{kept.period}={read_periods(db)[kept.period]:g}"
         if table is not tables.access.audit:
             audit.record(
                 db, ACTION_ERASED, "Expire", details=f"{kept.what}={len(numbers)} {period}"
@@ -126,6 +154,6 @@ def _expire(kept: Kept, db: Connection) -> bool:
 
 
 def _logged_lately(db: Connection, method: str) -> bool:
-    entries = tables.access.audit.c
-    lately = sql.exists().where(entries.time > time.time() - HOUR, entries.method == method)
+    entries, now = tables.access.audit.c, time.time()
+    lately = sql.exists().where(entries.time.between(now - HOUR, now), entries.method == method)
     return bool(db.scalar(sql.select(lately)))

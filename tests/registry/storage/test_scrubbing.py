@@ -1,7 +1,6 @@
 """The rewrite that an erasure leaves owing."""
 
 import asyncio
-import math
 from contextlib import closing
 
 import pytest
@@ -28,7 +27,7 @@ def large_file(monkeypatch):
 
 def is_owing(home):
     with closing(Database(home)) as database:
-        return database.engines.owes_rewrite(math.inf)
+        return database.engines.owes_rewrite()
 
 
 async def test_a_run_of_removals_is_clean_with_the_last_for_one_rewrite(tmp_path, rewrites):
@@ -84,10 +83,17 @@ async def test_an_erasure_just_after_the_rewrite_stays_owing(tmp_path, monkeypat
     assert is_owing(tmp_path)
 
 
-async def test_a_file_past_the_limit_stays_owing(tmp_path, rewrites, monkeypatch):
-    monkeypatch.setattr(scrubbing, "MOST_REWRITE_BYTES", 0)
-    with closing(Database(tmp_path)) as database:
-        await database.write(engines.owe_rewrite)
-        await scrubbing.pay_rewrite(database.engines)
-    assert is_owing(tmp_path)
-    assert not rewrites
+@pytest.mark.system
+async def test_no_file_is_too_large_to_be_rewritten(tmp_path):
+    def grow(db):
+        db.exec_driver_sql("CREATE TABLE filler AS SELECT zeroblob(520 * 1024 * 1024)")
+
+    async with open_registry(Settings(home=tmp_path)) as registry:
+        await registry.enroll("a")
+        with closing(Database(tmp_path)) as database:
+            await database.write(grow)
+            await database.write(lambda db: db.exec_driver_sql("DROP TABLE filler"))
+        await registry.RemovePerson(RemovePersonRequest(person_id="a"))
+        assert (tmp_path / "stillwatch.db").stat().st_size > 2**29
+    assert (tmp_path / "stillwatch.db").stat().st_size < 2**20
+    assert not is_owing(tmp_path)

@@ -62,8 +62,8 @@ class Engines(ABC):
         """
         return True
 
-    def owes_rewrite(self, most_bytes: float) -> bool:
-        """Whether `owe_rewrite` came after the last rewrite, of a file no larger than that."""
+    def owes_rewrite(self) -> bool:
+        """Whether `owe_rewrite` came after the last rewrite."""
         return False
 
     def dispose(self) -> None:
@@ -131,11 +131,10 @@ class Sqlite(Engines):
         rewritten = self._attempt(lambda db: _rewrite(db, rewrite_bytes))
         return self._attempt(_empty_journal) and rewritten
 
-    def owes_rewrite(self, most_bytes: float) -> bool:
+    def owes_rewrite(self) -> bool:
         # A file that cannot be read cannot be rewritten, and keeps its mark.
         with suppress(sqlite3.Error), closing(self.writes.raw_connection()) as db:
-            size, mark = _size_and_mark(db.cursor())
-            return bool(mark and size <= most_bytes)
+            return bool(_size_and_mark(db.cursor())[1])
         return False
 
     def _attempt(self, step: Callable[[Any], None]) -> bool:

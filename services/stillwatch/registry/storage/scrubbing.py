@@ -1,29 +1,23 @@
 """Clearing a SQLite file of what was deleted, where the call that deleted it has not."""
 
 import asyncio
+import math
 import time
 
+from stillwatch.registry.clock import DAY, HOUR
 from stillwatch.registry.storage.engines import Engines
 from stillwatch.tasks import repeat
 
-HOUR, DAY = 3600, 86_400
 CHECK_SECONDS = 2.0
 JOURNAL_SECONDS = 60.0
 
-MOST_REWRITE_BYTES = 2**29
-"""Writes wait while the file is rewritten, for a few seconds at this size."""
-
 REST = 20
-"""A rewrite is followed by this many times its length without one."""
+"""A rewrite is followed by this many times its length without one, since writes wait for it."""
 
 
 async def pay_rewrite(engines: Engines) -> bool:
-    """The one that erasures have left owing, if any. False if it failed."""
-
-    def pay() -> bool:
-        return not engines.owes_rewrite(MOST_REWRITE_BYTES) or engines.scrub(MOST_REWRITE_BYTES)
-
-    return await asyncio.to_thread(pay)
+    """Rewrite the file, whatever its size, if an erasure has asked for it. False if that failed."""
+    return await asyncio.to_thread(lambda: not engines.owes_rewrite() or engines.scrub(math.inf))
 
 
 async def scrub_for_ever(engines: Engines) -> None:
@@ -34,7 +28,7 @@ async def scrub_for_ever(engines: Engines) -> None:
 
     async def rewrite_daily() -> None:
         await asyncio.sleep(HOUR)
-        await repeat(lambda: asyncio.to_thread(engines.scrub, MOST_REWRITE_BYTES), DAY)
+        await repeat(lambda: asyncio.to_thread(engines.scrub, math.inf), DAY)
 
     await asyncio.gather(
         repeat(pay_and_rest, CHECK_SECONDS),

@@ -7,6 +7,15 @@ from stillwatch.registry.tables.columns import field, key, metadata
 # By the name of the setting. One that has never been set has no row.
 periods = Table("periods", metadata, key("name", Text), field("days", Double))
 
+# The stretches of time for which the site has seen its clock run, in the order that it saw them.
+clock_runs = Table(
+    "clock_runs",
+    metadata,
+    key("number", BigInteger),
+    field("first_reading", Double),
+    field("last_reading", Double),
+)
+
 # The ledger that keeps a restore from bringing people back. It holds no id and no name.
 erasures = Table(
     "erasures",
