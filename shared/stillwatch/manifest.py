@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -76,6 +76,8 @@ class Entry:
     """The manifest's, blank here or not: a blank cell clears a value, a missing column does not."""
     id_in_doubt: bool = False
     """With an error: the row may be, or may have swallowed, someone else's."""
+    id_is_file_name: bool = False
+    """Nobody chose the id: it is the stem of the file."""
 
 
 def is_video(path: Path) -> bool:
@@ -117,7 +119,19 @@ def read_entries(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Entry]:
     files = _files_in(path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
     if not files:
         raise InvalidInputError(f"{path} holds no photos or videos")
-    return [Entry(_id_from_path(file, path), file, origin=str(file)) for file in files]
+    return [_file_entry(file, path) for file in files]
+
+
+def merged(entries: Sequence[Entry]) -> Entry:
+    """The first of one person's entries, with all that any of them says about the person."""
+    said = {
+        column: value
+        for column in ("name", "reason", "expires")
+        for entry in reversed(entries)
+        if (value := getattr(entry, column))
+    }
+    lists = dict.fromkeys(each for entry in entries for each in entry.watchlists)
+    return replace(entries[0], watchlists=tuple(lists), **said)
 
 
 def _files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
@@ -177,10 +191,11 @@ def _without_rivals(entries: list[Entry]) -> Iterator[Entry]:
         yield replace(entry, error=entry.error or fault, id_in_doubt=True) if fault else entry
 
 
-def _id_from_path(file: Path, root: Path) -> str:
-    parts = file.relative_to(root).parts
-    name = parts[0] if len(parts) > 1 else file.stem
-    return _composed(os.fsencode(name).decode(errors="surrogateescape"))
+def _file_entry(file: Path, root: Path) -> Entry:
+    folders = file.relative_to(root).parts[:-1]
+    name = folders[0] if folders else file.stem
+    person_id = _composed(os.fsencode(name).decode(errors="surrogateescape"))
+    return Entry(person_id, file, origin=str(file), id_is_file_name=not folders)
 
 
 def _composed(text: str) -> str:
@@ -206,10 +221,10 @@ def _row_entries(manifest: Path, row: Row) -> list[Entry]:
     )
     if error := row.error or _id_fault(entry):
         return [replace(entry, error=error, id_in_doubt=True)]
-    if error := _photo_fault(entry, photo):
-        return [replace(entry, error=error)]
     try:
         entry = replace(entry, expires=parse_expiry(expires))
+        if error := _photo_fault(entry, photo):
+            raise InvalidInputError(error)
         files = _files_in(entry.path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
     except InvalidInputError as fault:
         return [replace(entry, error=str(fault))]

@@ -16,6 +16,7 @@ from stillwatch.client.access import AccessCalls
 from stillwatch.client.alerts import AlertCalls
 from stillwatch.client.cameras import CameraCalls
 from stillwatch.client.channel import open_channel
+from stillwatch.client.enrollment import EnrollmentCalls
 from stillwatch.client.people import PeopleCalls
 from stillwatch.client.receivers import ReceiverCalls
 from stillwatch.client.recognition import RecognitionCalls
@@ -23,7 +24,14 @@ from stillwatch.client.site import SiteCalls
 
 
 class Client(
-    PeopleCalls, RecognitionCalls, AlertCalls, CameraCalls, SiteCalls, ReceiverCalls, AccessCalls
+    EnrollmentCalls,
+    PeopleCalls,
+    RecognitionCalls,
+    AlertCalls,
+    CameraCalls,
+    SiteCalls,
+    ReceiverCalls,
+    AccessCalls,
 ):
     """A connection to a gateway. Threads may share it."""
 

@@ -1,59 +1,25 @@
-"""Enrolling people, and managing them and their watchlists."""
+"""Managing the enrolled people and their watchlists."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from stillwatch.client.calls import Calls, ask, pages, stream, upload
-from stillwatch.files import Photo, file_chunks, photo_bytes
+from stillwatch.client.calls import Calls, ask, pages, stream
+from stillwatch.limits import MOST_PAGE_SIZE
 from stillwatch.timestamps import timestamp
-from stillwatch.v1 import (
-    enrollment_pb2,
-    people_pb2,
-)
-from stillwatch.v1.enrollment_pb2_grpc import EnrollmentServiceStub
+from stillwatch.v1 import people_pb2
 from stillwatch.v1.people_pb2_grpc import PeopleServiceStub
+
+Expiry = datetime | Literal["never"] | None
+"""None leaves a person's expiry date as it is."""
+
+LISTED_STATES = (people_pb2.PERSON_STATE_WATCHED, people_pb2.PERSON_STATE_NO_USABLE_PHOTO)
+LEFT_STATES = (people_pb2.PERSON_STATE_EXPIRED, people_pb2.PERSON_STATE_UNLISTED)
+ALL_STATES = (*LISTED_STATES, *LEFT_STATES)
 
 
 class PeopleCalls(Calls):
-    def enroll(
-        self,
-        person_id: str,
-        photo: Photo,
-        *,
-        name: str = "",
-        watchlists: Sequence[str] = (),
-        replace: bool = False,
-        reason: str = "",
-        expires: datetime | None = None,
-    ) -> enrollment_pb2.EnrollResponse:
-        """Enroll a person, or add a photo to one. `replace` drops the faces that they have."""
-        person = enrollment_pb2.Enrollee(
-            person_id=person_id,
-            name=name,
-            watchlists=watchlists,
-            replace=replace,
-            reason=reason,
-            expire_time=timestamp(expires.timestamp()) if expires else None,
-        )
-        request = enrollment_pb2.EnrollRequest(person=person, photo=photo_bytes(photo))
-        return ask(self._enrollment.Enroll, request)
-
-    def enroll_many(
-        self, requests: Iterable[enrollment_pb2.EnrollRequest]
-    ) -> Iterator[enrollment_pb2.BulkEnrollResponse]:
-        """One result for each request, in order. A bad photo fails alone."""
-        wrapped = (enrollment_pb2.BulkEnrollRequest(enrollment=each) for each in requests)
-        return stream(self._enrollment.BulkEnroll, wrapped)
-
-    def enroll_video(
-        self, person: enrollment_pb2.Enrollee, video: Path
-    ) -> enrollment_pb2.EnrollResponse:
-        requests = upload(enrollment_pb2.EnrollVideoRequest, file_chunks(video), person=person)
-        return ask(self._enrollment.EnrollVideo, requests).enrollment
-
     def person(
         self, person_id: str, include_pictures: bool = False
     ) -> people_pb2.GetPersonResponse:
@@ -63,12 +29,30 @@ class PeopleCalls(Calls):
         return ask(self._people.GetPerson, request)
 
     def people(
-        self, watchlist: str = "", search: str = "", *, include_file_digests: bool = False
+        self,
+        watchlist: str = "",
+        search: str = "",
+        *,
+        include_file_digests: bool = False,
+        states: Sequence[people_pb2.PersonState.ValueType] = LISTED_STATES,
     ) -> Iterator[people_pb2.Person]:
-        request = people_pb2.ListPeopleRequest(
-            watchlist=watchlist, search=search, include_file_digests=include_file_digests
+        """In order of id. `states=LEFT_STATES` gives those who have left and are not erased yet."""
+        return self._list_people(
+            watchlist=watchlist,
+            search=search,
+            include_file_digests=include_file_digests,
+            states=states,
         )
-        return (each for page in pages(self._people.ListPeople, request) for each in page.people)
+
+    def people_by_id(self, person_ids: Sequence[str]) -> Iterator[people_pb2.Person]:
+        """Those of these people who exist, whether they are listed or have left."""
+        for start in range(0, len(person_ids), MOST_PAGE_SIZE):
+            some = person_ids[start : start + MOST_PAGE_SIZE]
+            yield from self._list_people(person_ids=some, states=ALL_STATES)
+
+    def faces(self, person_id: str) -> Sequence[people_pb2.PersonFace]:
+        """The faces that a person is recognized by, with their pictures."""
+        return ask(self._people.ListFaces, people_pb2.ListFacesRequest(person_id=person_id)).faces
 
     def update_person(
         self,
@@ -77,7 +61,7 @@ class PeopleCalls(Calls):
         name: str | None = None,
         watchlists: Sequence[str] = (),
         reason: str | None = None,
-        expires: datetime | Literal["never"] | None = None,
+        expires: Expiry = None,
     ) -> people_pb2.Person:
         """What is not given stays as it is."""
         request = people_pb2.UpdatePersonRequest(
@@ -85,15 +69,44 @@ class PeopleCalls(Calls):
             name=name,
             watchlists=watchlists,
             reason=reason,
-            expire_time=timestamp(expires.timestamp()) if isinstance(expires, datetime) else None,
-            never_expires=expires == "never",
+            **_expiry_fields(expires),
         )
         return ask(self._people.UpdatePerson, request).person
+
+    def unlist_person(
+        self, person_id: str, watchlist: str = "", *, more_follow: bool = False
+    ) -> people_pb2.UnlistPersonResponse:
+        """Take a person off one list, or off all. With no list left they leave.
+
+        Someone who has left matches nothing, and is erased after the site's waiting period.
+        """
+        request = people_pb2.UnlistPersonRequest(
+            person_id=person_id, watchlist=watchlist, more_follow=more_follow
+        )
+        return ask(self._people.UnlistPerson, request)
+
+    def reinstate_person(
+        self, person_id: str, *, watchlists: Sequence[str] = (), expires: Expiry = None
+    ) -> people_pb2.Person:
+        """Put back someone who has left, by default on the lists that they were last on."""
+        request = people_pb2.ReinstatePersonRequest(
+            person_id=person_id, watchlists=watchlists, **_expiry_fields(expires)
+        )
+        return ask(self._people.ReinstatePerson, request).person
+
+    def move_people(
+        self, source: str, target: str, person_ids: Sequence[str] = (), *, everyone: bool = False
+    ) -> int:
+        """Move people from one watchlist to another, all or none. Returns how many moved."""
+        request = people_pb2.MovePeopleRequest(
+            from_watchlist=source, to_watchlist=target, person_ids=person_ids, everyone=everyone
+        )
+        return ask(self._people.MovePeople, request).moved
 
     def remove_person(
         self, person_id: str, watchlist: str = "", *, more_follow: bool = False
     ) -> bool:
-        """Erase a person, or take them off one list. Returns whether they were erased.
+        """Erase a person at once, or take them off one of several lists. Returns True if erased.
 
         With `more_follow` on all but the last of many, a SQLite file is rewritten only once.
         """
@@ -116,16 +129,29 @@ class PeopleCalls(Calls):
             people_pb2.CreateWatchlistRequest(watchlist_id=watchlist_id),
         )
 
+    def rename_watchlist(self, watchlist_id: str, new_id: str) -> people_pb2.Watchlist:
+        """Its people, cameras, keys and receivers follow."""
+        request = people_pb2.RenameWatchlistRequest(
+            watchlist_id=watchlist_id, new_watchlist_id=new_id
+        )
+        return ask(self._people.RenameWatchlist, request).watchlist
+
     def delete_watchlist(self, watchlist_id: str) -> None:
         ask(
             self._people.DeleteWatchlist,
             people_pb2.DeleteWatchlistRequest(watchlist_id=watchlist_id),
         )
 
-    @cached_property
-    def _enrollment(self) -> EnrollmentServiceStub:
-        return EnrollmentServiceStub(self._channel)
+    def _list_people(self, **only: Any) -> Iterator[people_pb2.Person]:
+        listed = pages(self._people.ListPeople, people_pb2.ListPeopleRequest(**only))
+        return (each for page in listed for each in page.people)
 
     @cached_property
     def _people(self) -> PeopleServiceStub:
         return PeopleServiceStub(self._channel)
+
+
+def _expiry_fields(expires: Expiry) -> dict[str, Any]:
+    if isinstance(expires, datetime):
+        return {"expire_time": timestamp(expires.timestamp())}
+    return {"never_expires": expires == "never"}
