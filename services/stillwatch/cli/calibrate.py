@@ -1,5 +1,6 @@
 """`stillwatch calibrate` and `stillwatch rebuild`."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stillwatch.cli.connection import connect, in_bulk
-from stillwatch.cli.options import Camera, Json, Server, parse_option
+from stillwatch.cli.options import Camera, Encoding, Json, Server, parse_option
 from stillwatch.cli.output import Output, counted, progress_bars
 from stillwatch.errors import InvalidInputError, NotReadyError, TooLargeError
 from stillwatch.files import photo_bytes
 from stillwatch.identifiers import shown_name
 from stillwatch.manifest import is_video, read_entries
+from stillwatch.text_files import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
     from stillwatch.client import Client
@@ -24,9 +26,8 @@ RecognizerName = Annotated[
     str,
     typer.Option(
         "--recognizer",
-        envvar="STILLWATCH_RECOGNIZER",
         metavar="NAME",
-        help="Switch to deep, esvm, gabor or eigenfaces.",
+        help="Use deep, esvm, gabor or eigenfaces, starting from its default options.",
     ),
 ]
 Options = Annotated[
@@ -42,23 +43,25 @@ def calibrate(
     ] = None,
     camera: Camera = "",
     erase: Annotated[
-        bool, typer.Option("--erase", help="First erase the faces stored so far, or the camera's.")
+        bool,
+        typer.Option(
+            "--erase",
+            help="Do without the faces stored so far, or the camera's, and erase them on success.",
+        ),
     ] = False,
     recognizer: RecognizerName = "",
     option: Options = None,
+    encoding: Encoding = DEFAULT_ENCODING,
     server: Server = "",
     as_json: Json = False,
 ) -> None:
     """Store faces of passers-by, learn the site from all those stored, and refit everyone."""
     if not paths and not erase:
         raise InvalidInputError("name videos or folders of passers-by, or give --erase")
-    options = _options(option)
+    options = dict(map(parse_option, option or []))
     with connect(server, as_json, rebuilding=True) as (client, output), progress_bars() as progress:
-        files = _files(paths or [], output)
-        if erase and not output.failures:
-            output.note(f"Erased {counted(client.erase_calibration(camera or None), 'face')}.")
-        elif erase:
-            raise InvalidInputError("nothing was erased, since the new faces cannot be read")
+        files = _files(paths or [], encoding, output)
+        marked = client.erase_calibration(camera or None, mark_only=True) if erase else 0
         if paths:
             status = client.status()
             if (
@@ -71,14 +74,13 @@ def calibrate(
                 )
             faces = _add(client, files, camera, output, progress)
             output.note(f"Found {counted(faces, 'face')}.")
-            if not faces and not erase:
+            if erase and output.failures:
+                raise InvalidInputError("nothing was erased, since some new files cannot be read")
+            if not faces:
                 raise InvalidInputError("there is nothing new to learn from")
-        try:
-            _rebuild(client, recognizer, options, output, progress)
-        except NotReadyError as error:
-            if paths:
-                raise
-            raise NotReadyError(f"what was learned from them is still in use, as {error}") from None
+        _rebuild(client, recognizer, options, output, progress, erase)
+        if erase:
+            output.note(f"Erased {counted(marked, 'face')}.")
 
 
 def rebuild(
@@ -88,22 +90,36 @@ def rebuild(
     as_json: Json = False,
 ) -> None:
     """Switch recognizer or options, or finish an interrupted rebuild. Screening goes on."""
-    options = _options(option)
+    options = dict(map(parse_option, option or []))
     with connect(server, as_json, rebuilding=True) as (client, output), progress_bars() as progress:
         _rebuild(client, recognizer, options, output, progress)
 
 
-def _options(given: list[str] | None) -> dict[str, Any] | None:
+def _with_settings(
+    client: "Client", recognizer: str, options: dict[str, Any], output: Output
+) -> tuple[str, dict[str, Any] | None]:
+    """The recognizer and options to ask for, with the environment filling in what was not given."""
     from stillwatch.settings import read_settings
 
-    return (read_settings().recognizer_options | dict(map(parse_option, given or []))) or None
+    configured = os.environ.get("STILLWATCH_RECOGNIZER", "")
+    defaults = read_settings().recognizer_options
+    if defaults and (not recognizer or configured in ("", recognizer)):
+        output.note(f"STILLWATCH_RECOGNIZER_OPTIONS sets {', '.join(defaults)}.")
+        options = defaults | options
+    if configured and not recognizer:
+        # Naming the recognizer that is in use would reset its options, which nobody has asked for.
+        status = client.status()
+        interrupted = status.HasField("building") and not status.building.HasField("failure")
+        if configured != (status.building if interrupted else status.active).recognizer:
+            recognizer = configured
+    return recognizer, options or None
 
 
-def _files(paths: list[Path], output: Output) -> list[Path]:
+def _files(paths: list[Path], encoding: str, output: Output) -> list[Path]:
     files = []
     for path in paths:
         try:
-            files += [entry.path for entry in read_entries(path)]
+            files += [entry.path for entry in read_entries(path, encoding)]
         except (InvalidInputError, TooLargeError) as error:
             output.failure(str(path), error)
     return files
@@ -142,16 +158,22 @@ def _add(
 def _rebuild(
     client: "Client",
     recognizer: str,
-    options: dict[str, Any] | None,
+    options: dict[str, Any],
     output: Output,
     progress: Progress,
+    erase: bool = False,
 ) -> None:
     shown = ""
-    for report in client.rebuild(recognizer, options):
-        generation = report.generation
-        if (step := (generation.step or "starting").capitalize()) != shown:
-            progress(shown, 1)
-        progress(shown := step, 1 if report.done else min(generation.share_done, 0.999))
+    wanted = _with_settings(client, recognizer, options, output)
+    try:
+        for report in client.rebuild(*wanted, erase_marked=erase):
+            generation = report.generation
+            if (step := (generation.step or "starting").capitalize()) != shown:
+                progress(shown, 1)
+            progress(shown := step, 1 if report.done else min(generation.share_done, 0.999))
+    except (InvalidInputError, NotReadyError):
+        output.note("The site goes on as before, and nothing was erased.")
+        raise
     output.result(
         f"Now using {generation.recognizer}, calibrated on "
         f"{counted(generation.calibration_faces, 'face')} (generation {generation.number}).",

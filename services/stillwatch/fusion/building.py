@@ -16,6 +16,7 @@ from stillwatch.errors import (
     StillwatchError,
 )
 from stillwatch.fusion.judging import Case, Judge
+from stillwatch.fusion.recall import RecallChecks
 from stillwatch.fusion.scatter import Scatter
 from stillwatch.generations import Generations, new_recognizer
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
@@ -51,6 +52,7 @@ class Builder:
         self._generations = generations
         self._scatter = scatter
         self._judge = judge
+        self._recall = RecallChecks(bus, generations, judge)
         self.jobs = Tasks()
 
     async def start(self) -> None:
@@ -109,8 +111,7 @@ class Builder:
         async for page in self._passers_by.ReadCalibrationFaces(api.ReadCalibrationFacesRequest()):
             stored += page.faces
             listed += await self._listed(list(page.faces))
-        strangers = await self._keep(stored, _strangers(stored, listed))
-        needed = thinned(strangers, recognizer.most_calibration_faces)
+        needed = thinned(_strangers(stored, listed), recognizer.most_calibration_faces)
         faces = [
             CalibrationFace(unpack_face(each.face), each.group, each.camera) for each in needed
         ]
@@ -121,21 +122,27 @@ class Builder:
                 claim.share_done = share
 
             recognizer.calibration = await asyncio.to_thread(recognizer.calibrate, faces, note)
-        recognizer.check_calibrated()
+            recognizer.check_calibrated()
+            claim.step, claim.share_done = "trying it on stored faces", 0
+            await self._recall.check_new(recognizer, faces)
+        elif recognizer.needs_calibration:
+            raise NotReadyError(
+                f"with these options {recognizer.name} cannot run without faces of passers-by. "
+                "Give some in the same command: `stillwatch calibrate VIDEO_OR_FOLDER... "
+                f"--recognizer {recognizer.name}`, with any --option. To do without, run "
+                "`stillwatch calibrate --erase --recognizer deep`"
+            )
         for name, array in recognizer.calibration.items():
             await self._registry.WriteArray(
                 api.WriteArrayRequest(lease=claim.lease, name=name, array=pack_array(array))
             )
-        whole = api.WriteArrayRequest(lease=claim.lease, calibration_faces=len(faces))
-        await self._keep(strangers, needed)
-        await self._registry.WriteArray(whole)
-
-    async def _keep(self, stored: list[Stored], kept: list[Stored]) -> list[Stored]:
-        """Have the others erased. A listed person's face would outlast their erasure here."""
-        if others := {each.number for each in stored} - {each.number for each in kept}:
-            erasure = api.DeleteCalibrationFacesRequest(numbers=others)
-            await self._passers_by.DeleteCalibrationFaces(erasure)
-        return kept
+        # The others are erased, since a listed person's face would outlast their erasure here.
+        unused = {each.number for each in stored} - {each.number for each in needed}
+        await self._registry.WriteArray(
+            api.WriteArrayRequest(
+                lease=claim.lease, calibration_faces=len(faces), unused_faces=unused
+            )
+        )
 
     async def _listed(self, faces: list[Stored]) -> list[Stored]:
         """The faces that the active generation takes for a listed person."""

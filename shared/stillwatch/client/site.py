@@ -27,19 +27,27 @@ class SiteCalls(Calls):
         requests = upload(site_pb2.AddCalibrationVideoRequest, file_chunks(video), camera=camera)
         return ask(self._site.AddCalibrationVideo, requests).faces
 
-    def erase_calibration(self, camera: str | None = None) -> int:
-        return ask(
-            self._site.EraseCalibration, site_pb2.EraseCalibrationRequest(camera=camera)
-        ).faces
+    def erase_calibration(self, camera: str | None = None, *, mark_only: bool = False) -> int:
+        """How many faces. With `mark_only`, they stay until a `rebuild` with `erase_marked`."""
+        request = site_pb2.EraseCalibrationRequest(camera=camera, mark_only=mark_only)
+        return ask(self._site.EraseCalibration, request).faces
 
     def rebuild(
-        self, recognizer: str = "", options: Mapping[str, Any] | None = None
+        self,
+        recognizer: str = "",
+        options: Mapping[str, Any] | None = None,
+        *,
+        erase_marked: bool = False,
     ) -> Iterator[site_pb2.RebuildResponse]:
-        """Progress, until the new generation has taken over. Nothing starts until it is read."""
+        """Progress, until the new generation has taken over. Nothing starts until it is read.
+
+        A named recognizer starts from its default options.
+        """
         text = "" if options is None else json.dumps(options)
-        return stream(
-            self._site.Rebuild, site_pb2.RebuildRequest(recognizer=recognizer, options=text)
+        request = site_pb2.RebuildRequest(
+            recognizer=recognizer, options=text, erase_marked=erase_marked
         )
+        return stream(self._site.Rebuild, request)
 
     @cached_property
     def _site(self) -> SiteServiceStub:

@@ -1,4 +1,8 @@
-"""The stored faces of passers-by."""
+"""The stored faces of passers-by.
+
+A rebuild erases faces only in the transaction in which its generation takes over, so one that
+fails has erased nothing.
+"""
 
 import asyncio
 import hashlib
@@ -11,14 +15,15 @@ from sqlalchemy import Connection
 
 from stillwatch.identifiers import clean_text
 from stillwatch.limits import MOST_CALIBRATION_FACES
+from stillwatch.registry.recovery import ledger
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.calibration import calibration_faces, generations
-from stillwatch.registry.tables.retention import calibration_erasures
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import CalibrationFace, Face
 
 PAGE_FACES = 200
 stored = calibration_faces.c
+_UPDATE = sql.update(calibration_faces)
 
 
 class CalibrationFaces(Store):
@@ -30,6 +35,8 @@ class CalibrationFaces(Store):
             _face_digest(clean_text(each.camera, "camera"), each.face.jpeg): each
             for each in request.faces
         }
+        # A face that is given again is stored afresh, rather than erased with the old ones.
+        db.execute(sql.delete(calibration_faces).where(stored.digest.in_(new), stored.marked > 0))
         for digest in db.scalars(sql.select(stored.digest).where(stored.digest.in_(new))).all():
             del new[digest]
         rows = [
@@ -70,6 +77,8 @@ class CalibrationFaces(Store):
     async def DeleteCalibrationFaces(
         self, request: api.DeleteCalibrationFacesRequest
     ) -> api.DeleteCalibrationFacesResponse:
+        if request.mark_only:
+            return await self._mark(request)
         response = await self._delete(request)
         await asyncio.to_thread(self.database.engines.scrub)
         return response
@@ -78,22 +87,25 @@ class CalibrationFaces(Store):
     def _delete(
         self, db: Connection, request: api.DeleteCalibrationFacesRequest
     ) -> api.DeleteCalibrationFacesResponse:
-        delete = sql.delete(calibration_faces)
-        if request.numbers:
-            # A build lets go of those that it does not learn from, so it is not outdated by this.
-            delete = delete.where(stored.number.in_(request.numbers))
-        else:
-            one = request.HasField("camera")
-            cameras = [clean_text(request.camera, "camera")] if one else [*faces_by_camera(db)]
-            delete = delete.where(stored.camera.in_(cameras))
-            _note_erasure(db, cameras)
-            db.execute(sql.update(generations).values(outdated=True))
+        cameras = _cameras(db, request)
+        ledger.record_calibration_erasure(db, cameras)
+        db.execute(sql.update(generations).values(outdated=True))
+        delete = sql.delete(calibration_faces).where(stored.camera.in_(cameras))
         return api.DeleteCalibrationFacesResponse(faces=db.execute(delete).rowcount)
+
+    @writing
+    def _mark(
+        self, db: Connection, request: api.DeleteCalibrationFacesRequest
+    ) -> api.DeleteCalibrationFacesResponse:
+        # Any earlier marks are those of a command that never reached its rebuild.
+        db.execute(_UPDATE.where(stored.marked > 0, ~stored.unused).values(marked=0))
+        mark = _UPDATE.where(stored.camera.in_(_cameras(db, request))).values(marked=time.time())
+        return api.DeleteCalibrationFacesResponse(faces=db.execute(mark).rowcount)
 
     @reading
     def _page(self, db: Connection, after: int) -> list[Any]:
-        query = sql.select(calibration_faces).where(stored.number > after).order_by(stored.number)
-        return list(db.execute(query.limit(PAGE_FACES)))
+        query = sql.select(calibration_faces).where(stored.number > after, ~stored.unused)
+        return list(db.execute(query.order_by(stored.number).limit(PAGE_FACES)))
 
 
 def faces_by_camera(db: Connection) -> dict[str, int]:
@@ -107,11 +119,29 @@ def drop_copies(db: Connection, pictures: Sequence[bytes]) -> None:
     db.execute(sql.delete(calibration_faces).where(stored.digest.in_(digests)))
 
 
-def _note_erasure(db: Connection, cameras: Sequence[str]) -> None:
-    ledger = calibration_erasures
-    db.execute(sql.delete(ledger).where(ledger.c.camera.in_(cameras)))
-    for camera in cameras:
-        db.execute(sql.insert(ledger).values(camera=camera, erased=time.time()))
+def reset_unused(db: Connection, erase_marked: bool) -> None:
+    """A new generation starts with all the faces, or all but the marked ones."""
+    db.execute(_UPDATE.where(stored.unused).values(unused=False))
+    marked = _UPDATE.where(stored.marked > 0)
+    db.execute(marked.values(unused=True) if erase_marked else marked.values(marked=0))
+
+
+def set_unused(db: Connection, numbers: Sequence[int]) -> None:
+    db.execute(_UPDATE.where(stored.number.in_(numbers)).values(unused=True))
+
+
+def erase_unused(db: Connection) -> None:
+    """The ledger takes the time of the mark, so that a restore keeps the faces added since."""
+    times = sql.select(stored.camera, sql.func.max(stored.marked), sql.func.max(stored.added))
+    marked = times.where(stored.unused, stored.marked > 0).group_by(stored.camera)
+    for camera, asked, newest in db.execute(marked).all():
+        ledger.record_calibration_replacement(db, camera, max(asked, newest))
+    db.execute(sql.delete(calibration_faces).where(stored.unused))
+
+
+def _cameras(db: Connection, request: api.DeleteCalibrationFacesRequest) -> list[str]:
+    one = request.HasField("camera")
+    return [clean_text(request.camera, "camera")] if one else [*faces_by_camera(db)]
 
 
 def _trim(db: Connection) -> None:

@@ -9,7 +9,12 @@ from sqlalchemy import Connection
 
 from stillwatch.errors import NotReadyError, OutdatedError
 from stillwatch.registry import site, tables
-from stillwatch.registry.matching.calibration import faces_by_camera
+from stillwatch.registry.matching.calibration import (
+    erase_unused,
+    faces_by_camera,
+    reset_unused,
+    set_unused,
+)
 from stillwatch.registry.matching.queries import find_generation, generation_of
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.calibration import calibration_arrays, generations
@@ -45,8 +50,8 @@ class Generations(Store):
 
     @reading
     def SampleRecords(
-        self, db: Connection, request: "api.SampleRecordsRequest"
-    ) -> "api.SampleRecordsResponse":
+        self, db: Connection, request: api.SampleRecordsRequest
+    ) -> api.SampleRecordsResponse:
         """Keys are hashes of ids, so the lowest are a fair sample, and the same one each time."""
         listed = sql.select(people.c.key).where(in_force(), HAS_FACE)
         keys = db.scalars(listed.order_by(people.c.key).limit(request.count)).all()
@@ -59,8 +64,10 @@ class Generations(Store):
     ) -> api.BeginGenerationResponse:
         last, active = _newest(db), site.snapshot(db).generation
         same = (last.recognizer, last.options) == (request.recognizer, request.options)
-        if last.number == active or not same or last.outdated or last.failure_code:
-            _check_faces_remain(db, active)
+        resumable = last.number != active and not last.outdated and not last.failure_code
+        if request.erase_marked or not same or not resumable:
+            _check_faces_remain(db, active, request)
+            reset_unused(db, request.erase_marked)
             db.execute(sql.delete(generations).where(generations.c.number > active))
             terms = {"recognizer": request.recognizer, "options": request.options}
             db.execute(sql.insert(generations).values(number=last.number + 1, **terms))
@@ -99,6 +106,7 @@ class Generations(Store):
             db.execute(sql.insert(calibration_arrays).values(generation=number, **row))
         else:
             _update(db, number, calibrated=True, calibration_faces=request.calibration_faces)
+            set_unused(db, request.unused_faces)
         return api.WriteArrayResponse()
 
     async def AdvanceGeneration(
@@ -106,7 +114,7 @@ class Generations(Store):
     ) -> api.AdvanceGenerationResponse:
         response = await self._advance(request)
         if not response.unfitted:
-            # The generation that has gone may have held descriptors of passers-by.
+            # Faces of passers-by have gone, and the old generation's descriptors of them.
             await asyncio.to_thread(self.database.engines.scrub)
         return response
 
@@ -133,19 +141,25 @@ class Generations(Store):
         if not unfitted:
             db.execute(sql.update(tables.site.site).values(generation=row.number))
             db.execute(sql.delete(generations).where(generations.c.number < row.number))
+            erase_unused(db)
             _update(db, row.number, holder="", step="", share_done=0)
         share_done = reached / max(site.snapshot(db).revision, 1)
         return api.AdvanceGenerationResponse(unfitted=unfitted, share_done=share_done)
 
 
-def _check_faces_remain(db: Connection, active: int) -> None:
-    """A calibration is given up only by someone who means to."""
+def _check_faces_remain(db: Connection, active: int, request: api.BeginGenerationRequest) -> None:
+    """A calibration is given up only by someone who means to.
+
+    Whoever changes the options, as when leaving a custom model, has no use for what it learned.
+    """
     row = find_generation(db, active)
-    if row.calibration_faces and not row.outdated and not faces_by_camera(db):
+    new_options = row.recognizer == request.recognizer and row.options != request.options
+    meant = request.erase_marked or row.outdated or new_options
+    if row.calibration_faces and not meant and not faces_by_camera(db):
         raise NotReadyError(
             "the faces that this site was calibrated on have expired, and a rebuild would lose "
             "what it learned: run `stillwatch calibrate` on passers-by again, or "
-            "`stillwatch calibrate --erase` to do without"
+            "`stillwatch calibrate --erase --recognizer deep` to do without"
         )
 
 

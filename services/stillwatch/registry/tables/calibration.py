@@ -1,6 +1,6 @@
 """Generations, and what they are calibrated on."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Table, Text, false
 
 from stillwatch.registry.tables.columns import field, key, metadata, owned_by
 
@@ -40,4 +40,8 @@ calibration_faces = Table(
     field("group", Text),
     field("added", Double, default=0, index=True),
     field("face", LargeBinary),
+    # When someone asked for the next rebuild to erase it, or 0.
+    field("marked", Double, default=0, server_default="0"),
+    # The unfinished generation does without it, and erases it on taking over.
+    field("unused", Boolean, default=False, server_default=false()),
 )

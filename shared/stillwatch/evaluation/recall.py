@@ -1,0 +1,52 @@
+"""How many people a recognizer would find, estimated from one photo of each.
+
+A face always matches the model that was fitted from it, however poor the recognizer. So it is tried
+on copies that differ as another photo would: turned, lit and focused in another way.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stillwatch.evaluation.alterations import restaged
+from stillwatch.recognizers import local
+from stillwatch.recognizers.base import CalibrationFace, Recognizer
+from stillwatch.recognizers.decision import Conditions
+from stillwatch.recognizers.gallery import Gallery
+from stillwatch.vision.face import Face
+from stillwatch.vision.quality import quality
+
+MAX_PEOPLE = 12
+COPIES = 24
+"""In all, however few the people."""
+
+MIN_RECALL = 0.1
+
+
+def recall_of_copies(
+    recognizer: Recognizer[Any], people: Sequence[Sequence[Face]], conditions: Conditions
+) -> float:
+    """The share of altered copies of the people's faces that are matched to their own person.
+
+    The threshold is that of `conditions`, whose list may be longer than `people`.
+    """
+    gallery = Gallery(recognizer)
+    for number, faces in enumerate(people):
+        gallery.put(str(number), local.fit_person(recognizer, faces))
+    best = [max((face for face in own if not face.averaged), key=quality) for own in people]
+    rng, found = np.random.default_rng(0), 0
+    for number in np.arange(COPIES) % len(people):
+        copy = restaged([best[number]], rng)
+        evidence, probes = recognizer.observe({}, copy, local.encode(recognizer, copy), conditions)
+        matches = recognizer.decide(evidence, gallery.search(probes)[0], conditions).matches
+        found += any(match.person_id == str(number) for match in matches)
+    return found / COPIES
+
+
+def stand_ins(passers_by: Sequence[CalibrationFace]) -> list[list[Face]]:
+    """For a site with nobody listed: the best faces, from as many different groups as there are."""
+    ranked = sorted(passers_by, key=lambda each: quality(each.face))
+    best = {each.group: each.face for each in ranked}
+    faces = sorted(best.values(), key=quality) if len(best) > 1 else [each.face for each in ranked]
+    return [[face] for face in faces[-MAX_PEOPLE:]]
