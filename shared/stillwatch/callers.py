@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from stillwatch.errors import ForbiddenError
+from stillwatch.identifiers import folded
 from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller, Role
 
 KEYS_FRESH_SECONDS = 0.5
@@ -39,7 +40,7 @@ def own_lists() -> list[str]:
 
 def check_lists(names: Iterable[str], deed: str = "the call") -> None:
     """For the lists that a request names, and those of a person whom it would change or erase."""
-    if (own := own_lists()) and not set(names) <= set(own):
+    if (own := own_lists()) and not {*map(folded, names)} <= {*map(folded, own)}:
         raise ForbiddenError(
             f"this key is limited to the watchlists {', '.join(own)}, and {deed} touches another"
         )

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from stillwatch.errors import InvalidInputError, NotFoundError, TooLargeError
+from stillwatch.errors import InvalidInputError, NotFoundError, NotReadyError, TooLargeError
 from stillwatch.limits import MOST_FACES_PER_PERSON, MOST_PHOTO_BYTES
 from stillwatch.v1 import enrollment_pb2 as api
 from stillwatch.vision.media.photo import decode_photo
@@ -119,7 +119,7 @@ def test_a_call_that_is_repeated_even_at_once_takes_effect_once(site, orl, repla
         assert site.enroll(person, orl[person][1]).person == stored
 
 
-def test_an_expired_person_stops_matching_at_that_moment_and_their_id_starts_afresh(site, orl):
+def test_an_expired_person_stops_matching_at_that_moment_and_a_stranger_inherits_nothing(site, orl):
     expires = datetime.fromtimestamp(int(time.time()) + 2, UTC)
     assert named(site, orl["s05"][1]) == ["s05"]
     site.update_person("s05", expires=expires)
@@ -128,6 +128,10 @@ def test_an_expired_person_stops_matching_at_that_moment_and_their_id_starts_afr
     assert [person.person_id for person in site.people()] == ["s06"]
     with pytest.raises(InvalidInputError, match="has passed"):
         site.enroll("s05", orl["s10"][0], expires=expires)
+    for replace in (False, True):
+        with pytest.raises(NotReadyError, match=r"expired on .* Erase them to free the id"):
+            site.enroll("s05", orl["s10"][0], replace=replace)
+    site.remove_person("s05")
     new = site.enroll("s05", orl["s10"][0])
     assert (new.outcome, new.person.name, new.person.face_count) == (api.OUTCOME_CREATED, "", 1)
     assert (named(site, orl["s05"][1]), named(site, orl["s10"][1])) == ([""], ["s05"])

@@ -35,6 +35,10 @@ class _Copy:
         self.read_to = 0
         self.whole_at = 0
         """Behind `read_to` between pages: whoever changed twice comes only with the later one."""
+        self.renamed_at = 0
+        """A query from before this revision may name a watchlist that has been renamed."""
+        self.expired_until = 0.0
+        """The latest expiry date for which it has dropped someone."""
         self.catching_up = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1, "shard")
         self._expiries: dict[int, float] = {}
@@ -45,9 +49,10 @@ class _Copy:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
 
     def _run(self, work: Callable[[Gallery], T]) -> T:
-        # By the shard's own clock: the registry erases them a little later, if it can be reached.
+        # By the shard's own clock, so that it works while the registry cannot be reached.
         if self._next_expiry <= (now := time.time()):
             for key in [key for key, expires in self._expiries.items() if expires <= now]:
+                self.expired_until = max(self.expired_until, self._expiries[key])
                 self._remove(key)
             self._next_expiry = min(self._expiries.values(), default=math.inf)
         return work(self.gallery)
@@ -70,6 +75,7 @@ class _Copy:
                 elif self._expiries:
                     self._expiries.pop(person_key(person), None)
 
+        self.renamed_at = max(self.renamed_at, page.renamed_revision)
         await self.run(change)
         self.read_to = page.revision
         if not page.more:
@@ -85,7 +91,11 @@ class Shard:
 
     async def read(self, snapshot: Snapshot, work: Callable[[Gallery], T]) -> T:
         """Run `work` in a thread, on a gallery that is no older than `snapshot`."""
-        return await (await self._caught_up(snapshot, snapshot.generation)).run(work)
+        copy = await self._caught_up(snapshot, snapshot.generation)
+        result = await copy.run(work)
+        if snapshot.revision < copy.renamed_at:
+            raise OutdatedError("a watchlist was renamed during the search")
+        return result
 
     async def follow(self, layout: Layout) -> None:
         """Catch up between searches, and let go of what they no longer ask for."""
@@ -106,6 +116,9 @@ class Shard:
 
     async def _caught_up(self, wanted: Snapshot, generation: int) -> _Copy:
         key = wanted.epoch, generation
+        if key in self._copies and time.time() < self._copies[key].expired_until:
+            # The clock has gone back, so it was fast when it dropped someone. Load everyone again.
+            del self._copies[key]
         if (copy := self._copies.get(key)) is None:
             gallery = Gallery(await self._generations.get(generation))
             copy = self._copies.setdefault(key, _Copy(gallery))

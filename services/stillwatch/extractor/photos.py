@@ -9,10 +9,16 @@ from stillwatch.bus.flows import failure_of
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.v1 import extractor_pb2 as api
 from stillwatch.vision.detectors.detector import Detector
-from stillwatch.vision.face import Box, Face
+from stillwatch.vision.face import Box
 from stillwatch.vision.media.live import WORKERS
 from stillwatch.vision.media.photo import Photo
-from stillwatch.vision.portrait import NO_FACE, check_enrollable, main_face
+from stillwatch.vision.portrait import (
+    NO_FACE,
+    by_prominence,
+    enrollment_problem,
+    is_portrait,
+    main_face,
+)
 from stillwatch.vision.stills import find_faces
 from stillwatch.wire import pack_face
 
@@ -32,37 +38,40 @@ async def faces_of(
     results = []
     for data in photos:
         try:
-            faces = await _of_first_page_with_any(detector, data, choice)
+            results.append(await _of_first_page_with_any(detector, data, choice))
         except (InvalidInputError, TooLargeError) as error:
             results.append(api.PhotoFaces(failure=failure_of(error)))
-        else:
-            results.append(api.PhotoFaces(faces=map(pack_face, faces)))
     return results
 
 
 async def _of_first_page_with_any(
     detector: Detector, data: bytes, choice: api.Choice.ValueType
-) -> list[Face]:
+) -> api.PhotoFaces:
     # Not in either queue, so that a refusal never waits for other callers' photos.
     photo = await asyncio.to_thread(Photo, data)
     while True:
         threads = _large if photo.pixels > LARGE_PIXELS else _everyday
         loop = asyncio.get_running_loop()
-        faces = await loop.run_in_executor(threads, _of_page, detector, photo, choice)
-        if faces or not await asyncio.to_thread(photo.turn_page):
+        found = await loop.run_in_executor(threads, _of_page, detector, photo, choice)
+        if found.faces or not await asyncio.to_thread(photo.turn_page):
             break
-    if choice and not faces:
+    if choice and not found.faces:
         raise InvalidInputError(NO_FACE)
-    return faces
+    return found
 
 
-def _of_page(detector: Detector, photo: Photo, choice: api.Choice.ValueType) -> list[Face]:
+def _of_page(detector: Detector, photo: Photo, choice: api.Choice.ValueType) -> api.PhotoFaces:
     halved = photo.pixels > HALVED_PIXELS
     image = photo.decode(halved)
-    faces = find_faces(detector, image)
-    if faces and choice:
-        faces = [main_face(faces, image.shape[1], image.shape[0])]
-        if choice == api.CHOICE_ENROLLABLE:
-            check_enrollable(faces[0])
+    height, width = image.shape[:2]
+    faces, found = find_faces(detector, image), api.PhotoFaces()
+    if faces and choice == api.CHOICE_MAIN:
+        faces = [main_face(faces, width, height)]
+    elif faces and choice == api.CHOICE_ENROLLABLE:
+        faces = by_prominence(faces, width, height)
+        found.portrait = is_portrait(faces, width, height)
+        found.problems.extend(map(enrollment_problem, faces))
     scale = 2 if halved else 1
-    return [replace(face, box=Box(*(scale * side for side in face.box))) for face in faces]
+    scaled = (replace(face, box=Box(*(scale * side for side in face.box))) for face in faces)
+    found.faces.extend(map(pack_face, scaled))
+    return found

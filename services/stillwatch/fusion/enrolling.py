@@ -1,25 +1,39 @@
-"""Adding faces to people, and fitting their models."""
+"""Changing people's faces, and committing them with their models."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 
 from stillwatch.arrays import Arrays
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import failure_of
-from stillwatch.callers import check_lists, own_lists
-from stillwatch.errors import TRANSIENT, ForbiddenError, InvalidInputError, TooLargeError
+from stillwatch.errors import (
+    TRANSIENT,
+    AlreadyExistsError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    NotReadyError,
+)
 from stillwatch.fusion.judging import Case, Judge
+from stillwatch.fusion.learning import Learner
+from stillwatch.fusion.revising import Results, revise, set_faces
 from stillwatch.fusion.scatter import Scatter
+from stillwatch.fusion.vetting import Vetter
 from stillwatch.generations import Generations
-from stillwatch.identifiers import DEFAULT_WATCHLIST
-from stillwatch.limits import MOST_FACES_PER_PERSON
+from stillwatch.origins import face_id
+from stillwatch.tasks import gather
 from stillwatch.v1 import enrollment_pb2 as api
 from stillwatch.v1.fitting_pb2 import NewFaces
 from stillwatch.v1.internal_pb2 import Query
+from stillwatch.v1.people_pb2 import Person
 from stillwatch.v1.records_pb2 import ReadRecordsRequest, Record, WriteRecordsRequest
 from stillwatch.v1.records_pb2_grpc import RecordServiceStub
 from stillwatch.v1.types_pb2 import Match
-from stillwatch.wire import pack_match
+from stillwatch.wire import pack_match, unpack_model
+
+REFUSALS = (AlreadyExistsError, ForbiddenError, InvalidInputError, NotFoundError, NotReadyError)
+"""These fail one enrollment, and not its batch."""
 
 log = logging.getLogger(__name__)
 
@@ -30,56 +44,90 @@ class Enroller:
         self._generations = generations
         self._scatter = scatter
         self._judge = judge
+        self.learner = Learner(bus, generations, scatter, judge)
 
-    async def enroll(self, enrollments: Sequence[NewFaces]) -> list[api.BulkEnrollResponse]:
+    async def enroll(self, enrollments: Sequence[NewFaces]) -> Results:
+        """A result for each file, or one for an enrollment with no file."""
         ids = [each.person.person_id for each in enrollments]
         found = await self._registry.ReadRecords(ReadRecordsRequest(person_ids=ids))
-        records = {record.person.person_id: record for record in found.records}
-        results, changed = [], {}
-        for person_id, new in zip(ids, enrollments, strict=True):
-            try:
-                record = _with_faces(records.get(person_id), new)
-            except (ForbiddenError, InvalidInputError, TooLargeError) as error:
-                results.append(api.BulkEnrollResponse(failure=failure_of(error)))
-                continue
-            outcome = api.OUTCOME_UNCHANGED
-            if record != records.get(person_id):
-                outcome = api.OUTCOME_UPDATED if person_id in records else api.OUTCOME_CREATED
-                records[person_id] = changed[person_id] = record
-            results.append(api.BulkEnrollResponse(enrollment=api.EnrollResponse(outcome=outcome)))
+        before = defaultdict(Record, {each.person.person_id: each for each in found.records})
+        recognizer = await self._generations.get(found.query.snapshot.generation)
+        recognizer.check_calibrated()
+        vetter = Vetter(self._scatter, self._judge, found.query.snapshot, recognizer)
+        records = {person_id: before[person_id] for person_id in ids}
+        results: list[Results] = [[] for _ in ids]
 
-        look_alikes = await self._commit(found.query, changed) if changed else {}
-        for person_id, result in zip(ids, results, strict=True):
-            if result.HasField("enrollment"):
-                result.enrollment.person.CopyFrom(records[person_id].person)
-                result.enrollment.look_alikes.extend(look_alikes.pop(person_id, ()))
-        return results
+        async def revise_in_turn(person_id: str) -> None:
+            for at, new in enumerate(enrollments):
+                if ids[at] == person_id:
+                    try:
+                        records[person_id], results[at] = await revise(
+                            vetter, records[person_id], new
+                        )
+                    except REFUSALS as error:
+                        refusal = api.BulkEnrollResponse(failure=failure_of(error))
+                        results[at] = [refusal] * max(len(new.files), 1)
 
-    async def _commit(self, query: Query, records: dict[str, Record]) -> dict[str, list[Match]]:
-        """Fit and store the records, update them as stored, and return who looks like each."""
-        generation = query.snapshot.generation
-        recognizer = await self._generations.get(generation)
-        faces = [record.faces for record in records.values()]
-        models, features = await self._scatter.fit(query.snapshot, recognizer, faces)
-        for record, model in zip(records.values(), models, strict=True):
-            record.model = model
+        await gather(map(revise_in_turn, list(records)))
+        changed = {id_: record for id_, record in records.items() if record != before[id_]}
+        features = await self._commit(found.query, changed) if changed else {}
+        look_alikes = await self._look_alikes(found.query, changed, features) if features else {}
+        for person_id, own in zip(ids, results, strict=True):
+            record = records[person_id]
+            for result in (each.enrollment for each in own if each.HasField("enrollment")):
+                result.person.CopyFrom(record.person)
+                result.look_alikes.extend(look_alikes.pop(person_id, ()))
+                if record.model:
+                    result.indistinct = recognizer.is_indistinct(unpack_model(record.model))
+        return [result for own in results for result in own]
+
+    async def remove_face(self, person_id: str, unwanted: str) -> Person:
+        found = await self._registry.ReadRecords(ReadRecordsRequest(person_ids=[person_id]))
+        record = found.records[0] if found.records else Record()
+        if unwanted not in map(face_id, [*record.faces, *record.confirmed_faces]):
+            raise NotFoundError(f"{person_id!r} has no face {unwanted!r}")
+        faces = [face for face in record.faces if face_id(face) != unwanted]
+        # The means of a video's frames go with the last of its own faces.
+        files = {face.origin for face in faces if not face.averaged}
+        confirmed = [face for face in record.confirmed_faces if face_id(face) != unwanted]
+        set_faces(record, [face for face in faces if face.origin in files], confirmed)
+        await self._commit(found.query, {person_id: record}, erases=True)
+        return record.person
+
+    async def _commit(
+        self, query: Query, records: dict[str, Record], erases: bool = False
+    ) -> dict[str, Arrays]:
+        """Fit and store the records, and bring them and the query up to date.
+
+        Returns the features of each person's last face.
+        """
+        generation, features = query.snapshot.generation, {}
+        if faces := {id_: record.faces for id_, record in records.items() if record.faces}:
+            recognizer = await self._generations.get(generation)
+            models, last = await self._scatter.fit(query.snapshot, recognizer, [*faces.values()])
+            features = dict(zip(faces, last, strict=True))
+            for person_id, model in zip(faces, models, strict=True):
+                records[person_id].model = model
         written = await self._registry.WriteRecords(
-            WriteRecordsRequest(generation=generation, records=records.values())
+            WriteRecordsRequest(generation=generation, records=records.values(), erases=erases)
         )
         for person in written.people:
             records[person.person_id].person.CopyFrom(person)
         query.snapshot.CopyFrom(written.snapshot)
-        return await self._look_alikes(query, records, features)
+        if learning := [id_ for id_, record in records.items() if record.confirmed_faces]:
+            try:
+                await self.learner.catch_up(learning)
+            except TRANSIENT as error:
+                log.warning("confirmed faces will be learned later: %s", error)
+        return features
 
     async def _look_alikes(
-        self, query: Query, records: dict[str, Record], features: list[Arrays]
+        self, query: Query, records: dict[str, Record], features: dict[str, Arrays]
     ) -> dict[str, list[Match]]:
         """Searched after the commit, so that two ids for one face in the same batch are noticed."""
         cases = [
-            Case(
-                [face for face in record.faces if not face.averaged][-1], features=own, known_as=id_
-            )
-            for (id_, record), own in zip(records.items(), features, strict=True)
+            Case([f for f in records[id_].faces if not f.averaged][-1], features=own, known_as=id_)
+            for id_, own in features.items()
         ]
         try:
             decisions = await self._judge(query, cases)
@@ -89,40 +137,5 @@ class Enroller:
             return {}
         return {
             person_id: [pack_match(match) for match in decision.matches]
-            for person_id, decision in zip(records, decisions, strict=True)
+            for person_id, decision in zip(features, decisions, strict=True)
         }
-
-
-def _lists_of(enrollee: api.Enrollee, before: Sequence[str]) -> list[str]:
-    """The registry guards a limited key's reach too, but would fail the whole batch."""
-    own, lists = own_lists(), sorted({*before, *enrollee.watchlists})
-    check_lists(lists, f"enrolling {enrollee.person_id!r}")
-    if not lists and len(own) > 1:
-        raise InvalidInputError(
-            f"this key is limited to the watchlists {', '.join(own)}: "
-            "say which of them a new person goes on"
-        )
-    return lists or own or [DEFAULT_WATCHLIST]
-
-
-def _with_faces(before: Record | None, new: NewFaces) -> Record:
-    record, enrollee = Record(), new.person
-    if before:
-        record.CopyFrom(before)
-    person = record.person
-    person.person_id, person.name = enrollee.person_id, enrollee.name or person.name
-    person.watchlists[:] = _lists_of(enrollee, person.watchlists)
-    person.reason = enrollee.reason or person.reason
-    if enrollee.HasField("expire_time"):
-        person.expire_time.CopyFrom(enrollee.expire_time)
-    origins = {face.origin for face in new.faces}
-    kept = [face for face in record.faces if face.origin in origins or not enrollee.replace]
-    known = {face.origin for face in kept}
-    del record.faces[:]
-    record.faces.extend([*kept, *(face for face in new.faces if face.origin not in known)])
-    if len(record.faces) > MOST_FACES_PER_PERSON:
-        raise TooLargeError(
-            f"a person can have {MOST_FACES_PER_PERSON} faces, which {person.person_id!r} would "
-            "exceed; enroll with `replace` to start afresh"
-        )
-    return record

@@ -20,21 +20,25 @@ from stillwatch.vision.models import Models
 from stillwatch.wire import pack_result
 
 RESUME_SECONDS = 10.0
-"""How often a server looks for a rebuild that a dead replica has left."""
+"""How often a server looks for work that has been left: a rebuild, or faces to learn."""
 
 
 class Fusion:
-    def __init__(self, bus: Bus, models: Models) -> None:
+    def __init__(self, bus: Bus, models: Models, one_off: bool = False) -> None:
+        self._one_off = one_off
         self._generations = Generations(bus, models)
         self._scatter = Scatter(bus)
         self.negatives = Negatives(bus, self._scatter)
         self._judge = Judge(self._generations, self._scatter, self.negatives)
         self._tracks = Tracks(bus, self._judge)
         self._enroller = Enroller(bus, self._generations, self._scatter, self._judge)
+        self.learner = self._enroller.learner
         self.builder = Builder(bus, models, self._generations, self._scatter, self._judge)
 
     async def JudgeFaces(self, request: api.JudgeFacesRequest) -> api.JudgeFacesResponse:
         snapshot, model = request.query.snapshot, b""
+        if self._one_off:
+            await self.learner.catch_up_once(snapshot.generation)
         if request.HasField("reference"):
             recognizer = await self._generations.get(snapshot.generation)
             (model,), _ = await self._scatter.fit(snapshot, recognizer, [[request.reference]])
@@ -46,6 +50,8 @@ class Fusion:
         return response
 
     async def JudgeTracks(self, request: api.JudgeTracksRequest) -> api.JudgeTracksResponse:
+        if self._one_off:
+            await self.learner.catch_up_once(request.query.snapshot.generation)
         return await self._tracks.judge(request)
 
     async def EnrollFaces(
@@ -55,6 +61,16 @@ class Fusion:
             results=await self._enroller.enroll(request.enrollments)
         )
 
+    async def DropFace(self, request: fitting_pb2.DropFaceRequest) -> fitting_pb2.DropFaceResponse:
+        person = await self._enroller.remove_face(request.person_id, request.face_id)
+        return fitting_pb2.DropFaceResponse(person=person)
+
+    async def LearnFaces(
+        self, request: fitting_pb2.LearnFacesRequest
+    ) -> fitting_pb2.LearnFacesResponse:
+        await self.learner.catch_up(request.person_ids)
+        return fitting_pb2.LearnFacesResponse()
+
     async def StartBuild(self, request: api.StartBuildRequest) -> api.StartBuildResponse:
         await self.builder.start()
         return api.StartBuildResponse()
@@ -62,7 +78,7 @@ class Fusion:
 
 @asynccontextmanager
 async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
-    fusion = Fusion(bus, settings.model_files)
+    fusion = Fusion(bus, settings.model_files, one_off=settings.private)
     try:
         yield Service(
             [
@@ -71,6 +87,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
             ],
             duties=[
                 lambda: repeat(fusion.builder.start, RESUME_SECONDS),
+                lambda: repeat(fusion.learner.catch_up, RESUME_SECONDS),
                 lambda: repeat(fusion.negatives.drop_idle, RESUME_SECONDS),
             ],
         )

@@ -33,7 +33,7 @@ from stillwatch.v1.admission_pb2 import AppendAuditRequest
 from stillwatch.v1.admission_pb2_grpc import AdmissionServiceStub
 from stillwatch.v1.audit_pb2 import AuditEntry
 
-NAMED = re.compile(r"\w+_ids?|watchlists?|camera|holder|recognizer|false_alarm_rate|paths")
+NAMED = re.compile(r"\w+_ids?|\w*watchlists?|camera|holder|recognizer|false_alarm_rate|paths")
 """The fields whose values are logged, beside switches and choices. No other can get in."""
 
 MISPLACED_SECRET = re.compile(r"://|stillwatch_\w{8}_\w{64}")

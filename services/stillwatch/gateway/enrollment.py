@@ -1,56 +1,72 @@
-"""Enrolling people from photos and video."""
+"""Enrolling people from photos, video and alerts, and removing their faces."""
 
 import hashlib
 from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import check, failure_of
-from stillwatch.errors import InvalidInputError
+from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.gateway.names import Names
+from stillwatch.gateway.offers import offer_of, with_origin
 from stillwatch.gateway.photos import Photos
 from stillwatch.gateway.retrying import persist
 from stillwatch.gateway.uploads import Uploads, opening
 from stillwatch.identifiers import clean_id, clean_text
-from stillwatch.listing import checked_expiry, clean_reason
+from stillwatch.limits import MAX_PHOTOS_JUDGED_TOGETHER
+from stillwatch.listing import checked_expiry, clean_photo_problem, clean_reason
 from stillwatch.tasks import in_batches
 from stillwatch.v1 import enrollment_pb2 as api
 from stillwatch.v1.extractor_pb2 import CHOICE_ENROLLABLE, PickFacesRequest
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
-from stillwatch.v1.fitting_pb2 import EnrollFacesRequest, NewFaces
+from stillwatch.v1.fitting_pb2 import DropFaceRequest, EnrollFacesRequest, FileFaces, NewFaces
 from stillwatch.v1.fitting_pb2_grpc import FittingServiceStub
-from stillwatch.v1.internal_pb2 import Face
-from stillwatch.v1.types_pb2 import Failure
+from stillwatch.v1.people_pb2 import GetPersonRequest
+from stillwatch.v1.people_pb2_grpc import PeopleServiceStub
+from stillwatch.v1.records_pb2 import ReadAlertFaceRequest
+from stillwatch.v1.records_pb2_grpc import RecordServiceStub
+from stillwatch.vision.face import Box
+from stillwatch.wire import pack_box
+
+
+class _Extracted(NamedTuple):
+    person: api.Enrollee
+    file: FileFaces
+    more_follow: bool
 
 
 class Enrollment:
-    async def _unfinished(self, request: object) -> None:
-        raise InvalidInputError("this call is not implemented yet")
-
-    EnrollWithoutPhoto = _unfinished
-    DetectFaces = _unfinished
-    AddAlertFace = _unfinished
-    RemoveFace = _unfinished
-
     def __init__(self, bus: Bus, uploads: Uploads) -> None:
         self._extractor = ExtractorServiceStub(bus.channel())
         self._fusion = FittingServiceStub(bus.channel())
+        self._people = PeopleServiceStub(bus.channel())
+        self._records = RecordServiceStub(bus.channel())
         self._photos = Photos(bus)
         self._names = Names(bus)
         self._uploads = uploads
 
     async def Enroll(self, request: api.EnrollRequest) -> api.EnrollResponse:
-        (result,) = await self._commit(await self._extract([request]))
-        check(result.failure)
-        return result.enrollment
+        (photo,) = await self._extract([api.BulkEnrollRequest(enrollment=request)])
+        return await self._commit_one(NewFaces(person=photo.person, files=[photo.file]))
 
     async def BulkEnroll(
         self, requests: AsyncIterator[api.BulkEnrollRequest]
     ) -> AsyncIterator[api.BulkEnrollResponse]:
         # Photos are read ahead, but committed in order: a later one may replace an earlier one.
-        enrollments = (request.enrollment async for request in requests)
-        async for batch in in_batches(enrollments, self._extract):
-            for result in await self._commit(batch):
+        runs: list[NewFaces] = []
+        last_is_open = False
+        async for batch in in_batches(requests, self._extract):
+            for person, file, more_follow in batch:
+                if not (last_is_open and runs[-1].person.person_id == person.person_id):
+                    runs.append(NewFaces(person=person))
+                _extend(runs[-1], file)
+                last_is_open = more_follow
+            whole = len(runs) - last_is_open
+            for result in await self._commit(runs[:whole]):
                 yield result
+            del runs[:whole]
+        for result in await self._commit(runs):
+            yield result
 
     async def EnrollVideo(
         self, requests: AsyncIterator[api.EnrollVideoRequest]
@@ -59,42 +75,92 @@ class Enrollment:
         async with self._uploads.receive(requests) as upload:
             picked = await self._extractor.PickFaces(PickFacesRequest(upload=upload), timeout=3600)
             origin = await self._uploads.digest(upload)
-        (result,) = await self._commit([_new_faces(person, picked.faces, origin)])
-        check(result.failure)
-        return api.EnrollVideoResponse(enrollment=result.enrollment)
+        file = FileFaces(faces=with_origin(picked.faces, origin), origin=origin)
+        enrollment = await self._commit_one(NewFaces(person=person, files=[file]))
+        return api.EnrollVideoResponse(enrollment=enrollment)
 
-    async def _extract(self, requests: Sequence[api.EnrollRequest]) -> list[NewFaces | Failure]:
-        photos = await self._photos.faces([each.photo for each in requests], CHOICE_ENROLLABLE)
-        extracted: list[NewFaces | Failure] = []
-        for request, photo in zip(requests, photos, strict=True):
-            try:
-                origin = hashlib.sha256(request.photo).digest()
-                new = _new_faces(_cleaned(request.person), photo.faces, origin)
-                extracted.append(photo.failure if photo.failure.code else new)
-            except InvalidInputError as error:
-                extracted.append(failure_of(error))
+    async def EnrollWithoutPhoto(
+        self, request: api.EnrollWithoutPhotoRequest
+    ) -> api.EnrollWithoutPhotoResponse:
+        problem = clean_photo_problem(request.photo_problem)
+        enrollment = await self._commit_one(NewFaces(person=request.person, photo_problem=problem))
+        return api.EnrollWithoutPhotoResponse(enrollment=enrollment)
+
+    async def AddAlertFace(self, request: api.AddAlertFaceRequest) -> api.AddAlertFaceResponse:
+        asked = ReadAlertFaceRequest(alert_id=request.alert_id)
+        found = await persist(lambda: self._records.ReadAlertFace(asked))
+        person = api.Enrollee(
+            person_id=found.person_id, intent=api.INTENT_EXISTING, force=request.force
+        )
+        file = FileFaces(faces=[found.face], origin=found.face.origin)
+        enrollment = await self._commit_one(NewFaces(person=person, files=[file]))
+        return api.AddAlertFaceResponse(enrollment=enrollment)
+
+    async def RemoveFace(self, request: api.RemoveFaceRequest) -> api.RemoveFaceResponse:
+        # Fusion reads everyone's record, so a limited key's reach is checked here first.
+        asked = GetPersonRequest(person_id=request.person_id)
+        person_id = (await persist(lambda: self._people.GetPerson(asked))).person.person_id
+        drop = DropFaceRequest(person_id=person_id, face_id=clean_id(request.face_id, "face id"))
+        dropped = await persist(lambda: self._fusion.DropFace(drop))
+        return api.RemoveFaceResponse(person=dropped.person)
+
+    async def DetectFaces(self, request: api.DetectFacesRequest) -> api.DetectFacesResponse:
+        (photo,) = await self._photos.faces([request.photo], CHOICE_ENROLLABLE)
+        check(photo.failure)
+        found = (
+            api.DetectedFace(box=pack_box(Box(*face.box)), picture=face.jpeg, problem=problem)
+            for face, problem in zip(photo.faces, photo.problems, strict=True)
+        )
+        return api.DetectFacesResponse(faces=sorted(found, key=lambda face: face.box.x))
+
+    async def _extract(self, requests: Sequence[api.BulkEnrollRequest]) -> list[_Extracted]:
+        photos = [each.enrollment.photo for each in requests]
+        found = await self._photos.faces(photos, CHOICE_ENROLLABLE)
+        extracted = []
+        for request, photo, faces in zip(requests, photos, found, strict=True):
+            asked, person = request.enrollment, api.Enrollee()
+            # A copy, so that a run that is held back does not keep its photos in memory.
+            person.CopyFrom(asked.person)
+            point = asked.face_at if asked.HasField("face_at") else None
+            file = offer_of(faces, hashlib.sha256(photo).digest(), point)
+            extracted.append(_Extracted(person, file, request.more_follow))
         return extracted
 
-    async def _commit(self, batch: Sequence[NewFaces | Failure]) -> list[api.BulkEnrollResponse]:
-        request = EnrollFacesRequest(
-            enrollments=[new for new in batch if isinstance(new, NewFaces)]
-        )
-        results = (await persist(lambda: self._fusion.EnrollFaces(request))).results
+    async def _commit_one(self, new: NewFaces) -> api.EnrollResponse:
+        (result,) = await self._commit([new])
+        check(result.failure)
+        return result.enrollment
+
+    async def _commit(self, runs: Sequence[NewFaces]) -> list[api.BulkEnrollResponse]:
+        """A result for each file, or one for a run with no file."""
+        request = EnrollFacesRequest()
+        refusals: list[api.BulkEnrollResponse | None] = []
+        for run in runs:
+            refusal = None
+            try:
+                run.person.CopyFrom(_cleaned(run.person))
+                request.enrollments.append(run)
+            except InvalidInputError as error:
+                refusal = api.BulkEnrollResponse(failure=failure_of(error))
+            refusals += [refusal] * max(len(run.files), 1)
+        results: Sequence[api.BulkEnrollResponse] = []
+        if request.enrollments:
+            results = (await persist(lambda: self._fusion.EnrollFaces(request))).results
         await self._names.add([match for each in results for match in each.enrollment.look_alikes])
         remaining = iter(results)
-        return [
-            api.BulkEnrollResponse(failure=each) if isinstance(each, Failure) else next(remaining)
-            for each in batch
-        ]
+        return [refusal or next(remaining) for refusal in refusals]
 
 
-def _new_faces(person: api.Enrollee, faces: Sequence[Face], origin: bytes) -> NewFaces:
-    for face in faces:
-        face.origin = origin
-    return NewFaces(person=person, faces=faces)
+def _extend(run: NewFaces, file: FileFaces) -> None:
+    if len(run.files) >= MAX_PHOTOS_JUDGED_TOGETHER:
+        error = TooLargeError(f"one person has over {MAX_PHOTOS_JUDGED_TOGETHER} photos in a row")
+        file = FileFaces(failure=failure_of(error), origin=file.origin)
+    run.files.append(file)
 
 
 def _cleaned(person: api.Enrollee) -> api.Enrollee:
+    if person.intent not in api.Intent.values():
+        raise InvalidInputError(f"{person.intent} is not one of the intents")
     return api.Enrollee(
         person_id=clean_id(person.person_id),
         name=clean_text(person.name, "name"),
@@ -102,4 +168,6 @@ def _cleaned(person: api.Enrollee) -> api.Enrollee:
         replace=person.replace,
         reason=clean_reason(person.reason),
         expire_time=checked_expiry(person.expire_time) if person.HasField("expire_time") else None,
+        intent=person.intent,
+        force=person.force,
     )

@@ -8,6 +8,7 @@ from stillwatch.bus.endpoint import Endpoint, Service
 from stillwatch.gateway.enrollment import Enrollment
 from stillwatch.gateway.guard import Guard
 from stillwatch.gateway.recognition import Recognition
+from stillwatch.gateway.reviews import Reviews
 from stillwatch.gateway.site import Site
 from stillwatch.gateway.uploads import Uploads
 from stillwatch.settings import Settings
@@ -42,7 +43,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
         Endpoint(site_pb2, "SiteService", Site(bus, uploads, settings.model_files)),
         Endpoint(people_pb2, "PeopleService", PeopleServiceStub(bus.channel())),
         Endpoint(alerts_pb2, "AlertService", AlertServiceStub(bus.channel())),
-        Endpoint(reviews_pb2, "ReviewService", ReviewServiceStub(bus.channel())),
+        Endpoint(reviews_pb2, "ReviewService", Reviews(bus), ReviewServiceStub(bus.channel())),
         Endpoint(receivers_pb2, "ReceiverService", ReceiverServiceStub(bus.channel())),
         Endpoint(cameras_pb2, "CameraService", CameraServiceStub(bus.channel())),
         Endpoint(keys_pb2, "KeyService", KeyServiceStub(bus.channel())),

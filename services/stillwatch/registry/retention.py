@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from stillwatch.errors import UnavailableError
 from stillwatch.registry import clock, tables
 from stillwatch.registry.access import audit
+from stillwatch.registry.alerting.confirmed import forget_faces
 from stillwatch.registry.clock import DAY, HOUR, History, Span
 from stillwatch.registry.periods import DEFAULT_DAYS, read_periods, write_periods
 from stillwatch.registry.storage.database import Database, Store
@@ -111,7 +112,8 @@ def _overdue_people(db: Connection, history: History) -> list[int]:
 def _left_within(span: Span, now: float) -> sql.Select[Any]:
     people = tables.people.people.c
     expired = people.expires.between(max(span.first, 1), min(span.last, now))
-    return sql.select(people.key).where(expired)
+    unlisted = people.unlisted.between(max(span.first, 1), span.last)
+    return sql.select(people.key).where(expired | unlisted)
 
 
 def _overdue(db: Connection, history: History, kept: Kept) -> list[int]:
@@ -141,6 +143,8 @@ def _expire_people(db: Connection) -> bool:
 def _expire(kept: Kept, db: Connection) -> bool:
     table = kept.made.table
     if numbers := _overdue(db, clock.read_history(db), kept):
+        if table is tables.alerts.alerts:
+            forget_faces(db, numbers)
         db.execute(sql.delete(table).where(table.c.number.in_(numbers)))
         period = f"{kept.period}={read_periods(db)[kept.period]:g}"
         if table is not tables.access.audit:

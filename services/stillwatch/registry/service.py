@@ -27,6 +27,10 @@ from stillwatch.registry.storage.scrubbing import pay_rewrite
 from stillwatch.registry.watching.cameras import Cameras
 from stillwatch.registry.watching.leases import Leases
 from stillwatch.registry.watchlists.dossier import Dossiers
+from stillwatch.registry.watchlists.faces import Faces
+from stillwatch.registry.watchlists.learning import Learning
+from stillwatch.registry.watchlists.leaving import Leaving
+from stillwatch.registry.watchlists.lists import Watchlists
 from stillwatch.registry.watchlists.people import People
 from stillwatch.registry.watchlists.records import Records
 from stillwatch.settings import Settings
@@ -65,10 +69,12 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
         visits = Visits(database, settings, alerts.wake_watchers)
         receivers, retention = Receivers(database), Retention(database, settings)
         keys, audit = Keys(database), Audit(database)
+        listing = [each(database) for each in (People, Faces, Leaving, Watchlists, Dossiers)]
+        records, learning = Records(database, queries), Learning(database, queries)
         await retention.sweep()
         yield Service(
             [
-                Endpoint(people_pb2, "PeopleService", People(database), Dossiers(database)),
+                Endpoint(people_pb2, "PeopleService", *listing),
                 Endpoint(alerts_pb2, "AlertService", alerts, capacity=1024),
                 Endpoint(reviews_pb2, "ReviewService", Reviews(database)),
                 Endpoint(receivers_pb2, "ReceiverService", receivers),
@@ -80,7 +86,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
                 Endpoint(registry_pb2, "QueryService", Status(database, queries, layouts), queries),
                 Endpoint(replicas_pb2, "ReplicaService", Replicas(database)),
                 Endpoint(registry_pb2, "LayoutService", layouts),
-                Endpoint(records_pb2, "RecordService", Records(database, queries)),
+                Endpoint(records_pb2, "RecordService", records, learning),
                 Endpoint(registry_pb2, "NegativeService", Negatives(database)),
                 Endpoint(registry_pb2, "VisitService", visits),
                 Endpoint(registry_pb2, "CalibrationService", CalibrationFaces(database)),

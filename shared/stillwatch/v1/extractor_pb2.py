@@ -28,41 +28,41 @@ from stillwatch.v1 import recognition_pb2 as stillwatch_dot_v1_dot_recognition__
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dstillwatch/v1/extractor.proto\x12\rstillwatch.v1\x1a\x1bstillwatch/v1/cameras.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x1fstillwatch/v1/recognition.proto\x1a\x19stillwatch/v1/types.proto\"I\n\x10\x46indFacesRequest\x12\x0e\n\x06photos\x18\x01 \x03(\x0c\x12%\n\x06\x63hoice\x18\x02 \x01(\x0e\x32\x15.stillwatch.v1.Choice\">\n\x11\x46indFacesResponse\x12)\n\x06photos\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.PhotoFaces\"Y\n\nPhotoFaces\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12\'\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.Failure\"h\n\x12ScreenVideoRequest\x12+\n\x06header\x18\x01 \x01(\x0b\x32\x1b.stillwatch.v1.ScreenHeader\x12%\n\x06upload\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Upload\"C\n\x13ScreenVideoResponse\x12,\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.ScreenResponse\"9\n\x10PickFacesRequest\x12%\n\x06upload\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Upload\"7\n\x11PickFacesResponse\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\"<\n\x13\x43ollectFacesRequest\x12%\n\x06upload\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Upload\":\n\x14\x43ollectFacesResponse\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\"J\n\x10TryCameraRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"H\n\x11TryCameraResponse\x12\x33\n\x08\x66indings\x18\x01 \x01(\x0b\x32!.stillwatch.v1.TestCameraResponse\";\n\x12TakePictureRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\"M\n\x13TakePictureResponse\x12\x36\n\x05taken\x18\x01 \x01(\x0b\x32\'.stillwatch.v1.GetCameraPictureResponse*H\n\x06\x43hoice\x12\x16\n\x12\x43HOICE_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43HOICE_MAIN\x10\x01\x12\x15\n\x11\x43HOICE_ENROLLABLE\x10\x02\x32\x8b\x04\n\x10\x45xtractorService\x12N\n\tFindFaces\x12\x1f.stillwatch.v1.FindFacesRequest\x1a .stillwatch.v1.FindFacesResponse\x12V\n\x0bScreenVideo\x12!.stillwatch.v1.ScreenVideoRequest\x1a\".stillwatch.v1.ScreenVideoResponse0\x01\x12N\n\tPickFaces\x12\x1f.stillwatch.v1.PickFacesRequest\x1a .stillwatch.v1.PickFacesResponse\x12Y\n\x0c\x43ollectFaces\x12\".stillwatch.v1.CollectFacesRequest\x1a#.stillwatch.v1.CollectFacesResponse0\x01\x12N\n\tTryCamera\x12\x1f.stillwatch.v1.TryCameraRequest\x1a .stillwatch.v1.TryCameraResponse\x12T\n\x0bTakePicture\x12!.stillwatch.v1.TakePictureRequest\x1a\".stillwatch.v1.TakePictureResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dstillwatch/v1/extractor.proto\x12\rstillwatch.v1\x1a\x1bstillwatch/v1/cameras.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x1fstillwatch/v1/recognition.proto\x1a\x19stillwatch/v1/types.proto\"I\n\x10\x46indFacesRequest\x12\x0e\n\x06photos\x18\x01 \x03(\x0c\x12%\n\x06\x63hoice\x18\x02 \x01(\x0e\x32\x15.stillwatch.v1.Choice\">\n\x11\x46indFacesResponse\x12)\n\x06photos\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.PhotoFaces\"}\n\nPhotoFaces\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12\'\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.Failure\x12\x10\n\x08problems\x18\x03 \x03(\t\x12\x10\n\x08portrait\x18\x04 \x01(\x08\"h\n\x12ScreenVideoRequest\x12+\n\x06header\x18\x01 \x01(\x0b\x32\x1b.stillwatch.v1.ScreenHeader\x12%\n\x06upload\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Upload\"C\n\x13ScreenVideoResponse\x12,\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.ScreenResponse\"9\n\x10PickFacesRequest\x12%\n\x06upload\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Upload\"7\n\x11PickFacesResponse\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\"<\n\x13\x43ollectFacesRequest\x12%\n\x06upload\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Upload\":\n\x14\x43ollectFacesResponse\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\"J\n\x10TryCameraRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"H\n\x11TryCameraResponse\x12\x33\n\x08\x66indings\x18\x01 \x01(\x0b\x32!.stillwatch.v1.TestCameraResponse\";\n\x12TakePictureRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\"M\n\x13TakePictureResponse\x12\x36\n\x05taken\x18\x01 \x01(\x0b\x32\'.stillwatch.v1.GetCameraPictureResponse*H\n\x06\x43hoice\x12\x16\n\x12\x43HOICE_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43HOICE_MAIN\x10\x01\x12\x15\n\x11\x43HOICE_ENROLLABLE\x10\x02\x32\x8b\x04\n\x10\x45xtractorService\x12N\n\tFindFaces\x12\x1f.stillwatch.v1.FindFacesRequest\x1a .stillwatch.v1.FindFacesResponse\x12V\n\x0bScreenVideo\x12!.stillwatch.v1.ScreenVideoRequest\x1a\".stillwatch.v1.ScreenVideoResponse0\x01\x12N\n\tPickFaces\x12\x1f.stillwatch.v1.PickFacesRequest\x1a .stillwatch.v1.PickFacesResponse\x12Y\n\x0c\x43ollectFaces\x12\".stillwatch.v1.CollectFacesRequest\x1a#.stillwatch.v1.CollectFacesResponse0\x01\x12N\n\tTryCamera\x12\x1f.stillwatch.v1.TryCameraRequest\x1a .stillwatch.v1.TryCameraResponse\x12T\n\x0bTakePicture\x12!.stillwatch.v1.TakePictureRequest\x1a\".stillwatch.v1.TakePictureResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.extractor_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CHOICE']._serialized_start=1100
-  _globals['_CHOICE']._serialized_end=1172
+  _globals['_CHOICE']._serialized_start=1136
+  _globals['_CHOICE']._serialized_end=1208
   _globals['_FINDFACESREQUEST']._serialized_start=167
   _globals['_FINDFACESREQUEST']._serialized_end=240
   _globals['_FINDFACESRESPONSE']._serialized_start=242
   _globals['_FINDFACESRESPONSE']._serialized_end=304
   _globals['_PHOTOFACES']._serialized_start=306
-  _globals['_PHOTOFACES']._serialized_end=395
-  _globals['_SCREENVIDEOREQUEST']._serialized_start=397
-  _globals['_SCREENVIDEOREQUEST']._serialized_end=501
-  _globals['_SCREENVIDEORESPONSE']._serialized_start=503
-  _globals['_SCREENVIDEORESPONSE']._serialized_end=570
-  _globals['_PICKFACESREQUEST']._serialized_start=572
-  _globals['_PICKFACESREQUEST']._serialized_end=629
-  _globals['_PICKFACESRESPONSE']._serialized_start=631
-  _globals['_PICKFACESRESPONSE']._serialized_end=686
-  _globals['_COLLECTFACESREQUEST']._serialized_start=688
-  _globals['_COLLECTFACESREQUEST']._serialized_end=748
-  _globals['_COLLECTFACESRESPONSE']._serialized_start=750
-  _globals['_COLLECTFACESRESPONSE']._serialized_end=808
-  _globals['_TRYCAMERAREQUEST']._serialized_start=810
-  _globals['_TRYCAMERAREQUEST']._serialized_end=884
-  _globals['_TRYCAMERARESPONSE']._serialized_start=886
-  _globals['_TRYCAMERARESPONSE']._serialized_end=958
-  _globals['_TAKEPICTUREREQUEST']._serialized_start=960
-  _globals['_TAKEPICTUREREQUEST']._serialized_end=1019
-  _globals['_TAKEPICTURERESPONSE']._serialized_start=1021
-  _globals['_TAKEPICTURERESPONSE']._serialized_end=1098
-  _globals['_EXTRACTORSERVICE']._serialized_start=1175
-  _globals['_EXTRACTORSERVICE']._serialized_end=1698
+  _globals['_PHOTOFACES']._serialized_end=431
+  _globals['_SCREENVIDEOREQUEST']._serialized_start=433
+  _globals['_SCREENVIDEOREQUEST']._serialized_end=537
+  _globals['_SCREENVIDEORESPONSE']._serialized_start=539
+  _globals['_SCREENVIDEORESPONSE']._serialized_end=606
+  _globals['_PICKFACESREQUEST']._serialized_start=608
+  _globals['_PICKFACESREQUEST']._serialized_end=665
+  _globals['_PICKFACESRESPONSE']._serialized_start=667
+  _globals['_PICKFACESRESPONSE']._serialized_end=722
+  _globals['_COLLECTFACESREQUEST']._serialized_start=724
+  _globals['_COLLECTFACESREQUEST']._serialized_end=784
+  _globals['_COLLECTFACESRESPONSE']._serialized_start=786
+  _globals['_COLLECTFACESRESPONSE']._serialized_end=844
+  _globals['_TRYCAMERAREQUEST']._serialized_start=846
+  _globals['_TRYCAMERAREQUEST']._serialized_end=920
+  _globals['_TRYCAMERARESPONSE']._serialized_start=922
+  _globals['_TRYCAMERARESPONSE']._serialized_end=994
+  _globals['_TAKEPICTUREREQUEST']._serialized_start=996
+  _globals['_TAKEPICTUREREQUEST']._serialized_end=1055
+  _globals['_TAKEPICTURERESPONSE']._serialized_start=1057
+  _globals['_TAKEPICTURERESPONSE']._serialized_end=1134
+  _globals['_EXTRACTORSERVICE']._serialized_start=1211
+  _globals['_EXTRACTORSERVICE']._serialized_end=1734
 # @@protoc_insertion_point(module_scope)

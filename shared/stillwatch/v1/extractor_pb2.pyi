@@ -34,7 +34,7 @@ class _ChoiceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Choice.ValueTy
     CHOICE_MAIN: _Choice.ValueType  # 1
     """The face that the photo is plainly of."""
     CHOICE_ENROLLABLE: _Choice.ValueType  # 2
-    """That face, if it is good enough to enroll."""
+    """Every face, the most prominent first, with what enrolling needs to know of them."""
 
 class Choice(_Choice, metaclass=_ChoiceEnumTypeWrapper): ...
 
@@ -43,7 +43,7 @@ CHOICE_UNSPECIFIED: Choice.ValueType  # 0
 CHOICE_MAIN: Choice.ValueType  # 1
 """The face that the photo is plainly of."""
 CHOICE_ENROLLABLE: Choice.ValueType  # 2
-"""That face, if it is good enough to enroll."""
+"""Every face, the most prominent first, with what enrolling needs to know of them."""
 Global___Choice: _TypeAlias = Choice  # noqa: Y015
 
 @_typing.final
@@ -95,19 +95,29 @@ class PhotoFaces(_message.Message):
 
     FACES_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
+    PROBLEMS_FIELD_NUMBER: _builtins.int
+    PORTRAIT_FIELD_NUMBER: _builtins.int
+    portrait: _builtins.bool
+    """With CHOICE_ENROLLABLE: the photo is a portrait of its first face."""
     @_builtins.property
     def faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]: ...
     @_builtins.property
     def failure(self) -> _types_pb2.Failure: ...
+    @_builtins.property
+    def problems(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With CHOICE_ENROLLABLE: why each face cannot be enrolled, or nothing if it can."""
+
     def __init__(
         self,
         *,
         faces: _abc.Iterable[_internal_pb2.Face] | None = ...,
         failure: _types_pb2.Failure | None = ...,
+        problems: _abc.Iterable[_builtins.str] | None = ...,
+        portrait: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "failure", b"failure"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "failure", b"failure", "portrait", b"portrait", "problems", b"problems"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

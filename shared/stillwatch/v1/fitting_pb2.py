@@ -24,21 +24,33 @@ _sym_db = _symbol_database.Default()
 
 from stillwatch.v1 import enrollment_pb2 as stillwatch_dot_v1_dot_enrollment__pb2
 from stillwatch.v1 import internal_pb2 as stillwatch_dot_v1_dot_internal__pb2
+from stillwatch.v1 import people_pb2 as stillwatch_dot_v1_dot_people__pb2
+from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/fitting.proto\x12\rstillwatch.v1\x1a\x1estillwatch/v1/enrollment.proto\x1a\x1cstillwatch/v1/internal.proto\"B\n\x12\x45nrollFacesRequest\x12,\n\x0b\x65nrollments\x18\x01 \x03(\x0b\x32\x17.stillwatch.v1.NewFaces\"W\n\x08NewFaces\x12\'\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Enrollee\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.stillwatch.v1.Face\"I\n\x13\x45nrollFacesResponse\x12\x32\n\x07results\x18\x01 \x03(\x0b\x32!.stillwatch.v1.BulkEnrollResponse2f\n\x0e\x46ittingService\x12T\n\x0b\x45nrollFaces\x12!.stillwatch.v1.EnrollFacesRequest\x1a\".stillwatch.v1.EnrollFacesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/fitting.proto\x12\rstillwatch.v1\x1a\x1estillwatch/v1/enrollment.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x1astillwatch/v1/people.proto\x1a\x19stillwatch/v1/types.proto\"B\n\x12\x45nrollFacesRequest\x12,\n\x0b\x65nrollments\x18\x01 \x03(\x0b\x32\x17.stillwatch.v1.NewFaces\"y\n\x08NewFaces\x12\'\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Enrollee\x12\'\n\x05\x66iles\x18\x03 \x03(\x0b\x32\x18.stillwatch.v1.FileFaces\x12\x15\n\rphoto_problem\x18\x04 \x01(\tJ\x04\x08\x02\x10\x03\"\x9d\x01\n\tFileFaces\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12\'\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.Failure\x12#\n\x06others\x18\x03 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12\x0e\n\x06origin\x18\x04 \x01(\x0c\x12\x0e\n\x06picked\x18\x05 \x01(\x08\"I\n\x13\x45nrollFacesResponse\x12\x32\n\x07results\x18\x01 \x03(\x0b\x32!.stillwatch.v1.BulkEnrollResponse\"5\n\x0f\x44ropFaceRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\t\"9\n\x10\x44ropFaceResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\"\'\n\x11LearnFacesRequest\x12\x12\n\nperson_ids\x18\x01 \x03(\t\"\x14\n\x12LearnFacesResponse2\x86\x02\n\x0e\x46ittingService\x12T\n\x0b\x45nrollFaces\x12!.stillwatch.v1.EnrollFacesRequest\x1a\".stillwatch.v1.EnrollFacesResponse\x12K\n\x08\x44ropFace\x12\x1e.stillwatch.v1.DropFaceRequest\x1a\x1f.stillwatch.v1.DropFaceResponse\x12Q\n\nLearnFaces\x12 .stillwatch.v1.LearnFacesRequest\x1a!.stillwatch.v1.LearnFacesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.fitting_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ENROLLFACESREQUEST']._serialized_start=108
-  _globals['_ENROLLFACESREQUEST']._serialized_end=174
-  _globals['_NEWFACES']._serialized_start=176
-  _globals['_NEWFACES']._serialized_end=263
-  _globals['_ENROLLFACESRESPONSE']._serialized_start=265
-  _globals['_ENROLLFACESRESPONSE']._serialized_end=338
-  _globals['_FITTINGSERVICE']._serialized_start=340
-  _globals['_FITTINGSERVICE']._serialized_end=442
+  _globals['_ENROLLFACESREQUEST']._serialized_start=163
+  _globals['_ENROLLFACESREQUEST']._serialized_end=229
+  _globals['_NEWFACES']._serialized_start=231
+  _globals['_NEWFACES']._serialized_end=352
+  _globals['_FILEFACES']._serialized_start=355
+  _globals['_FILEFACES']._serialized_end=512
+  _globals['_ENROLLFACESRESPONSE']._serialized_start=514
+  _globals['_ENROLLFACESRESPONSE']._serialized_end=587
+  _globals['_DROPFACEREQUEST']._serialized_start=589
+  _globals['_DROPFACEREQUEST']._serialized_end=642
+  _globals['_DROPFACERESPONSE']._serialized_start=644
+  _globals['_DROPFACERESPONSE']._serialized_end=701
+  _globals['_LEARNFACESREQUEST']._serialized_start=703
+  _globals['_LEARNFACESREQUEST']._serialized_end=742
+  _globals['_LEARNFACESRESPONSE']._serialized_start=744
+  _globals['_LEARNFACESRESPONSE']._serialized_end=764
+  _globals['_FITTINGSERVICE']._serialized_start=767
+  _globals['_FITTINGSERVICE']._serialized_end=1029
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,8 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from stillwatch.v1 import enrollment_pb2 as _enrollment_pb2
 from stillwatch.v1 import internal_pb2 as _internal_pb2
+from stillwatch.v1 import people_pb2 as _people_pb2
+from stillwatch.v1 import types_pb2 as _types_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -42,27 +44,75 @@ Global___EnrollFacesRequest: _TypeAlias = EnrollFacesRequest  # noqa: Y015
 
 @_typing.final
 class NewFaces(_message.Message):
+    """One person's files, which are judged together."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     PERSON_FIELD_NUMBER: _builtins.int
-    FACES_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    PHOTO_PROBLEM_FIELD_NUMBER: _builtins.int
+    photo_problem: _builtins.str
+    """Why there is no file, if there is none."""
     @_builtins.property
     def person(self) -> _enrollment_pb2.Enrollee: ...
     @_builtins.property
-    def faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]: ...
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___FileFaces]: ...
     def __init__(
         self,
         *,
         person: _enrollment_pb2.Enrollee | None = ...,
-        faces: _abc.Iterable[_internal_pb2.Face] | None = ...,
+        files: _abc.Iterable[Global___FileFaces] | None = ...,
+        photo_problem: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "person", b"person"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "person", b"person", "photo_problem", b"photo_problem"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___NewFaces: _TypeAlias = NewFaces  # noqa: Y015
+
+@_typing.final
+class FileFaces(_message.Message):
+    """What one photo, video or alert offers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FACES_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    OTHERS_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    PICKED_FIELD_NUMBER: _builtins.int
+    origin: _builtins.bytes
+    """That of each of its faces."""
+    picked: _builtins.bool
+    """The caller chose the face."""
+    @_builtins.property
+    def faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]:
+        """The faces of the person whom it is plainly of; or else why there is no such person to enroll."""
+
+    @_builtins.property
+    def failure(self) -> _types_pb2.Failure: ...
+    @_builtins.property
+    def others(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]:
+        """The other faces in a photo that could be enrolled, in case the person is one of those."""
+
+    def __init__(
+        self,
+        *,
+        faces: _abc.Iterable[_internal_pb2.Face] | None = ...,
+        failure: _types_pb2.Failure | None = ...,
+        others: _abc.Iterable[_internal_pb2.Face] | None = ...,
+        origin: _builtins.bytes = ...,
+        picked: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "failure", b"failure", "origin", b"origin", "others", b"others", "picked", b"picked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FileFaces: _TypeAlias = FileFaces  # noqa: Y015
 
 @_typing.final
 class EnrollFacesResponse(_message.Message):
@@ -71,7 +121,7 @@ class EnrollFacesResponse(_message.Message):
     RESULTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_enrollment_pb2.BulkEnrollResponse]:
-        """One for each enrollment, in order."""
+        """In order: one for each file, or one for an enrollment with no file."""
 
     def __init__(
         self,
@@ -85,3 +135,80 @@ class EnrollFacesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EnrollFacesResponse: _TypeAlias = EnrollFacesResponse  # noqa: Y015
+
+@_typing.final
+class DropFaceRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    FACE_ID_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    face_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        face_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["face_id", b"face_id", "person_id", b"person_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DropFaceRequest: _TypeAlias = DropFaceRequest  # noqa: Y015
+
+@_typing.final
+class DropFaceResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def person(self) -> _people_pb2.Person: ...
+    def __init__(
+        self,
+        *,
+        person: _people_pb2.Person | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DropFaceResponse: _TypeAlias = DropFaceResponse  # noqa: Y015
+
+@_typing.final
+class LearnFacesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        person_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_ids", b"person_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LearnFacesRequest: _TypeAlias = LearnFacesRequest  # noqa: Y015
+
+@_typing.final
+class LearnFacesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LearnFacesResponse: _TypeAlias = LearnFacesResponse  # noqa: Y015

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class FittingServiceStub:
-    """Fusion's part in enrollment.
+    """Fusion's part in changing people's faces.
     """
 
     def __init__(self, channel):
@@ -40,14 +40,38 @@ class FittingServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_fitting__pb2.EnrollFacesRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_fitting__pb2.EnrollFacesResponse.FromString,
                 _registered_method=True)
+        self.DropFace = channel.unary_unary(
+                '/stillwatch.v1.FittingService/DropFace',
+                request_serializer=stillwatch_dot_v1_dot_fitting__pb2.DropFaceRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_fitting__pb2.DropFaceResponse.FromString,
+                _registered_method=True)
+        self.LearnFaces = channel.unary_unary(
+                '/stillwatch.v1.FittingService/LearnFaces',
+                request_serializer=stillwatch_dot_v1_dot_fitting__pb2.LearnFacesRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_fitting__pb2.LearnFacesResponse.FromString,
+                _registered_method=True)
 
 
 class FittingServiceServicer:
-    """Fusion's part in enrollment.
+    """Fusion's part in changing people's faces.
     """
 
     def EnrollFaces(self, request, context):
-        """Fits people's models and commits them with their faces.
+        """Fits people's models and commits them with those of the faces that are theirs.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DropFace(self, request, context):
+        """Commits a person's model without one of their faces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LearnFaces(self, request, context):
+        """Brings people's models up to date with the reviews of their alerts.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -61,6 +85,16 @@ def add_FittingServiceServicer_to_server(servicer, server):
                     request_deserializer=stillwatch_dot_v1_dot_fitting__pb2.EnrollFacesRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_fitting__pb2.EnrollFacesResponse.SerializeToString,
             ),
+            'DropFace': grpc.unary_unary_rpc_method_handler(
+                    servicer.DropFace,
+                    request_deserializer=stillwatch_dot_v1_dot_fitting__pb2.DropFaceRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_fitting__pb2.DropFaceResponse.SerializeToString,
+            ),
+            'LearnFaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.LearnFaces,
+                    request_deserializer=stillwatch_dot_v1_dot_fitting__pb2.LearnFacesRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_fitting__pb2.LearnFacesResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'stillwatch.v1.FittingService', rpc_method_handlers)
@@ -70,7 +104,7 @@ def add_FittingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class FittingService:
-    """Fusion's part in enrollment.
+    """Fusion's part in changing people's faces.
     """
 
     @staticmethod
@@ -90,6 +124,60 @@ class FittingService:
             '/stillwatch.v1.FittingService/EnrollFaces',
             stillwatch_dot_v1_dot_fitting__pb2.EnrollFacesRequest.SerializeToString,
             stillwatch_dot_v1_dot_fitting__pb2.EnrollFacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DropFace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.FittingService/DropFace',
+            stillwatch_dot_v1_dot_fitting__pb2.DropFaceRequest.SerializeToString,
+            stillwatch_dot_v1_dot_fitting__pb2.DropFaceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LearnFaces(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.FittingService/LearnFaces',
+            stillwatch_dot_v1_dot_fitting__pb2.LearnFacesRequest.SerializeToString,
+            stillwatch_dot_v1_dot_fitting__pb2.LearnFacesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,25 +27,33 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class FittingServiceStub:
-    """Fusion's part in enrollment."""
+    """Fusion's part in changing people's faces."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> FittingServiceAsyncStub: ...
     EnrollFaces: _grpc.UnaryUnaryMultiCallable[_fitting_pb2.EnrollFacesRequest, _fitting_pb2.EnrollFacesResponse]
-    """Fits people's models and commits them with their faces."""
+    """Fits people's models and commits them with those of the faces that are theirs."""
+    DropFace: _grpc.UnaryUnaryMultiCallable[_fitting_pb2.DropFaceRequest, _fitting_pb2.DropFaceResponse]
+    """Commits a person's model without one of their faces."""
+    LearnFaces: _grpc.UnaryUnaryMultiCallable[_fitting_pb2.LearnFacesRequest, _fitting_pb2.LearnFacesResponse]
+    """Brings people's models up to date with the reviews of their alerts."""
 
 @_typing.type_check_only
 class FittingServiceAsyncStub(FittingServiceStub):
-    """Fusion's part in enrollment."""
+    """Fusion's part in changing people's faces."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     EnrollFaces: _aio.UnaryUnaryMultiCallable[_fitting_pb2.EnrollFacesRequest, _fitting_pb2.EnrollFacesResponse]  # type: ignore[assignment]
-    """Fits people's models and commits them with their faces."""
+    """Fits people's models and commits them with those of the faces that are theirs."""
+    DropFace: _aio.UnaryUnaryMultiCallable[_fitting_pb2.DropFaceRequest, _fitting_pb2.DropFaceResponse]  # type: ignore[assignment]
+    """Commits a person's model without one of their faces."""
+    LearnFaces: _aio.UnaryUnaryMultiCallable[_fitting_pb2.LearnFacesRequest, _fitting_pb2.LearnFacesResponse]  # type: ignore[assignment]
+    """Brings people's models up to date with the reviews of their alerts."""
 
 class FittingServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Fusion's part in enrollment."""
+    """Fusion's part in changing people's faces."""
 
     @_abc_1.abstractmethod
     def EnrollFaces(
@@ -53,6 +61,22 @@ class FittingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _fitting_pb2.EnrollFacesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_fitting_pb2.EnrollFacesResponse, _abc.Awaitable[_fitting_pb2.EnrollFacesResponse]]:
-        """Fits people's models and commits them with their faces."""
+        """Fits people's models and commits them with those of the faces that are theirs."""
+
+    @_abc_1.abstractmethod
+    def DropFace(
+        self,
+        request: _fitting_pb2.DropFaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_fitting_pb2.DropFaceResponse, _abc.Awaitable[_fitting_pb2.DropFaceResponse]]:
+        """Commits a person's model without one of their faces."""
+
+    @_abc_1.abstractmethod
+    def LearnFaces(
+        self,
+        request: _fitting_pb2.LearnFacesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_fitting_pb2.LearnFacesResponse, _abc.Awaitable[_fitting_pb2.LearnFacesResponse]]:
+        """Brings people's models up to date with the reviews of their alerts."""
 
 def add_FittingServiceServicer_to_server(servicer: FittingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -28,13 +28,20 @@ class Record(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     FACES_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FACES_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """Of the person's last change; 0 for a new person."""
     model: _builtins.bytes
     @_builtins.property
     def person(self) -> _people_pb2.Person: ...
     @_builtins.property
-    def faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]: ...
+    def faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]:
+        """The enrolled faces, and the model fitted to those alone. A person may have none."""
+
+    @_builtins.property
+    def confirmed_faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]:
+        """The faces of confirmed alerts, oldest first. Writing a record drops those that it leaves out."""
+
     def __init__(
         self,
         *,
@@ -42,10 +49,11 @@ class Record(_message.Message):
         revision: _builtins.int = ...,
         faces: _abc.Iterable[_internal_pb2.Face] | None = ...,
         model: _builtins.bytes = ...,
+        confirmed_faces: _abc.Iterable[_internal_pb2.Face] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "model", b"model", "person", b"person", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed_faces", b"confirmed_faces", "faces", b"faces", "model", b"model", "person", b"person", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -101,7 +109,10 @@ class WriteRecordsRequest(_message.Message):
 
     GENERATION_FIELD_NUMBER: _builtins.int
     RECORDS_FIELD_NUMBER: _builtins.int
+    ERASES_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
+    erases: _builtins.bool
+    """Someone has asked for the faces that are left out to be erased."""
     @_builtins.property
     def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___Record]: ...
     def __init__(
@@ -109,10 +120,11 @@ class WriteRecordsRequest(_message.Message):
         *,
         generation: _builtins.int = ...,
         records: _abc.Iterable[Global___Record] | None = ...,
+        erases: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erases", b"erases", "generation", b"generation", "records", b"records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -182,10 +194,13 @@ class ReadChangesResponse(_message.Message):
     EPOCH_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
     EXPIRES_FIELD_NUMBER: _builtins.int
+    RENAMED_REVISION_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """The revision that this page reaches, under this epoch."""
     epoch: _builtins.str
     more: _builtins.bool
+    renamed_revision: _builtins.int
+    """The revision at which a watchlist was last renamed."""
     @_builtins.property
     def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The people added or changed, with their models and their watchlists, a list to a line."""
@@ -211,11 +226,146 @@ class ReadChangesResponse(_message.Message):
         epoch: _builtins.str = ...,
         more: _builtins.bool = ...,
         expires: _abc.Iterable[_builtins.float] | None = ...,
+        renamed_revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "expires", b"expires", "models", b"models", "more", b"more", "person_ids", b"person_ids", "removed_keys", b"removed_keys", "revision", b"revision", "watchlists", b"watchlists"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "expires", b"expires", "models", b"models", "more", b"more", "person_ids", b"person_ids", "removed_keys", b"removed_keys", "renamed_revision", b"renamed_revision", "revision", b"revision", "watchlists", b"watchlists"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReadChangesResponse: _TypeAlias = ReadChangesResponse  # noqa: Y015
+
+@_typing.final
+class ReadAlertFaceRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ALERT_ID_FIELD_NUMBER: _builtins.int
+    alert_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        alert_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadAlertFaceRequest: _TypeAlias = ReadAlertFaceRequest  # noqa: Y015
+
+@_typing.final
+class ReadAlertFaceResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    FACE_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    @_builtins.property
+    def face(self) -> _internal_pb2.Face: ...
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        face: _internal_pb2.Face | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["face", b"face"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["face", b"face", "person_id", b"person_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadAlertFaceResponse: _TypeAlias = ReadAlertFaceResponse  # noqa: Y015
+
+@_typing.final
+class ReadUnlearnedRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Empty stands for everyone."""
+
+    def __init__(
+        self,
+        *,
+        person_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_ids", b"person_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadUnlearnedRequest: _TypeAlias = ReadUnlearnedRequest  # noqa: Y015
+
+@_typing.final
+class ReadUnlearnedResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORDS_FIELD_NUMBER: _builtins.int
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___Record]: ...
+    @_builtins.property
+    def snapshot(self) -> _internal_pb2.Snapshot: ...
+    def __init__(
+        self,
+        *,
+        records: _abc.Iterable[Global___Record] | None = ...,
+        snapshot: _internal_pb2.Snapshot | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["records", b"records", "snapshot", b"snapshot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadUnlearnedResponse: _TypeAlias = ReadUnlearnedResponse  # noqa: Y015
+
+@_typing.final
+class WriteLearnedRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GENERATION_FIELD_NUMBER: _builtins.int
+    RECORDS_FIELD_NUMBER: _builtins.int
+    PASSED_OVER_ALERT_IDS_FIELD_NUMBER: _builtins.int
+    generation: _builtins.int
+    @_builtins.property
+    def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___Record]:
+        """Each with the confirmed faces that were admitted, and the model that has learned from them."""
+
+    @_builtins.property
+    def passed_over_alert_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The confirmed alerts whose faces were not admitted."""
+
+    def __init__(
+        self,
+        *,
+        generation: _builtins.int = ...,
+        records: _abc.Iterable[Global___Record] | None = ...,
+        passed_over_alert_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "passed_over_alert_ids", b"passed_over_alert_ids", "records", b"records"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WriteLearnedRequest: _TypeAlias = WriteLearnedRequest  # noqa: Y015
+
+@_typing.final
+class WriteLearnedResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WriteLearnedResponse: _TypeAlias = WriteLearnedResponse  # noqa: Y015

@@ -50,6 +50,21 @@ class RecordServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_records__pb2.ReadChangesRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_records__pb2.ReadChangesResponse.FromString,
                 _registered_method=True)
+        self.ReadAlertFace = channel.unary_unary(
+                '/stillwatch.v1.RecordService/ReadAlertFace',
+                request_serializer=stillwatch_dot_v1_dot_records__pb2.ReadAlertFaceRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_records__pb2.ReadAlertFaceResponse.FromString,
+                _registered_method=True)
+        self.ReadUnlearned = channel.unary_unary(
+                '/stillwatch.v1.RecordService/ReadUnlearned',
+                request_serializer=stillwatch_dot_v1_dot_records__pb2.ReadUnlearnedRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_records__pb2.ReadUnlearnedResponse.FromString,
+                _registered_method=True)
+        self.WriteLearned = channel.unary_unary(
+                '/stillwatch.v1.RecordService/WriteLearned',
+                request_serializer=stillwatch_dot_v1_dot_records__pb2.WriteLearnedRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_records__pb2.WriteLearnedResponse.FromString,
+                _registered_method=True)
 
 
 class RecordServiceServicer:
@@ -57,7 +72,7 @@ class RecordServiceServicer:
     """
 
     def ReadRecords(self, request, context):
-        """The records of those of the people who exist.
+        """The records of those of the people who exist, whether or not they have left.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -73,6 +88,27 @@ class RecordServiceServicer:
     def ReadChanges(self, request, context):
         """A page of one shard's changes, in commit order. For the generation being built, they end where
         its fitting has reached.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadAlertFace(self, request, context):
+        """An alert's face, to enroll. FAILED_PRECONDITION if the alert has been rejected.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadUnlearned(self, request, context):
+        """A few of the people whose confirmed faces are not all in a learned model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WriteLearned(self, request, context):
+        """Commits learned models. One whose person has changed since they were read is dropped.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -95,6 +131,21 @@ def add_RecordServiceServicer_to_server(servicer, server):
                     servicer.ReadChanges,
                     request_deserializer=stillwatch_dot_v1_dot_records__pb2.ReadChangesRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_records__pb2.ReadChangesResponse.SerializeToString,
+            ),
+            'ReadAlertFace': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadAlertFace,
+                    request_deserializer=stillwatch_dot_v1_dot_records__pb2.ReadAlertFaceRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_records__pb2.ReadAlertFaceResponse.SerializeToString,
+            ),
+            'ReadUnlearned': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadUnlearned,
+                    request_deserializer=stillwatch_dot_v1_dot_records__pb2.ReadUnlearnedRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_records__pb2.ReadUnlearnedResponse.SerializeToString,
+            ),
+            'WriteLearned': grpc.unary_unary_rpc_method_handler(
+                    servicer.WriteLearned,
+                    request_deserializer=stillwatch_dot_v1_dot_records__pb2.WriteLearnedRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_records__pb2.WriteLearnedResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -179,6 +230,87 @@ class RecordService:
             '/stillwatch.v1.RecordService/ReadChanges',
             stillwatch_dot_v1_dot_records__pb2.ReadChangesRequest.SerializeToString,
             stillwatch_dot_v1_dot_records__pb2.ReadChangesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadAlertFace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.RecordService/ReadAlertFace',
+            stillwatch_dot_v1_dot_records__pb2.ReadAlertFaceRequest.SerializeToString,
+            stillwatch_dot_v1_dot_records__pb2.ReadAlertFaceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadUnlearned(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.RecordService/ReadUnlearned',
+            stillwatch_dot_v1_dot_records__pb2.ReadUnlearnedRequest.SerializeToString,
+            stillwatch_dot_v1_dot_records__pb2.ReadUnlearnedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WriteLearned(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.RecordService/WriteLearned',
+            stillwatch_dot_v1_dot_records__pb2.WriteLearnedRequest.SerializeToString,
+            stillwatch_dot_v1_dot_records__pb2.WriteLearnedResponse.FromString,
             options,
             channel_credentials,
             insecure,

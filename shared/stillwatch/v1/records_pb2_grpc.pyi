@@ -34,13 +34,19 @@ class RecordServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> RecordServiceAsyncStub: ...
     ReadRecords: _grpc.UnaryUnaryMultiCallable[_records_pb2.ReadRecordsRequest, _records_pb2.ReadRecordsResponse]
-    """The records of those of the people who exist."""
+    """The records of those of the people who exist, whether or not they have left."""
     WriteRecords: _grpc.UnaryUnaryMultiCallable[_records_pb2.WriteRecordsRequest, _records_pb2.WriteRecordsResponse]
     """Commits records. ABORTED if a person or the active generation has changed since they were read."""
     ReadChanges: _grpc.UnaryUnaryMultiCallable[_records_pb2.ReadChangesRequest, _records_pb2.ReadChangesResponse]
     """A page of one shard's changes, in commit order. For the generation being built, they end where
     its fitting has reached.
     """
+    ReadAlertFace: _grpc.UnaryUnaryMultiCallable[_records_pb2.ReadAlertFaceRequest, _records_pb2.ReadAlertFaceResponse]
+    """An alert's face, to enroll. FAILED_PRECONDITION if the alert has been rejected."""
+    ReadUnlearned: _grpc.UnaryUnaryMultiCallable[_records_pb2.ReadUnlearnedRequest, _records_pb2.ReadUnlearnedResponse]
+    """A few of the people whose confirmed faces are not all in a learned model."""
+    WriteLearned: _grpc.UnaryUnaryMultiCallable[_records_pb2.WriteLearnedRequest, _records_pb2.WriteLearnedResponse]
+    """Commits learned models. One whose person has changed since they were read is dropped."""
 
 @_typing.type_check_only
 class RecordServiceAsyncStub(RecordServiceStub):
@@ -48,13 +54,19 @@ class RecordServiceAsyncStub(RecordServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ReadRecords: _aio.UnaryUnaryMultiCallable[_records_pb2.ReadRecordsRequest, _records_pb2.ReadRecordsResponse]  # type: ignore[assignment]
-    """The records of those of the people who exist."""
+    """The records of those of the people who exist, whether or not they have left."""
     WriteRecords: _aio.UnaryUnaryMultiCallable[_records_pb2.WriteRecordsRequest, _records_pb2.WriteRecordsResponse]  # type: ignore[assignment]
     """Commits records. ABORTED if a person or the active generation has changed since they were read."""
     ReadChanges: _aio.UnaryUnaryMultiCallable[_records_pb2.ReadChangesRequest, _records_pb2.ReadChangesResponse]  # type: ignore[assignment]
     """A page of one shard's changes, in commit order. For the generation being built, they end where
     its fitting has reached.
     """
+    ReadAlertFace: _aio.UnaryUnaryMultiCallable[_records_pb2.ReadAlertFaceRequest, _records_pb2.ReadAlertFaceResponse]  # type: ignore[assignment]
+    """An alert's face, to enroll. FAILED_PRECONDITION if the alert has been rejected."""
+    ReadUnlearned: _aio.UnaryUnaryMultiCallable[_records_pb2.ReadUnlearnedRequest, _records_pb2.ReadUnlearnedResponse]  # type: ignore[assignment]
+    """A few of the people whose confirmed faces are not all in a learned model."""
+    WriteLearned: _aio.UnaryUnaryMultiCallable[_records_pb2.WriteLearnedRequest, _records_pb2.WriteLearnedResponse]  # type: ignore[assignment]
+    """Commits learned models. One whose person has changed since they were read is dropped."""
 
 class RecordServiceServicer(metaclass=_abc_1.ABCMeta):
     """People's faces and models."""
@@ -65,7 +77,7 @@ class RecordServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _records_pb2.ReadRecordsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_records_pb2.ReadRecordsResponse, _abc.Awaitable[_records_pb2.ReadRecordsResponse]]:
-        """The records of those of the people who exist."""
+        """The records of those of the people who exist, whether or not they have left."""
 
     @_abc_1.abstractmethod
     def WriteRecords(
@@ -84,5 +96,29 @@ class RecordServiceServicer(metaclass=_abc_1.ABCMeta):
         """A page of one shard's changes, in commit order. For the generation being built, they end where
         its fitting has reached.
         """
+
+    @_abc_1.abstractmethod
+    def ReadAlertFace(
+        self,
+        request: _records_pb2.ReadAlertFaceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_records_pb2.ReadAlertFaceResponse, _abc.Awaitable[_records_pb2.ReadAlertFaceResponse]]:
+        """An alert's face, to enroll. FAILED_PRECONDITION if the alert has been rejected."""
+
+    @_abc_1.abstractmethod
+    def ReadUnlearned(
+        self,
+        request: _records_pb2.ReadUnlearnedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_records_pb2.ReadUnlearnedResponse, _abc.Awaitable[_records_pb2.ReadUnlearnedResponse]]:
+        """A few of the people whose confirmed faces are not all in a learned model."""
+
+    @_abc_1.abstractmethod
+    def WriteLearned(
+        self,
+        request: _records_pb2.WriteLearnedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_records_pb2.WriteLearnedResponse, _abc.Awaitable[_records_pb2.WriteLearnedResponse]]:
+        """Commits learned models. One whose person has changed since they were read is dropped."""
 
 def add_RecordServiceServicer_to_server(servicer: RecordServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

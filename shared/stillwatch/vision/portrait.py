@@ -15,42 +15,73 @@ DOMINANCE = 2
 CENTER_SPREAD = 0.33
 """In shares of the photo's sides. A face at the photo's very edge counts for about a third."""
 
+MAX_OFF_CENTER = 0.15
+MIN_SUBJECT_WIDTH = 0.25
+"""How a portrait frames its subject: in shares of the photo's sides, and of its shorter side."""
+
 LEAST_WIDTH = 32
 LEAST_DETAIL = 14
 MOST_TURN = 1.5
 """The nose is well past the farther eye."""
 
 
+def by_prominence(faces: Sequence[Face], width: int, height: int) -> list[Face]:
+    """The faces of a photo of `width` by `height` pixels, the large and central ones first."""
+    return sorted(faces, key=lambda face: _prominence(face, width, height), reverse=True)
+
+
 def main_face(faces: Sequence[Face], width: int, height: int) -> Face:
-    """The face that a photo of `width` by `height` pixels is plainly of: large, and central."""
+    """The face that stands out from the photo's others."""
     if not faces:
         raise InvalidInputError(NO_FACE)
-
-    def prominence(face: Face) -> float:
-        x, y = face.box.center
-        off_center = math.hypot(x / width - 0.5, y / height - 0.5)
-        # A bystander is often half hidden, which the detector's confidence shows.
-        return (
-            face.box.area * face.confidence**2 * math.exp(-((off_center / CENTER_SPREAD) ** 2) / 2)
-        )
-
-    first, *others = sorted(faces, key=prominence, reverse=True)
-    if others and prominence(first) < DOMINANCE * prominence(others[0]):
+    ordered = by_prominence(faces, width, height)
+    if not _stands_out(ordered, width, height):
         raise InvalidInputError(
             f"the photo has several faces ({len(faces)}) and none stands out; crop it to one person"
         )
-    return first
+    return ordered[0]
+
+
+def is_portrait(ordered: Sequence[Face], width: int, height: int) -> bool:
+    """Whether the photo was taken of the most prominent face, which comes first.
+
+    Standing out is not enough: in a camera's frame, whoever is nearest does.
+    """
+    first, *others = ordered
+    return not others or (
+        _stands_out(ordered, width, height)
+        and _off_center(first, width, height) <= MAX_OFF_CENTER
+        and (len(others) == 1 or first.box.width >= MIN_SUBJECT_WIDTH * min(width, height))
+    )
+
+
+def enrollment_problem(face: Face) -> str:
+    """Why the face would make a poor reference; empty if it would not."""
+    if face.box.width < LEAST_WIDTH:
+        return f"the face is too small: {int(face.box.width)} px wide, of {LEAST_WIDTH} needed"
+    if turn(face) > MOST_TURN:
+        return "the face is turned away; use a photo that shows both eyes"
+    if (shown := detail(face)) < LEAST_DETAIL:
+        return f"the face is too blurred: it shows as little as one {int(shown)} px wide"
+    return ""
 
 
 def check_enrollable(face: Face) -> None:
-    """Refuse, with the reason, a face that would make a poor reference."""
-    if face.box.width < LEAST_WIDTH:
-        raise InvalidInputError(
-            f"the face is too small: {int(face.box.width)} px wide, of {LEAST_WIDTH} needed"
-        )
-    if turn(face) > MOST_TURN:
-        raise InvalidInputError("the face is turned away; use a photo that shows both eyes")
-    if (shown := detail(face)) < LEAST_DETAIL:
-        raise InvalidInputError(
-            f"the face is too blurred: it shows as little as one {int(shown)} px wide"
-        )
+    if problem := enrollment_problem(face):
+        raise InvalidInputError(problem)
+
+
+def _stands_out(ordered: Sequence[Face], width: int, height: int) -> bool:
+    first, *second = (_prominence(face, width, height) for face in ordered[:2])
+    return first >= DOMINANCE * sum(second)
+
+
+def _prominence(face: Face, width: int, height: int) -> float:
+    centrality = math.exp(-((_off_center(face, width, height) / CENTER_SPREAD) ** 2) / 2)
+    # A bystander is often half hidden, which the detector's confidence shows.
+    return face.box.area * face.confidence**2 * centrality
+
+
+def _off_center(face: Face, width: int, height: int) -> float:
+    x, y = face.box.center
+    return math.hypot(x / width - 0.5, y / height - 0.5)

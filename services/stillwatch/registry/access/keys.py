@@ -13,6 +13,7 @@ from stillwatch.errors import InvalidInputError, NotFoundError
 from stillwatch.identifiers import clean_id
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.access import keys
+from stillwatch.registry.watchlists.names import spellings
 from stillwatch.registry.watchlists.people import known_watchlists
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import keys_pb2 as api
@@ -45,11 +46,13 @@ class Keys(Store):
     @reading
     def ReadKeys(self, db: Connection, request: ReadKeysRequest) -> ReadKeysResponse:
         rows = db.execute(_KEYS).all()
+        # A restored key may spell a list as the site once did.
+        spelled = spellings(db, (name for row in rows for name in row.watchlists.splitlines()))
         callers = {
             row.hash: Caller(
                 name=row.holder,
                 role=row.role,
-                watchlists=row.watchlists.splitlines(),
+                watchlists=[spelled.get(name, name) for name in row.watchlists.splitlines()],
                 key_id=row.key_id,
             )
             for row in rows

@@ -14,6 +14,7 @@ from stillwatch.registry import paging, site, tables
 from stillwatch.registry.access.reach import within_reach
 from stillwatch.registry.alerting.alert_rows import find_alerts, numbered_alerts
 from stillwatch.registry.alerting.alert_search import Search, checked_decision
+from stillwatch.registry.alerting.confirmed import check_not_enrolled, forget_faces, offer_faces
 from stillwatch.registry.alerting.negatives import (
     NEGATIVE,
     add_negatives,
@@ -50,11 +51,15 @@ class Reviews(Store):
             if any(getattr(alert.review, name) != value for name, value in review.items())
         ]
         _write(db, changed, review | {"reviewed": time.time() if decision else 0})
+        # A new note does not bring back a negative or a confirmed face that was removed.
+        decided = [each for each in changed if found[each].review.decision != decision]
+        drop_negatives(db, decided)
+        forget_faces(db, decided)
         if decision == DECISION_REJECTED:
-            # A new note does not bring back a negative that was removed.
-            add_negatives(db, [each for each in changed if found[each].review.decision != decision])
-        else:
-            drop_negatives(db, changed)
+            check_not_enrolled(db, decided)
+            add_negatives(db, decided)
+        elif decision == DECISION_CONFIRMED:
+            offer_faces(db, decided)
         reviewed = numbered_alerts(db, found)
         for number in changed:
             outbox.announce_review(db, reviewed[number])

@@ -19,8 +19,8 @@ from stillwatch.registry.matching.queries import find_generation, generation_of
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.calibration import calibration_arrays, generations
 from stillwatch.registry.tables.people import changes, faces, models, people
-from stillwatch.registry.watchlists.people import in_force
 from stillwatch.registry.watchlists.records import read_records, unchanged, write_models
+from stillwatch.registry.watchlists.standing import in_force
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Array
 

@@ -1,6 +1,6 @@
-"""Alerts, their reviews, and the negatives that rejections leave."""
+"""Alerts, their reviews, and the faces that reviews leave in use."""
 
-from sqlalchemy import BigInteger, Double, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Boolean, Double, Index, Integer, LargeBinary, Table, Text
 
 from stillwatch.registry.tables.columns import field, key, metadata, owned_by
 
@@ -57,6 +57,15 @@ negatives = Table(
     field("revision", BigInteger, index=True),
     field("suppressed", Integer, default=0),
     field("last_suppressed", Double, default=0),
+)
+
+# The confirmed alerts whose faces are in a person's learned model, or wait to be considered for it.
+confirmed_faces = Table(
+    "confirmed_faces",
+    metadata,
+    key("number", BigInteger, owned_by("alerts.number")),
+    field("key", BigInteger, owned_by("people.key"), index=True),
+    field("learned", Boolean, default=False),
 )
 
 close_matches = Table(

@@ -16,6 +16,10 @@ people = Table(
     field("reason", Text, default=""),
     # 0 is never.
     field("expires", Double, default=0, index=True),
+    # When they were taken off their last list, or 0. They keep that list's row in `memberships`.
+    field("unlisted", Double, server_default="0", index=True),
+    # Why they have no face. It is empty exactly when they have one.
+    field("photo_problem", Text, server_default="", index=True),
 )
 
 # Each person's last change. A key that is here and not in `people` has been removed.
@@ -28,12 +32,18 @@ faces = Table(
     metadata,
     key("key", BigInteger, owned_by("people.key")),
     key("position", Integer),
-    # The SHA-256 of the file that it came from.
+    # The face's own `origin`, in hex.
     field("origin", Text, default=""),
     field("face", LargeBinary),
 )
 
-watchlists = Table("watchlists", metadata, key("watchlist_id", Text))
+watchlists = Table(
+    "watchlists",
+    metadata,
+    key("watchlist_id", Text),
+    # The site's revision when it was renamed. An older query may ask for it by its former name.
+    field("renamed_revision", BigInteger, server_default="0"),
+)
 
 memberships = Table(
     "memberships",
@@ -43,8 +53,18 @@ memberships = Table(
     Index(None, "watchlist_id", "key"),
 )
 
+# Fitted to the enrolled faces alone.
 models = Table(
     "models",
+    metadata,
+    key("key", BigInteger, owned_by("people.key")),
+    key("generation", Integer, owned_by("generations.number")),
+    field("model", LargeBinary),
+)
+
+# Fitted to the enrolled faces and those of confirmed alerts. Where there is one, searches use it.
+learned_models = Table(
+    "learned_models",
     metadata,
     key("key", BigInteger, owned_by("people.key")),
     key("generation", Integer, owned_by("generations.number")),

@@ -8,6 +8,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.callers import own_lists
+from stillwatch.origins import alert_of, face_id
 from stillwatch.proto_json import fields_of
 from stillwatch.registry.access.audit import entry_of
 from stillwatch.registry.alerting.alert_rows import numbered_alerts
@@ -15,11 +16,11 @@ from stillwatch.registry.storage.database import Database, Store
 from stillwatch.registry.tables.access import audit
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches, negatives
 from stillwatch.registry.tables.calibration import generations
-from stillwatch.registry.tables.people import faces, models
+from stillwatch.registry.tables.people import learned_models, models
+from stillwatch.registry.watchlists.faces import faces_of
 from stillwatch.registry.watchlists.people import find_person, person_of
 from stillwatch.timestamps import timestamp
 from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED, DECISION_REJECTED, DECISION_UNSPECIFIED
-from stillwatch.v1.internal_pb2 import Face
 from stillwatch.v1.people_pb2 import ExportPersonRequest
 from stillwatch.v1.people_pb2 import ExportPersonResponse as File
 from stillwatch.wire import unpack_model
@@ -29,8 +30,9 @@ ALERTS_AT_ONCE = 100
 README = """\
 All that one Stillwatch site holds on one person. Times are in UTC.
 
-person.json        Their record: id, name, watchlists, reason and expiry date.
-faces/             The faces that they were enrolled with, and where their features lie.
+person.json        Their record: id, name, watchlists, reason, expiry date, and when they left.
+faces/             The faces that they were enrolled with, those learned from confirmed alerts, and
+                   where their features lie.
 templates/         The numbers that faces are compared with, computed from those faces.
 alerts/            Each time that the site took someone for this person, with the picture and any
                    review. The folder's name says whether a reviewer agreed. The picture of a
@@ -77,15 +79,17 @@ async def _dossier(database: Database, person_id: str) -> AsyncIterator[File]:
 
 
 def _faces(key: int, db: Connection) -> Iterator[File]:
-    for row in db.execute(sql.select(faces).where(faces.c.key == key).order_by(faces.c.position)):
-        face, name = Face.FromString(row.face), f"faces/{row.position + 1}"
-        yield File(path=f"{name}.jpg", content=face.jpeg)
+    for number, face in enumerate(faces_of(db, key), 1):
+        yield File(path=f"faces/{number}.jpg", content=face.jpeg)
+        origin = f"alert {alert_of(face)}" if alert_of(face) else face.origin.hex()
+        source = {"face_id": face_id(face), "origin": origin}
         face.ClearField("jpeg")
-        yield _json(f"{name}.json", fields_of(face) | {"origin": row.origin})
-    fitted = sql.select(models, generations.c.recognizer).join(generations)
-    for row in db.execute(fitted.where(models.c.key == key)):
-        template = {"recognizer": row.recognizer, "numbers": unpack_model(row.model).tolist()}
-        yield _json(f"templates/generation-{row.generation}.json", template)
+        yield _json(f"faces/{number}.json", fields_of(face) | source)
+    for table, suffix in ((models, ""), (learned_models, "-learned")):
+        fitted = sql.select(table, generations.c.recognizer).join(generations)
+        for row in db.execute(fitted.where(table.c.key == key)):
+            template = {"recognizer": row.recognizer, "numbers": unpack_model(row.model).tolist()}
+            yield _json(f"templates/generation-{row.generation}{suffix}.json", template)
 
 
 def _alerts(numbers: Sequence[int], db: Connection) -> Iterator[File]:

@@ -9,9 +9,9 @@ from stillwatch.registry import site
 from stillwatch.registry.access import audit
 from stillwatch.registry.delivery import outbox
 from stillwatch.registry.matching.calibration import drop_copies
+from stillwatch.registry.recovery import ledger
 from stillwatch.registry.storage.engines import owe_rewrite
 from stillwatch.registry.tables.people import faces, people
-from stillwatch.registry.tables.retention import erasures
 from stillwatch.v1.access_pb2 import ACTION_ERASED
 from stillwatch.v1.internal_pb2 import Face
 
@@ -27,8 +27,7 @@ def erase(db: Connection, keys: Sequence[int]) -> list[str]:
     stored = db.scalars(sql.select(faces.c.face).where(faces.c.key.in_(keys)))
     drop_copies(db, [Face.FromString(face).jpeg for face in stored])
     db.execute(sql.delete(people).where(named))
-    db.execute(sql.delete(erasures).where(erasures.c.key.in_(keys)))
-    db.execute(sql.insert(erasures), [{"key": row.key, "enrolled": row.created} for row in gone])
+    ledger.record_erasures(db, gone)
     site.record_changes(db, keys)
     owe_rewrite(db)
     return [row.person_id for row in gone]

@@ -1,5 +1,6 @@
 """People's faces and models, for enrollment and for the shards."""
 
+import asyncio
 from collections.abc import Sequence
 
 import sqlalchemy as sql
@@ -8,13 +9,25 @@ from sqlalchemy import Connection
 from stillwatch.callers import check_lists
 from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import person_key
+from stillwatch.origins import alert_of
 from stillwatch.registry import site
+from stillwatch.registry.alerting.confirmed import numbers_of, read_confirmed
+from stillwatch.registry.matching.calibration import drop_copies
 from stillwatch.registry.matching.queries import Queries, find_generation
 from stillwatch.registry.storage.database import Database, Store, reading, writing
-from stillwatch.registry.tables.people import changes, faces, memberships, models, people
+from stillwatch.registry.storage.engines import owe_rewrite
+from stillwatch.registry.tables.alerts import confirmed_faces
+from stillwatch.registry.tables.people import (
+    changes,
+    faces,
+    learned_models,
+    memberships,
+    models,
+    people,
+    watchlists,
+)
 from stillwatch.registry.tables.retention import erasures
-from stillwatch.registry.watchlists.erasure import expire
-from stillwatch.registry.watchlists.people import LISTS, PERSON, in_force, person_of, write_people
+from stillwatch.registry.watchlists.people import LISTS, PERSON, person_of, write_people
 from stillwatch.v1 import records_pb2 as api
 from stillwatch.v1.internal_pb2 import Face
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
@@ -32,29 +45,34 @@ class Records(Store):
     def ReadRecords(
         self, db: Connection, request: api.ReadRecordsRequest
     ) -> api.ReadRecordsResponse:
-        named = people.c.key.in_([person_key(each) for each in request.person_ids])
-        keys = db.scalars(sql.select(people.c.key).where(named, in_force())).all()
-        return api.ReadRecordsResponse(
-            query=self._queries.prepare(db, PrepareQueryRequest()),
-            records=read_records(db, keys),
-        )
+        query = self._queries.prepare(db, PrepareQueryRequest())
+        keys = [person_key(each) for each in request.person_ids]
+        records = read_whole_records(db, keys, query.snapshot.generation)
+        return api.ReadRecordsResponse(query=query, records=records)
+
+    async def WriteRecords(self, request: api.WriteRecordsRequest) -> api.WriteRecordsResponse:
+        response = await self._write(request)
+        if request.erases:
+            await asyncio.to_thread(self.database.engines.scrub)
+        return response
 
     @writing
-    def WriteRecords(
-        self, db: Connection, request: api.WriteRecordsRequest
-    ) -> api.WriteRecordsResponse:
+    def _write(self, db: Connection, request: api.WriteRecordsRequest) -> api.WriteRecordsResponse:
         records = {person_key(each.person.person_id): each for each in request.records}
-        _check_active(db, request.generation)
-        # Whoever takes the id of someone who has just expired inherits nothing of theirs.
-        expired = sql.select(people.c.key).where(people.c.key.in_(records), ~in_force())
-        expire(db, db.scalars(expired).all())
+        check_active(db, request.generation)
         if len(unchanged(db, request.records)) < len(records):
             raise OutdatedError("someone else changed the same person at the same time")
         lists = sql.select(memberships.c.watchlist_id).where(memberships.c.key.in_(records))
         check_lists(db.scalars(lists.distinct()).all())
         write_people(db, [record.person for record in request.records])
-        for table in (faces, models):
-            db.execute(sql.delete(table).where(table.c.key.in_(records)))
+        if request.erases:
+            _erase_dropped_faces(db, records)
+        if known := {key: record for key, record in records.items() if record.revision}:
+            for table in (faces, models, learned_models):
+                db.execute(sql.delete(table).where(table.c.key.in_(known)))
+            kept = [alert_of(face) for each in known.values() for face in each.confirmed_faces]
+            dropped = confirmed_faces.c.number.not_in(numbers_of(db, kept))
+            db.execute(sql.delete(confirmed_faces).where(confirmed_faces.c.key.in_(known), dropped))
         stored = [
             {
                 "key": key,
@@ -65,8 +83,9 @@ class Records(Store):
             for key, record in records.items()
             for position, face in enumerate(record.faces)
         ]
-        db.execute(sql.insert(faces), stored)
-        write_models(db, request.generation, request.records)
+        if stored:
+            db.execute(sql.insert(faces), stored)
+        write_models(db, request.generation, [each for each in request.records if each.faces])
         written = db.execute(PERSON.where(people.c.key.in_(records)))
         return api.WriteRecordsResponse(
             people=map(person_of, written), snapshot=self._queries.snapshot(db)
@@ -82,8 +101,9 @@ class Records(Store):
         end = now.revision
         if request.generation != now.generation:
             end = find_generation(db, request.generation).fitted_revision
-        of_generation = (models.c.key == changes.c.key) & (
-            models.c.generation == request.generation
+        enrolled, learned = (
+            (table.c.key == changes.c.key) & (table.c.generation == request.generation)
+            for table in (models, learned_models)
         )
         query = (
             sql.select(
@@ -91,11 +111,13 @@ class Records(Store):
                 changes.c.revision,
                 people.c.person_id,
                 people.c.expires,
+                people.c.unlisted,
                 LISTS,
-                models.c.model,
+                sql.func.coalesce(learned_models.c.model, models.c.model).label("model"),
             )
             .outerjoin(people, people.c.key == changes.c.key)
-            .outerjoin(models, of_generation)
+            .outerjoin(models, enrolled)
+            .outerjoin(learned_models, learned)
             .where(changes.c.revision > request.after_revision)
             .where(changes.c.key % request.shards == request.shard)
             .order_by(changes.c.revision)
@@ -109,8 +131,8 @@ class Records(Store):
         rows = db.execute(query.limit(size)).all()
         # Checked last: a generation that was replaced meanwhile has lost its models.
         find_generation(db, request.generation)
-        kept = [row for row in rows if row.person_id is not None]
-        removed = [row.key for row in rows if row.person_id is None]
+        kept = [row for row in rows if row.model is not None and not row.unlisted]
+        removed = [row.key for row in rows if row.model is None or row.unlisted]
         if request.generation != now.generation and len(rows) < size:
             removed += _erased_after(db, end, request)
         reached = rows[-1].revision if rows else 0
@@ -123,6 +145,7 @@ class Records(Store):
             revision=reached if len(rows) == size else max(reached, end),
             epoch=now.epoch,
             more=len(rows) == size,
+            renamed_revision=db.scalar(sql.select(sql.func.max(watchlists.c.renamed_revision))),
         )
 
 
@@ -137,6 +160,20 @@ def read_records(db: Connection, keys: Sequence[int]) -> list[api.Record]:
         stored = sql.select(faces.c.key, faces.c.face).where(faces.c.key.in_(records))
         for key, face in db.execute(stored.order_by(faces.c.key, faces.c.position)):
             records[key].faces.append(Face.FromString(face))
+    return list(records.values())
+
+
+def read_whole_records(db: Connection, keys: Sequence[int], generation: int) -> list[api.Record]:
+    """With their enrolled models in that generation, and the faces of their confirmed alerts."""
+    records = {person_key(each.person.person_id): each for each in read_records(db, keys)}
+    if records:
+        fitted = sql.select(models).where(models.c.generation == generation)
+        for row in db.execute(fitted.where(models.c.key.in_(records))):
+            records[row.key].model = row.model
+        for key, confirmed in read_confirmed(db, records).items():
+            records[key].confirmed_faces.extend(confirmed)
+        if any(bool(each.faces) != bool(each.model) for each in records.values()):
+            raise OutdatedError("the site changed while a person was being read")
     return list(records.values())
 
 
@@ -164,6 +201,13 @@ def _erased_after(db: Connection, revision: int, request: api.ReadChangesRequest
     return db.scalars(erased.where(changes.c.revision > revision, of_shard)).all()
 
 
-def _check_active(db: Connection, generation: int) -> None:
+def _erase_dropped_faces(db: Connection, records: dict[int, api.Record]) -> None:
+    stored = db.scalars(sql.select(faces.c.face).where(faces.c.key.in_(records)))
+    kept = {face.jpeg for record in records.values() for face in record.faces}
+    drop_copies(db, list({Face.FromString(face).jpeg for face in stored} - kept))
+    owe_rewrite(db)
+
+
+def check_active(db: Connection, generation: int) -> None:
     if site.snapshot(db).generation != generation:
         raise OutdatedError("a new generation took over during the call")
