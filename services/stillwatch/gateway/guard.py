@@ -11,7 +11,7 @@ from aiolimiter import AsyncLimiter
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Method
 from stillwatch.callers import caller, role_name
-from stillwatch.errors import TRANSIENT, BusyError, ForbiddenError, StillwatchError
+from stillwatch.errors import TRANSIENT, BusyError, ForbiddenError, OutdatedError, StillwatchError
 from stillwatch.gateway.auditing import AuditLog, Trail
 from stillwatch.gateway.keyring import Keyring
 from stillwatch.settings import Settings
@@ -88,8 +88,11 @@ class Guard:
 
     async def _check_still_in_force(self) -> None:
         # No key can be revoked during an outage, so a stream outlasts one.
+        now = caller.get()
         with suppress(*TRANSIENT):
-            await self.keyring.caller()
+            now = await self.keyring.caller()
+        if now.watchlists != caller.get().watchlists:
+            raise OutdatedError("one of this key's watchlists was renamed during the call")
 
 
 def _refusal(method: Method) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import person_key
 from stillwatch.registry import site, tables
 from stillwatch.registry.access.reach import is_on
@@ -16,7 +15,7 @@ from stillwatch.registry.delivery import outbox
 from stillwatch.registry.storage.database import Database, Store, writing
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches
 from stillwatch.registry.tables.people import people
-from stillwatch.registry.watchlists.names import spellings
+from stillwatch.registry.watchlists.names import check_not_renamed
 from stillwatch.registry.watchlists.standing import in_force
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
@@ -57,9 +56,7 @@ class Visits(Store):
         named = sql.select(people.c.key).where(people.c.key.in_([key, *others]), in_force())
         listed = set(db.scalars(named.where(is_on(people.c.key, request.watchlists))))
         if key not in listed:
-            spelled = spellings(db, request.watchlists)
-            if any(spelled.get(name) != name for name in request.watchlists):
-                raise OutdatedError("a watchlist was renamed during the search")
+            check_not_renamed(db, request.watchlists, since_revision=0)
             return Alert()
         number = db.scalar(
             sql.select(sql.func.max(alerts.c.number)).where(

@@ -1,10 +1,11 @@
 """The names of watchlists. Spellings that differ only in case or width name one list."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from stillwatch.errors import OutdatedError
 from stillwatch.identifiers import clean_id, folded
 from stillwatch.registry.tables.access import keys
 from stillwatch.registry.tables.outbox import receivers
@@ -20,6 +21,15 @@ def spellings(db: Connection, names: Iterable[str]) -> dict[str, str]:
         return {name: name for name in wanted}
     stored = {folded(name): name for name in db.scalars(sql.select(column))}
     return {name: stored[folded(name)] for name in wanted if folded(name) in stored}
+
+
+def check_not_renamed(db: Connection, names: Collection[str], since_revision: int) -> None:
+    """For long calls, which must not go on looking at a list's former name and find nobody."""
+    if not names:
+        return
+    renamed = sql.exists().where(watchlists.c.renamed_revision > since_revision)
+    if db.scalar(sql.select(renamed)) and spellings(db, names) != {name: name for name in names}:
+        raise OutdatedError("a watchlist was renamed during the call")
 
 
 def ensure_watchlists(db: Connection, names: Iterable[str]) -> dict[str, str]:
