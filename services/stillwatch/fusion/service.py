@@ -9,6 +9,7 @@ from stillwatch.fusion.building import Builder
 from stillwatch.fusion.enrolling import Enroller
 from stillwatch.fusion.judging import Case, Judge
 from stillwatch.fusion.negatives import Negatives
+from stillwatch.fusion.recall import RecallChecks
 from stillwatch.fusion.scatter import Scatter
 from stillwatch.fusion.tracks import Tracks
 from stillwatch.generations import Generations
@@ -16,6 +17,7 @@ from stillwatch.settings import Settings
 from stillwatch.tasks import repeat
 from stillwatch.v1 import fitting_pb2
 from stillwatch.v1 import fusion_pb2 as api
+from stillwatch.v1.internal_pb2 import Snapshot
 from stillwatch.vision.models import Models
 from stillwatch.wire import pack_result
 
@@ -30,6 +32,7 @@ class Fusion:
         self._scatter = Scatter(bus)
         self.negatives = Negatives(bus, self._scatter)
         self._judge = Judge(self._generations, self._scatter, self.negatives)
+        self._recall = RecallChecks(bus, self._generations, self._judge)
         self._tracks = Tracks(bus, self._judge)
         self._enroller = Enroller(bus, self._generations, self._scatter, self._judge)
         self.learner = self._enroller.learner
@@ -37,8 +40,7 @@ class Fusion:
 
     async def JudgeFaces(self, request: api.JudgeFacesRequest) -> api.JudgeFacesResponse:
         snapshot, model = request.query.snapshot, b""
-        if self._one_off:
-            await self.learner.catch_up_once(snapshot.generation)
+        await self._prepare(snapshot)
         if request.HasField("reference"):
             recognizer = await self._generations.get(snapshot.generation)
             (model,), _ = await self._scatter.fit(snapshot, recognizer, [[request.reference]])
@@ -50,8 +52,7 @@ class Fusion:
         return response
 
     async def JudgeTracks(self, request: api.JudgeTracksRequest) -> api.JudgeTracksResponse:
-        if self._one_off:
-            await self.learner.catch_up_once(request.query.snapshot.generation)
+        await self._prepare(request.query.snapshot)
         return await self._tracks.judge(request)
 
     async def EnrollFaces(
@@ -74,6 +75,12 @@ class Fusion:
     async def StartBuild(self, request: api.StartBuildRequest) -> api.StartBuildResponse:
         await self.builder.start()
         return api.StartBuildResponse()
+
+    async def _prepare(self, snapshot: Snapshot) -> None:
+        """Before a search. Each step does its work once for a generation."""
+        await self._recall.check_active(snapshot)
+        if self._one_off:
+            await self.learner.catch_up_once(snapshot.generation)
 
 
 @asynccontextmanager

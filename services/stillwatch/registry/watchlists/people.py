@@ -8,7 +8,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.callers import check_lists, own_lists
-from stillwatch.errors import InvalidInputError, NotFoundError
+from stillwatch.errors import InvalidInputError, NotFoundError, NotReadyError
 from stillwatch.identifiers import clean_id, clean_text, person_key
 from stillwatch.listing import LAST_SECOND, check_listed, checked_expiry, clean_reason
 from stillwatch.origins import ALERT_PREFIX
@@ -126,6 +126,15 @@ def find_person(db: Connection, person_id: str) -> Any:
     row = db.execute(PERSON.where(named, within_reach(people.c.key))).one_or_none()
     if row is None:
         raise NotFoundError(f"nobody is enrolled as {person_id!r}")
+    return row
+
+
+def find_searched(db: Connection, person_id: str) -> Any:
+    """Comparing with someone who is not searched for must fail, and not look like "no match"."""
+    row = find_person(db, person_id)
+    check_listed(person_of(row))
+    if row.photo_problem:
+        raise NotReadyError(f"{row.person_id!r} has no usable photo: {row.photo_problem}")
     return row
 
 
