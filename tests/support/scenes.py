@@ -23,6 +23,13 @@ def scene(size, *placed):
     return image
 
 
+def tilted(image, degrees):
+    """The picture turned counterclockwise about its middle, at the same size."""
+    height, width = image.shape[:2]
+    turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
+    return cv2.warpAffine(image, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+
 def frames(images, per_second=SEARCHES_PER_SECOND):
     return (Frame(index, index / per_second, image) for index, image in enumerate(images))
 

@@ -11,7 +11,7 @@ from stillwatch.vision.media.video import Video
 from stillwatch.vision.stills import find_faces
 from tests.support.crowd import true_boxes
 from tests.support.detail import detail
-from tests.support.scenes import scene
+from tests.support.scenes import scene, tilted
 
 
 def middle_of(box):
@@ -40,6 +40,15 @@ def test_a_large_picture_is_shrunk_and_no_face_is_left_whichever_way_up(yunet, o
     upright, sharp = np.rot90(result, -turns), resize(np.rot90(image, -turns), 0.64)
     for face in (Box(595, 100, 85, 95), Box(12, 22, 52, 58)):
         assert detail(upright, face) < 0.3 * detail(sharp, face)
+
+
+@pytest.mark.parametrize(("degrees", "smallest"), [(-135, 24), (-45, 14), (45, 14), (135, 24)])
+def test_tilted_faces_are_blurred(yunet, orl, degrees, smallest):
+    for person, width in zip(orl, (smallest, 24, 30, 120), strict=False):
+        corner = 160 - round(0.65 * width), 160 - round(0.9 * width)
+        image = tilted(scene((320, 320), (orl[person][0], width, *corner)), degrees)
+        face = Box(160 - 0.4 * width, 160 - 0.4 * width, 0.8 * width, 0.8 * width)
+        assert detail(blurred(yunet, image), face) < 0.3 * detail(image, face), width
 
 
 def test_a_face_within_the_chosen_box_is_still_blurred(yunet, orl):

@@ -1,5 +1,7 @@
 """Turning, scaling and cutting a face so that its landmarks fall on fixed points."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -28,6 +30,12 @@ def similarity_transform(source: Floats, target: Floats) -> Floats:
     shift = end.mean() - turn * start.mean()
     rows = [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]
     return np.array(rows, np.float32)
+
+
+def tilt_of(landmarks: Landmarks) -> float:
+    """In degrees counterclockwise, from -180 to 180."""
+    (cosine, _, _), (sine, _, _) = similarity_transform(landmarks, ARCFACE_LANDMARKS)
+    return math.degrees(math.atan2(sine, cosine))
 
 
 def align(face: Face, target: Floats, side: int) -> Image:

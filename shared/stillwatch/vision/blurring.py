@@ -11,15 +11,21 @@ from stillwatch.arrays import Image
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.detectors.yunet import YuNet
 from stillwatch.vision.face import Box, resize
-from stillwatch.vision.stills import turned_back
+from stillwatch.vision.turning import leveled
 
 LONGEST_SIDE = 1280
 """Of the result. It is searched at twice that, so a face too small to find is a few pixels."""
 
 UPRIGHT_PASSES = {2: 0.2, 1: 0.2, 0.5: 0.4, 0.25: 0.5}
+TILTED_PASSES = {1.5: 0.4, 0.75: 0.5, 0.25: 0.6}
 TURNED_PASSES = {1: 0.5, 0.25: 0.6}
 """The least confidence at each scale, where a search for faces asks 0.6. A large face is easy to
 find, and a false one that large would hide much of the scene."""
+
+PASSES = {0: UPRIGHT_PASSES, 45: TILTED_PASSES, -45: TILTED_PASSES} | dict.fromkeys(
+    (90, -90, 135, -135, 180), TURNED_PASSES
+)
+"""By tilt, in degrees. One looks at a camera's picture to find out that it is on its side."""
 
 LEAST_TO_OVERLAP = 0.6
 """To be blurred even within a shown face. Fainter findings there are parts of that face."""
@@ -72,13 +78,11 @@ def _suspects(detector: Detector, image: Image) -> Iterator[_Suspect]:
     if not isinstance(detector, YuNet):
         yield from (_Suspect(found.box, 1) for found in detector.detect(image))
         return
-    # One looks at a camera's picture to find out that it is on its side.
-    for turns in range(4):
-        turned = np.ascontiguousarray(np.rot90(image, turns))
-        for scale, least in (TURNED_PASSES if turns else UPRIGHT_PASSES).items():
-            for found in detector.detect(resize(turned, scale), least):
-                box = turned_back(found.moved(1 / scale).box, turns, image)
-                yield _Suspect(box, found.confidence)
+    for tilt, passes in PASSES.items():
+        level, back = leveled(image, tilt)
+        for scale, least in passes.items():
+            for found in detector.detect(resize(level, scale), least):
+                yield _Suspect(found.moved(1 / scale).turned_back(tilt, back).box, found.confidence)
 
 
 def _is_among(box: Box, faces: Sequence[Box]) -> bool:

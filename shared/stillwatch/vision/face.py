@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from stillwatch.arrays import Floats, Image
+from stillwatch.vision.turning import is_sideways, leveling, mapped, wrapped
 
 Landmarks = Floats
 """(5, 2) x and y: the eyes, the nose's tip and the mouth's corners; each pair left to right."""
@@ -48,12 +49,25 @@ class Detection:
     box: Box
     landmarks: Landmarks
     confidence: float
+    tilt: float = 0
+    """The counterclockwise tilt, in degrees, that was undone in the picture to find it."""
 
     def moved(self, scale: float, x: float = 0, y: float = 0) -> Self:
         """The same finding in another picture's pixels: scaled, then shifted."""
         left, top, width, height = (value * scale for value in self.box)
         landmarks = (self.landmarks * scale + (x, y)).astype(np.float32)
         return replace(self, box=Box(left + x, top + y, width, height), landmarks=landmarks)
+
+    def turned_back(self, tilt: float, back: Floats) -> Self:
+        """A finding in a `leveled` picture, in the pixels of the picture itself.
+
+        The box keeps its size, which says how much detail the face has, and is not turned.
+        """
+        # A transform counts from the first pixel's middle, and a box from its corner.
+        x, y = (mapped(np.array(self.box.center) - 0.5, back) + 0.5).tolist()
+        width, height = self.box[:1:-1] if is_sideways(tilt) else self.box[2:]
+        box = Box(x - width / 2, y - height / 2, width, height)
+        return replace(self, box=box, landmarks=mapped(self.landmarks, back), tilt=tilt)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +86,12 @@ class Face:
     """The crop is the mean of several frames, which only some recognizers learn from."""
     confirmed: bool = False
     """It is from an alert that a reviewer confirmed, so it is less certain than an enrolled one."""
+    tilt: float = 0
+    """The counterclockwise tilt, in degrees, that was undone in the crop. It is not stored."""
 
 
 def cut_face(image: Image, detection: Detection) -> Face:
-    """Cut a detection out of its picture. Whatever lies beyond the picture's edge is black."""
+    """Cut a detection out of its picture, upright. What lies beyond the edge is black."""
     box = detection.box
     side = max(round(CROP_MARGIN * max(box.width, box.height)), 2)
     left, top = (round(middle - side / 2) for middle in box.center)
@@ -85,7 +101,17 @@ def cut_face(image: Image, detection: Detection) -> Face:
     crop[row : row + inside.shape[0], column : column + inside.shape[1]] = inside
     scale = min(LARGEST_CROP / side, 1)
     landmarks = detection.moved(scale, -left * scale, -top * scale).landmarks
-    return Face(resize(crop, scale), landmarks, box, detection.confidence)
+    face = Face(resize(crop, scale), landmarks, box, detection.confidence)
+    return straightened(face, detection.tilt) if detection.tilt else face
+
+
+def straightened(face: Face, tilt: float) -> Face:
+    """The face with a counterclockwise tilt undone in its crop, whose corners may turn black."""
+    size = len(face.crop), len(face.crop)
+    transform = leveling(face.crop, tilt, size)
+    crop = np.asarray(cv2.warpAffine(face.crop, transform, size, flags=cv2.INTER_CUBIC), np.uint8)
+    landmarks = mapped(face.landmarks, transform)
+    return replace(face, crop=crop, landmarks=landmarks, tilt=wrapped(face.tilt + tilt))
 
 
 def resize(image: Image, scale: float) -> Image:

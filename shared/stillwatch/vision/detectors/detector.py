@@ -9,6 +9,8 @@ from stillwatch.vision.models import Models
 
 DetectorName = Literal["yunet", "cascade"]
 
+SAME_FACE_OVERLAP = 0.6
+
 
 class Detector(Protocol):
     """Finds faces in two steps, so that only the faces worth encoding pay for exact landmarks."""
@@ -40,6 +42,6 @@ def distinct(detections: Iterable[Detection]) -> list[Detection]:
     """The most confident detection of each face."""
     kept: list[Detection] = []
     for detection in sorted(detections, key=lambda each: -each.confidence):
-        if all(detection.box.overlap(other.box) < 0.6 for other in kept):
+        if all(detection.box.overlap(other.box) < SAME_FACE_OVERLAP for other in kept):
             kept.append(detection)
     return kept

@@ -1,23 +1,19 @@
 """The YuNet face detector (Wu, Peng and Yu, 2023)."""
 
 import math
-from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from stillwatch.arrays import Image
+from stillwatch.vision.detectors.straightening import find_landmarks
 from stillwatch.vision.detectors.yunet_heads import STRIDES, joined_heads
-from stillwatch.vision.face import Box, Detection, Face, resize
+from stillwatch.vision.face import Box, Detection, Face
 from stillwatch.vision.inference import Network
 from stillwatch.vision.models import YUNET, Models
 
 LEAST_CONFIDENCE = 0.6
 SAME_FACE_IOU = 0.3
-
-# The network sees a head's tilt only in a large picture, which a small face has no detail to fill.
-SMALL_SIDE, LARGE_SIDE = 96, 320
-LARGE_CROP = 170
 
 
 class YuNet:
@@ -57,17 +53,4 @@ class YuNet:
         ]
 
     def refine(self, face: Face) -> Face | None:
-        crop = face.crop.shape[0]
-        first, second = (LARGE_SIDE, SMALL_SIDE) if crop >= LARGE_CROP else (SMALL_SIDE, LARGE_SIDE)
-        # Either size now and then misses a plain face, and a crop this large is seldom a false one.
-        retry = crop > (SMALL_SIDE + LARGE_CROP) / 2
-        return self._refine_at(face, first) or (self._refine_at(face, second) if retry else None)
-
-    def _refine_at(self, face: Face, side: int) -> Face | None:
-        scale = side / face.crop.shape[0]
-        middle = Box(*(side * share for share in (0.35, 0.35, 0.3, 0.3)))
-        found = self.detect(resize(face.crop, scale))
-        best = max(found, key=lambda each: each.box.overlap(middle), default=None)
-        if best is None or best.box.overlap(middle) < 0.6:
-            return None
-        return replace(face, landmarks=best.moved(1 / scale).landmarks, confidence=best.confidence)
+        return find_landmarks(self.detect, face)
