@@ -112,9 +112,8 @@ def test_screen_prints_alerts_explains_itself_and_annotates(site, clip, tmp_path
 
 
 def test_lists_and_status(site):
-    assert {"watchlist_id": "vip", "person_count": 1} in run_command(
-        site, "lists", "--json"
-    ).objects
+    vip = {"watchlist_id": "vip", "person_count": 1, "no_photo_count": 0, "left_count": 0}
+    assert vip in run_command(site, "lists", "--json").objects
     assert "still has people" in run_command(site, "lists", "delete", "vip").stderr
     assert "at most 0.3% of strangers" in run_command(site, "status").stdout
 

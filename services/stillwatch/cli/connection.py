@@ -10,7 +10,15 @@ import typer
 
 from stillwatch.cli.options import parse_rate
 from stillwatch.cli.output import Output
-from stillwatch.errors import StillwatchError
+from stillwatch.errors import (
+    AlreadyExistsError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    NotReadyError,
+    StillwatchError,
+    TooLargeError,
+)
 
 if TYPE_CHECKING:
     from stillwatch.client import Client
@@ -19,6 +27,16 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Request = TypeVar("Request")
 Response = TypeVar("Response")
+
+REFUSALS = (
+    AlreadyExistsError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    NotReadyError,
+    TooLargeError,
+)
+"""The failures that may concern just one file or person, so that a command goes on to the next."""
 
 
 @contextmanager

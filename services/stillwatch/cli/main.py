@@ -16,6 +16,7 @@ from stillwatch.cli.calibrate import calibrate, rebuild
 from stillwatch.cli.cameras import cameras, list_cameras
 from stillwatch.cli.enroll import enroll
 from stillwatch.cli.evaluate import evaluate
+from stillwatch.cli.faces import add_face, faces, remove_face
 from stillwatch.cli.identify import compare, identify, verify
 from stillwatch.cli.keys import keys, list_keys
 from stillwatch.cli.lists import list_watchlists, lists
@@ -75,6 +76,9 @@ for command in (
     *(audit, serve, backup, restore, compact, migrate),
 ):
     app.command()(command)
+people.command()(faces)
+people.command()(remove_face)
+alerts.command()(add_face)
 app.add_typer(_listing_by_default(people, list_people), name="people")
 app.add_typer(_listing_by_default(lists, list_watchlists), name="lists")
 app.add_typer(_listing_by_default(cameras, list_cameras), name="cameras")

@@ -29,6 +29,10 @@ Encoding = Annotated[
     str,
     typer.Option(metavar="NAME", help="The encoding of CSV and YAML files, such as windows-1252."),
 ]
+Force = Annotated[
+    bool, typer.Option("--force", help="Take a face even if it is unlike the person's others.")
+]
+PersonId = Annotated[str, typer.Argument(metavar="ID")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Lists = Annotated[
     list[str] | None,

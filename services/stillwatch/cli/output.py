@@ -27,13 +27,15 @@ class Output:
         elif text:
             print("\n".join(map(shown_name, text.split("\n"))), flush=True)
 
-    def failure(self, source: str, error: object) -> None:
+    def failure(self, source: str, error: object, person_id: str = "") -> None:
         """One file's fault. The command goes on, and ends with a failing status."""
         self.failures += 1
         if self.as_json:
-            self.result("", source=source, error=str(error))
+            about: dict[str, Any] = {"person_id": shown_name(person_id)} if person_id else {}
+            self.result("", source=source, error=str(error), **about)
         else:
-            self.note(f"{source}: {error}")
+            whose = "" if person_id in ("", source) else f" (id {person_id})"
+            self.note(f"{source}{whose}: {error}")
 
     def note(self, text: str) -> None:
         """For people, beside the results."""

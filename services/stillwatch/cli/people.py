@@ -2,19 +2,35 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stillwatch.cli.connection import connect
-from stillwatch.cli.options import Json, Lists, OneList, Server, Yes, check_writable
-from stillwatch.cli.output import counted, local_time
+from stillwatch.cli.connection import REFUSALS, connect
+from stillwatch.cli.options import Json, Lists, OneList, PersonId, Server, Yes, check_writable
+from stillwatch.cli.output import counted, local_time, who
 from stillwatch.drafts import private_file, write_private
 from stillwatch.errors import ForbiddenError, NotFoundError
 
+if TYPE_CHECKING:
+    from stillwatch.client.people import Expiry
+    from stillwatch.v1.people_pb2 import Person
+
 people = typer.Typer(help="See, change, export and remove enrolled people.")
 
-PersonId = Annotated[str, typer.Argument(metavar="ID")]
+PersonIds = Annotated[list[str], typer.Argument(metavar="ID...")]
+Expires = Annotated[str | None, typer.Option(metavar="DATE", help="When they leave, or `never`.")]
+
+
+def _state(person: "Person") -> str:
+    from stillwatch.v1.people_pb2 import PersonState
+
+    state = PersonState.Name(person.state).removeprefix("PERSON_STATE_").lower().replace("_", " ")
+    if person.HasField("leave_time"):
+        left, erased = local_time(person.leave_time), local_time(person.erase_time)
+        return f"{state} {left}; to be erased {erased}"
+    return f"{state}: {person.photo_problem}" if person.photo_problem else state
+
 
 PERSON: dict[str, Callable[[Any], object]] = {
     "id": lambda person: person.person_id,
@@ -24,6 +40,7 @@ PERSON: dict[str, Callable[[Any], object]] = {
     "enrolled": lambda person: local_time(person.create_time),
     "expires": lambda person: local_time(person.expire_time) if person.expire_time.seconds else "",
     "reason": lambda person: person.reason,
+    "state": _state,
 }
 
 
@@ -31,12 +48,25 @@ PERSON: dict[str, Callable[[Any], object]] = {
 def list_people(
     watchlist: OneList = "",
     search: Annotated[str, typer.Option(help="Only ids or names that contain this.")] = "",
+    no_photo: Annotated[
+        bool, typer.Option("--no-photo", help="Only those with no usable photo.")
+    ] = False,
+    left: Annotated[
+        bool, typer.Option("--left", help="Those who have left, and are not erased yet.")
+    ] = False,
     server: Server = "",
     as_json: Json = False,
 ) -> None:
     """List the enrolled people."""
+    from stillwatch.client.people import LEFT_STATES
+    from stillwatch.v1.people_pb2 import PERSON_STATE_NO_USABLE_PHOTO
+
+    states = [PERSON_STATE_NO_USABLE_PHOTO] * no_photo + [*LEFT_STATES] * left
     with connect(server, as_json) as (client, output):
-        output.table(client.people(watchlist, search), PERSON, "There is nobody to list.")
+        found = client.people(watchlist, search, states=states)
+        output.table(found, PERSON, "There is nobody to list.")
+        if not states and next(client.people(watchlist, search, states=LEFT_STATES), None):
+            output.note("Others have left, and can still be put back; --left lists them.")
 
 
 @people.command()
@@ -53,6 +83,8 @@ def show(
         found = client.person(person_id, include_pictures=bool(picture))
         output.table([found.person], PERSON, "")
         if picture:
+            if not found.pictures:
+                raise NotFoundError(f"{person_id} has no usable photo, so there is none to save")
             check_writable(picture)
             write_private(picture, found.pictures[0])
 
@@ -63,24 +95,65 @@ def update(
     name: Annotated[str | None, typer.Option(help="Their new name.")] = None,
     watchlists: Lists = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why they are listed.")] = None,
-    expires: Annotated[
-        str | None, typer.Option(metavar="DATE", help="When they are erased, or `never`.")
-    ] = None,
+    expires: Expires = None,
     server: Server = "",
     as_json: Json = False,
 ) -> None:
     """Change a person's name, reason or expiry date, or set their watchlists."""
-    from stillwatch.dates import parse_expiry
-
     with connect(server, as_json) as (client, output):
         person = client.update_person(
             person_id,
             name=name,
             watchlists=watchlists or (),
             reason=reason,
-            expires=None if expires is None else parse_expiry(expires) or "never",
+            expires=_expiry(expires),
         )
         output.table([person], PERSON, "")
+
+
+@people.command()
+def unlist(
+    person_ids: PersonIds, watchlist: OneList = "", server: Server = "", as_json: Json = False
+) -> None:
+    """Take people off the watchlists. Until they are erased, `reinstate` puts them back."""
+    with connect(server, as_json) as (client, output):
+        for number, person_id in enumerate(person_ids, 1):
+            try:
+                done = client.unlist_person(
+                    person_id, watchlist, more_follow=number < len(person_ids)
+                )
+            except REFUSALS as error:
+                output.failure(person_id, error)
+                continue
+            if done.erased:
+                state = "erased, since this site keeps nobody who has left"
+            elif done.person.HasField("leave_time"):
+                state = _state(done.person)
+            else:
+                state = f"still on {', '.join(done.person.watchlists)}"
+            output.result(f"{person_id}: {state}", done, person_id=person_id)
+
+
+@people.command()
+def reinstate(
+    person_ids: PersonIds,
+    watchlists: Lists = None,
+    expires: Expires = None,
+    server: Server = "",
+    as_json: Json = False,
+) -> None:
+    """Put back people who have left, with their faces and alerts, by default on their old lists."""
+    expiry = _expiry(expires)
+    with connect(server, as_json) as (client, output):
+        for person_id in person_ids:
+            try:
+                person = client.reinstate_person(
+                    person_id, watchlists=watchlists or (), expires=expiry
+                )
+            except REFUSALS as error:
+                output.failure(person_id, error)
+            else:
+                output.result(f"{who(person)} is back on {', '.join(person.watchlists)}.", person)
 
 
 @people.command()
@@ -110,12 +183,12 @@ def export(
 
 @people.command()
 def remove(
-    person_ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    person_ids: PersonIds,
     yes: Yes = False,
     server: Server = "",
     as_json: Json = False,
 ) -> None:
-    """Erase people, with their faces and alerts."""
+    """Erase people at once and for good, with their faces and alerts."""
     if not yes:
         question = f"Erase {', '.join(person_ids)}, with their faces and alerts?"
         typer.confirm(question, abort=True, err=True)
@@ -127,3 +200,9 @@ def remove(
                 output.failure(person_id, error)
             else:
                 output.result(f"Removed {person_id}.", person_id=person_id, removed=True)
+
+
+def _expiry(text: str | None) -> "Expiry":
+    from stillwatch.dates import parse_expiry
+
+    return None if text is None else parse_expiry(text) or "never"

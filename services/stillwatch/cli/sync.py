@@ -2,25 +2,30 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stillwatch.cli.connection import connect
-from stillwatch.cli.enroll import note_look_alikes, send_entries
+from stillwatch.cli.connection import REFUSALS, connect
 from stillwatch.cli.options import Encoding, Json, Server
-from stillwatch.cli.output import Output, counted, progress_bars
-from stillwatch.errors import ForbiddenError, InvalidInputError, NotFoundError, NotReadyError
-from stillwatch.identifiers import clean_id
-from stillwatch.manifest import read_entries
+from stillwatch.cli.output import Output, counted, local_time, progress_bars
+from stillwatch.cli.sending import (
+    EnrollOptions,
+    enrollee,
+    note_unused_columns,
+    note_warnings,
+    send_entries,
+)
+from stillwatch.errors import InvalidInputError, NotReadyError
+from stillwatch.identifiers import clean_id, folded
+from stillwatch.manifest import Entry, read_entries
 from stillwatch.text_files import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
     from stillwatch.cli.differences import Change
     from stillwatch.client import Client
-
-REFUSALS = (ForbiddenError, InvalidInputError, NotFoundError)
 
 DONE = {"add": "added", "update": "updated", "leave": "taken off the list", "erase": "erased"}
 
@@ -44,18 +49,24 @@ def sync(
     server: Server = "",
     as_json: Json = False,
 ) -> None:
-    """Make a watchlist equal to a manifest: add, update and remove people by id."""
+    """Make a watchlist equal to a manifest: add, update and take off people by id."""
     from stillwatch.cli.differences import differences
+    from stillwatch.client.people import ALL_STATES
 
     watchlist, entries = clean_id(watchlist, "watchlist"), read_entries(manifest, encoding)
     with connect(server, as_json) as (client, output), progress_bars() as progress:
-        if watchlist not in {each.watchlist_id for each in client.watchlists()}:
+        spellings = {folded(each.watchlist_id): each.watchlist_id for each in client.watchlists()}
+        if folded(watchlist) not in spellings:
             output.note(f"The watchlist {watchlist!r} is new.")
-        found = differences(watchlist, entries, client.people(include_file_digests=True))
+        watchlist = spellings.get(folded(watchlist), watchlist)
+        note_unused_columns(entries, output)
+        people = client.people(include_file_digests=True, states=ALL_STATES)
+        found = differences(watchlist, entries, people)
         if found.rows_of_other_lists:
             output.note(f"Passed over {counted(found.rows_of_other_lists, 'row')} of other lists.")
+        run = _Run(client, watchlist, output)
         for entry in found.unreadable:
-            output.failure(entry.origin, entry.error)
+            run.refuse(entry, entry.error)
         if found.removals and any(entry.id_in_doubt for entry in found.unreadable):
             output.note("Nobody is removed until it is clear whom every row is about.")
             found.removals = []
@@ -65,24 +76,38 @@ def sync(
 
         changes = [*found.removals, *found.changes]
         tally: Counter[str] = Counter()
-        for change in changes if dry_run else _applied(client, watchlist, changes, output):
+        for change in changes if dry_run else run.apply(changes):
             tally[change.action] += 1
             progress("Syncing", tally.total() / len(changes))
-            parts = f" ({', '.join(change.parts)})" if change.parts else ""
-            output.result(
-                f"{change.person_id}: {'would be ' * dry_run}{DONE[change.action]}{parts}",
-                person_id=change.person_id,
-                action=change.action,
-                changed=change.parts,
-                dry_run=dry_run,
-            )
-        counts = ", ".join(f"{tally[action]:,} {done}" for action, done in DONE.items())
+            _report(change, dry_run, output)
+        if not dry_run:
+            run.list_unwatched(found.faceless)
+        shown = [action for action in DONE if action != "erase" or tally[action]]
+        counts = ", ".join(f"{tally[action]:,} {DONE[action]}" for action in shown)
         output.note(
             f"{'Dry run' if dry_run else 'Synced'}: {counts}, {found.unchanged:,} unchanged, "
             f"{output.failures:,} refused."
         )
         if refusal:
             raise NotReadyError(refusal)
+
+
+def _report(change: "Change", dry_run: bool, output: Output) -> None:
+    done = "put back" if change.reinstate else DONE[change.action]
+    details = change.parts
+    keys: dict[str, Any] = {"reinstated": True} if change.reinstate else {}
+    if change.erase_time:
+        details = [f"can be put back until {local_time(change.erase_time)}"]
+        keys["erase_time"] = change.erase_time.ToJsonString()
+    output.result(
+        f"{change.person_id}: {'would be ' * dry_run}{done}"
+        + (f" ({', '.join(details)})" if details else ""),
+        person_id=change.person_id,
+        action=change.action,
+        changed=change.parts,
+        dry_run=dry_run,
+        **keys,
+    )
 
 
 def _refusal(removed: int, listed: int, most: int | None) -> str:
@@ -97,39 +122,91 @@ def _refusal(removed: int, listed: int, most: int | None) -> str:
     )
 
 
-def _applied(
-    client: "Client", watchlist: str, changes: list["Change"], output: Output
-) -> Iterator["Change"]:
-    """Each change that took effect, whole or in part."""
-    enrolling: defaultdict[bool, dict[str, Change]] = defaultdict(dict)
-    last_erased = next((each for each in reversed(changes) if each.action == "erase"), None)
-    for change in changes:
-        try:
-            if change.action in ("leave", "erase"):
-                # The site decides, since they may have been put on another list meanwhile.
-                erased = client.remove_person(
-                    change.person_id, watchlist, more_follow=change is not last_erased
-                )
-                change.action = "erase" if erased else "leave"
-            elif change.fields:
-                client.update_person(change.person_id, **change.fields)
-        except REFUSALS as error:
-            output.failure(change.person_id, error)
-            continue
-        if change.entries:
-            enrolling[change.afresh][change.person_id] = change
-        else:
-            yield change
-    for afresh, waiting in enrolling.items():
-        entries = [entry for change in waiting.values() for entry in change.entries]
-        for entry, result in send_entries(client, entries, afresh):
-            if isinstance(result, str):
-                output.failure(entry.origin, result)
+class _Run:
+    """Carries out one sync's changes, and remembers whose photos were refused."""
+
+    def __init__(self, client: "Client", watchlist: str, output: Output) -> None:
+        self._client, self._watchlist, self._output = client, watchlist, output
+        self._problems: dict[str, str] = {}
+        self._enrolled: set[str] = set()
+
+    def refuse(self, entry: Entry, error: str) -> None:
+        self._problems.setdefault(entry.person_id, error)
+        self._output.failure(entry.origin, error, entry.person_id)
+
+    def apply(self, changes: list["Change"]) -> Iterator["Change"]:
+        """Each change that took effect, whole or in part."""
+        enrolling: defaultdict[bool, dict[str, Change]] = defaultdict(dict)
+        last_leaving = next((each for each in reversed(changes) if each.action == "leave"), None)
+        for change in changes:
+            try:
+                self._change_record(change, more_follow=change is not last_leaving)
+            except REFUSALS as error:
+                self._output.failure(change.person_id, error, change.person_id)
                 continue
-            note_look_alikes(entry, result, output)
-            if entry.person_id in waiting:
-                yield waiting.pop(entry.person_id)
+            if change.entries:
+                enrolling[change.afresh][change.person_id] = change
+            else:
+                yield change
+        for afresh, waiting in enrolling.items():
+            yield from self._enroll(waiting, afresh)
+
+    def list_unwatched(self, faceless: list[Entry]) -> None:
+        """Have the site show those who still have no face, since nobody reads a nightly log."""
+        listed = 0
+        for entry in faceless:
+            if entry.person_id in self._enrolled or entry.person_id not in self._problems:
+                continue
+            try:
+                person = enrollee(entry, EnrollOptions())
+                self._client.enroll_without_photo(person, self._problems[entry.person_id])
+            except REFUSALS as error:
+                self._output.failure(entry.origin, error, entry.person_id)
+            else:
+                listed += 1
+        if listed:
+            self._output.note(
+                f"{counted(listed, 'person is', 'people are')} listed with no usable photo, and "
+                "not watched; see `stillwatch people list --no-photo`."
+            )
+
+    def _change_record(self, change: "Change", more_follow: bool) -> None:
+        client, person_id = self._client, change.person_id
+        if change.action == "leave" and change.fields:
+            # The row's date has passed by this machine's clock. The site refuses it if it agrees.
+            with suppress(InvalidInputError):
+                client.update_person(person_id, **change.fields)
+                change.action = "update"
+                return
+            change.fields = {}
+        if change.action == "leave":
+            done = client.unlist_person(person_id, self._watchlist, more_follow=more_follow)
+            if done.erased:
+                change.action = "erase"
+            elif done.person.HasField("erase_time"):
+                change.erase_time = done.person.erase_time
+        if change.reinstate:
+            expires = change.fields.pop("expires", None)
+            client.reinstate_person(person_id, watchlists=[self._watchlist], expires=expires)
+        if change.fields:
+            client.update_person(person_id, **change.fields)
+
+    def _enroll(self, waiting: dict[str, "Change"], afresh: bool) -> Iterator["Change"]:
+        from stillwatch.v1.enrollment_pb2 import OUTCOME_REINSTATED
+
+        entries = [entry for change in waiting.values() for entry in change.entries]
+        for entry, result in send_entries(self._client, entries, EnrollOptions(replace=afresh)):
+            if isinstance(result, str):
+                self.refuse(entry, result)
+                continue
+            self._enrolled.add(entry.person_id)
+            note_warnings(entry.origin, result, self._output)
+            if change := waiting.pop(entry.person_id, None):
+                change.reinstate |= result.outcome == OUTCOME_REINSTATED
+                if change.fields_if_back:
+                    self._client.update_person(change.person_id, **change.fields_if_back)
+                yield change
         for change in waiting.values():
             change.entries = []
-            if change.fields:
+            if change.fields or change.reinstate:
                 yield change
