@@ -6,8 +6,8 @@ from alembic import op
 
 from stillwatch.v1.internal_pb2 import Array
 
-revision = "0003"
-down_revision = "0002"
+revision = "0004"
+down_revision = "0003"
 
 
 def upgrade() -> None:
