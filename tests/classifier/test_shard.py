@@ -14,7 +14,11 @@ from stillwatch.registry.storage.database import Database
 from stillwatch.registry.watchlists import records
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
-from stillwatch.v1.people_pb2 import RemovePersonRequest, UpdatePersonRequest
+from stillwatch.v1.people_pb2 import (
+    RemovePersonRequest,
+    RenameWatchlistRequest,
+    UpdatePersonRequest,
+)
 from stillwatch.wire import pack_model
 from tests.support.registry import open_registry
 
@@ -108,6 +112,28 @@ async def test_people_go_at_their_expiry_with_no_word_from_the_registry(
     for seconds, left in ((3599, {"ada", "bob", "eve"}), (3600, {"bob", "eve"}), (7200, {"eve"})):
         monkeypatch.setattr(time, "time", lambda seconds=seconds: now + seconds)
         assert set(await shard.read(known, everyone)) == left
+
+
+async def test_people_come_back_once_a_fast_clock_is_put_right(registry, shard, monkeypatch):
+    now = int(time.time())
+    expiry = {"seconds": now + 3600}
+    await registry.UpdatePerson(UpdatePersonRequest(person_id="ada", expire_time=expiry))
+    known = await registry.snapshot()
+    for days, searched in ((400, {"bob", "eve"}), (0, {"ada", "bob", "eve"})):
+        monkeypatch.setattr(time, "time", lambda days=days: now + days * 86_400)
+        assert set(await shard.read(known, everyone)) == searched
+
+
+async def test_a_search_from_before_a_list_was_renamed_has_to_be_made_again(registry, shard):
+    before = await registry.snapshot()
+    await registry.RenameWatchlist(
+        RenameWatchlistRequest(watchlist_id="default", new_watchlist_id="barred")
+    )
+    probes = {"probes": np.ones((1, 1), np.float32)}
+    now = await registry.snapshot()
+    assert await shard.read(now, lambda gallery: gallery.search(probes, "", ["barred"])[1]) == 3
+    with pytest.raises(OutdatedError, match="renamed"):
+        await shard.read(before, everyone)
 
 
 async def test_a_new_generation_is_loaded_while_it_is_built(registry, shard, pages, monkeypatch):

@@ -1,5 +1,6 @@
 import pytest
 
+from stillwatch.v1.people_pb2 import PersonState
 from tests.support.sites import embedded, on_nats
 
 
@@ -17,7 +18,7 @@ def running(request, tmp_path_factory):
 @pytest.fixture
 def site(running, orl):
     """A client of a site that lists s05 and s06, each from their first photo."""
-    for person in list(running.people()):
+    for person in list(running.people(states=PersonState.values()[1:])):
         running.remove_person(person.person_id)
     running.enroll("s05", orl["s05"][0], name="Five", watchlists=["staff"])
     running.enroll("s06", orl["s06"][0])

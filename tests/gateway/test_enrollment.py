@@ -40,7 +40,9 @@ def test_the_same_photo_changes_nothing_and_another_is_added_or_replaces(site, o
     added = site.enroll("s05", orl["s05"][1], watchlists=["vip"])
     assert (added.outcome, added.person.face_count) == (api.OUTCOME_UPDATED, 2)
     assert (added.person.name, added.person.watchlists) == ("Five", ["staff", "vip"])
-    assert site.enroll("s05", orl["s10"][0], replace=True).person.face_count == 1
+    assert not site.enroll("s05", orl["s05"][2], replace=True).unlike_replaced
+    replaced = site.enroll("s05", orl["s10"][0], replace=True)
+    assert (replaced.person.face_count, replaced.unlike_replaced) == (1, True)
     assert (named(site, orl["s05"][0]), named(site, orl["s10"][1])) == ([""], ["s05"])
 
 

@@ -7,14 +7,18 @@ from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.deep.views import shrunk
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.media.photo import decode_photo
-from stillwatch.vision.portrait import check_enrollable, main_face
+from stillwatch.vision.media.video import Video
+from stillwatch.vision.portrait import by_prominence, check_enrollable, is_portrait, main_face
 from stillwatch.vision.stills import find_faces
 from tests.support.scenes import enlarged_from, scene
 
 
 def refusal(detector, image):
     try:
-        check_enrollable(main_face(find_faces(detector, image), *image.shape[1::-1]))
+        faces, size = find_faces(detector, image), image.shape[1::-1]
+        check_enrollable(main_face(faces, *size))
+        if not is_portrait(by_prominence(faces, *size), *size):
+            return "it is not a portrait"
     except InvalidInputError as error:
         return str(error)
     return ""
@@ -62,6 +66,18 @@ def test_a_bystander_is_passed_over(yunet, photos):
     faces = find_faces(yunet, image)
     assert len(faces) == 2
     assert main_face(faces[::-1], 400, 240) is faces[0]
+
+
+def test_whoever_is_nearest_the_camera_is_not_taken_for_a_portrait(yunet, data):
+    """With the rule for one face that stands out, most of these frames gave a bystander."""
+    crowded = portraits = 0
+    for frame in Video(data / "chokepoint/crowd.mp4"):
+        size = frame.image.shape[1::-1]
+        if len(faces := find_faces(yunet, frame.image)) >= 3:
+            crowded += 1
+            portraits += is_portrait(by_prominence(faces, *size), *size)
+    assert crowded > 50
+    assert portraits <= 0.02 * crowded
 
 
 def test_orl_enrolls(yunet, orl):

@@ -35,7 +35,8 @@ async def revise(vetter: Vetter, before: Record, new: NewFaces) -> tuple[Record,
     record.CopyFrom(before)
     _update_details(record.person, enrollee)
     stored = {at: own for at, file in enumerate(new.files) if (own := _stored(before, file))}
-    _check_intent(before, enrollee, repeated=record == before and bool(stored or not before.faces))
+    same_faces = bool(stored) if new.files else not before.faces
+    _check_intent(before, enrollee, repeated=same_faces and record == before)
     if not new.files:
         return _without_photo(before, record, new)
 
@@ -63,6 +64,10 @@ async def revise(vetter: Vetter, before: Record, new: NewFaces) -> tuple[Record,
     if record != before:
         first = next((e for e in accepted if e.outcome == api.OUTCOME_UPDATED), accepted[0])
         first.outcome = _outcome(before)
+        if before.faces and faces and not any(face in before.faces for face in faces):
+            model = before.model or await vetter.fit(before.faces)
+            newcomer = Offer(FileFaces(faces=faces))
+            first.unlike_replaced = not await vetter.likest(model, newcomer)
     return record, results
 
 

@@ -47,7 +47,7 @@ def _main(photo: PhotoFaces) -> int:
     if not photo.portrait:
         raise InvalidInputError(
             f"the photo has several faces ({len(photo.faces)}) and is not a portrait of one; "
-            f"crop it, or choose the face at {_places(photo.faces)}"
+            f"crop it, or set `face_at` to {_places(photo.faces)}"
         )
     return 0
 
@@ -61,7 +61,7 @@ def _at(point: Point, faces: Sequence[Face]) -> int:
     }
     if not distances:
         raise InvalidInputError(
-            f"there is no face at {point.x},{point.y}; choose the one at {_places(faces)}"
+            f"there is no face at {point.x},{point.y}; there is one at {_places(faces)}"
         )
     return min(distances, key=distances.__getitem__)
 

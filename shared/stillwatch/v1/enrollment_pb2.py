@@ -28,7 +28,7 @@ from stillwatch.v1 import people_pb2 as stillwatch_dot_v1_dot_people__pb2
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1estillwatch/v1/enrollment.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x1astillwatch/v1/people.proto\x1a\x19stillwatch/v1/types.proto\"\xc7\x01\n\x08\x45nrollee\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12%\n\x06intent\x18\x07 \x01(\x0e\x32\x15.stillwatch.v1.Intent\x12\r\n\x05\x66orce\x18\x08 \x01(\x08\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x05\x12\t\n\x01y\x18\x02 \x01(\x05\"n\n\rEnrollRequest\x12\'\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Enrollee\x12\r\n\x05photo\x18\x02 \x01(\x0c\x12%\n\x07\x66\x61\x63\x65_at\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Point\"\x9f\x01\n\x0e\x45nrollResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\x12\'\n\x07outcome\x18\x02 \x01(\x0e\x32\x16.stillwatch.v1.Outcome\x12)\n\x0blook_alikes\x18\x03 \x03(\x0b\x32\x14.stillwatch.v1.Match\x12\x12\n\nindistinct\x18\x04 \x01(\x08\"Z\n\x11\x42ulkEnrollRequest\x12\x30\n\nenrollment\x18\x01 \x01(\x0b\x32\x1c.stillwatch.v1.EnrollRequest\x12\x13\n\x0bmore_follow\x18\x02 \x01(\x08\"~\n\x12\x42ulkEnrollResponse\x12\x33\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponseH\x00\x12)\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.FailureH\x00\x42\x08\n\x06result\"X\n\x12\x45nrollVideoRequest\x12)\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.EnrolleeH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"H\n\x13\x45nrollVideoResponse\x12\x31\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponse\"[\n\x19\x45nrollWithoutPhotoRequest\x12\'\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Enrollee\x12\x15\n\rphoto_problem\x18\x02 \x01(\t\"O\n\x1a\x45nrollWithoutPhotoResponse\x12\x31\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponse\"#\n\x12\x44\x65tectFacesRequest\x12\r\n\x05photo\x18\x01 \x01(\x0c\"A\n\x13\x44\x65tectFacesResponse\x12*\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x1b.stillwatch.v1.DetectedFace\"Q\n\x0c\x44\x65tectedFace\x12\x1f\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x12.stillwatch.v1.Box\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\x12\x0f\n\x07problem\x18\x03 \x01(\t\"6\n\x13\x41\x64\x64\x41lertFaceRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"I\n\x14\x41\x64\x64\x41lertFaceResponse\x12\x31\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponse\"7\n\x11RemoveFaceRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\t\";\n\x12RemoveFaceResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person*E\n\x06Intent\x12\x16\n\x12INTENT_UNSPECIFIED\x10\x00\x12\x0e\n\nINTENT_NEW\x10\x01\x12\x13\n\x0fINTENT_EXISTING\x10\x02*{\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x13\n\x0fOUTCOME_CREATED\x10\x01\x12\x13\n\x0fOUTCOME_UPDATED\x10\x02\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x03\x12\x16\n\x12OUTCOME_REINSTATED\x10\x04\x32\xca\x05\n\x11\x45nrollmentService\x12Q\n\x06\x45nroll\x12\x1c.stillwatch.v1.EnrollRequest\x1a\x1d.stillwatch.v1.EnrollResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01\x12\x61\n\nBulkEnroll\x12 .stillwatch.v1.BulkEnrollRequest\x1a!.stillwatch.v1.BulkEnrollResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01(\x01\x30\x01\x12\x62\n\x0b\x45nrollVideo\x12!.stillwatch.v1.EnrollVideoRequest\x1a\".stillwatch.v1.EnrollVideoResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01(\x01\x12u\n\x12\x45nrollWithoutPhoto\x12(.stillwatch.v1.EnrollWithoutPhotoRequest\x1a).stillwatch.v1.EnrollWithoutPhotoResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01\x12`\n\x0b\x44\x65tectFaces\x12!.stillwatch.v1.DetectFacesRequest\x1a\".stillwatch.v1.DetectFacesResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x03\x18\x01\x12\x63\n\x0c\x41\x64\x64\x41lertFace\x12\".stillwatch.v1.AddAlertFaceRequest\x1a#.stillwatch.v1.AddAlertFaceResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01\x12]\n\nRemoveFace\x12 .stillwatch.v1.RemoveFaceRequest\x1a!.stillwatch.v1.RemoveFaceResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x06\x18\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1estillwatch/v1/enrollment.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x1astillwatch/v1/people.proto\x1a\x19stillwatch/v1/types.proto\"\xc7\x01\n\x08\x45nrollee\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12/\n\x0b\x65xpire_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12%\n\x06intent\x18\x07 \x01(\x0e\x32\x15.stillwatch.v1.Intent\x12\r\n\x05\x66orce\x18\x08 \x01(\x08\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x05\x12\t\n\x01y\x18\x02 \x01(\x05\"n\n\rEnrollRequest\x12\'\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Enrollee\x12\r\n\x05photo\x18\x02 \x01(\x0c\x12%\n\x07\x66\x61\x63\x65_at\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Point\"\xb8\x01\n\x0e\x45nrollResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\x12\'\n\x07outcome\x18\x02 \x01(\x0e\x32\x16.stillwatch.v1.Outcome\x12)\n\x0blook_alikes\x18\x03 \x03(\x0b\x32\x14.stillwatch.v1.Match\x12\x12\n\nindistinct\x18\x04 \x01(\x08\x12\x17\n\x0funlike_replaced\x18\x05 \x01(\x08\"Z\n\x11\x42ulkEnrollRequest\x12\x30\n\nenrollment\x18\x01 \x01(\x0b\x32\x1c.stillwatch.v1.EnrollRequest\x12\x13\n\x0bmore_follow\x18\x02 \x01(\x08\"~\n\x12\x42ulkEnrollResponse\x12\x33\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponseH\x00\x12)\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.FailureH\x00\x42\x08\n\x06result\"X\n\x12\x45nrollVideoRequest\x12)\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.EnrolleeH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"H\n\x13\x45nrollVideoResponse\x12\x31\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponse\"[\n\x19\x45nrollWithoutPhotoRequest\x12\'\n\x06person\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Enrollee\x12\x15\n\rphoto_problem\x18\x02 \x01(\t\"O\n\x1a\x45nrollWithoutPhotoResponse\x12\x31\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponse\"#\n\x12\x44\x65tectFacesRequest\x12\r\n\x05photo\x18\x01 \x01(\x0c\"A\n\x13\x44\x65tectFacesResponse\x12*\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x1b.stillwatch.v1.DetectedFace\"Q\n\x0c\x44\x65tectedFace\x12\x1f\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x12.stillwatch.v1.Box\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\x12\x0f\n\x07problem\x18\x03 \x01(\t\"6\n\x13\x41\x64\x64\x41lertFaceRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"I\n\x14\x41\x64\x64\x41lertFaceResponse\x12\x31\n\nenrollment\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.EnrollResponse\"7\n\x11RemoveFaceRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0f\n\x07\x66\x61\x63\x65_id\x18\x02 \x01(\t\";\n\x12RemoveFaceResponse\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person*E\n\x06Intent\x12\x16\n\x12INTENT_UNSPECIFIED\x10\x00\x12\x0e\n\nINTENT_NEW\x10\x01\x12\x13\n\x0fINTENT_EXISTING\x10\x02*{\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x13\n\x0fOUTCOME_CREATED\x10\x01\x12\x13\n\x0fOUTCOME_UPDATED\x10\x02\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x03\x12\x16\n\x12OUTCOME_REINSTATED\x10\x04\x32\xca\x05\n\x11\x45nrollmentService\x12Q\n\x06\x45nroll\x12\x1c.stillwatch.v1.EnrollRequest\x1a\x1d.stillwatch.v1.EnrollResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01\x12\x61\n\nBulkEnroll\x12 .stillwatch.v1.BulkEnrollRequest\x1a!.stillwatch.v1.BulkEnrollResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01(\x01\x30\x01\x12\x62\n\x0b\x45nrollVideo\x12!.stillwatch.v1.EnrollVideoRequest\x1a\".stillwatch.v1.EnrollVideoResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01(\x01\x12u\n\x12\x45nrollWithoutPhoto\x12(.stillwatch.v1.EnrollWithoutPhotoRequest\x1a).stillwatch.v1.EnrollWithoutPhotoResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01\x12`\n\x0b\x44\x65tectFaces\x12!.stillwatch.v1.DetectFacesRequest\x1a\".stillwatch.v1.DetectFacesResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x03\x18\x01\x12\x63\n\x0c\x41\x64\x64\x41lertFace\x12\".stillwatch.v1.AddAlertFaceRequest\x1a#.stillwatch.v1.AddAlertFaceResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x01\x18\x01\x12]\n\nRemoveFace\x12 .stillwatch.v1.RemoveFaceRequest\x1a!.stillwatch.v1.RemoveFaceResponse\"\n\x9a\xb8\x18\x06\x08\x02\x10\x06\x18\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,10 +49,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENROLLMENTSERVICE'].methods_by_name['AddAlertFace']._serialized_options = b'\232\270\030\006\010\002\020\001\030\001'
   _globals['_ENROLLMENTSERVICE'].methods_by_name['RemoveFace']._loaded_options = None
   _globals['_ENROLLMENTSERVICE'].methods_by_name['RemoveFace']._serialized_options = b'\232\270\030\006\010\002\020\006\030\001'
-  _globals['_INTENT']._serialized_start=1666
-  _globals['_INTENT']._serialized_end=1735
-  _globals['_OUTCOME']._serialized_start=1737
-  _globals['_OUTCOME']._serialized_end=1860
+  _globals['_INTENT']._serialized_start=1691
+  _globals['_INTENT']._serialized_end=1760
+  _globals['_OUTCOME']._serialized_start=1762
+  _globals['_OUTCOME']._serialized_end=1885
   _globals['_ENROLLEE']._serialized_start=166
   _globals['_ENROLLEE']._serialized_end=365
   _globals['_POINT']._serialized_start=367
@@ -60,33 +60,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENROLLREQUEST']._serialized_start=398
   _globals['_ENROLLREQUEST']._serialized_end=508
   _globals['_ENROLLRESPONSE']._serialized_start=511
-  _globals['_ENROLLRESPONSE']._serialized_end=670
-  _globals['_BULKENROLLREQUEST']._serialized_start=672
-  _globals['_BULKENROLLREQUEST']._serialized_end=762
-  _globals['_BULKENROLLRESPONSE']._serialized_start=764
-  _globals['_BULKENROLLRESPONSE']._serialized_end=890
-  _globals['_ENROLLVIDEOREQUEST']._serialized_start=892
-  _globals['_ENROLLVIDEOREQUEST']._serialized_end=980
-  _globals['_ENROLLVIDEORESPONSE']._serialized_start=982
-  _globals['_ENROLLVIDEORESPONSE']._serialized_end=1054
-  _globals['_ENROLLWITHOUTPHOTOREQUEST']._serialized_start=1056
-  _globals['_ENROLLWITHOUTPHOTOREQUEST']._serialized_end=1147
-  _globals['_ENROLLWITHOUTPHOTORESPONSE']._serialized_start=1149
-  _globals['_ENROLLWITHOUTPHOTORESPONSE']._serialized_end=1228
-  _globals['_DETECTFACESREQUEST']._serialized_start=1230
-  _globals['_DETECTFACESREQUEST']._serialized_end=1265
-  _globals['_DETECTFACESRESPONSE']._serialized_start=1267
-  _globals['_DETECTFACESRESPONSE']._serialized_end=1332
-  _globals['_DETECTEDFACE']._serialized_start=1334
-  _globals['_DETECTEDFACE']._serialized_end=1415
-  _globals['_ADDALERTFACEREQUEST']._serialized_start=1417
-  _globals['_ADDALERTFACEREQUEST']._serialized_end=1471
-  _globals['_ADDALERTFACERESPONSE']._serialized_start=1473
-  _globals['_ADDALERTFACERESPONSE']._serialized_end=1546
-  _globals['_REMOVEFACEREQUEST']._serialized_start=1548
-  _globals['_REMOVEFACEREQUEST']._serialized_end=1603
-  _globals['_REMOVEFACERESPONSE']._serialized_start=1605
-  _globals['_REMOVEFACERESPONSE']._serialized_end=1664
-  _globals['_ENROLLMENTSERVICE']._serialized_start=1863
-  _globals['_ENROLLMENTSERVICE']._serialized_end=2577
+  _globals['_ENROLLRESPONSE']._serialized_end=695
+  _globals['_BULKENROLLREQUEST']._serialized_start=697
+  _globals['_BULKENROLLREQUEST']._serialized_end=787
+  _globals['_BULKENROLLRESPONSE']._serialized_start=789
+  _globals['_BULKENROLLRESPONSE']._serialized_end=915
+  _globals['_ENROLLVIDEOREQUEST']._serialized_start=917
+  _globals['_ENROLLVIDEOREQUEST']._serialized_end=1005
+  _globals['_ENROLLVIDEORESPONSE']._serialized_start=1007
+  _globals['_ENROLLVIDEORESPONSE']._serialized_end=1079
+  _globals['_ENROLLWITHOUTPHOTOREQUEST']._serialized_start=1081
+  _globals['_ENROLLWITHOUTPHOTOREQUEST']._serialized_end=1172
+  _globals['_ENROLLWITHOUTPHOTORESPONSE']._serialized_start=1174
+  _globals['_ENROLLWITHOUTPHOTORESPONSE']._serialized_end=1253
+  _globals['_DETECTFACESREQUEST']._serialized_start=1255
+  _globals['_DETECTFACESREQUEST']._serialized_end=1290
+  _globals['_DETECTFACESRESPONSE']._serialized_start=1292
+  _globals['_DETECTFACESRESPONSE']._serialized_end=1357
+  _globals['_DETECTEDFACE']._serialized_start=1359
+  _globals['_DETECTEDFACE']._serialized_end=1440
+  _globals['_ADDALERTFACEREQUEST']._serialized_start=1442
+  _globals['_ADDALERTFACEREQUEST']._serialized_end=1496
+  _globals['_ADDALERTFACERESPONSE']._serialized_start=1498
+  _globals['_ADDALERTFACERESPONSE']._serialized_end=1571
+  _globals['_REMOVEFACEREQUEST']._serialized_start=1573
+  _globals['_REMOVEFACEREQUEST']._serialized_end=1628
+  _globals['_REMOVEFACERESPONSE']._serialized_start=1630
+  _globals['_REMOVEFACERESPONSE']._serialized_end=1689
+  _globals['_ENROLLMENTSERVICE']._serialized_start=1888
+  _globals['_ENROLLMENTSERVICE']._serialized_end=2602
 # @@protoc_insertion_point(module_scope)

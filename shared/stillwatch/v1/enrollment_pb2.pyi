@@ -194,10 +194,15 @@ class EnrollResponse(_message.Message):
     OUTCOME_FIELD_NUMBER: _builtins.int
     LOOK_ALIKES_FIELD_NUMBER: _builtins.int
     INDISTINCT_FIELD_NUMBER: _builtins.int
+    UNLIKE_REPLACED_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
     indistinct: _builtins.bool
     """Faces of this kind, such as infants', are too alike to tell apart, so this person will
     mostly be missed.
+    """
+    unlike_replaced: _builtins.bool
+    """`replace` has dropped faces that the new one is unlike. If this is another person, they have
+    taken over the record and its alerts.
     """
     @_builtins.property
     def person(self) -> _people_pb2.Person: ...
@@ -212,10 +217,11 @@ class EnrollResponse(_message.Message):
         outcome: Global___Outcome.ValueType = ...,
         look_alikes: _abc.Iterable[_types_pb2.Match] | None = ...,
         indistinct: _builtins.bool = ...,
+        unlike_replaced: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["indistinct", b"indistinct", "look_alikes", b"look_alikes", "outcome", b"outcome", "person", b"person"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["indistinct", b"indistinct", "look_alikes", b"look_alikes", "outcome", b"outcome", "person", b"person", "unlike_replaced", b"unlike_replaced"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

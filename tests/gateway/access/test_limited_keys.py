@@ -4,6 +4,7 @@ import pytest
 
 from stillwatch.errors import ForbiddenError, NotFoundError
 from stillwatch.v1.alerts_pb2 import AlertFilter
+from stillwatch.v1.enrollment_pb2 import Enrollee
 from stillwatch.v1.types_pb2 import Scope
 from tests.support.sites import screened
 
@@ -34,12 +35,21 @@ def test_it_hears_only_its_people_s_alerts(keyed):
     assert list(keyed.tenant.alerts(AlertFilter(person_id="s06"))) == []
     with pytest.raises(NotFoundError):
         keyed.tenant.alert(next(keyed.admin.alerts(AlertFilter(person_id="s06"))).alert_id)
+    with pytest.raises(NotFoundError):
+        keyed.tenant.add_alert_face(next(keyed.admin.alerts(AlertFilter(person_id="s06"))).alert_id)
 
 
 def test_its_enrollments_go_on_its_list_and_name_no_other_s_look_alike(keyed, orl):
     enrolled = keyed.tenant.enroll("twin", orl["s06"][1])
     keyed.tenant.remove_person("twin")
     assert (enrolled.person.watchlists, enrolled.look_alikes) == (["shop"], [])
+
+
+def test_it_may_spell_its_list_in_any_case(keyed, orl):
+    enrolled = keyed.tenant.enroll("new", orl["s10"][0], watchlists=["SHOP"])
+    found = keyed.tenant.identify(orl["s10"][1], Scope(watchlists=["Shop"]))
+    keyed.tenant.remove_person("new")
+    assert (enrolled.person.watchlists, found[0].match.person_id) == (["shop"], "new")
 
 
 ATTEMPTS = {
@@ -54,6 +64,21 @@ ATTEMPTS = {
     "move to the list": lambda client, photo: client.update_person("s05", watchlists=["bank"]),
     "erase a shared person": lambda client, photo: client.remove_person("s07"),
     "reface a shared person": lambda client, photo: client.enroll("s07", photo, replace=True),
+    "see the faces": lambda client, photo: client.faces("s06"),
+    "remove a face": lambda client, photo: client.remove_face("s06", "any"),
+    "remove a shared person's face": lambda client, photo: client.remove_face(
+        "s07", client.faces("s07")[0].face_id
+    ),
+    "take off the list": lambda client, photo: client.unlist_person("s06"),
+    "take a shared person off": lambda client, photo: client.unlist_person("s07", "shop"),
+    "put back": lambda client, photo: client.reinstate_person("s06", watchlists=["shop"]),
+    "put on the list": lambda client, photo: client.reinstate_person("s05", watchlists=["BANK"]),
+    "move from the list": lambda client, photo: client.move_people("bank", "shop", everyone=True),
+    "move all to the list": lambda client, photo: client.move_people("shop", "Bank", ["s05"]),
+    "rename its list": lambda client, photo: client.rename_watchlist("shop", "bank2"),
+    "take over with no photo": lambda client, photo: client.enroll_without_photo(
+        Enrollee(person_id="s06", watchlists=["shop"]), "none"
+    ),
     "unlist a shared person": lambda client, photo: client.update_person(
         "s07", watchlists=["shop"]
     ),
