@@ -1,27 +1,30 @@
 """Writing a file that holds personal data."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO
 
 from stillwatch.errors import InvalidInputError
 
 
 @contextmanager
 def private_file(path: Path) -> Iterator[Path]:
-    """Gives a draft to write. The file appears whole or not at all, and is its owner's alone."""
+    """Gives a draft to write. The file appears whole or not at all, and is its owner's alone.
+
+    The draft has no name in any folder, so nothing of it stays if the process is killed.
+    """
     # A link stays a link.
     target = Path(os.path.realpath(path))
     try:
-        with tempfile.TemporaryDirectory(prefix=".stillwatch-", dir=target.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.touch(mode=0o600)
+        with _nameless_file(target.parent) as file:
+            draft = Path(f"/proc/self/fd/{file.fileno()}")
             yield draft
-            _sync(draft)
-            draft.replace(target)
-        _sync(target.parent)
+            os.fsync(file.fileno())
+            _publish(draft, target)
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be written: {error.strerror}") from None
 
@@ -31,9 +34,35 @@ def write_private(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _nameless_file(folder: Path) -> IO[bytes]:
     try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600), "r+b")
+    except OSError:
+        # Network shares and FAT have no O_TMPFILE. This kind of file cannot be linked later.
+        return tempfile.TemporaryFile(dir=folder)
+
+
+def _publish(draft: Path, target: Path) -> None:
+    # A link cannot replace a file, so it takes a second name. That one is in plain sight and is
+    # the same each time, in case the process is killed just now.
+    partial = target.with_name(f"{target.name[:50]}.stillwatch-partial")
+    with ExitStack() as stack:
+        folder = os.open(target.parent, os.O_RDONLY)
+        stack.callback(os.close, folder)
+        stack.callback(partial.unlink, missing_ok=True)
+        partial.unlink(missing_ok=True)
+        try:
+            # Only with a folder's descriptor does Python follow the link in /proc.
+            os.link(draft, partial.name, dst_dir_fd=folder)
+        except OSError:
+            _copy(draft, partial)
+        partial.replace(target)
+        os.fsync(folder)
+
+
+def _copy(source: Path, target: Path) -> None:
+    created = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    with os.fdopen(created, "wb") as copy, source.open("rb") as original:
+        shutil.copyfileobj(original, copy)
+        copy.flush()
+        os.fsync(created)

@@ -10,6 +10,7 @@ from stillwatch.registry import retention, tables
 from stillwatch.registry.retention import DAY, Retention
 from stillwatch.registry.storage.database import Database
 from stillwatch.settings import Settings
+from stillwatch.v1.admission_pb2 import AppendAuditRequest
 from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest
 from stillwatch.v1.people_pb2 import GetPersonRequest, UpdatePersonRequest
 from tests.support.stores import add_faces, stored_faces
@@ -144,6 +145,23 @@ async def test_a_backlog_goes_in_small_writes_and_nothing_due_takes_none(
     await sweep(database)
     assert sizes == [0, 3, 0, 3, 0, 1]
     assert await count(database, tables.people.people) == 1
+
+
+async def test_an_entry_from_a_gateway_with_a_slow_clock_is_kept_for_the_period(
+    registry, database, wait
+):
+    async def log(method, seconds):
+        request = AppendAuditRequest(entry_ids=[method])
+        request.entries.add(method=method, details=method, time={"seconds": int(seconds)})
+        await registry.AppendAudit(request)
+
+    await log("Before", time.time())
+    await log("Slow", time.time() - 400 * DAY)
+    await sweep(database)
+    assert ("Slow", "Slow") in await logged(registry)
+    await wait(366)
+    await sweep(database)
+    assert await logged(registry) == [("ExpireAudit", "audit_days=365")]
 
 
 async def test_a_server_keeps_sweeping(registry, database, wait, monkeypatch):

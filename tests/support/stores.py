@@ -19,7 +19,8 @@ async def contents(settings):
         ordered = {each: each.select().order_by(*each.primary_key) for each in rest}
         return {table.name: db.execute(query).all() for table, query in ordered.items()}
 
-    rest = set(tables.metadata.sorted_tables) - {tables.site.site, tables.access.audit}
+    changing = {tables.site.site, tables.access.audit, tables.retention.clock_runs}
+    rest = set(tables.metadata.sorted_tables) - changing
     with closing(Database.of(settings)) as database:
         return await database.read(read)
 

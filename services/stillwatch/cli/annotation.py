@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import PIL.Image
@@ -41,11 +42,15 @@ def write_annotated(
     else:
         frames = video = Video(source, math.inf)
         frame_rate = video.rate
-    with private_file(target) as draft, VideoWriter(draft, frame_rate) as writer:
-        for frame in frames:
-            shown = marks.get(frame.index)
-            writer.write(_drawn(frame.image, shown) if shown else frame.image, frame.seconds)
-            yield frame.index
+    with private_file(target) as draft, TemporaryDirectory() as folder:
+        # The suffix chooses the container, and a draft has none.
+        link = Path(folder, f"draft{target.suffix}")
+        link.symlink_to(draft)
+        with VideoWriter(link, frame_rate) as writer:
+            for frame in frames:
+                shown = marks.get(frame.index)
+                writer.write(_drawn(frame.image, shown) if shown else frame.image, frame.seconds)
+                yield frame.index
 
 
 def marks_by_frame(reports: Sequence[Progress]) -> dict[int, list[tuple[Box, TrackVerdict]]]:

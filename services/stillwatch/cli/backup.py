@@ -2,11 +2,9 @@
 
 import math
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -65,10 +63,8 @@ def backup(
 
     output = Output(as_json)
     if file == PIPE:
-        with _site(output, existing=True) as engines, _scratch_file() as scratch:
-            back_up(engines, scratch, ledger)
-            with scratch.open("rb") as written:
-                shutil.copyfileobj(written, sys.stdout.buffer)
+        with _site(output, existing=True) as engines:
+            back_up(engines, sys.stdout.buffer, ledger)
         return
     check_writable(file, replace)
     with _site(output, existing=True) as engines:
@@ -106,10 +102,8 @@ def restore(
     for each in [*([] if file == PIPE else [file]), *(later or ())]:
         if not each.is_file():
             raise NotFoundError(f"there is no file {each}")
-    with _site(output) as engines, _scratch_file() if file == PIPE else nullcontext(file) as source:
-        if file == PIPE:
-            with source.open("wb") as received:
-                shutil.copyfileobj(sys.stdin.buffer, received)
+    source = sys.stdin.buffer if file == PIPE else file
+    with _site(output) as engines:
         restored = restoring.restore(engines, source, replace, later or (), keep_keys)
     text = f"Restored {counted(restored.people, 'person', 'people')} into {engines.name}."
     output.result(text, file=str(file), **asdict(restored))
@@ -177,9 +171,3 @@ def _site(output: Output, *, existing: bool = False) -> Iterator["Engines"]:
             yield database.engines
         except OSError as error:
             raise InvalidInputError(f"{error.filename or 'the file'}: {error.strerror}") from None
-
-
-@contextmanager
-def _scratch_file() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="stillwatch-") as folder:
-        yield Path(folder, "backup")

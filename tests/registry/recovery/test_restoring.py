@@ -1,21 +1,23 @@
 """A restore does not undo erasures and revocations, nor shorten the audit log."""
 
+import time
 from contextlib import closing
 
 import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.registry.access import keys
+from stillwatch.registry.periods import read_periods
 from stillwatch.registry.recovery.backups import back_up
 from stillwatch.registry.recovery.restoring import restore
-from stillwatch.registry.retention import Retention, read_periods
+from stillwatch.registry.retention import Retention
 from stillwatch.registry.storage.database import Database
 from stillwatch.settings import Settings
 from stillwatch.v1 import keys_pb2, receivers_pb2
 from stillwatch.v1.access_pb2 import ROLE_ADMIN
 from stillwatch.v1.admission_pb2 import AppendAuditRequest, ReadKeysRequest
 from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest
-from stillwatch.v1.people_pb2 import RemovePersonRequest
+from stillwatch.v1.people_pb2 import RemovePersonRequest, UpdatePersonRequest
 from stillwatch.v1.registry_pb2 import DeleteCalibrationFacesRequest
 from stillwatch.v1.types_pb2 import Match
 from tests.support.registry import open_registry
@@ -125,6 +127,59 @@ async def test_someone_enrolled_again_is_not_erased_again(registry, old, tmp_pat
     assert (await run(restore, registry.settings, old, True)).people_left_out == ["zora"]
     assert not (await run(restore, registry.settings, tmp_path / "newer", True)).people_left_out
     assert await registry.ids() == ["bob", "zora"]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Call it to put the clock that many days ahead of the real one."""
+    real = time.time
+    return lambda days: monkeypatch.setattr(time, "time", lambda: real() + days * 86_400)
+
+
+async def test_someone_enrolled_again_under_a_slow_clock_is_restored_until_erased_again(
+    registry, clock, tmp_path
+):
+    await registry.enroll("zora")
+    await erase(registry, "zora")
+    clock(-400)
+    await registry.enroll("zora")
+    await run(back_up, registry.settings, tmp_path / "old")
+    assert (await run(restore, registry.settings, tmp_path / "old", True)).people == 1
+    await erase(registry, "zora")
+    assert (await run(restore, registry.settings, tmp_path / "old", True)).people == 0
+
+
+@pytest.mark.parametrize("days", [-400, 400])
+async def test_a_wrong_clock_does_not_change_which_calibration_faces_are_left_out(
+    registry, clock, tmp_path, days
+):
+    await add_faces(registry, [0], "door")
+    await run(back_up, registry.settings, tmp_path / "before")
+    clock(days)
+    await registry.DeleteCalibrationFaces(DeleteCalibrationFacesRequest(camera="door"))
+    clock(0)
+    await add_faces(registry, [1], "door")
+    await run(back_up, registry.settings, tmp_path / "after")
+    for name, faces in (("before", 0), ("after", 1)):
+        await run(restore, registry.settings, tmp_path / name, True)
+        assert len(await stored_faces(registry)) == faces
+
+
+async def test_a_restore_keeps_someone_whose_date_in_the_backup_is_long_past(
+    registry, clock, tmp_path
+):
+    expiry = {"seconds": int(time.time() + 86_400)}
+    await registry.enroll("zora")
+    await registry.UpdatePerson(UpdatePersonRequest(person_id="zora", expire_time=expiry))
+    await run(back_up, registry.settings, tmp_path / "old")
+    await registry.UpdatePerson(UpdatePersonRequest(person_id="zora", never_expires=True))
+    with closing(Database.of(registry.settings)) as database:
+        for day in (10, 20, 30):
+            clock(day)
+            await Retention(database, Settings()).sweep()
+        assert (await run(restore, registry.settings, tmp_path / "old", True)).people == 1
+        await Retention(database, Settings()).sweep()
+    assert len((await contents(registry.settings))["faces"]) == 1
 
 
 async def test_a_period_that_was_lengthened_stays_so(registry, tmp_path):

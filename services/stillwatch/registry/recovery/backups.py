@@ -1,10 +1,11 @@
 """Backups: a site's tables, copied into one SQLite file, whatever holds the site."""
 
 import logging
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -21,17 +22,19 @@ from stillwatch.registry.storage.database import (
     schema_of,
     transaction,
 )
-from stillwatch.registry.storage.engines import Engines, Sqlite, SqliteCopy
+from stillwatch.registry.storage.engines import Engines, Sqlite
+from stillwatch.registry.storage.scratch import scratch_copy, scratch_file
 from stillwatch.v1.access_pb2 import ACTION_EXPORTED
 
 ROWS_AT_ONCE = 250
 
 Row = dict[str, Any]
+File = Path | IO[bytes]
 
 log = logging.getLogger(__name__)
 
 
-def back_up(engines: Engines, path: Path, ledger_only: bool = False) -> int:
+def back_up(engines: Engines, file: File, ledger_only: bool = False) -> int:
     """Write the site as of one moment, and return how many people that is.
 
     A site of an older schema is copied as it is, so the release that wrote it can restore it.
@@ -42,19 +45,26 @@ def back_up(engines: Engines, path: Path, ledger_only: bool = False) -> int:
             raise NotFoundError(f"there is no site in {engines.name}")
     if not ledger_only:
         _log_backup(engines)
-    with (
-        private_file(path) as draft,
-        _file(draft, "rw") as file,
-        transaction(engines.writes) as source,
-    ):
+    with ExitStack() as stack:
+        folder = None
+        if isinstance(file, Path):
+            folder = file.resolve().parent
+            file = stack.enter_context(stack.enter_context(private_file(file)).open("wb"))
+        copy, written = stack.enter_context(scratch_file(folder, "the backup"))
+        people = _copy_site(engines, copy, ledger_only)
+        shutil.copyfileobj(written, file)
+        return people
+
+
+def _copy_site(engines: Engines, copy: Engines, ledger_only: bool) -> int:
+    with transaction(engines.writes) as source:
         engines.freeze_view(source)
-        migrate(file, schema_of(source))
-        with transaction(file.writes) as target:
+        migrate(copy, schema_of(source))
+        with transaction(copy.writes) as target:
             schema = sql.MetaData()
             schema.reflect(target)
+            schema.remove(schema.tables["alembic_version"])
             for table in schema.sorted_tables:
-                if table.name == "alembic_version":
-                    continue
                 # A migration may have put rows in it.
                 target.execute(sql.delete(table))
                 if not ledger_only or table.name in {each.name for each in ledger.TABLES}:
@@ -63,16 +73,21 @@ def back_up(engines: Engines, path: Path, ledger_only: bool = False) -> int:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Connection]:
+def opened(file: File) -> Iterator[Connection]:
     """A backup or a ledger that is whole, in today's schema. The file itself is never changed."""
     with ExitStack() as stack:
-        file = stack.enter_context(_file(path, "ro"))
-        if _schema_if_whole(file) != SCHEMA:
-            file = SqliteCopy(file)
-            stack.callback(file.dispose)
-            migrate(file)
-        with transaction(file.reads) as db:
-            file.freeze_view(db)
+        if isinstance(file, Path):
+            database = Sqlite(file, mode="ro")
+            stack.callback(database.dispose)
+        else:
+            database, received = stack.enter_context(scratch_file(None, "the input"))
+            shutil.copyfileobj(file, received)
+            received.flush()
+        if _schema_if_whole(database) != SCHEMA:
+            database = stack.enter_context(scratch_copy(database))
+            migrate(database)
+        with transaction(database.reads) as db:
+            database.freeze_view(db)
             yield db
 
 
@@ -110,12 +125,3 @@ def _schema_if_whole(file: Engines) -> str:
     except UnavailableError:
         pass
     raise InvalidInputError(f"{file.name} is not a Stillwatch backup, or is damaged or cut short")
-
-
-@contextmanager
-def _file(path: Path, mode: str) -> Iterator[Sqlite]:
-    file = Sqlite(path, mode=mode)
-    try:
-        yield file
-    finally:
-        file.dispose()

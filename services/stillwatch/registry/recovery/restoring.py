@@ -1,5 +1,6 @@
 """Making a site what a backup holds, less what has been erased or revoked since."""
 
+import math
 import time
 import uuid
 from collections import defaultdict
@@ -17,6 +18,7 @@ from stillwatch.registry import site, tables
 from stillwatch.registry.access import audit
 from stillwatch.registry.recovery import ledger
 from stillwatch.registry.recovery.backups import (
+    File,
     Row,
     count_stored_people,
     opened,
@@ -24,7 +26,7 @@ from stillwatch.registry.recovery.backups import (
     write_rows,
 )
 from stillwatch.registry.storage.database import migrate, transaction
-from stillwatch.registry.storage.engines import Engines
+from stillwatch.registry.storage.engines import Engines, owe_rewrite
 from stillwatch.registry.tables.access import keys
 from stillwatch.registry.tables.calibration import calibration_faces
 from stillwatch.registry.tables.outbox import disclosures, outbox, receivers
@@ -55,16 +57,16 @@ class Restored:
 
 def restore(
     engines: Engines,
-    path: Path,
+    file: File,
     replace: bool,
     later: Sequence[Path] = (),
     keep_keys: bool = False,
 ) -> Restored:
     """In one transaction. `later` names newer backups or ledgers of the same site."""
     with ExitStack() as stack:
-        backup = stack.enter_context(opened(path))
+        backup = stack.enter_context(opened(file))
         if not site.exists(backup):
-            raise InvalidInputError(f"{path} is a ledger, not a backup; give it with --later")
+            raise InvalidInputError("that is a ledger, not a backup; give it with --later")
         ledgers = [stack.enter_context(opened(each)) for each in later]
         for name, each in zip(later, ledgers, strict=True):
             if not ledger.follows(each, backup):
@@ -73,7 +75,7 @@ def restore(
         migrate(engines)
         target = stack.enter_context(transaction(engines.writes))
         engines.lock(target, lengthy=True)
-        if not replace and _is_used(target):
+        if (used := _is_used(target)) and not replace:
             raise AlreadyExistsError(
                 f"{engines.name} holds a site already; --replace erases it for the backup"
             )
@@ -90,7 +92,9 @@ def restore(
             f"later_erasures={'known' if restored.known_until else 'unknown'}"
         )
         audit.record(target, ACTION_CHANGED, "Restore", details=details)
-    engines.scrub()
+        if used:
+            owe_rewrite(target)
+    engines.scrub(math.inf if used else 0)
     return restored
 
 

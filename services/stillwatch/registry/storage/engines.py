@@ -147,27 +147,6 @@ class Sqlite(Engines):
         return True
 
 
-class SqliteCopy(Sqlite):
-    """A copy of a SQLite file that may be changed. It has no name, so it ends with the process."""
-
-    def __init__(self, original: Sqlite) -> None:
-        self.name = original.name
-        # With an empty name, SQLite makes a temporary file and unlinks it at once.
-        copy = sqlite3.connect("")
-        self.reads = self.writes = sql.create_engine(
-            "sqlite://", creator=lambda: copy, poolclass=sql.StaticPool, hide_parameters=True
-        )
-        try:
-            with closing(original.reads.raw_connection()) as source:
-                source.backup(copy)
-        except sqlite3.Error as error:
-            copy.close()
-            raise NotReadyError(
-                f"{self.name} could not be copied to be upgraded ({error}): "
-                "set TMPDIR to a folder with room for it"
-            ) from None
-
-
 class Postgresql(Engines):
     patience_seconds = 10.0
 
