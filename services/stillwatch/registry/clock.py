@@ -27,7 +27,7 @@ MAX_STEP = 300.0
 RECORD_SECONDS = 60.0
 """How often a run that goes on is written down."""
 
-MAX_PLAUSIBLE_GAP = 90 * DAY
+MAX_PLAUSIBLE_GAP = 180 * DAY
 """If the second longest gap is longer than this, it does not count either."""
 
 log = logging.getLogger(__name__)
