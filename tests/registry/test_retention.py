@@ -35,8 +35,10 @@ def wait(jump, database):
 
     async def until(days):
         jump(days)
-        runs = sql.update(tables.retention.clock_runs).values(last_reading=time.time())
-        await database.write(lambda db: db.execute(runs))
+        runs = tables.retention.clock_runs
+        newest = runs.c.number == sql.select(sql.func.max(runs.c.number)).scalar_subquery()
+        extend = sql.update(runs).where(newest).values(last_reading=time.time())
+        await database.write(lambda db: db.execute(extend))
 
     return until
 
@@ -162,6 +164,24 @@ async def test_an_entry_from_a_gateway_with_a_slow_clock_is_kept_for_the_period(
     await wait(366)
     await sweep(database)
     assert await logged(registry) == [("ExpireAudit", "audit_days=365")]
+
+
+async def test_someone_who_left_under_a_slow_clock_is_kept_for_the_period(
+    registry, database, jump, wait
+):
+    jump(-400)
+    await sweep(database)
+    await registry.enroll("ada", "bob")
+    await expire_tomorrow(registry, "ada")
+    people = tables.people.people
+    unlist = sql.update(people).where(people.c.person_id == "bob").values(unlisted=time.time())
+    await database.write(lambda db: db.execute(unlist))
+    jump(1)
+    await sweep(database)
+    for day, expected in ((7.9, 2), (8.1, 0)):
+        await wait(day)
+        await sweep(database)
+        assert await count(database, people) == expected
 
 
 async def test_a_server_keeps_sweeping(registry, database, wait, monkeypatch):

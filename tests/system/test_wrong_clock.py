@@ -68,7 +68,7 @@ def test_commands_under_a_fast_clock_erase_nothing(home, orl, tmp_path):
     assert command(home, 401, "restore", tmp_path / "backup", "--replace")[0]["people"] == 2
     for days in (401, 4000):
         command(home, days, "status")
-    (face,) = command(home, 0, "identify", orl["s05"][1])
+    (face,) = command(home, 0, "identify", orl["s05"][1])[0]["faces"]
     assert face["match"]["person_id"] == "s05"
     assert stored(home) == WHOLE
     assert count(home, "audit WHERE method LIKE 'Expire%'") == 0 < entries

@@ -105,15 +105,19 @@ def _due(db: Connection) -> dict[str, Batch]:
 
 
 def _overdue_people(db: Connection, history: History) -> list[int]:
-    spans = history.older_than(read_periods(db)["erase_after_days"] * DAY)
-    return _first(db, (_left_within(each, history.now) for each in spans), PEOPLE_AT_ONCE)
-
-
-def _left_within(span: Span, now: float) -> sql.Select[Any]:
-    people = tables.people.people.c
-    expired = people.expires.between(max(span.first, 1), min(span.last, now))
-    unlisted = people.unlisted.between(max(span.first, 1), span.last)
-    return sql.select(people.key).where(expired | unlisted)
+    people, seconds = tables.people.people.c, read_periods(db)["erase_after_days"] * DAY
+    spans = [Span(max(first, 1), last) for first, last in history.older_than(seconds)]
+    keys = sql.select(people.key)
+    expired = keys.where(people.expires <= history.now)
+    if seconds >= DAY:
+        # A date that was set under a slow clock may be long past as soon as it is put right.
+        set_long_ago = sql.or_(*(people.updated.between(*each) for each in spans))
+        expired = expired.where(set_long_ago | (people.updated > people.expires))
+    queries = [
+        *(expired.where(people.expires.between(*each)) for each in spans),
+        *(keys.where(people.unlisted.between(*each)) for each in spans),
+    ]
+    return _first(db, queries, PEOPLE_AT_ONCE)
 
 
 def _overdue(db: Connection, history: History, kept: Kept) -> list[int]:
