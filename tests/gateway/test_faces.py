@@ -82,7 +82,7 @@ def test_of_several_faces_the_one_like_the_person_is_taken(site, orl, crowd, rep
 
 
 def test_for_a_new_person_the_caller_has_to_pick_one(site, orl, crowd):
-    with pytest.raises(InvalidInputError, match=r"several faces \(3\).* at \d+,\d+ or "):
+    with pytest.raises(InvalidInputError, match=r"several faces \(3\).* to \d+,\d+ or "):
         site.enroll("new", crowd)
     with pytest.raises(InvalidInputError, match="no face at 0,0"):
         site.enroll("new", crowd, face_at=(0, 0))

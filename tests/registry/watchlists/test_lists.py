@@ -5,7 +5,13 @@ import sqlalchemy as sql
 from alembic import command, config
 from hypothesis import given, strategies
 
-from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, NotReadyError
+from stillwatch.errors import (
+    AlreadyExistsError,
+    InvalidInputError,
+    NotFoundError,
+    NotReadyError,
+    OutdatedError,
+)
 from stillwatch.identifiers import folded
 from stillwatch.registry.access import keys
 from stillwatch.registry.storage.database import Database, migrate
@@ -13,7 +19,7 @@ from stillwatch.registry.watchlists import lists
 from stillwatch.v1 import people_pb2 as api
 from stillwatch.v1.access_pb2 import ROLE_OPERATOR
 from stillwatch.v1.admission_pb2 import ReadKeysRequest
-from stillwatch.v1.alerts_pb2 import AlertFilter
+from stillwatch.v1.alerts_pb2 import AlertFilter, WatchAlertsRequest
 from stillwatch.v1.cameras_pb2 import Camera, GetCameraRequest, PutCameraRequest
 from stillwatch.v1.keys_pb2 import CreateKeyRequest, ListKeysRequest
 from stillwatch.v1.receivers_pb2 import AddReceiverRequest, ListReceiversRequest
@@ -91,6 +97,18 @@ async def test_everything_follows_a_list_that_is_renamed(registry):
         await registry.ids(watchlist="barred")
     with pytest.raises(AlreadyExistsError):
         await rename(registry, "banned", "DEFAULT")
+
+
+async def test_a_watcher_or_a_match_of_a_renamed_list_is_told_and_does_not_go_quiet(registry):
+    await registry.enroll("ada", watchlists=["barred"])
+    watching = registry.WatchAlerts(WatchAlertsRequest(filter={"watchlist": "barred"}))
+    await anext(watching)
+    await rename(registry, "barred", "banned")
+    with pytest.raises(OutdatedError, match="renamed"):
+        await registry.visit("ada", 100, watchlists=["barred"])
+    await registry.visit("ada", 100, watchlists=["banned"])
+    with pytest.raises(OutdatedError, match="renamed"):
+        await anext(watching)
 
 
 async def test_people_move_all_or_none(registry):

@@ -14,9 +14,11 @@ from stillwatch.registry import paging
 from stillwatch.registry.alerting import alert_csv
 from stillwatch.registry.alerting.alert_rows import find_alerts, numbered_alerts
 from stillwatch.registry.alerting.alert_search import Search
+from stillwatch.registry.site import snapshot
 from stillwatch.registry.storage.database import Database, Store, reading
 from stillwatch.registry.tables.alerts import alert_pictures, alerts
 from stillwatch.registry.tables.site import site
+from stillwatch.registry.watchlists.names import check_not_renamed
 from stillwatch.tasks import start_shared
 from stillwatch.v1 import alerts_pb2 as api
 
@@ -64,6 +66,7 @@ class Alerts(Store):
     async def WatchAlerts(
         self, request: api.WatchAlertsRequest
     ) -> AsyncIterator[api.WatchAlertsResponse]:
+        began = (await self.database.read(snapshot)).revision
         search = await self.database.read(lambda db: Search.of(db, request.filter))
         newest = await self.database.read(_last_number)
         cursor = paging.token_number(request.cursor) if request.cursor else newest
@@ -71,6 +74,8 @@ class Alerts(Store):
             raise InvalidInputError("the cursor is past the last alert, so it is another site's")
         yield api.WatchAlertsResponse(cursor=str(cursor))
         while True:
+            if cursor < newest and search.lists:
+                await self.database.read(lambda db: check_not_renamed(db, search.lists, began))
             while cursor < newest:
                 read = partial(_news, search, request.with_reviews, cursor, newest)
                 news, cursor = await self.database.read(read)

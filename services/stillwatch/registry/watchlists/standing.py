@@ -69,11 +69,6 @@ def count_in_states(db: Connection, states: Sequence[State]) -> int:
     return db.execute(counted).scalar_one()
 
 
-def count_stored(db: Connection) -> int:
-    """Everyone who has not been erased."""
-    return db.execute(sql.select(sql.func.count(people.c.key))).scalar_one()
-
-
 def _had_left(moment: float) -> sql.ColumnElement[bool]:
     return _passed(people.c.expires, moment) | _passed(people.c.unlisted, moment)
 
