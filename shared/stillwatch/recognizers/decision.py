@@ -64,3 +64,5 @@ class Decision:
     """The score that a match needed."""
     evidence: Arrays = field(default_factory=dict)
     """What to pass in with the track's next faces."""
+    lowest_measured_rate: float = 0
+    """Set by fusion: the matches' rates are never quoted below this."""
