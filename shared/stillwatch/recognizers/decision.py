@@ -48,6 +48,8 @@ class Match:
     score: float
     stranger_rate: float
     """How often a stranger would score this high against a list this long."""
+    lowest_measured_rate: float = 0
+    """Set by fusion: `stranger_rate` is never quoted below this."""
 
 
 @dataclass(frozen=True)
@@ -64,5 +66,3 @@ class Decision:
     """The score that a match needed."""
     evidence: Arrays = field(default_factory=dict)
     """What to pass in with the track's next faces."""
-    lowest_measured_rate: float = 0
-    """Set by fusion: the matches' rates are never quoted below this."""
