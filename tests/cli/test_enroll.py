@@ -24,6 +24,8 @@ def test_a_strangers_face_is_refused_unless_forced(stillwatch, empty_site, orl):
     assert "force" in refused.said
     assert stillwatch("enroll", orl["s06"][0], "--id", "ada", "--force").exit_code == 0
     assert empty_site.person("ada").person.face_count == 2
+    replaced = stillwatch("enroll", orl["s10"][0], "--id", "ada", "--replace")
+    assert "new photo of ada is unlike the one it replaces" in replaced.said
 
 
 @pytest.mark.parametrize("place", [0, 1, 2])

@@ -219,7 +219,7 @@ def test_people_whose_photos_are_refused_stay_visible_until_one_is_taken(
 
 def test_it_names_unused_columns_and_the_id_of_each_refusal(stillwatch, tmp_path):
     (tmp_path / "bad.jpg").write_text("not a photo")
-    (file := tmp_path / "list.csv").write_text("id,photo,Ban ends\nE1,bad.jpg,2028\nE2,gone.jpg,")
+    (file := tmp_path / "list.csv").write_text("id,photo,Ban ends\nE1,bad.jpg,\nE2,gone.jpg,")
     said = stillwatch("lists", "sync", "banned", file).said
     assert all(text in said for text in ("not used: ban_ends", "2 (id E1)", "3 (id E2)"))
     refusals = stillwatch("lists", "sync", "banned", file, "--json").objects

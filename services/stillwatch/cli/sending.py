@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from stillwatch.client.enrollment import Intent
     from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest, EnrollResponse
 
+USED_COLUMNS = {"id", "photo", "name", "watchlists", "reason", "expires"}
+
 
 @dataclass(frozen=True)
 class EnrollOptions:
@@ -93,6 +95,10 @@ def send_entries(
 def note_warnings(source: str, result: "EnrollResponse", output: Output) -> None:
     if others := ", ".join(map(who, result.look_alikes)):
         output.note(f"{source}: this face looks to be enrolled as {others} too")
+    if result.unlike_replaced:
+        output.note(
+            f"{source}: the new photo of {who(result.person)} is unlike the one it replaces"
+        )
     if result.indistinct:
         output.note(
             f"{source}: faces of this kind, such as infants', are too alike to tell apart, so "
@@ -101,5 +107,5 @@ def note_warnings(source: str, result: "EnrollResponse", output: Output) -> None
 
 
 def note_unused_columns(entries: Iterable[Entry], output: Output) -> None:
-    if unused := sorted({column for entry in entries for column in entry.extra}):
+    if unused := sorted({column for entry in entries for column in entry.columns} - USED_COLUMNS):
         output.note(f"These columns are not used: {', '.join(unused)}.")
