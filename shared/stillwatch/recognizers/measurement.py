@@ -1,0 +1,178 @@
+"""A camera's own false-alarm rate, measured on its passers-by without knowing who they are.
+
+Scores here are surprises: the negated natural logarithm of the stranger rate that a recognizer
+states. Each passer-by gives two, for the nearest listed person and for the runner-up.
+
+The best scores alone would mislead, since some belong to listed people, matched or missed. The
+runner-up is an impostor whoever the passer-by is, so the runners-up say how many of the high best
+scores can be impostors'. No score depends on the threshold, so raising it cannot feed back.
+`python -m tools.accuracy.measurement DATA_FOLDER` measures the result.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stillwatch.identifiers import person_key
+from stillwatch.recognizers.decision import Decision
+
+Curve = NDArray[np.float64]
+"""A value for each of EDGES."""
+
+EDGES: Curve = (np.arange(120) / 12) ** 2
+"""The lower edges of the bins. They widen with the score, and reach a rate of 1e-42."""
+
+GROUPS = 16
+"""Listed people are hashed into this many groups, and a track counts in its nearest person's."""
+
+MAX_GROUP_RATIO = 2
+"""No group counts for more than this many times the third largest. So one look-alike, or one
+listed person, changes nothing however often they pass."""
+
+SAME_PERSON_GAP = 4
+"""A runner-up this far above twice the third score is taken for the best person under another id.
+Under an honest recognizer, fewer than one impostor in 3,000 stands out so far."""
+
+MIN_TRACKS = 100
+
+TAIL_TRACKS = 40
+"""The tail is fitted to at least this many of the highest runners-up."""
+
+MIN_IMPOSTORS = 3
+"""A rate is measured once this many tracks would have shown it (the rule of three)."""
+
+SLOPES = np.geomspace(1, 0.02, 80)
+"""How fast the tail may fall off, steepest first. An honest recognizer's slope is 1."""
+
+MAX_DEVIANCE = 2
+"""The steepest slope that fits within this much of the best is taken, since a slope that noise has
+flattened would raise the threshold for nothing."""
+
+
+class TopScores(NamedTuple):
+    """One passer-by's lowest stranger rates for the nearest person and for the next."""
+
+    best: float
+    runner_up: float
+    group: int
+
+
+def top_scores(decide_without: Callable[[Sequence[str]], Decision]) -> TopScores | None:
+    """Of one look, given a way to decide on it with some people left out."""
+    best = decide_without([]).best
+    runner_up = best and decide_without([best.person_id]).best
+    if best is None or runner_up is None:
+        return None
+    rate = runner_up.stranger_rate
+    if _surprise(rate) > SAME_PERSON_GAP:
+        third = decide_without([best.person_id, runner_up.person_id]).best
+        next_rate = third.stranger_rate if third else 1
+        if _surprise(rate) > 2 * _surprise(next_rate) + SAME_PERSON_GAP:
+            rate = next_rate
+    return TopScores(best.stranger_rate, rate, person_key(best.person_id) % GROUPS)
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A rising curve from stated scores to measured ones. It never makes a threshold lower."""
+
+    nominal: tuple[float, ...] = ()
+    measured: tuple[float, ...] = ()
+    tracks: float = 0
+
+    @property
+    def lowest_measured_rate(self) -> float:
+        return MIN_IMPOSTORS / self.tracks if self.nominal else 1
+
+    def measured_rate(self, nominal: float) -> float:
+        """The share of strangers whom the recognizer gives this rate or a lower one."""
+        return _along(nominal, self.nominal, self.measured)
+
+    def nominal_rate(self, rate: float) -> float:
+        """The rate to ask of the recognizer, for strangers to be matched no more than `rate`."""
+        return min(rate, _along(rate, self.measured, self.nominal))
+
+    def corrected_rate(self, nominal: float) -> float:
+        """The rate to show for one that the recognizer states. It undoes `nominal_rate`."""
+        return max(nominal, self.measured_rate(nominal))
+
+
+@dataclass
+class Histograms:
+    counts: NDArray[np.float64] = field(default_factory=lambda: np.zeros((2, GROUPS, len(EDGES))))
+    """Of the best scores and of the runners-up, by group and bin."""
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        return cls(np.frombuffer(stored, "<f4").reshape(2, GROUPS, -1).astype(np.float64))
+
+    def to_bytes(self) -> bytes:
+        return self.counts.astype("<f4").tobytes()
+
+    def add(self, tracks: Iterable[TopScores]) -> None:
+        for best, runner_up, group in tracks:
+            scores = sorted(map(_surprise, (best, runner_up)), reverse=True)
+            self.counts[(0, 1), group, np.searchsorted(EDGES, scores, "right") - 1] += 1
+
+    def correction(self) -> Correction:
+        bests, runners_up = _at_or_above(self.counts)
+        tracks = float(bests[:, 0].sum())
+        cap = MAX_GROUP_RATIO * np.sort(runners_up, axis=0)[-3]
+        capped = np.minimum(runners_up, cap).sum(axis=0)
+        if capped[0] < MIN_TRACKS:
+            return Correction(tracks=tracks)
+        bests, runners_up = bests.sum(axis=0), runners_up.sum(axis=0)
+        share, slope = _impostor_share(capped, bests - runners_up)
+        # That share is too high where only a few faces resemble the whole list. Two impostors at
+        # half a score are about as rare as one at the whole score, which limits what those few do.
+        limit = np.maximum(4 * np.interp(EDGES / 2, EDGES, capped), tracks * np.exp(-EDGES))
+        bound = np.minimum(tracks * share, limit)
+        # The best scores count as impostors' for as far up as the runners-up bear them out.
+        impostors = bests + np.minimum.accumulate(np.minimum(bound - bests, 0)[::-1])[::-1]
+        impostors[0] = tracks
+        shown = (impostors >= MIN_IMPOSTORS) & (np.diff(impostors, prepend=np.inf) < -1e-6)
+        nominal, measured = EDGES[shown], np.log(tracks / impostors[shown])
+        far = _surprise(0)
+        return Correction(
+            (*nominal.tolist(), far),
+            (*measured.tolist(), float(measured[-1] + slope * (far - nominal[-1]))),
+            tracks,
+        )
+
+
+def _impostor_share(runners_up: Curve, at_risk: Curve) -> tuple[Curve, float]:
+    """The share of faces with an impostor at or above each edge, and the slope of its tail.
+
+    Between a track's two scores lies no impostor, and at the lower end there is one. That is
+    survival data, read downward and truncated at the best score, so the estimate is Nelson and
+    Aalen's (Aalen, 1978). Among the few highest runners-up, an exponential hazard stands in for it.
+    """
+    events = -np.diff(runners_up)
+    widths, middles = np.diff(EDGES), (EDGES[1:] + EDGES[:-1]) / 2
+    exposure = np.maximum((at_risk[1:] + at_risk[:-1]) / 2, events / 4) * widths
+    hazard = events / np.maximum(exposure, 1e-9)
+    enough = max(TAIL_TRACKS, math.sqrt(runners_up[0]))
+    start = min(int(np.flatnonzero(runners_up >= enough)[-1]), len(events) - 1)
+    count = max(events[start:].sum(), 1e-9)
+    shapes = np.exp(-np.outer(SLOPES, middles[start:] - middles[start]))
+    levels = count / np.maximum(shapes @ exposure[start:], 1e-9)
+    likelihoods = np.log(levels[:, None] * shapes) @ events[start:]
+    chosen = int(np.argmax(2 * (likelihoods.max() - likelihoods) <= MAX_DEVIANCE))
+    hazard[start:] = levels[chosen] * shapes[chosen]
+    return -np.expm1(-_at_or_above(np.append(hazard * widths, 0))), float(SLOPES[chosen])
+
+
+def _at_or_above(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
+
+
+def _surprise(rate: float) -> float:
+    return -math.log(min(max(rate, 1e-300), 1))
+
+
+def _along(rate: float, given: tuple[float, ...], wanted: tuple[float, ...]) -> float:
+    return math.exp(-np.interp(_surprise(rate), given, wanted)) if given else rate
