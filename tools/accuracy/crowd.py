@@ -6,8 +6,9 @@ walkers is once listed and once a stranger.
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,17 +17,19 @@ import numpy as np
 
 from stillwatch.arrays import Arrays
 from stillwatch.recognizers.base import Recognizer
-from stillwatch.recognizers.decision import Conditions
+from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.deep.population import unit
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, judge
+from stillwatch.recognizers.walks import Outlook, Piece, join, outlook_of
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Video
 from stillwatch.vision.models import Models
 from stillwatch.vision.tracks.sampling import Sampling
-from stillwatch.vision.tracks.scanning import Scanner
+from stillwatch.vision.tracks.scanning import Scanner, Update
+from stillwatch.vision.tracks.tracking import Track
 from tools.accuracy.footage import Labels, Version
 from tools.refit import middle_face
 
@@ -44,6 +47,27 @@ class Step(NamedTuple):
     """Whose face an alert would show."""
     in_view: set[str]
     ripe: bool = False
+
+
+@dataclass
+class Walk:
+    """A track, or several that were joined, as far as it has been judged."""
+
+    evidence: Arrays = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+    claims: list["Claim"] = field(default_factory=list)
+    outlook: Outlook | None = None
+    judged: bool = False
+
+    def judge(self, recognizer: Recognizer[Any], gallery: Gallery, step: Step) -> None:
+        conditions = Conditions(len(gallery), final=step.ended, ripe=step.ripe)
+        decision = judge(recognizer, gallery, self.evidence, step.faces, step.features, conditions)
+        self.steps += [step] if step.faces else []
+        self.evidence = decision.evidence
+        self.outlook = outlook_of(recognizer, decision, conditions)
+        self.judged |= decision.verdict is not Verdict.TOO_POOR
+        if best := decision.best:
+            self.claims.append((step, best.person_id, -best.stranger_rate))
 
 
 @dataclass
@@ -81,6 +105,8 @@ class Crowd:
         self.lists = [[*others, *list(stills)[half::2]] for half in (0, 1)]
         self.enrolled = {person: self.views(path) for person, path in (stills | others).items()}
         self.steps = cache(self._steps)
+        self._scan = cache(self._scanned)
+        self._encode = cache(lambda face: encode(self.deep, [face]))
 
     def views(self, photo: Path) -> Arrays:
         return encode(self.deep, self.deep.views([middle_face(self.detector, photo)]))
@@ -92,18 +118,26 @@ class Crowd:
         walkers: Collection[str] = (),
     ) -> Tally:
         """A claim's strength is its stranger rate, negated. `walkers` narrows the test to them."""
-        recognizer = recognizer or self.deep
-        models = {person: recognizer.fit(views) for person, views in self.enrolled.items()}
-        steps = self.steps(version, recognizer.sampling)
-        steps = [step for step in steps if not walkers or step.walker in walkers]
         tally = Tally()
+        for listed, walks in self.walks(version, recognizer or self.deep):
+            claims = (claim for walk in walks for claim in walk.claims)
+            tested = (each for each in claims if not walkers or each[0].walker in walkers)
+            tally += count_claims(tested, set(listed).intersection(walkers or self.labels.walkers))
+        return tally
+
+    def walks(
+        self, version: Version, recognizer: Recognizer[Any]
+    ) -> Iterator[tuple[list[str], list[Walk]]]:
+        """Each list, and what was made of every walk, with looks chosen for the default rate."""
+        models = {person: recognizer.fit(views) for person, views in self.enrolled.items()}
         for listed in self.lists:
             gallery = Gallery(recognizer)
             for person in listed:
                 gallery.put(person, models[person])
-            claims = _claims(recognizer, gallery, steps)
-            tally += count_claims(claims, set(listed).intersection(walkers or self.labels.walkers))
-        return tally
+            walks: dict[Track, Walk] = {}
+            for update in self._scan(version, recognizer.sampling, SEARCHES_PER_SECOND)[0]:
+                self._judge(version, recognizer, gallery, walks, update)
+            yield listed, list(walks.values())
 
     def screen_plainly(self, version: Version, per_second: float = SEARCHES_PER_SECOND) -> Tally:
         """The plain rule: the cosine between a still and the best single frame."""
@@ -119,53 +153,85 @@ class Crowd:
             tally += count_claims(claims, set(listed).intersection(self.labels.walkers))
         return tally
 
+    def _judge(
+        self,
+        version: Version,
+        recognizer: Recognizer[Any],
+        gallery: Gallery,
+        walks: dict[Track, Walk],
+        update: Update,
+    ) -> None:
+        """What the extractor and fusion do with one update."""
+        track, walk = update.track, walks.get(update.track, Walk())
+        look = update.look and update.look.if_worthwhile(walk.outlook and walk.outlook.shortfall)
+        if not look:
+            if update.ended and walk.steps:
+                last = walk.steps[-1]._replace(faces=[], features={}, ended=True, ripe=False)
+                walk.judge(recognizer, gallery, last)
+            return
+        step = self._step(version, recognizer.sampling, replace(update, look=look))
+        walks.setdefault(track, walk).judge(recognizer, gallery, step)
+        own, *earlier = (
+            Piece(each, walks[each].evidence, walks[each].outlook)
+            for each in (track, *update.earlier)
+            if each in walks
+        )
+        if not update.ended and (joined := join(own, earlier)):
+            first, walk.evidence = walks.pop(joined[0]), joined[1]
+            walk.steps, walk.claims = first.steps + walk.steps, first.claims + walk.claims
+            walk.judge(recognizer, gallery, step)
+
     def _steps(
         self, version: Version, rule: Sampling, per_second: float = SEARCHES_PER_SECOND
     ) -> list[Step]:
-        """No track is told that it has matched, so the steps serve for any rate and list."""
-        scanner = Scanner(self.detector, rule)
-        updates = []
-        votes: dict[int, Counter[str]] = {}
+        """Each track by itself, with the looks that it gets whatever its scores are."""
+        steps: list[Step] = []
+        latest: dict[Track, Step] = {}
+        for update in self._scan(version, rule, per_second)[0]:
+            if update.look and not update.look.spare:
+                latest[update.track] = self._step(version, rule, update, per_second)
+                steps.append(latest[update.track])
+            elif update.ended and update.track in latest:
+                steps.append(latest[update.track]._replace(faces=[], features={}, ended=True))
+        return steps
+
+    def _step(
+        self,
+        version: Version,
+        rule: Sampling,
+        update: Update,
+        per_second: float = SEARCHES_PER_SECOND,
+    ) -> Step:
+        track, look = update.track, update.look
+        assert look
+        # The labels miss some frames, mostly at the picture's edge.
+        votes = self._scan(version, rule, per_second)[1][track]
+        usual = next((walker for walker, _ in votes.most_common(1)), None)
+        walker = self.labels.whose(version, look.frame, look.face.box) or usual
+        in_view, features = self.labels.in_view(version, look.frame), self._encode(look.face)
+        return Step(track.number, [look.face], features, update.ended, walker, in_view, look.ripe)
+
+    def _scanned(
+        self, version: Version, rule: Sampling, per_second: float
+    ) -> tuple[list[Update], dict[Track, Counter[str]]]:
+        """The updates, and whom the labels show in each track.
+
+        No track is told that it has matched, so the updates serve for any rate and list.
+        """
+        detector = copy(self.detector)
+        # A spare look is then the same face each time, and is encoded once.
+        detector.refine = cache(self.detector.refine)  # type: ignore[method-assign]
+        scanner, updates = Scanner(detector, rule), []
+        votes: dict[Track, Counter[str]] = {}
         for frame in Video(version.render(self._clip), per_second):
             updates += scanner.scan(frame)
             for track in scanner.visible:
                 walker = self.labels.whose(version, frame.index, track.box)
-                votes.setdefault(track.number, Counter()).update([walker] if walker else [])
-        steps: list[Step] = []
-        latest: dict[int, Step] = {}
-        for update in updates + scanner.finish():
-            number, look = update.track.number, update.look
-            if look:
-                # The labels miss some frames, mostly at the picture's edge.
-                usual = next((walker for walker, _ in votes[number].most_common(1)), None)
-                walker = self.labels.whose(version, look.frame, look.face.box) or usual
-                in_view = self.labels.in_view(version, look.frame)
-                features = encode(self.deep, [look.face])
-                latest[number] = Step(
-                    number, [look.face], features, update.ended, walker, in_view, look.ripe
-                )
-                steps.append(latest[number])
-            elif number in latest:
-                steps.append(latest[number]._replace(faces=[], features={}, ended=True))
-        return steps
+                votes.setdefault(track, Counter()).update([walker] if walker else [])
+        return updates + scanner.finish(), votes
 
 
 Claim = tuple[Step, str, float]
-
-
-def _claims(
-    recognizer: Recognizer[Any], gallery: Gallery, steps: Sequence[Step]
-) -> Iterator[Claim]:
-    evidence: dict[int, Arrays] = {}
-    for step in steps:
-        held, conditions = (
-            evidence.get(step.track, {}),
-            Conditions(final=step.ended, ripe=step.ripe),
-        )
-        decision = judge(recognizer, gallery, held, step.faces, step.features, conditions)
-        evidence[step.track] = decision.evidence
-        if decision.best:
-            yield step, decision.best.person_id, -decision.best.stranger_rate
 
 
 def count_claims(claims: Iterable[Claim], listed_walkers: Collection[str]) -> Tally:

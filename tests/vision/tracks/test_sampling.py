@@ -45,7 +45,7 @@ def test_someone_who_stays_is_looked_at_now_and_then_and_less_once_matched(face)
 
 def test_poor_faces_get_more_looks_the_best_last(face):
     qualities = [0.6, 0.61, 0.62, 0.63, 0.64, 0.59]
-    assert sent(Sampler(POOLING, 0), face, qualities)[1] == [1, 2, 3, 4]
+    assert sent(Sampler(POOLING, 0), face, qualities)[1] == [2, 3, 4]
     assert sent(Sampler(POOLING, 0), enlarged_from(face, 12), qualities)[1] == [5, 0, 1, 2, 3, 4]
 
 
@@ -83,3 +83,18 @@ def test_one_look_of_a_live_track_is_ripe(face, live, expected):
         sampler.hold(Look(face, 0.5, frame, frame / 5))
         ripe += [frame] * sampler.take(frame / 5).ripe
     assert ripe == expected
+
+
+def test_a_track_near_the_threshold_gets_more_looks_and_one_far_from_it_fewer(face):
+    sampler = Sampler(replace(POOLING, last_looks=10, spare_looks=3), 0)
+    for frame in range(20):
+        sampler.hold(Look(face, 0.2 + frame / 1000, frame, frame / 5))
+    looks = [*sampler.take_last(), *sampler.take_spare()]
+    unknown, near, middling, far = (
+        [look.frame for look in looks if look.if_worthwhile(shortfall)]
+        for shortfall in (None, 2, 50, 1000)
+    )
+    assert unknown == middling == list(range(10, 20))
+    assert sorted(near) == list(range(7, 20))
+    assert len(far) < 10
+    assert far[-1] == 19

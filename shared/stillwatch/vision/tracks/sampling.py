@@ -27,6 +27,10 @@ class Sampling:
 
     Blurred and dark faces count for less, so poor footage gets more looks to pool.
     """
+    spare_looks: int = 0
+    """How many more faces go when a track ends near the threshold."""
+    join_seconds: float = 0
+    """How long a face may be out of sight for its next track to be joined to the last one."""
     matched_interval: float = 3.0
     """Seconds between looks at a matched track, which show whether it is still that person."""
     waits_for_end: bool = False
@@ -39,6 +43,17 @@ class Sampling:
     """Someone is waiting for the alert, which is worth more looks than a recording gets."""
 
 
+Refine = Callable[[Face], Face | None]
+
+NEAR, FAR = 10, 300
+"""A track is near the threshold if its stranger rate is within the first of these times the rate
+allowed, and plainly no match beyond the second. `python -m tools.accuracy.walks DATA_FOLDER` shows
+what they cost and find."""
+
+MIN_LOOKS = 6
+"""A poor track gets this many of its last looks before it may be given up as no match."""
+
+
 @dataclass(frozen=True)
 class Look:
     """A face, and the frame that it is from."""
@@ -49,9 +64,19 @@ class Look:
     seconds: float
     ripe: bool = False
     """The track has shown enough to be worth deciding on, though it goes on. Once at most."""
+    dispensable: bool = False
+    """It is not worth encoding if the track is plainly no match."""
+    spare: Refine | None = None
+    """Set if it is worth encoding only near the threshold, and is to be refined only then."""
 
+    def if_worthwhile(self, shortfall: float | None) -> "Look | None":
+        """The look to encode, given the track's stranger rate so far over the rate allowed."""
+        if self.spare:
+            near = shortfall is not None and 1 / NEAR <= shortfall <= NEAR
+            face = self.spare(self.face) if near else None
+            return replace(self, face=face, spare=None) if face else None
+        return None if self.dispensable and shortfall is not None and shortfall > FAR else self
 
-Refine = Callable[[Face], Face | None]
 
 WORTH_POOLING = 0.4
 """A face of less than this share of the best one's quality adds nothing to it."""
@@ -70,6 +95,7 @@ class Sampler:
         """`refine` is a closer look at each face that goes, which may find none there."""
         self.rule = rule
         self.matched = False
+        self.has_sent = False
         self.best_quality = 0.0
         self._refine = refine
         self._held: list[Look] = []
@@ -79,18 +105,19 @@ class Sampler:
         self._best_sent = 0.0
         self._sum_sent = 0.0
         self._sent_at = seconds
+        self._max_held = rule.last_looks + rule.spare_looks
         self._live_looks = rule.live_looks if rule.live else 0
 
     def wants(self, quality: float) -> bool:
         """Whether a face of this quality could be sent."""
-        full = len(self._held) >= self.rule.last_looks
+        full = len(self._held) >= self._max_held
         worst = self._held[-1].quality if full else 0
         return quality > min(worst, self._latest.quality if self._latest else 0)
 
     def hold(self, look: Look) -> None:
         self.best_quality = max(self.best_quality, look.quality)
         ranked = sorted([*self._held, look], key=lambda each: -each.quality)
-        self._held = ranked[: self.rule.last_looks]
+        self._held = ranked[: self._max_held]
         if self._latest is None or look.quality > self._latest.quality:
             self._latest = look
 
@@ -126,14 +153,26 @@ class Sampler:
             wanted = self._sum_sent < self.rule.enough
             if not (better or (wanted and look.quality >= WORTH_POOLING * self._best_sent)):
                 break
+            self._held.pop(0)
             if sent := self._send(look):
                 looks.insert(0, sent)
-        return looks
+        return [
+            replace(look, dispensable=MIN_LOOKS <= index < len(looks) - 1)
+            for index, look in enumerate(looks)
+        ]
+
+    def take_spare(self) -> list[Look]:
+        """After `take_last`: the next best faces, for a track that turns out to be near a match."""
+        if self.matched or not self.has_sent:
+            return []
+        fair = [each for each in self._held if each.quality >= WORTH_POOLING * self._best_sent]
+        return [replace(each, spare=self._refine) for each in fair[: self.rule.spare_looks][::-1]]
 
     def _send(self, look: Look) -> Look | None:
         face = self._refine(look.face)
         if face is None:
             return None
+        self.has_sent = True
         self._best_sent = max(self._best_sent, look.quality)
         if self._sum_sent < self.rule.enough:
             self._sum_sent += (look.quality * clarity(face)) ** 2

@@ -3,12 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import cut_face
 from stillwatch.vision.media.video import Frame
 from stillwatch.vision.quality import quality
+from stillwatch.vision.tracks.joining import LostTracks
 from stillwatch.vision.tracks.sampling import Look, Sampler, Sampling
 from stillwatch.vision.tracks.searching import Search
 from stillwatch.vision.tracks.tracking import Track, Tracker
@@ -21,6 +22,8 @@ class Update:
     track: Track
     look: Look | None
     ended: bool
+    earlier: tuple[Track, ...] = ()
+    """With a look: the lost tracks, not yet ended, of which this one may be the rest."""
 
 
 class Scanner:
@@ -32,6 +35,7 @@ class Scanner:
         self._sampling = sampling
         self._search = Search(detector, smallest_face)
         self._tracker = Tracker()
+        self._lost = LostTracks(sampling.join_seconds)
         self._samplers: dict[Track, Sampler] = {}
         self._recent_qualities: deque[float] = deque(maxlen=12)
         """The best of each track that ended lately."""
@@ -58,7 +62,8 @@ class Scanner:
             height, width = frame.image.shape[:2]
             updates += self._end(self._tracker.see_off(width, height))
         due = ((track, sampler.take(frame.seconds)) for track, sampler in self._samplers.items())
-        return updates + [Update(track, look, ended=False) for track, look in due if look]
+        updates += [self._update(track, look) for track, look in due if look]
+        return updates + self._close(frame.seconds)
 
     def scan_all(self, frames: Iterable[Frame]) -> Iterator[Update]:
         """Scan each frame as its news is asked for, then end every track."""
@@ -68,7 +73,7 @@ class Scanner:
 
     def finish(self) -> list[Update]:
         """End every track."""
-        return self._end(self._tracker.drop_lost(math.inf))
+        return self._end(self._tracker.drop_lost(math.inf)) + self._close(math.inf)
 
     def set_matched(self, track: Track, matched: bool) -> None:
         """A matched track needs few looks."""
@@ -82,7 +87,22 @@ class Scanner:
                 continue
             self._recent_qualities.append(sampler.best_quality)
             recent = sorted(self._recent_qualities)
-            looks = sampler.take_last(recent[len(recent) * 2 // 3])
-            updates += [Update(track, look, ended=False) for look in looks[:-1]]
-            updates.append(Update(track, looks[-1] if looks else None, ended=True))
+            looks = [*sampler.take_last(recent[len(recent) * 2 // 3]), *sampler.take_spare()]
+            if self._sampling.join_seconds and sampler.has_sent and not track.has_left:
+                if looks and self._sampling.live:
+                    # Its end has to wait, but someone is waiting for the alert too.
+                    at = max(sum(not look.spare for look in looks) - 1, 0)
+                    looks[at] = replace(looks[at], ripe=True)
+                updates += [self._update(track, look) for look in looks]
+                self._lost.add(track)
+            else:
+                updates += [self._update(track, look) for look in looks[:-1]]
+                updates.append(self._update(track, looks[-1] if looks else None, ended=True))
         return updates
+
+    def _update(self, track: Track, look: Look | None, *, ended: bool = False) -> Update:
+        return Update(track, look, ended, self._lost.before(track))
+
+    def _close(self, seconds: float) -> list[Update]:
+        unjudged = [track for track, sampler in self._samplers.items() if not sampler.has_sent]
+        return [Update(track, None, ended=True) for track in self._lost.close(seconds, unjudged)]

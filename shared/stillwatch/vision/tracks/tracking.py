@@ -43,6 +43,7 @@ class Track:
     velocity: tuple[float, float] = (0, 0)
     """In pixels a second."""
     left_at: float = math.inf
+    first_box: Box | None = None
 
     @property
     def has_left(self) -> bool:
@@ -149,7 +150,7 @@ class Tracker:
 
     def _start(self, box: Box, seconds: float) -> Track:
         self._started += 1
-        self.tracks.append(Track(self._started, box, seconds, seconds))
+        self.tracks.append(Track(self._started, box, seconds, seconds, first_box=box))
         return self.tracks[-1]
 
 
