@@ -24,7 +24,7 @@ def passes(client, data):
     return alerts
 
 
-def test_every_listed_walker_raises_an_alert_and_no_stranger_does(data, tmp_path):
+def test_every_listed_walker_raises_one_alert_and_no_stranger_does(data, tmp_path):
     with embedded(tmp_path / "embedded") as client:
         assert len(crowd.enroll_all(client, crowd.fillers(data))) < 20
     shutil.copytree(tmp_path / "embedded", tmp_path / "cluster")
@@ -32,7 +32,7 @@ def test_every_listed_walker_raises_an_alert_and_no_stranger_does(data, tmp_path
         alerts = passes(client, data)
     boxes = crowd.true_boxes(data)
     assert {alert.person_id for alert in alerts} == set(boxes)
-    assert len(boxes) == 24 <= len(alerts) <= 27
+    assert len(boxes) == len(alerts) == 24
     assert not [alert for alert in alerts if not crowd.is_right(alert, boxes)]
     with on_nats(tmp_path / "cluster", shards=2) as (client, _):
         remote = passes(client, data)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.decision import Decision, Match
-from stillwatch.v1 import internal_pb2, types_pb2
+from stillwatch.recognizers.measurement import Correction
+from stillwatch.v1 import alerts_pb2, internal_pb2, types_pb2
 from stillwatch.vision.face import Box, Face
 
 # Crops are small, so halving their color would cost accuracy and save little.
@@ -16,6 +17,9 @@ JPEG_SETTINGS = [
     *(cv2.IMWRITE_JPEG_QUALITY, 95),
     *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
 ]
+
+WEAK_RATE, STRONG_RATE = 1e-3, 1e-4
+"""These part the three words for a likeness. They order matches, and are no claim about odds."""
 
 
 def pack_face(face: Face) -> internal_pb2.Face:
@@ -63,10 +67,31 @@ def pack_box(box: Box) -> types_pb2.Box:
     return types_pb2.Box(**{name: round(value) for name, value in box._asdict().items()})
 
 
-def pack_match(match: Match) -> types_pb2.Match:
-    return types_pb2.Match(
-        person_id=match.person_id, score=match.score, stranger_rate=match.stranger_rate
+def pack_correction(correction: Correction) -> internal_pb2.Correction:
+    return internal_pb2.Correction(
+        nominal=correction.nominal, measured=correction.measured, tracks=correction.tracks
     )
+
+
+def unpack_correction(correction: internal_pb2.Correction) -> Correction:
+    return Correction(tuple(correction.nominal), tuple(correction.measured), correction.tracks)
+
+
+def quote_odds(match: types_pb2.Match | alerts_pb2.Alert, rate: float, lowest: float) -> None:
+    """Give a match the stranger rate that users see, which stops at the `lowest` one measured."""
+    match.stranger_rate, match.stranger_rate_is_bound = max(rate, lowest), rate < lowest
+    if rate > WEAK_RATE:
+        match.likeness = types_pb2.LIKENESS_WEAK
+    elif rate > STRONG_RATE:
+        match.likeness = types_pb2.LIKENESS_MODERATE
+    else:
+        match.likeness = types_pb2.LIKENESS_STRONG
+
+
+def pack_match(match: Match) -> types_pb2.Match:
+    packed = types_pb2.Match(person_id=match.person_id, score=match.score)
+    quote_odds(packed, match.stranger_rate, match.lowest_measured_rate)
+    return packed
 
 
 def pack_result(face: internal_pb2.Face, decision: Decision) -> types_pb2.FaceResult:

@@ -14,7 +14,7 @@ import typer
 
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Limit, OneList, Server, Time, check_writable, parse_period
-from stillwatch.cli.output import local_time, stranger_odds, who
+from stillwatch.cli.output import likeness, local_time, stranger_odds, who
 from stillwatch.cli.screen import describe_alert
 from stillwatch.drafts import private_file, write_private
 from stillwatch.errors import InvalidInputError, NotFoundError, StillwatchError
@@ -54,7 +54,8 @@ ALERT: dict[str, Callable[[Any], object]] = {
     "where": lambda alert: alert.camera or alert.source,
     "frame": lambda alert: alert.frame,
     "score": lambda alert: f"{alert.score:.2f}",
-    "strangers as high": lambda alert: stranger_odds(alert.stranger_rate),
+    "strangers as high": stranger_odds,
+    "likeness": likeness,
     "decision": lambda alert: list(Decision)[alert.review.decision],
     "id": lambda alert: alert.alert_id,
 }

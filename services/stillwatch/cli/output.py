@@ -80,14 +80,20 @@ def who(person: Any) -> str:
     return f"{person.person_id} ({person.name})" if person.name else str(person.person_id)
 
 
-def stranger_odds(rate: float) -> str:
-    if rate < 1e-6:
-        return "under 1 in a million"
-    return f"1 in {float(f'{1 / rate:.2g}'):,.0f}"
+def stranger_odds(match: Any) -> str:
+    """Of a match or an alert. It is rounded down to two figures, toward the weaker claim."""
+    strangers = int(1 / max(match.stranger_rate, 1e-15) + 1e-6)
+    unit = 10 ** max(len(str(strangers)) - 2, 0)
+    return f"{'under ' * match.stranger_rate_is_bound}1 in {strangers // unit * unit:,}"
+
+
+def likeness(match: Any) -> str:
+    return ("", "weak", "moderate", "strong")[int(match.likeness)]
 
 
 def strength(match: Any) -> str:
-    return f"score {match.score:.2f}; strangers as high: {stranger_odds(match.stranger_rate)}"
+    odds = f"strangers as high: {stranger_odds(match)}"
+    return f"score {match.score:.2f}, a {likeness(match)} likeness; {odds}"
 
 
 def also(close_matches: Sequence[Any]) -> str:

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 
 from stillwatch.bus.bus import Bus
 from stillwatch.errors import TRANSIENT, NotFoundError, NotReadyError, StillwatchError
-from stillwatch.extractor.verdicts import REGISTRY_SECONDS, Judgments, Verdicts
+from stillwatch.extractor.verdicts import REGISTRY_SECONDS, Judged, Judgments, Verdicts
 from stillwatch.tasks import retry
 from stillwatch.v1 import fusion_pb2
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
-from stillwatch.v1.types_pb2 import VERDICT_TOO_POOR, Verdict
+from stillwatch.v1.types_pb2 import VERDICT_TOO_POOR
 from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Update
 
@@ -87,8 +87,9 @@ class Backlog(Verdicts):
 
     def add(self, updates: list[Update]) -> None:
         if self._room.free_bytes <= 0 and self.waiting_faces >= USUAL_FACES:
-            self.lost_faces += sum(bool(update.look) for update in updates)
-            known = {*self._tracks, *(update.track for each in self._waiting for update in each)}
+            self.lost_faces += sum(bool(each.look and not each.look.spare) for each in updates)
+            waiting = (update.track for each in self._waiting for update in each)
+            known = {*self._tracks, *self._joined, *waiting}
             ends = (update for update in updates if update.ended and update.track in known)
             updates = [replace(update, look=None) for update in ends]
         self._account(updates, 1)
@@ -140,13 +141,14 @@ class Backlog(Verdicts):
         self._answered_at = time.monotonic()
 
     async def _count_passers_by(self) -> None:
-        if self._uncounted and time.monotonic() - self._counted_at >= COUNT_SECONDS:
+        due = time.monotonic() - self._counted_at >= COUNT_SECONDS
+        if due and (self._uncounted or self._scores):
             self._counted_at = time.monotonic()
-            await super()._count_passers_by()
+            await self._count()
 
-    def _end(self, best: Verdict.ValueType) -> None:
-        super()._end(best)
-        self.usable.append(best != VERDICT_TOO_POOR)
+    def _end(self, judged: Judged) -> None:
+        super()._end(judged)
+        self.usable.append(judged.best != VERDICT_TOO_POOR)
 
     def _news(self, update: Update) -> fusion_pb2.TrackNews | None:
         news = super()._news(update)

@@ -9,18 +9,19 @@ from dataclasses import dataclass, field
 
 from stillwatch.bus.bus import Bus
 from stillwatch.errors import TRANSIENT
+from stillwatch.recognizers.walks import Outlook, Piece, join
 from stillwatch.tasks import retry
 from stillwatch.v1 import fusion_pb2, recognition_pb2
 from stillwatch.v1.alerts_pb2 import Alert
 from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
-from stillwatch.v1.internal_pb2 import Query
+from stillwatch.v1.internal_pb2 import Query, TopScores
 from stillwatch.v1.registry_pb2 import CountPassersByRequest, PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN, Verdict
 from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Update
 from stillwatch.vision.tracks.tracking import Track
-from stillwatch.wire import pack_face
+from stillwatch.wire import pack_arrays, pack_face, unpack_arrays
 
 QUERY_AGE_SECONDS = 0.25
 """How long a snapshot serves. A removal counts at once all the same: the registry checks alerts."""
@@ -31,11 +32,17 @@ RETRY_SECONDS = 10.0
 REGISTRY_SECONDS = 1.0
 """For the calls that judging can do without."""
 
+MAX_UNCOUNTED_SCORES = 10_000
+"""While the registry is away. The measurement does as well without the oldest."""
+
+SCORES_PER_COUNT = 20
+"""Matched tracks alone bring a count about only once they are this many."""
+
 Judgments = Sequence[fusion_pb2.TrackJudgment]
 
 
 @dataclass
-class _Judged:
+class Judged:
     """What has been decided of one track."""
 
     last_look: fusion_pb2.TrackNews = field(default_factory=fusion_pb2.TrackNews)
@@ -44,6 +51,10 @@ class _Judged:
     matched: bool = False
     """At its latest look."""
     reported_until: float = 0
+    outlook: Outlook | None = None
+
+    def piece(self, track: Track) -> Piece:
+        return Piece(track, unpack_arrays(self.evidence.arrays), self.outlook)
 
 
 class Verdicts:
@@ -64,12 +75,16 @@ class Verdicts:
         self.started = time.time()
         """When the frames' `seconds` were 0, in seconds since 1970."""
         self._query, self._query_time = Query(), -QUERY_AGE_SECONDS
-        self._tracks: dict[Track, _Judged] = {}
+        self._tracks: dict[Track, Judged] = {}
+        self._joined: set[Track] = set()
+        """Lost tracks that a later one has taken over, until the scanner ends them."""
         self._waiting: deque[list[Update]] = deque()
         self._recent_alerts: deque[str] = deque(maxlen=1000)
         self._uncounted = 0
+        self._scores: deque[TopScores] = deque(maxlen=MAX_UNCOUNTED_SCORES)
+        self._scores_generation = 0
         self.ended: Counter[Verdict.ValueType] = Counter()
-        """The tracks that have ended, by their best verdict."""
+        """The tracks that have ended, by their best verdict. Joined pieces count as one."""
         self.alerts: list[Alert] = []
         self.decisions: list[recognition_pb2.TrackVerdict] = []
         """These two gather until the caller empties them."""
@@ -94,8 +109,8 @@ class Verdicts:
         """Judge all that is waiting, a frame at a time, so that visits are recorded in order."""
         while self._waiting:
             updates = self._waiting[0]
-            firsts = list({update.track: update for update in reversed(updates)}.values())
-            await self._judge(firsts[::-1])
+            firsts = _next_round(updates)
+            await self._judge(firsts)
             sent = set(map(id, firsts))
             updates[:] = [update for update in updates if id(update) not in sent]
             if not updates:
@@ -103,29 +118,77 @@ class Verdicts:
         await self._count_passers_by()
 
     async def _count_passers_by(self) -> None:
-        if self._uncounted:
-            # What cannot be counted now goes with the next.
-            with suppress(*TRANSIENT):
-                count = CountPassersByRequest(count=self._uncounted)
-                await self._registry.CountPassersBy(count, timeout=REGISTRY_SECONDS)
-                self._uncounted = 0
+        if self._uncounted or len(self._scores) >= SCORES_PER_COUNT:
+            await self._count()
+
+    async def _count(self) -> None:
+        # What cannot be counted now goes with the next.
+        with suppress(*TRANSIENT):
+            count = CountPassersByRequest(
+                count=self._uncounted,
+                camera=self._terms.scope.camera,
+                generation=self._scores_generation,
+                scores=self._scores,
+            )
+            await self._registry.CountPassersBy(count, timeout=REGISTRY_SECONDS)
+            self._uncounted = 0
+            self._scores.clear()
 
     async def _judge(self, updates: list[Update]) -> None:
-        news = {update.track: each for update in updates if (each := self._news(update))}
+        own = [update for update in updates if update.track not in self._joined]
+        news = {update.track: each for update in own if (each := self._news(update))}
+        await self._send(news)
+        looked = (each for each in own if each.track in news and each.look and not each.ended)
+        await self._send(
+            {each.track: again for each in looked if (again := self._join(each, news[each.track]))}
+        )
+        for track in (update.track for update in updates if update.ended):
+            if track in self._joined:
+                self._joined.remove(track)
+            else:
+                self._end(self._tracks.pop(track))
+
+    async def _send(self, news: dict[Track, fusion_pb2.TrackNews]) -> None:
         if news:
             request = fusion_pb2.JudgeTracksRequest(
-                place=self._place, source=self._source, tracks=news.values()
+                place=self._place,
+                source=self._source,
+                tracks=news.values(),
+                measure=self._terms.live and bool(self._terms.scope.camera),
             )
             judgments = await self._insist(request)
             for (track, sent), judgment in zip(news.items(), judgments, strict=True):
                 self._note(track, sent, judgment)
-        for update in updates:
-            if update.ended:
-                self._end(self._tracks.pop(update.track).best)
 
-    def _end(self, best: Verdict.ValueType) -> None:
-        self.ended[best] += 1
-        self._uncounted += self._terms.live and best == VERDICT_UNKNOWN
+    def _join(self, update: Update, news: fusion_pb2.TrackNews) -> fusion_pb2.TrackNews | None:
+        """If the track is the rest of a lost one, merge them, and give the news to send again."""
+        judged = self._tracks[update.track]
+        earlier = [
+            each.piece(track)
+            for track in update.earlier
+            if (each := self._tracks.get(track))
+            and each.evidence.generation == judged.evidence.generation
+        ]
+        found = earlier and news.HasField("face") and join(judged.piece(update.track), earlier)
+        if not found:
+            return None
+        track, arrays = found
+        first = self._tracks.pop(track)
+        self._joined.add(track)
+        judged.best = max(judged.best, first.best)
+        judged.evidence.arrays.CopyFrom(pack_arrays(arrays))
+        judged.evidence.held_by.update(first.evidence.held_by)
+        news.evidence.CopyFrom(judged.evidence)
+        return news
+
+    def _end(self, judged: Judged) -> None:
+        self.ended[judged.best] += 1
+        self._uncounted += self._terms.live and judged.best == VERDICT_UNKNOWN
+        if judged.evidence.HasField("top_scores"):
+            if judged.evidence.generation != self._scores_generation:
+                self._scores_generation = judged.evidence.generation
+                self._scores.clear()
+            self._scores.append(judged.evidence.top_scores)
 
     async def _insist(self, request: fusion_pb2.JudgeTracksRequest) -> Judgments:
         return await retry(lambda: self._ask(request), TRANSIENT, RETRY_SECONDS)
@@ -142,13 +205,15 @@ class Verdicts:
 
     def _news(self, update: Update) -> fusion_pb2.TrackNews | None:
         track, look = update.track, update.look
-        judged = self._tracks.setdefault(track, _Judged())
+        judged = self._tracks.setdefault(track, Judged())
         news = fusion_pb2.TrackNews()
         # The rest of a track's last looks are not needed once one of them has matched.
         settled = judged.matched and (
             look is None or look.seconds - judged.last_look.seconds < self.sampling.interval
         )
-        if look and not settled:
+        shortfall = judged.outlook.shortfall if judged.outlook else None
+        look = None if settled else look and look.if_worthwhile(shortfall)
+        if look:
             news.face.CopyFrom(pack_face(look.face))
             news.frame, news.seconds = look.frame, look.seconds
             news.seen = self.started + look.seconds if self._terms.live else 0
@@ -175,6 +240,8 @@ class Verdicts:
         if not judgment.verdict:
             return
         judged.best = max(judged.best, judgment.verdict)
+        nearest = judgment.outlook.nearest_person_id
+        judged.outlook = Outlook(nearest, judgment.outlook.shortfall) if nearest else None
         judged.matched = judgment.verdict == VERDICT_MATCH
         self.decisions.append(
             recognition_pb2.TrackVerdict(
@@ -187,3 +254,19 @@ class Verdicts:
         if alert.alert_id and alert.alert_id not in self._recent_alerts:
             self._recent_alerts.append(alert.alert_id)
             self.alerts.append(alert)
+
+
+def _next_round(updates: list[Update]) -> list[Update]:
+    """The first update of each track, less those that have to wait for another track's.
+
+    A lost track and one that may be the rest of it take their turns in the order given.
+    """
+    chosen: list[Update] = []
+    own: set[Track] = set()
+    earlier: set[Track] = set()
+    for update in updates:
+        if update.track not in own | earlier and own.isdisjoint(update.earlier):
+            chosen.append(update)
+        own.add(update.track)
+        earlier.update(update.earlier)
+    return chosen

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,11 +10,14 @@ from stillwatch.arrays import Arrays
 from stillwatch.fusion.negatives import Negatives
 from stillwatch.fusion.scatter import Scatter, rows_of, stacked
 from stillwatch.generations import Generations
+from stillwatch.rates import lowest_quoted_rate
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
+from stillwatch.recognizers.measurement import Correction, TopScores, top_scores
 from stillwatch.recognizers.negatives import RULE, likeness
+from stillwatch.recognizers.walks import Outlook, decide_without, outlook_of
 from stillwatch.v1.internal_pb2 import Face, Query
-from stillwatch.wire import unpack_face
+from stillwatch.wire import unpack_correction, unpack_face
 
 
 @dataclass
@@ -38,6 +41,11 @@ class Case:
     """How much it was like each negative that has held back a match of it. Judging updates it."""
     suppressed: list[str] = field(default_factory=list)
     """Set by judging: the people whom it would have matched but for a negative."""
+    outlook: Outlook | None = None
+    """Set by judging a track."""
+    measure: bool = False
+    top_scores: TopScores | None = None
+    """Set by judging, if asked to `measure`."""
 
 
 class Judge:
@@ -57,9 +65,12 @@ class Judge:
         recognizer = await self._generations.get(generation)
         await self._encode(generation, recognizer, [case for case in cases if not case.judged])
 
-        shared = Conditions(
-            false_alarm_rate=query.scope.false_alarm_rate, camera=query.scope.camera
+        correction, rate = unpack_correction(query.correction), query.scope.false_alarm_rate
+        nominal = correction.nominal_rate(rate)
+        lowest = lowest_quoted_rate(
+            recognizer.lowest_measured_rate, correction.lowest_measured_rate, rate, nominal
         )
+        shared = Conditions(false_alarm_rate=nominal, camera=query.scope.camera)
         conditions = [
             replace(shared, photo=case.photo, final=case.final, ripe=case.ripe) for case in cases
         ]
@@ -77,16 +88,20 @@ class Judge:
             of_case = list(islice(remaining, len(next(iter(own.values()), ()))))
             if own:
                 case.listed = listed
-            left_out = [case.known_as] if case.known_as else []
-            decision = _decide(recognizer, case, evidence, of_case, terms, left_out)
+            searched = replace(terms, listed=case.listed)
+            decide = partial(decide_without, recognizer, evidence, of_case, searched)
+            decision = decide([case.known_as] if case.known_as else [])
+            if case.measure:
+                case.top_scores = top_scores(decide)
             while screening and (held := await self._held(query, case, decision.matches, terms)):
                 # Decided afresh, since someone else may match who was too far behind to be named.
                 case.suppressed += held
-                evidence = reduce(recognizer.forget, held, evidence)
-                again = _decide(recognizer, case, evidence, of_case, terms, case.suppressed)
+                again = decide(case.suppressed)
                 unmatched = replace(decision, verdict=Verdict.UNKNOWN, matches=())
                 decision = again if again.matches else replace(unmatched, evidence=again.evidence)
-            decisions.append(decision)
+            if not case.photo:
+                case.outlook = outlook_of(recognizer, decision, searched, correction.corrected_rate)
+            decisions.append(_corrected(decision, correction, lowest))
         return decisions
 
     async def _held(
@@ -122,14 +137,14 @@ def _observe(recognizer: Recognizer[Any], case: Case, terms: Conditions) -> tupl
     return recognizer.observe(case.evidence, [unpack_face(case.face)], case.features, terms)
 
 
-def _decide(
-    recognizer: Recognizer[Any],
-    case: Case,
-    evidence: Arrays,
-    rankings: Sequence[Ranking],
-    terms: Conditions,
-    left_out: Sequence[str],
-) -> Decision:
-    kept = [[each for each in ranking if each.person_id not in left_out] for ranking in rankings]
-    others = max(case.listed - len(left_out), 0)
-    return recognizer.decide(evidence, kept, replace(terms, listed=others))
+def _corrected(decision: Decision, correction: Correction, lowest: float) -> Decision:
+    """The decision, with its matches' rates as the camera has measured them."""
+    matches = tuple(
+        replace(
+            match,
+            stranger_rate=correction.corrected_rate(match.stranger_rate),
+            lowest_measured_rate=lowest,
+        )
+        for match in decision.matches
+    )
+    return replace(decision, matches=matches)

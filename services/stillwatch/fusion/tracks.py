@@ -3,13 +3,16 @@
 from stillwatch.bus.bus import Bus
 from stillwatch.fusion.judging import Case, Judge
 from stillwatch.recognizers.decision import Decision
+from stillwatch.recognizers.measurement import TopScores as Scores
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import fusion_pb2 as api
 from stillwatch.v1.alerts_pb2 import Alert
+from stillwatch.v1.internal_pb2 import TopScores
 from stillwatch.v1.registry_pb2 import RecordVisitsRequest, Visit
 from stillwatch.v1.registry_pb2_grpc import VisitServiceStub
-from stillwatch.v1.types_pb2 import VERDICT_UNKNOWN
-from stillwatch.wire import pack_arrays, pack_result, unpack_arrays
+from stillwatch.v1.types_pb2 import VERDICT_UNKNOWN, Match
+from stillwatch.vision.face import Box
+from stillwatch.wire import pack_arrays, pack_box, pack_result, unpack_arrays
 
 
 class Tracks:
@@ -20,7 +23,7 @@ class Tracks:
     async def judge(self, request: api.JudgeTracksRequest) -> api.JudgeTracksResponse:
         generation = request.query.snapshot.generation
         cases = {
-            index: _case(news, generation)
+            index: _case(news, generation, request.measure)
             for index, news in enumerate(request.tracks)
             if news.HasField("face")
         }
@@ -34,13 +37,11 @@ class Tracks:
             visit.alert.alert_id = news.evidence.alert_id
             if decision := decisions.get(index):
                 judgment.verdict = pack_result(news.face, decision).verdict
-                judgment.evidence.generation = generation
-                judgment.evidence.held_by.clear()
-                judgment.evidence.listed = cases[index].listed
-                judgment.evidence.held_by.update(cases[index].held_by)
+                _update(judgment, news, cases[index], generation)
                 judgment.evidence.arrays.CopyFrom(pack_arrays(decision.evidence))
                 if decision.matches:
                     visit.alert.CopyFrom(_alert(request, news, decision))
+                    visit.lowest_measured_rate = decision.matches[0].lowest_measured_rate
                     visit.picture = news.face.jpeg
                     visit.outline.CopyFrom(news.face)
                     visit.outline.ClearField("jpeg")
@@ -69,30 +70,46 @@ class Tracks:
                 judgment.verdict = VERDICT_UNKNOWN
 
 
-def _case(news: api.TrackNews, generation: int) -> Case:
+def _case(news: api.TrackNews, generation: int, measure: bool) -> Case:
     """Evidence of another generation is dropped, and the last face is then judged afresh."""
-    if news.evidence.generation != generation:
-        return Case(news.face, photo=False, final=news.ended, ripe=news.ripe)
-    return Case(
-        news.face,
-        judged=news.judged,
-        photo=False,
-        final=news.ended,
-        ripe=news.ripe,
-        evidence=unpack_arrays(news.evidence.arrays),
-        listed=news.evidence.listed,
-        held_by=dict(news.evidence.held_by),
-    )
+    case = Case(news.face, photo=False, final=news.ended, ripe=news.ripe, measure=measure)
+    if news.evidence.generation == generation:
+        case.judged, case.evidence = news.judged, unpack_arrays(news.evidence.arrays)
+        case.listed, case.held_by = news.evidence.listed, dict(news.evidence.held_by)
+    return case
+
+
+def _update(judgment: api.TrackJudgment, news: api.TrackNews, case: Case, generation: int) -> None:
+    """Answer with what judging has set on the case."""
+    before, evidence = news.evidence, judgment.evidence
+    if case.outlook:
+        judgment.outlook.nearest_person_id, judgment.outlook.shortfall = case.outlook
+    evidence.generation, evidence.listed = generation, case.listed
+    evidence.held_by.clear()
+    evidence.held_by.update(case.held_by)
+    evidence.ClearField("top_scores")
+    looks = [case.top_scores] if case.top_scores else []
+    if before.generation == generation and before.HasField("top_scores"):
+        so_far = before.top_scores
+        looks.append(Scores(so_far.best, so_far.runner_up, so_far.group))
+    if looks:
+        # Each look has its own runner-up, or a tracker's swap would pass a listed person for one.
+        best = min(looks)._replace(runner_up=min(each.runner_up for each in looks))
+        evidence.top_scores.CopyFrom(TopScores(**best._asdict()))
 
 
 def _alert(request: api.JudgeTracksRequest, news: api.TrackNews, decision: Decision) -> Alert:
-    result = pack_result(news.face, decision)
+    """Its rates are stored as they are. The registry quotes them when the alert is read."""
+    best, *close = decision.matches
     return Alert(
-        person_id=result.match.person_id,
-        score=result.match.score,
-        stranger_rate=result.match.stranger_rate,
-        close_matches=result.close_matches,
-        box=result.box,
+        person_id=best.person_id,
+        score=best.score,
+        stranger_rate=best.stranger_rate,
+        close_matches=[
+            Match(person_id=each.person_id, score=each.score, stranger_rate=each.stranger_rate)
+            for each in close
+        ],
+        box=pack_box(Box(*news.face.box)),
         camera=request.query.scope.camera,
         source=request.source,
         frame=news.frame,

@@ -4,15 +4,18 @@ import asyncio
 import json
 import uuid
 from collections.abc import AsyncIterator, Sequence
-from contextlib import suppress
+from typing import Any
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.flows import check
+from stillwatch.bus.flows import check, failure_of
 from stillwatch.errors import InvalidInputError, NotReadyError, OutdatedError
 from stillwatch.gateway.photos import Photos
 from stillwatch.gateway.retrying import persist
 from stillwatch.gateway.uploads import Uploads, opening
 from stillwatch.generations import Generations, new_recognizer
+from stillwatch.rates import lowest_quoted_rate
+from stillwatch.recognizers.base import Recognizer
+from stillwatch.recognizers.decision import Conditions
 from stillwatch.tasks import in_batches
 from stillwatch.v1 import registry_pb2
 from stillwatch.v1 import site_pb2 as api
@@ -45,10 +48,12 @@ class Site:
 
     async def GetStatus(self, request: api.GetStatusRequest) -> api.GetStatusResponse:
         status = await self._status()
-        rates = status.rates
-        with suppress(NotReadyError):
-            measured = (await self._generations.get(status.active.number)).lowest_measured_rate
-            rates.extrapolated = min([rates.live, *rates.cameras.values()]) < measured
+        try:
+            recognizer = await self._generations.get(status.active.number)
+        except NotReadyError as error:
+            status.active.failure.CopyFrom(failure_of(error))
+        else:
+            await asyncio.to_thread(_complete_rates, status.rates, recognizer, status.people)
         return status
 
     async def AddCalibrationPhotos(
@@ -131,3 +136,19 @@ class Site:
     async def _store(self, faces: Sequence[CalibrationFace]) -> None:
         request = registry_pb2.WriteCalibrationFacesRequest(faces=faces)
         await persist(lambda: self._calibration.WriteCalibrationFaces(request))
+
+
+def _complete_rates(rates: api.Rates, recognizer: Recognizer[Any], listed: int) -> None:
+    """Add what only the recognizer knows: the misses to expect, and how far it was measured."""
+    built_in = recognizer.lowest_measured_rate
+    cameras = rates.measured.values()
+    rates.extrapolated = (rates.site if cameras else rates.live) < built_in or any(
+        each.set < lowest_quoted_rate(built_in, each.lowest_measured_rate, each.set, each.nominal)
+        for each in cameras
+    )
+    searches: list[tuple[api.Rates | api.MeasuredRates, float, str]] = [(rates, rates.site, "")]
+    searches += [(each, each.nominal, camera) for camera, each in rates.measured.items()]
+    for message, rate, camera in searches if listed else ():
+        missed = recognizer.expected_miss_rate(Conditions(listed, rate, camera, photo=True))
+        if missed is not None:
+            message.expected_miss_rate = missed

@@ -12,6 +12,8 @@ from stillwatch.registry.storage.database import Database, Store, reading
 from stillwatch.registry.tables.calibration import generations
 from stillwatch.registry.watching.cameras import cameras_within_reach
 from stillwatch.registry.watchlists.people import count_people
+from stillwatch.registry.watchlists.standing import count_in_states
+from stillwatch.v1 import people_pb2
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.site_pb2 import GetStatusResponse
 
@@ -29,6 +31,10 @@ class Status(Store):
         layout = self._layouts.layout(db)
         status = GetStatusResponse(
             people=count_people(db),
+            people_without_photo=count_in_states(db, [people_pb2.PERSON_STATE_NO_USABLE_PHOTO]),
+            people_left=count_in_states(
+                db, [people_pb2.PERSON_STATE_EXPIRED, people_pb2.PERSON_STATE_UNLISTED]
+            ),
             active=generation_of(active),
             building=generation_of(building[0]) if building else None,
             calibration_faces=faces_by_camera(db),

@@ -79,9 +79,12 @@ class JudgeTracksRequest(_message.Message):
     PLACE_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     TRACKS_FIELD_NUMBER: _builtins.int
+    MEASURE_FIELD_NUMBER: _builtins.int
     place: _builtins.str
     """Alerts fold into one when they share a place and a person, with no long gap between them."""
     source: _builtins.str
+    measure: _builtins.bool
+    """Keeps `top_scores` in the evidence, for the camera's measurement."""
     @_builtins.property
     def query(self) -> _internal_pb2.Query: ...
     @_builtins.property
@@ -93,10 +96,11 @@ class JudgeTracksRequest(_message.Message):
         place: _builtins.str = ...,
         source: _builtins.str = ...,
         tracks: _abc.Iterable[Global___TrackNews] | None = ...,
+        measure: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["place", b"place", "query", b"query", "source", b"source", "tracks", b"tracks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["measure", b"measure", "place", b"place", "query", b"query", "source", b"source", "tracks", b"tracks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -160,7 +164,7 @@ Global___TrackNews: _TypeAlias = TrackNews  # noqa: Y015
 
 @_typing.final
 class Evidence(_message.Message):
-    """What is known of a track. It is opaque to the extractor, which sends it back."""
+    """What is known of a track. The extractor sends it back, and merges that of the pieces of one walk."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -189,6 +193,7 @@ class Evidence(_message.Message):
     ALERT_ID_FIELD_NUMBER: _builtins.int
     LISTED_FIELD_NUMBER: _builtins.int
     HELD_BY_FIELD_NUMBER: _builtins.int
+    TOP_SCORES_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     alert_id: _builtins.str
     """The track's last alert, whose visit lasts as long as the track does."""
@@ -200,6 +205,10 @@ class Evidence(_message.Message):
     def held_by(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """How much it was like each negative that has held back a match of it, by alert id."""
 
+    @_builtins.property
+    def top_scores(self) -> _internal_pb2.TopScores:
+        """The best of all its looks. Unset until it has been scored against two people."""
+
     def __init__(
         self,
         *,
@@ -208,10 +217,11 @@ class Evidence(_message.Message):
         alert_id: _builtins.str = ...,
         listed: _builtins.int = ...,
         held_by: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        top_scores: _internal_pb2.TopScores | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays", "top_scores", b"top_scores"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "arrays", b"arrays", "generation", b"generation", "held_by", b"held_by", "listed", b"listed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "arrays", b"arrays", "generation", b"generation", "held_by", b"held_by", "listed", b"listed", "top_scores", b"top_scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -244,6 +254,7 @@ class TrackJudgment(_message.Message):
     VERDICT_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     ALERT_FIELD_NUMBER: _builtins.int
+    OUTLOOK_FIELD_NUMBER: _builtins.int
     verdict: _types_pb2.Verdict.ValueType
     """Unspecified when there was nothing to judge."""
     @_builtins.property
@@ -252,20 +263,50 @@ class TrackJudgment(_message.Message):
     def alert(self) -> _alerts_pb2.Alert:
         """With a match: the alert of this visit, which may have been committed earlier."""
 
+    @_builtins.property
+    def outlook(self) -> Global___Outlook:
+        """Unset while the track is too poor to judge, or nobody is listed."""
+
     def __init__(
         self,
         *,
         verdict: _types_pb2.Verdict.ValueType = ...,
         evidence: Global___Evidence | None = ...,
         alert: _alerts_pb2.Alert | None = ...,
+        outlook: Global___Outlook | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "evidence", b"evidence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "evidence", b"evidence", "outlook", b"outlook"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "evidence", b"evidence", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "evidence", b"evidence", "outlook", b"outlook", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TrackJudgment: _TypeAlias = TrackJudgment  # noqa: Y015
+
+@_typing.final
+class Outlook(_message.Message):
+    """What a track would come to if it ended now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NEAREST_PERSON_ID_FIELD_NUMBER: _builtins.int
+    SHORTFALL_FIELD_NUMBER: _builtins.int
+    nearest_person_id: _builtins.str
+    shortfall: _builtins.float
+    """Its stranger rate over the rate allowed."""
+    def __init__(
+        self,
+        *,
+        nearest_person_id: _builtins.str = ...,
+        shortfall: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["nearest_person_id", b"nearest_person_id", "shortfall", b"shortfall"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Outlook: _TypeAlias = Outlook  # noqa: Y015
 
 @_typing.final
 class StartBuildRequest(_message.Message):

@@ -27,7 +27,7 @@ from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18stillwatch/v1/site.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x19stillwatch/v1/types.proto\"\xa7\x01\n\nGeneration\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x12\n\nrecognizer\x18\x02 \x01(\t\x12\x0f\n\x07options\x18\x03 \x01(\t\x12\x19\n\x11\x63\x61libration_faces\x18\x04 \x01(\x05\x12\x0c\n\x04step\x18\x05 \x01(\t\x12\x12\n\nshare_done\x18\x06 \x01(\x02\x12\'\n\x07\x66\x61ilure\x18\x07 \x01(\x0b\x32\x16.stillwatch.v1.Failure\"\x12\n\x10GetStatusRequest\"\xfe\x02\n\x11GetStatusResponse\x12\x0e\n\x06people\x18\x01 \x01(\x05\x12)\n\x06\x61\x63tive\x18\x02 \x01(\x0b\x32\x19.stillwatch.v1.Generation\x12+\n\x08\x62uilding\x18\x03 \x01(\x0b\x32\x19.stillwatch.v1.Generation\x12Q\n\x11\x63\x61libration_faces\x18\x04 \x03(\x0b\x32\x36.stillwatch.v1.GetStatusResponse.CalibrationFacesEntry\x12\x0e\n\x06shards\x18\x05 \x01(\x05\x12#\n\x05rates\x18\x06 \x01(\x0b\x32\x14.stillwatch.v1.Rates\x12(\n\x08services\x18\x07 \x03(\x0b\x32\x16.stillwatch.v1.Replica\x12\x16\n\x0eshards_missing\x18\x08 \x01(\x05\x1a\x37\n\x15\x43\x61librationFacesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"g\n\x07Replica\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12.\n\nheard_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05shard\x18\x04 \x01(\t\"\x99\x03\n\x05Rates\x12\x0c\n\x04site\x18\x01 \x01(\x01\x12\x0c\n\x04live\x18\x02 \x01(\x01\x12\x1a\n\x12\x64\x61ily_false_alerts\x18\x03 \x01(\x01\x12!\n\x19unmatched_tracks_last_day\x18\x04 \x01(\x05\x12\x14\n\x0c\x65xtrapolated\x18\x05 \x01(\x08\x12\x32\n\x07\x63\x61meras\x18\x06 \x03(\x0b\x32!.stillwatch.v1.Rates.CamerasEntry\x12\x34\n\x08measured\x18\x07 \x03(\x0b\x32\".stillwatch.v1.Rates.MeasuredEntry\x12\x1f\n\x12\x65xpected_miss_rate\x18\x08 \x01(\x01H\x00\x88\x01\x01\x1a.\n\x0c\x43\x61merasEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1aM\n\rMeasuredEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12+\n\x05value\x18\x02 \x01(\x0b\x32\x1c.stillwatch.v1.MeasuredRates:\x02\x38\x01\x42\x15\n\x13_expected_miss_rate\"\xfc\x01\n\rMeasuredRates\x12\x0b\n\x03set\x18\x01 \x01(\x01\x12\x0e\n\x06tracks\x18\x02 \x01(\x05\x12\x15\n\x08measured\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x11measured_is_bound\x18\x04 \x01(\x08\x12\x18\n\x0buncorrected\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x1f\n\x12\x65xpected_miss_rate\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07nominal\x18\x07 \x01(\x01\x12\x1c\n\x14lowest_measured_rate\x18\x08 \x01(\x01\x42\x0b\n\t_measuredB\x0e\n\x0c_uncorrectedB\x15\n\x13_expected_miss_rate\"K\n\x1b\x41\x64\x64\x43\x61librationPhotosRequest\x12\r\n\x05photo\x18\x01 \x01(\x0c\x12\r\n\x05group\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x03 \x01(\t\"d\n\x1c\x41\x64\x64\x43\x61librationPhotosResponse\x12\x0f\n\x05\x66\x61\x63\x65s\x18\x01 \x01(\x05H\x00\x12)\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.FailureH\x00\x42\x08\n\x06result\"G\n\x1a\x41\x64\x64\x43\x61librationVideoRequest\x12\x10\n\x06\x63\x61mera\x18\x01 \x01(\tH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\",\n\x1b\x41\x64\x64\x43\x61librationVideoResponse\x12\r\n\x05\x66\x61\x63\x65s\x18\x01 \x01(\x05\"L\n\x17\x45raseCalibrationRequest\x12\x13\n\x06\x63\x61mera\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tmark_only\x18\x02 \x01(\x08\x42\t\n\x07_camera\")\n\x18\x45raseCalibrationResponse\x12\r\n\x05\x66\x61\x63\x65s\x18\x01 \x01(\x05\"K\n\x0eRebuildRequest\x12\x12\n\nrecognizer\x18\x01 \x01(\t\x12\x0f\n\x07options\x18\x02 \x01(\t\x12\x14\n\x0c\x65rase_marked\x18\x03 \x01(\x08\"N\n\x0fRebuildResponse\x12-\n\ngeneration\x18\x01 \x01(\x0b\x32\x19.stillwatch.v1.Generation\x12\x0c\n\x04\x64one\x18\x02 \x01(\x08\x32\xa5\x04\n\x0bSiteService\x12X\n\tGetStatus\x12\x1f.stillwatch.v1.GetStatusRequest\x1a .stillwatch.v1.GetStatusResponse\"\x08\x9a\xb8\x18\x04\x08\x01\x18\x01\x12}\n\x14\x41\x64\x64\x43\x61librationPhotos\x12*.stillwatch.v1.AddCalibrationPhotosRequest\x1a+.stillwatch.v1.AddCalibrationPhotosResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07(\x01\x30\x01\x12x\n\x13\x41\x64\x64\x43\x61librationVideo\x12).stillwatch.v1.AddCalibrationVideoRequest\x1a*.stillwatch.v1.AddCalibrationVideoResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07(\x01\x12m\n\x10\x45raseCalibration\x12&.stillwatch.v1.EraseCalibrationRequest\x1a\'.stillwatch.v1.EraseCalibrationResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x06\x12T\n\x07Rebuild\x12\x1d.stillwatch.v1.RebuildRequest\x1a\x1e.stillwatch.v1.RebuildResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18stillwatch/v1/site.proto\x12\rstillwatch.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1astillwatch/v1/access.proto\x1a\x19stillwatch/v1/types.proto\"\xa7\x01\n\nGeneration\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x12\n\nrecognizer\x18\x02 \x01(\t\x12\x0f\n\x07options\x18\x03 \x01(\t\x12\x19\n\x11\x63\x61libration_faces\x18\x04 \x01(\x05\x12\x0c\n\x04step\x18\x05 \x01(\t\x12\x12\n\nshare_done\x18\x06 \x01(\x02\x12\'\n\x07\x66\x61ilure\x18\x07 \x01(\x0b\x32\x16.stillwatch.v1.Failure\"\x12\n\x10GetStatusRequest\"\xb1\x03\n\x11GetStatusResponse\x12\x0e\n\x06people\x18\x01 \x01(\x05\x12)\n\x06\x61\x63tive\x18\x02 \x01(\x0b\x32\x19.stillwatch.v1.Generation\x12+\n\x08\x62uilding\x18\x03 \x01(\x0b\x32\x19.stillwatch.v1.Generation\x12Q\n\x11\x63\x61libration_faces\x18\x04 \x03(\x0b\x32\x36.stillwatch.v1.GetStatusResponse.CalibrationFacesEntry\x12\x0e\n\x06shards\x18\x05 \x01(\x05\x12#\n\x05rates\x18\x06 \x01(\x0b\x32\x14.stillwatch.v1.Rates\x12(\n\x08services\x18\x07 \x03(\x0b\x32\x16.stillwatch.v1.Replica\x12\x16\n\x0eshards_missing\x18\x08 \x01(\x05\x12\x1c\n\x14people_without_photo\x18\t \x01(\x05\x12\x13\n\x0bpeople_left\x18\n \x01(\x05\x1a\x37\n\x15\x43\x61librationFacesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"g\n\x07Replica\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12.\n\nheard_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05shard\x18\x04 \x01(\t\"\x99\x03\n\x05Rates\x12\x0c\n\x04site\x18\x01 \x01(\x01\x12\x0c\n\x04live\x18\x02 \x01(\x01\x12\x1a\n\x12\x64\x61ily_false_alerts\x18\x03 \x01(\x01\x12!\n\x19unmatched_tracks_last_day\x18\x04 \x01(\x05\x12\x14\n\x0c\x65xtrapolated\x18\x05 \x01(\x08\x12\x32\n\x07\x63\x61meras\x18\x06 \x03(\x0b\x32!.stillwatch.v1.Rates.CamerasEntry\x12\x34\n\x08measured\x18\x07 \x03(\x0b\x32\".stillwatch.v1.Rates.MeasuredEntry\x12\x1f\n\x12\x65xpected_miss_rate\x18\x08 \x01(\x01H\x00\x88\x01\x01\x1a.\n\x0c\x43\x61merasEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1aM\n\rMeasuredEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12+\n\x05value\x18\x02 \x01(\x0b\x32\x1c.stillwatch.v1.MeasuredRates:\x02\x38\x01\x42\x15\n\x13_expected_miss_rate\"\xfc\x01\n\rMeasuredRates\x12\x0b\n\x03set\x18\x01 \x01(\x01\x12\x0e\n\x06tracks\x18\x02 \x01(\x05\x12\x15\n\x08measured\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x11measured_is_bound\x18\x04 \x01(\x08\x12\x18\n\x0buncorrected\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x1f\n\x12\x65xpected_miss_rate\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07nominal\x18\x07 \x01(\x01\x12\x1c\n\x14lowest_measured_rate\x18\x08 \x01(\x01\x42\x0b\n\t_measuredB\x0e\n\x0c_uncorrectedB\x15\n\x13_expected_miss_rate\"K\n\x1b\x41\x64\x64\x43\x61librationPhotosRequest\x12\r\n\x05photo\x18\x01 \x01(\x0c\x12\r\n\x05group\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x03 \x01(\t\"d\n\x1c\x41\x64\x64\x43\x61librationPhotosResponse\x12\x0f\n\x05\x66\x61\x63\x65s\x18\x01 \x01(\x05H\x00\x12)\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.FailureH\x00\x42\x08\n\x06result\"G\n\x1a\x41\x64\x64\x43\x61librationVideoRequest\x12\x10\n\x06\x63\x61mera\x18\x01 \x01(\tH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\",\n\x1b\x41\x64\x64\x43\x61librationVideoResponse\x12\r\n\x05\x66\x61\x63\x65s\x18\x01 \x01(\x05\"L\n\x17\x45raseCalibrationRequest\x12\x13\n\x06\x63\x61mera\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tmark_only\x18\x02 \x01(\x08\x42\t\n\x07_camera\")\n\x18\x45raseCalibrationResponse\x12\r\n\x05\x66\x61\x63\x65s\x18\x01 \x01(\x05\"K\n\x0eRebuildRequest\x12\x12\n\nrecognizer\x18\x01 \x01(\t\x12\x0f\n\x07options\x18\x02 \x01(\t\x12\x14\n\x0c\x65rase_marked\x18\x03 \x01(\x08\"N\n\x0fRebuildResponse\x12-\n\ngeneration\x18\x01 \x01(\x0b\x32\x19.stillwatch.v1.Generation\x12\x0c\n\x04\x64one\x18\x02 \x01(\x08\x32\xa5\x04\n\x0bSiteService\x12X\n\tGetStatus\x12\x1f.stillwatch.v1.GetStatusRequest\x1a .stillwatch.v1.GetStatusResponse\"\x08\x9a\xb8\x18\x04\x08\x01\x18\x01\x12}\n\x14\x41\x64\x64\x43\x61librationPhotos\x12*.stillwatch.v1.AddCalibrationPhotosRequest\x1a+.stillwatch.v1.AddCalibrationPhotosResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07(\x01\x30\x01\x12x\n\x13\x41\x64\x64\x43\x61librationVideo\x12).stillwatch.v1.AddCalibrationVideoRequest\x1a*.stillwatch.v1.AddCalibrationVideoResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07(\x01\x12m\n\x10\x45raseCalibration\x12&.stillwatch.v1.EraseCalibrationRequest\x1a\'.stillwatch.v1.EraseCalibrationResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x06\x12T\n\x07Rebuild\x12\x1d.stillwatch.v1.RebuildRequest\x1a\x1e.stillwatch.v1.RebuildResponse\"\x08\x9a\xb8\x18\x04\x08\x03\x10\x07\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -55,35 +55,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETSTATUSREQUEST']._serialized_start=301
   _globals['_GETSTATUSREQUEST']._serialized_end=319
   _globals['_GETSTATUSRESPONSE']._serialized_start=322
-  _globals['_GETSTATUSRESPONSE']._serialized_end=704
-  _globals['_GETSTATUSRESPONSE_CALIBRATIONFACESENTRY']._serialized_start=649
-  _globals['_GETSTATUSRESPONSE_CALIBRATIONFACESENTRY']._serialized_end=704
-  _globals['_REPLICA']._serialized_start=706
-  _globals['_REPLICA']._serialized_end=809
-  _globals['_RATES']._serialized_start=812
-  _globals['_RATES']._serialized_end=1221
-  _globals['_RATES_CAMERASENTRY']._serialized_start=1073
-  _globals['_RATES_CAMERASENTRY']._serialized_end=1119
-  _globals['_RATES_MEASUREDENTRY']._serialized_start=1121
-  _globals['_RATES_MEASUREDENTRY']._serialized_end=1198
-  _globals['_MEASUREDRATES']._serialized_start=1224
-  _globals['_MEASUREDRATES']._serialized_end=1476
-  _globals['_ADDCALIBRATIONPHOTOSREQUEST']._serialized_start=1478
-  _globals['_ADDCALIBRATIONPHOTOSREQUEST']._serialized_end=1553
-  _globals['_ADDCALIBRATIONPHOTOSRESPONSE']._serialized_start=1555
-  _globals['_ADDCALIBRATIONPHOTOSRESPONSE']._serialized_end=1655
-  _globals['_ADDCALIBRATIONVIDEOREQUEST']._serialized_start=1657
-  _globals['_ADDCALIBRATIONVIDEOREQUEST']._serialized_end=1728
-  _globals['_ADDCALIBRATIONVIDEORESPONSE']._serialized_start=1730
-  _globals['_ADDCALIBRATIONVIDEORESPONSE']._serialized_end=1774
-  _globals['_ERASECALIBRATIONREQUEST']._serialized_start=1776
-  _globals['_ERASECALIBRATIONREQUEST']._serialized_end=1852
-  _globals['_ERASECALIBRATIONRESPONSE']._serialized_start=1854
-  _globals['_ERASECALIBRATIONRESPONSE']._serialized_end=1895
-  _globals['_REBUILDREQUEST']._serialized_start=1897
-  _globals['_REBUILDREQUEST']._serialized_end=1972
-  _globals['_REBUILDRESPONSE']._serialized_start=1974
-  _globals['_REBUILDRESPONSE']._serialized_end=2052
-  _globals['_SITESERVICE']._serialized_start=2055
-  _globals['_SITESERVICE']._serialized_end=2604
+  _globals['_GETSTATUSRESPONSE']._serialized_end=755
+  _globals['_GETSTATUSRESPONSE_CALIBRATIONFACESENTRY']._serialized_start=700
+  _globals['_GETSTATUSRESPONSE_CALIBRATIONFACESENTRY']._serialized_end=755
+  _globals['_REPLICA']._serialized_start=757
+  _globals['_REPLICA']._serialized_end=860
+  _globals['_RATES']._serialized_start=863
+  _globals['_RATES']._serialized_end=1272
+  _globals['_RATES_CAMERASENTRY']._serialized_start=1124
+  _globals['_RATES_CAMERASENTRY']._serialized_end=1170
+  _globals['_RATES_MEASUREDENTRY']._serialized_start=1172
+  _globals['_RATES_MEASUREDENTRY']._serialized_end=1249
+  _globals['_MEASUREDRATES']._serialized_start=1275
+  _globals['_MEASUREDRATES']._serialized_end=1527
+  _globals['_ADDCALIBRATIONPHOTOSREQUEST']._serialized_start=1529
+  _globals['_ADDCALIBRATIONPHOTOSREQUEST']._serialized_end=1604
+  _globals['_ADDCALIBRATIONPHOTOSRESPONSE']._serialized_start=1606
+  _globals['_ADDCALIBRATIONPHOTOSRESPONSE']._serialized_end=1706
+  _globals['_ADDCALIBRATIONVIDEOREQUEST']._serialized_start=1708
+  _globals['_ADDCALIBRATIONVIDEOREQUEST']._serialized_end=1779
+  _globals['_ADDCALIBRATIONVIDEORESPONSE']._serialized_start=1781
+  _globals['_ADDCALIBRATIONVIDEORESPONSE']._serialized_end=1825
+  _globals['_ERASECALIBRATIONREQUEST']._serialized_start=1827
+  _globals['_ERASECALIBRATIONREQUEST']._serialized_end=1903
+  _globals['_ERASECALIBRATIONRESPONSE']._serialized_start=1905
+  _globals['_ERASECALIBRATIONRESPONSE']._serialized_end=1946
+  _globals['_REBUILDREQUEST']._serialized_start=1948
+  _globals['_REBUILDREQUEST']._serialized_end=2023
+  _globals['_REBUILDRESPONSE']._serialized_start=2025
+  _globals['_REBUILDRESPONSE']._serialized_end=2103
+  _globals['_SITESERVICE']._serialized_start=2106
+  _globals['_SITESERVICE']._serialized_end=2655
 # @@protoc_insertion_point(module_scope)

@@ -112,12 +112,18 @@ class GetStatusResponse(_message.Message):
     RATES_FIELD_NUMBER: _builtins.int
     SERVICES_FIELD_NUMBER: _builtins.int
     SHARDS_MISSING_FIELD_NUMBER: _builtins.int
+    PEOPLE_WITHOUT_PHOTO_FIELD_NUMBER: _builtins.int
+    PEOPLE_LEFT_FIELD_NUMBER: _builtins.int
     people: _builtins.int
     """Within the caller's reach."""
     shards: _builtins.int
     """How many shards the people are spread over; 0 until a whole layout has started."""
     shards_missing: _builtins.int
     """How many of `shards` have no running replica. Until it is 0, searches fail as UNAVAILABLE."""
+    people_without_photo: _builtins.int
+    """Beside `people`: those who are listed but have no usable photo, so that nothing can match them."""
+    people_left: _builtins.int
+    """Those who have expired or were synced off, and are not yet erased."""
     @_builtins.property
     def active(self) -> Global___Generation: ...
     @_builtins.property
@@ -145,10 +151,12 @@ class GetStatusResponse(_message.Message):
         rates: Global___Rates | None = ...,
         services: _abc.Iterable[Global___Replica] | None = ...,
         shards_missing: _builtins.int = ...,
+        people_without_photo: _builtins.int = ...,
+        people_left: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "building", b"building", "rates", b"rates"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "building", b"building", "calibration_faces", b"calibration_faces", "people", b"people", "rates", b"rates", "services", b"services", "shards", b"shards", "shards_missing", b"shards_missing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "building", b"building", "calibration_faces", b"calibration_faces", "people", b"people", "people_left", b"people_left", "people_without_photo", b"people_without_photo", "rates", b"rates", "services", b"services", "shards", b"shards", "shards_missing", b"shards_missing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

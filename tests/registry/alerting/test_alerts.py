@@ -30,7 +30,8 @@ async def test_an_alert_keeps_all_that_was_decided(registry):
     found = await registry.GetAlert(api.GetAlertRequest(alert_id=made.alert_id))
     assert (found.alert, found.picture, made.name) == (made, b"seen", "Ada")
     assert {name: getattr(made, name) for name in facts} == facts
-    assert made.close_matches == [Match(person_id="bob", name="Bob", score=0.5)]
+    bob = Match(person_id="bob", name="Bob", score=0.5, likeness="LIKENESS_STRONG")
+    assert made.close_matches == [bob]
 
 
 async def test_one_visit_is_one_alert_however_long_it_lasts(registry):

@@ -51,3 +51,23 @@ async def test_a_query_counts_each_person_once_and_refuses_unknown_names(registr
         await rate(registry, watchlists=["a", "c"])
     with pytest.raises(NotFoundError, match="eve"):
         await registry.PrepareQuery(api.PrepareQueryRequest(person_id="eve"))
+
+
+async def test_a_count_under_a_wrong_clock_neither_erases_nor_adds_to_the_day(
+    registry, monkeypatch
+):
+    monkeypatch.setattr(queries, "time", SimpleNamespace(time=lambda: hours * queries.HOUR))
+    for hours in (500_000, 509_600):
+        await registry.CountPassersBy(api.CountPassersByRequest(count=hours // 50))
+    hours = 500_001
+    assert await rate(registry, live=True) == 0.001
+
+
+async def test_a_running_camera_follows_its_list_through_a_rename(registry):
+    await registry.enroll("ada", watchlists=["barred"])
+    camera = Camera(camera_id="door", watchlists=["barred"])
+    await registry.PutCamera(PutCameraRequest(camera=camera))
+    terms = api.PrepareQueryRequest(scope={"camera": "door", "watchlists": ["banned"]}, live=True)
+    assert (await registry.PrepareQuery(terms)).query.scope.watchlists == ["barred"]
+    with pytest.raises(NotFoundError, match="banned"):
+        await rate(registry, camera="door", watchlists=["banned"])

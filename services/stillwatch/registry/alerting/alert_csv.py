@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED, DECISION_REJECTED, Alert
+from stillwatch.v1.types_pb2 import Likeness
 
 _DECISIONS = {DECISION_CONFIRMED: "confirmed", DECISION_REJECTED: "rejected"}
 
@@ -27,6 +28,8 @@ _COLUMNS: dict[str, Callable[[Alert], str | float]] = {
     "note": lambda alert: alert.review.note,
     "sighting_id": lambda alert: alert.sighting_id,
     "alert_id": lambda alert: alert.alert_id,
+    "stranger_rate_is_bound": lambda alert: str(alert.stranger_rate_is_bound).lower(),
+    "likeness": lambda alert: Likeness.Name(alert.likeness).removeprefix("LIKENESS_").lower(),
 }
 
 HEADING = "\ufeff" + ",".join(_COLUMNS) + "\r\n"

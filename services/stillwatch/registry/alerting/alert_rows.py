@@ -14,6 +14,7 @@ from stillwatch.registry.tables.people import people
 from stillwatch.timestamps import timestamp
 from stillwatch.v1 import alerts_pb2 as api
 from stillwatch.v1.types_pb2 import Box
+from stillwatch.wire import quote_odds
 
 Query = sql.Select[*tuple[Any, ...]]
 
@@ -38,13 +39,13 @@ def numbered_alerts(db: Connection, numbers: Collection[int]) -> dict[int, api.A
 
 def read_alerts(db: Connection, query: Query) -> dict[int, api.Alert]:
     """The alerts of a narrowed ALERT, by number."""
+    rows = {row.number: row for row in db.execute(query)}
     found = {
         row.number: api.Alert(
             alert_id=row.alert_id,
             person_id=row.person_id,
             name=row.name,
             score=row.score,
-            stranger_rate=row.stranger_rate,
             camera=row.camera,
             source=row.source,
             frame=row.frame,
@@ -55,16 +56,18 @@ def read_alerts(db: Connection, query: Query) -> dict[int, api.Alert]:
             review=_review_of(row),
             sighting_id=row.sighting_id,
         )
-        for row in db.execute(query)
+        for row in rows.values()
     }
+    for number, row in rows.items():
+        quote_odds(found[number], row.stranger_rate, row.lowest_measured_rate)
     close = close_matches.c
     others = sql.select(
         close.number, close.score, close.stranger_rate, people.c.person_id, people.c.name
     )
     others = others.join(people).where(close.number.in_(found), within_reach(close.key))
     for number, score, rate, person_id, name in db.execute(others.order_by(close.score.desc())):
-        match = found[number].close_matches.add(person_id=person_id, name=name)
-        match.score, match.stranger_rate = score, rate
+        match = found[number].close_matches.add(person_id=person_id, name=name, score=score)
+        quote_odds(match, rate, rows[number].lowest_measured_rate)
     return found
 
 

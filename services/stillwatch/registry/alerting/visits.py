@@ -95,6 +95,7 @@ class Visits(Store):
             "seen": seen,
             "first_seen": visit.first_seen,
             "last_seen": visit.last_seen,
+            "lowest_measured_rate": visit.lowest_measured_rate,
             **{name: getattr(box, name) for name in ("x", "y", "width", "height")},
             **{
                 name: getattr(match, name)

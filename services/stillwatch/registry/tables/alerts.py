@@ -18,6 +18,8 @@ alerts = Table(
     *(field(side, Integer) for side in ("x", "y", "width", "height")),
     field("score", Double),
     field("stranger_rate", Double),
+    # Its rates, and those of its close matches, are never quoted below this.
+    field("lowest_measured_rate", Double, default=0),
     field("created", Double),
     # When a camera's deciding frame arrived; 0 for a recording.
     field("seen", Double, default=0),

@@ -50,3 +50,14 @@ replicas = Table(
 
 # How many live tracks matched nobody, by the hour.
 passers_by = Table("passers_by", metadata, key("hour", Integer), field("tracks", Integer))
+
+# Histograms of the scores of a camera's passers-by, and the correction that follows from them.
+camera_measurements = Table(
+    "camera_measurements",
+    metadata,
+    key("camera_id", Text, owned_by("cameras.camera_id")),
+    key("generation", Integer, owned_by("generations.number")),
+    field("updated", Double),
+    field("correction", LargeBinary),
+    field("histograms", LargeBinary),
+)
