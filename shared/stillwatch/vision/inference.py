@@ -27,6 +27,11 @@ LARGE_VALUES = 3 * 2_200_000
 """A copy keeps the room that its largest picture took, which is 130 MB at 6 megapixels."""
 
 
+def read_graph(path: Path) -> Any:
+    """An ONNX file's graph, for a caller that inspects or changes it before it is compiled."""
+    return openvino.Core().read_model(path)
+
+
 class _Copy:
     """One compiled copy of a network, for one thread at a time."""
 
@@ -45,7 +50,7 @@ class _Copy:
         planes = np.empty((3, *picture.shape[:2]), np.uint8)
         cv2.split(picture, list(planes))
         results = self._request.infer(planes[None], share_inputs=True)
-        return [output[0] for output in results.to_tuple()]
+        return list(results.to_tuple())
 
 
 class Network:
@@ -60,26 +65,33 @@ class Network:
 
     def __init__(
         self,
-        path: Path,
+        source: Path | openvino.Model,
         precision: Precision,
         *,
-        side: int | None = None,
+        side: int | tuple[int, int] | None = None,
         mean: float = 0,
         scale: float = 1,
+        channels_last: bool = False,
         outputs: Callable[[Any], Sequence[Any]] = openvino.Model.get_results,
     ) -> None:
-        """Take pictures `side` pixels square, or of any size, fed as (pixel - mean) / scale.
+        """Take pictures fed as (pixel - mean) / scale.
 
+        `side` is their side, or their height and width; without it, they may be of any size.
+        `channels_last` says how the graph takes them.
         `outputs` picks or builds what to compute, given the file's graph.
         """
         core = openvino.Core()
-        model = core.read_model(path)
+        model = read_graph(source) if isinstance(source, Path) else source
         # Some exporters list the weights as further inputs, which nothing reads.
         model = openvino.Model(outputs(model), model.get_parameters()[:1])
-        model.reshape([1, 3, side or -1, side or -1])
+        size = side if isinstance(side, tuple) else (side or -1, side or -1)
+        model.reshape([1, *size, 3] if channels_last else [1, 3, *size])
         steps = PrePostProcessor(model)
         picture = steps.input()
         picture.tensor().set_element_type(openvino.Type.u8)
+        if channels_last:
+            picture.tensor().set_layout(openvino.Layout("NCHW"))
+            picture.model().set_layout(openvino.Layout("NHWC"))
         if mean or scale != 1:
             picture.preprocess().convert_element_type(openvino.Type.f32).mean(mean).scale(scale)
         hint = {"INFERENCE_PRECISION_HINT": "f32"} if precision == "f32" else {}
@@ -97,6 +109,13 @@ class Network:
 
     def __call__(self, picture: Image) -> list[Floats]:
         """The outputs, less their batch axis."""
+        return [output[0] for output in self._run(picture)]
+
+    def output_shape(self, picture: Image) -> tuple[int, ...]:
+        """The first output's shape for this picture, with its batch axis."""
+        return self._run(picture)[0].shape
+
+    def _run(self, picture: Image) -> list[Floats]:
         copy = self._take(picture.shape)
         try:
             return copy.run(picture)

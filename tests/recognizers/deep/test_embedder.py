@@ -6,6 +6,7 @@ from onnx import TensorProto, helper, numpy_helper
 from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.recognizers import local
 from stillwatch.recognizers.decision import Verdict
+from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.vision.models import SFACE
 from tests.support.calibrated import calibrated, gallery_of, judged, passing
@@ -66,7 +67,7 @@ def test_once_calibrated_it_names_the_listed_and_not_strangers(custom, people):
 
 def test_the_input_is_scaled_as_the_options_say(custom, models, people):
     faces = [own[0] for own in people[:2]]
-    original = local.encode(Deep({}, models), faces)["sface"]
+    original = Embedder(DeepOptions(), models, delta=None)(faces)
     original /= np.linalg.norm(original, axis=1, keepdims=True)
     right = local.encode(custom, faces)["onnx"]
     assert right[0] @ right[1] == pytest.approx(original[0] @ original[1], abs=0.02)

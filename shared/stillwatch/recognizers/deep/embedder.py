@@ -1,9 +1,9 @@
 """The network that turns a face into a vector: SFace, or any ArcFace-style ONNX model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -16,7 +16,10 @@ from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE, align
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import SFACE, Models, sha256_of
 
-_sface: WeakValueDictionary[Models, Callable[[Image], list[Floats]]] = WeakValueDictionary()
+if TYPE_CHECKING:
+    from stillwatch.vision.inference import Network
+
+_sface: "WeakValueDictionary[tuple[Models, Path | None], Network]" = WeakValueDictionary()
 """Its file never changes, so generations share one network, and a rebuild loads no other."""
 
 
@@ -24,7 +27,7 @@ class DeepOptions(Options):
     model: str = Field(
         default="",
         description="An ONNX file to use in place of SFace, absolute or within the models folder. "
-        "It takes one aligned 112x112 RGB face, channels first, and gives one vector.",
+        "It takes an aligned RGB face, of the size that the file states, and gives one vector.",
     )
     input_mean: float = Field(
         default=127.5,
@@ -41,23 +44,27 @@ class DeepOptions(Options):
 
 
 class Embedder:
-    """Loads its file when first used."""
+    """Loads its file when first used. With `delta=None`, SFace runs as it was published."""
 
-    def __init__(self, options: DeepOptions, models: Models) -> None:
+    def __init__(self, options: DeepOptions, models: Models, *, delta: Path | None = None) -> None:
         self._options = options
         self._models = models
+        self._delta = delta
         self.path = models.folder / Path(options.model or SFACE.name).expanduser()
 
     @property
     def fingerprint(self) -> str:
-        """The SHA-256 of the file as it was loaded."""
-        return self._loaded[1]
+        """The SHA-256 of the file as it was loaded.
+
+        The delta is not part of it, since the adapted vectors are comparable with plain SFace's.
+        """
+        return self._loaded[2]
 
     def __call__(self, faces: Sequence[Face]) -> Floats:
         """(faces, length) vectors at their raw lengths, which tell how clear each face is."""
-        network = self._loaded[0]
-        aligned = (align(face, ARCFACE_LANDMARKS, ARCFACE_SIDE)[..., ::-1] for face in faces)
-        vectors = np.array([network(each)[0].flatten() for each in aligned], np.float32)
+        network, size, _ = self._loaded
+        pictures = (picture_of(face, size) for face in faces)
+        vectors = np.array([network(each)[0].flatten() for each in pictures], np.float32)
         if not np.isfinite(vectors).all():
             raise NotReadyError(
                 f"{self.path} gives values that are not numbers; check input_mean and input_scale"
@@ -65,27 +72,31 @@ class Embedder:
         return vectors
 
     @cached_property
-    def _loaded(self) -> tuple[Callable[[Image], list[Floats]], str]:
-        from stillwatch.vision.inference import Network
+    def _loaded(self) -> "tuple[Network, tuple[int, int], str]":
+        """The network, the height and width of its input, and the fingerprint."""
+        # OpenVINO is slow to import, and most commands never need it.
+        from stillwatch.recognizers.deep.networks import load_other, load_sface
 
-        options, precision = self._options, self._models.precision
-        if not options.model:
-            shared = _sface.get(self._models) or _sface.setdefault(
-                self._models, Network(self._models.locate(SFACE), precision, side=ARCFACE_SIDE)
+        options, models = self._options, self._models
+        if options.model:
+            loaded = load_other(
+                self.path, models.precision, options.input_mean, options.input_scale
             )
-            return shared, SFACE.sha256
-        if not self.path.is_file():
-            raise NotReadyError(f"the embedder {self.path} does not exist")
-        try:
-            network = Network(
-                self.path,
-                precision,
-                side=ARCFACE_SIDE,
-                mean=options.input_mean,
-                scale=options.input_scale,
-            )
-        except RuntimeError as error:
-            raise NotReadyError(
-                f"{self.path} is not an ONNX model that takes a (1, 3, 112, 112) picture"
-            ) from error
-        return network, sha256_of(self.path)
+            return *loaded, sha256_of(self.path)
+        key = models, self._delta
+        shared = _sface.get(key) or _sface.setdefault(key, load_sface(*key))
+        return shared, (ARCFACE_SIDE, ARCFACE_SIDE), SFACE.sha256
+
+
+def picture_of(face: Face, size: tuple[int, int] = (ARCFACE_SIDE, ARCFACE_SIDE)) -> Image:
+    """The face in RGB at this height and width, aligned as for ArcFace.
+
+    A picture that is not square is the middle of the square, as SphereFace's 112x96 is.
+    """
+    height, width = size
+    side = max(size)
+    # Landmarks count from the middle of the first pixel, and scaling from its corner.
+    scale = side / ARCFACE_SIDE
+    square = align(face, ARCFACE_LANDMARKS * scale + (scale - 1) / 2, side)
+    top, left = (side - height) // 2, (side - width) // 2
+    return square[top : top + height, left : left + width, ::-1]
