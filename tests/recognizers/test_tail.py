@@ -40,6 +40,13 @@ def test_equal_scores_are_refused():
         Tail.fit(np.ones(100))
 
 
-def test_fewer_people_leave_more_room_for_error():
-    few, many = (TAIL.widened(people).threshold(Conditions(10)) for people in (10, 1000))
-    assert few > many == pytest.approx(TAIL.threshold(Conditions(10)), rel=0.01)
+@given(st.floats(0.01, 0.2), st.integers(8, 5000), st.integers(1, 5000))
+def test_a_prior_only_widens_and_the_more_so_the_fewer_the_people(prior, people, more):
+    few, many = (Tail(0.2, 0.05, count).widened(prior) for count in (people, people + more))
+    assert max(prior, 0.05) >= few.spread >= many.spread >= 0.05
+
+
+def test_a_large_calibration_is_taken_at_its_word():
+    few, many = (Tail(0.2, 0.05, people).widened(0.1).spread for people in (8, 10_000))
+    assert few > 0.08
+    assert many == pytest.approx(0.05, rel=0.01)

@@ -11,6 +11,7 @@ from stillwatch.bus.bus import Bus
 from stillwatch.bus.flows import failure_of
 from stillwatch.errors import (
     TRANSIENT,
+    InvalidInputError,
     NotReadyError,
     OutdatedError,
     StillwatchError,
@@ -37,6 +38,8 @@ RENEWAL_SECONDS = 0.5
 
 LOOK_ALIKE_RATE = 0.02
 """Looser than an alert's: losing a stranger's face costs little, keeping a listed person's much."""
+
+DO_WITHOUT = "To do without calibration, run `stillwatch calibrate --erase --recognizer deep`"
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +124,10 @@ class Builder:
             def note(share: float) -> None:
                 claim.share_done = share
 
-            recognizer.calibration = await asyncio.to_thread(recognizer.calibrate, faces, note)
+            try:
+                recognizer.calibration = await asyncio.to_thread(recognizer.calibrate, faces, note)
+            except InvalidInputError as error:
+                raise InvalidInputError(f"{error}. {DO_WITHOUT}") from None
             recognizer.check_calibrated()
             claim.step, claim.share_done = "trying it on stored faces", 0
             await self._recall.check_new(recognizer, faces)
@@ -129,8 +135,7 @@ class Builder:
             raise NotReadyError(
                 f"with these options {recognizer.name} cannot run without faces of passers-by. "
                 "Give some in the same command: `stillwatch calibrate VIDEO_OR_FOLDER... "
-                f"--recognizer {recognizer.name}`, with any --option. To do without, run "
-                "`stillwatch calibrate --erase --recognizer deep`"
+                f"--recognizer {recognizer.name}`, with any --option. {DO_WITHOUT}"
             )
         for name, array in recognizer.calibration.items():
             await self._registry.WriteArray(

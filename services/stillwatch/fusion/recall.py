@@ -9,7 +9,7 @@ from typing import Any
 
 from stillwatch.bus.bus import Bus
 from stillwatch.errors import NotReadyError
-from stillwatch.evaluation.recall import MAX_PEOPLE, MIN_RECALL, recall_of_copies, stand_ins
+from stillwatch.evaluation.recall import MAX_PEOPLE, min_recall, recall_of_copies, stand_ins
 from stillwatch.fusion.judging import Case, Judge
 from stillwatch.generations import Generations
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
@@ -20,7 +20,7 @@ from stillwatch.v1.registry_pb2_grpc import GenerationServiceStub, QueryServiceS
 from stillwatch.wire import unpack_face
 
 ADVICE = (
-    "Calibrate on more people, or choose a better model. "
+    "Calibrate on more people (20 or more is best), or choose a better model. "
     "`stillwatch rebuild --recognizer deep` returns to the default recognizer"
 )
 
@@ -45,11 +45,11 @@ class RecallChecks:
         rate = (await self._site_query()).scope.false_alarm_rate
         conditions = Conditions(sample.listed or len(people), rate, photo=True, final=True)
         recall = await asyncio.to_thread(recall_of_copies, recognizer, people, conditions)
-        if recall < MIN_RECALL:
+        if recall < (needed := min_recall(recognizer)):
             raise NotReadyError(
                 f"the new {recognizer.name} generation was refused: at a false-alarm rate of "
                 f"{100 * rate:g}% it recognizes only {recall:.0%} of {whose} own faces once their "
-                f"angle and light are changed, where {MIN_RECALL:.0%} is needed. {ADVICE}"
+                f"angle and light are changed, where {needed:.0%} is needed. {ADVICE}"
             )
 
     async def check_active(self, snapshot: Snapshot) -> None:

@@ -14,6 +14,7 @@ from stillwatch.recognizers import local
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.gallery import Gallery
+from stillwatch.recognizers.tail import TailRecognizer
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import quality
 
@@ -21,7 +22,14 @@ MAX_PEOPLE = 12
 COPIES = 24
 """In all, however few the people."""
 
-MIN_RECALL = 0.1
+MIN_RECALL = 0.33
+MIN_PUBLISHED_RECALL = 0.1
+"""The published methods miss many faces even where they work: `gabor` misses half of ORL's."""
+
+
+def min_recall(recognizer: Recognizer[Any]) -> float:
+    """The share of copies below which a recognizer is of no use."""
+    return MIN_PUBLISHED_RECALL if isinstance(recognizer, TailRecognizer) else MIN_RECALL
 
 
 def recall_of_copies(

@@ -6,10 +6,10 @@ import numpy as np
 
 from stillwatch.arrays import Arrays
 from stillwatch.identifiers import person_key
-from stillwatch.recognizers.base import OptionsT, Recognizer
+from stillwatch.recognizers.base import OptionsT
 from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
 from stillwatch.recognizers.gallery import RANKING_LENGTH
-from stillwatch.recognizers.tail import Tail
+from stillwatch.recognizers.tail import Tail, TailRecognizer
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, quality
 
@@ -17,8 +17,8 @@ REMEMBERED_FACES = 8
 NOBODY = -1
 
 
-class AveragingRecognizer(Recognizer[OptionsT]):
-    """A recognizer that scores each face alone. Its calibration holds a `Tail`.
+class AveragingRecognizer(TailRecognizer[OptionsT]):
+    """A recognizer that scores each face alone.
 
     The evidence has a row for each remembered face: its quality (`weights`), and the keys
     (`people`) and `scores` of its ranking.
@@ -37,7 +37,7 @@ class AveragingRecognizer(Recognizer[OptionsT]):
     def decide(
         self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
     ) -> Decision:
-        tail = Tail.from_arrays(self.calibration)
+        tail = self.tail
         threshold = tail.threshold(conditions)
         evidence = _remember(evidence, rankings)
         if not len(evidence["weights"]):
@@ -54,9 +54,6 @@ class AveragingRecognizer(Recognizer[OptionsT]):
         close = max(threshold, found[0].score - tail.spread)
         matches = tuple(match for match in found if match.score >= close)
         return Decision(Verdict.MATCH, matches, found[0], threshold, evidence)
-
-    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
-        return Tail.from_arrays(self.calibration).pair_rate(score)
 
 
 def _remember(evidence: Arrays, rankings: Sequence[Ranking]) -> Arrays:

@@ -1,14 +1,15 @@
 """How high strangers score, and so what a match needs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stillwatch.arrays import Arrays
+from stillwatch.arrays import Arrays, Floats
 from stillwatch.errors import InvalidInputError
+from stillwatch.recognizers.base import OptionsT, Recognizer
 from stillwatch.recognizers.decision import Conditions
 
 FITTED_QUANTILES = np.linspace(0.75, 0.985, 24)
@@ -16,6 +17,9 @@ FITTED_QUANTILES = np.linspace(0.75, 0.985, 24)
 
 TRACK_CHANCES = 2
 """A track's looks are much alike, so together they count as about this many photos."""
+
+PRIOR_PEOPLE = 30
+"""A calibration of this many people counts as much as the prior spread does."""
 
 
 @dataclass(frozen=True)
@@ -28,26 +32,35 @@ class Tail:
 
     center: float
     spread: float
+    people: int = 0
+    """How many people it was fitted on, if that is known."""
 
     @classmethod
-    def fit(cls, scores: ArrayLike) -> Self:
+    def fit(cls, scores: ArrayLike, people: int = 0) -> Self:
         """From the scores of held-out faces against models of other people."""
         quantiles = np.quantile(np.asarray(scores, np.float64), FITTED_QUANTILES)
         if not quantiles[-1] > quantiles[0]:
             raise InvalidInputError("the calibration faces are all alike; give it more people")
         spread, center = np.polyfit(np.log(FITTED_QUANTILES / (1 - FITTED_QUANTILES)), quantiles, 1)
-        return cls(float(center), float(spread))
+        return cls(float(center), float(spread), int(people))
 
-    def widened(self, people: int) -> "Tail":
-        """Allow for having met so few people that no two of them happened to look alike."""
-        return Tail(self.center, self.spread * (1 + 2 / people))
+    def widened(self, prior_spread: float) -> Self:
+        """Allow for having met so few people that no two of them happened to look alike.
+
+        Eight people give a dozen held-out pairs, whose fitted spread may be half the true one. So a
+        narrow spread is drawn toward the prior, the more so the fewer the people. A wide one is
+        kept, since the faces at this site may really be alike.
+        """
+        weight = PRIOR_PEOPLE / (PRIOR_PEOPLE + self.people)
+        return replace(self, spread=self.spread + weight * max(prior_spread - self.spread, 0))
 
     @classmethod
     def from_arrays(cls, calibration: Arrays, name: str = "tail") -> Self:
-        return cls(*calibration[name].tolist())
+        center, spread = calibration[name].tolist()
+        return cls(center, spread, int(calibration[f"{name}_people"]))
 
     def to_arrays(self, name: str = "tail") -> Arrays:
-        return {name: np.array([self.center, self.spread])}
+        return {name: np.array([self.center, self.spread]), f"{name}_people": np.array(self.people)}
 
     def stranger_rate(self, score: float, conditions: Conditions) -> float:
         """How often a stranger scores this high against anyone on the list."""
@@ -63,6 +76,26 @@ class Tail:
         rate = min(max(conditions.false_alarm_rate, 1e-300), 1 - 1e-12)
         odds = math.expm1(-math.log1p(-rate) / _chances(conditions))
         return self.center - self.spread * math.log(odds)
+
+
+class TailRecognizer(Recognizer[OptionsT]):
+    """A recognizer whose threshold comes from a `Tail` in its calibration."""
+
+    @property
+    def prior_spread(self) -> float:
+        """The spread to allow for before any passer-by is seen. `python -m tools.tails` fits it."""
+        return 0
+
+    @property
+    def tail(self) -> Tail:
+        return Tail.from_arrays(self.calibration).widened(self.prior_spread)
+
+    def to_tail_scale(self, scores: Floats | float) -> Floats | float:
+        """Scores as the tail was fitted to them."""
+        return scores
+
+    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
+        return self.tail.pair_rate(float(self.to_tail_scale(score)))
 
 
 def _chances(conditions: Conditions) -> int:

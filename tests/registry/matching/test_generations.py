@@ -2,10 +2,13 @@ import pytest
 
 from stillwatch.errors import OutdatedError
 from stillwatch.registry.matching import generations
+from stillwatch.registry.recovery.backups import back_up
+from stillwatch.registry.recovery.restoring import restore
 from stillwatch.v1 import records_pb2
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Array, CalibrationFace, Face
 from stillwatch.v1.people_pb2 import RemovePersonRequest, UpdatePersonRequest
+from tests.support.stores import add_faces, run, stored_faces
 
 
 async def models_of(registry, generation):
@@ -98,3 +101,53 @@ async def test_a_failed_build_is_shown_and_not_taken_up_again(registry, monkeypa
     assert (status.active.number, status.building.failure.message) == (1, "too few faces")
     assert not (await claim(registry, "second")).HasField("generation")
     assert (await registry.begin()).generation == 3
+
+
+async def begin_erasing(registry):
+    request = api.BeginGenerationRequest(recognizer="deep", options="{}", erase_marked=True)
+    await registry.BeginGeneration(request)
+    number = (await claim(registry, "builder")).generation.number
+    return api.Lease(generation=number, holder="builder")
+
+
+async def mark(registry, camera):
+    request = api.DeleteCalibrationFacesRequest(camera=camera, mark_only=True)
+    return (await registry.DeleteCalibrationFaces(request)).faces
+
+
+async def faces_held(registry):
+    return (await registry.ReadStatus(api.ReadStatusRequest())).status.calibration_faces
+
+
+async def test_marked_and_unused_faces_go_only_when_the_generation_takes_over(registry, tmp_path):
+    await add_faces(registry, [0, 1, 2], "door")
+    await run(back_up, registry.settings, tmp_path / "before", False)
+    assert await mark(registry, "door") == 3
+    await add_faces(registry, [2, 3, 4], "door")
+    lease = await begin_erasing(registry)
+    read = await stored_faces(registry)
+    assert [each.face.jpeg[0] for each in read] == [2, 3, 4]
+    await registry.WriteArray(api.WriteArrayRequest(lease=lease, unused_faces=[read[-1].number]))
+    assert await faces_held(registry) == {"door": 5}
+    await registry.advance(lease)
+    assert await faces_held(registry) == {"door": 2}
+
+    # A restore keeps the new faces, and does not bring back the old.
+    await run(back_up, registry.settings, tmp_path / "after", False)
+    for backup, left_out in (("after", 0), ("before", 3)):
+        restored = await run(restore, registry.settings, tmp_path / backup, True)
+        assert restored.calibration_faces_left_out == left_out
+
+
+@pytest.mark.parametrize("erasing", [False, True])
+async def test_a_later_rebuild_does_not_carry_out_a_failed_erasure(registry, erasing):
+    await add_faces(registry, [0, 1], "door")
+    await add_faces(registry, [2], "yard")
+    await mark(registry, "door")
+    failure = {"code": "FAILED_PRECONDITION", "message": "refused"}
+    lease = await begin_erasing(registry)
+    await registry.LeaseGeneration(api.LeaseGenerationRequest(lease=lease, failure=failure))
+    if erasing:
+        await mark(registry, "yard")
+    await registry.advance(await (begin_erasing(registry) if erasing else registry.begin()))
+    assert await faces_held(registry) == ({"door": 2} if erasing else {"door": 2, "yard": 1})

@@ -97,8 +97,8 @@ class CalibrationFaces(Store):
     def _mark(
         self, db: Connection, request: api.DeleteCalibrationFacesRequest
     ) -> api.DeleteCalibrationFacesResponse:
-        # Any earlier marks are those of a command that never reached its rebuild.
-        db.execute(_UPDATE.where(stored.marked > 0, ~stored.unused).values(marked=0))
+        # Any earlier marks are those of a command that did not finish.
+        db.execute(_UPDATE.where(stored.marked > 0).values(marked=0))
         mark = _UPDATE.where(stored.camera.in_(_cameras(db, request))).values(marked=time.time())
         return api.DeleteCalibrationFacesResponse(faces=db.execute(mark).rowcount)
 

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from stillwatch.arrays import Arrays, Floats
-from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace, Options, Recognizer
+from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace, Options
 from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
 from stillwatch.recognizers.eigenfaces.pixels import Pixels
 from stillwatch.recognizers.eigenfaces.space import Space, distances
@@ -21,7 +21,7 @@ from stillwatch.recognizers.eigenfaces.templates import handicap_of, nearest, pa
 from stillwatch.recognizers.eigenfaces.vote import MOST_VOTES, Ballot, rivals_of, winner
 from stillwatch.recognizers.holdout import thinned, trials
 from stillwatch.recognizers.passers import check_enough, likely_people, lookalikes
-from stillwatch.recognizers.tail import Tail
+from stillwatch.recognizers.tail import Tail, TailRecognizer
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small
 from stillwatch.vision.tracks.sampling import Sampling
@@ -51,7 +51,7 @@ class EigenfacesOptions(Options):
     )
 
 
-class Eigenfaces(Recognizer[EigenfacesOptions]):
+class Eigenfaces(TailRecognizer[EigenfacesOptions]):
     name = "eigenfaces"
     options_class = EigenfacesOptions
     channels = (CHANNEL,)
@@ -61,6 +61,10 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
     @property
     def most_calibration_faces(self) -> int:
         return self.options.most_faces
+
+    @property
+    def prior_spread(self) -> float:
+        return 0.068
 
     @cached_property
     def _encoder(self) -> tuple[Pixels, Space]:
@@ -90,7 +94,7 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
         return {
             **({} if pixels.reference is None else {REFERENCE: pixels.reference}),
             **space.to_arrays(CHANNEL),
-            **Tail.fit(_log_tcpara(np.concatenate(apart))).to_arrays(),
+            **Tail.fit(_log_tcpara(np.concatenate(apart)), people.max() + 1).to_arrays(),
             PASSERS: passers,
             PEOPLE: people.astype(np.int32),
         }
@@ -122,7 +126,7 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
         usable = evidence.get("usable", np.ones(len(rankings), bool))
         ballot = Ballot.from_arrays(evidence).after(rankings, usable, conditions.listed)
         conditions, evidence = replace(conditions, listed=ballot.listed), ballot.to_arrays()
-        tail = Tail.from_arrays(self.calibration)
+        tail = self.tail
         threshold = 1 - 1 / (self.options.tcpara or math.exp(tail.threshold(conditions)))
         settled = conditions.photo or conditions.final or ballot.faces >= self.options.least_votes
         if not ballot.confirmed or not settled:
@@ -139,8 +143,8 @@ class Eigenfaces(Recognizer[EigenfacesOptions]):
         matches = tuple(match for match in found if match.score > threshold)
         return Decision(Verdict.MATCH, matches, found[0], threshold, evidence)
 
-    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
-        return Tail.from_arrays(self.calibration).pair_rate(float(_log_tcpara(1 - score)))
+    def to_tail_scale(self, scores: Floats | float) -> Floats:
+        return _log_tcpara(1 - scores)
 
     def forget(self, evidence: Arrays, person_id: str) -> Arrays:
         return {**evidence, **Ballot.from_arrays(evidence).without(person_id).to_arrays()}

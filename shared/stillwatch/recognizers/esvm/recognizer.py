@@ -71,6 +71,10 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
     # A face is cheap to encode and weak evidence alone, so a track is looked at often.
     sampling = Sampling(gain=1.2, interval=0.4, last_gain=0.6)
 
+    @property
+    def prior_spread(self) -> float:
+        return 0.037
+
     def calibrate(
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
     ) -> Arrays:
@@ -87,7 +91,7 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         for trial in self._trials(passers):
             scores.append(trial)
             progress(0.2 + 0.7 * len(scores) / (2 * TRIAL_ENROLLMENTS))
-        tail = Tail.fit(np.concatenate(scores)).widened(people.max() + 1)
+        tail = Tail.fit(np.concatenate(scores), people.max() + 1)
         calibration = self._learn(passers) | tail.to_arrays()
         progress(1)
         return calibration

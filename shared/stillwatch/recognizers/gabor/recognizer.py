@@ -25,6 +25,11 @@ class Gabor(AveragingRecognizer[GaborOptions]):
     def most_calibration_faces(self) -> int:
         return self.options.most_faces
 
+    @property
+    def prior_spread(self) -> float:
+        # A lower cost shrinks every score's range.
+        return 0.085 * min(self.options.cost, 1)
+
     @cached_property
     def _pcas(self) -> dict[str, Pca]:
         """Filled as channels are asked for, since an encoder holds only its own."""

@@ -1,0 +1,1 @@
+"""Fitting and measuring the thresholds of the recognizers that learn them from passers-by."""
