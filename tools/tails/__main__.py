@@ -3,12 +3,14 @@
 python -m tools.tails DATA_FOLDER
 """
 
+import itertools
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from stillwatch.arrays import Floats
 from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE
 from stillwatch.settings import Settings
@@ -20,51 +22,72 @@ RECOGNIZERS = ("esvm", "gabor", "eigenfaces")
 REPEATS = {8: 12, 12: 6, 20: 6, 40: 6, 80: 2}
 """By the number of people calibrated on. The smallest calibrations vary most."""
 
-Cells = Mapping[tuple[str, int], Sequence[Trial]]
-"""By data set and number of people."""
+MAX_DRAW_FPIR = 0.02
+"""At the default rate, chance alone flags more than 3 of a draw's 160 probes once in 700 draws."""
+
+BySize = Mapping[int, Mapping[str, Sequence[Trial]]]
+"""By the number of people, and then by data set."""
 
 
-def fit_prior(cells: Iterable[Sequence[Trial]]) -> float:
-    """The least prior spread at which every data set holds the rate at every size."""
-    prior = 0
-    for trials in cells:
-        while _errors(trials, prior / 1000)[:, 0].mean() > DEFAULT_FALSE_ALARM_RATE:
-            prior += 1
-    return prior / 1000
+def fit_prior(by_size: Sequence[Sequence[Trial]]) -> float:
+    """The least prior at which each size holds the rate, and no draw is clearly above it."""
+
+    def holds(prior: float) -> bool:
+        flagged = [_errors(trials, prior)[:, 0] for trials in by_size]
+        return all(
+            each.mean() <= DEFAULT_FALSE_ALARM_RATE and each.max() <= MAX_DRAW_FPIR
+            for each in flagged
+        )
+
+    return next(filter(holds, (step / 1000 for step in itertools.count())))
 
 
-def _errors(trials: Sequence[Trial], prior: float) -> np.ndarray:
+def _errors(trials: Sequence[Trial], prior: float) -> Floats:
     return np.array([each.errors(prior) for each in trials])
 
 
-def _print_table(cells: Cells, prior: float) -> None:
-    print("| data | people | flagged, % | worst draw | missed, % | with no prior: the same |")
-    print("|---" * 6 + "|")
-    for (data, size), trials in cells.items():
-        with_prior, without = (
-            (
-                f"{errors[:, 0].mean():.2f}",
-                f"{errors[:, 0].max():.1f}",
-                f"{errors[:, 1].mean():.0f}",
+def _pooled(by_set: Mapping[str, Sequence[Trial]], names: Sequence[str]) -> list[Trial]:
+    return [each for name in names for each in by_set[name]]
+
+
+def _print_table(trials: BySize, names: Sequence[str], prior: float) -> None:
+    print(f"| people | draws | flagged | worst draw | missed: {' | '.join(names)} |")
+    print("|---" * (4 + len(names)) + "|")
+    for size, by_set in trials.items():
+        pooled = _pooled(by_set, names)
+        before, after = (100 * _errors(pooled, each)[:, 0] for each in (0, prior))
+        missed = (
+            " to ".join(
+                f"{100 * _errors(by_set[name], each)[:, 1].mean():.0f}" for each in (0, prior)
             )
-            for errors in (100 * _errors(trials, prior), 100 * _errors(trials, 0))
+            if by_set[name]
+            else ""
+            for name in names
         )
-        print(f"| {data} | {size} | {' | '.join(with_prior)} | {', '.join(without)} |")
+        print(
+            f"| {size} | {len(pooled)} | {before.mean():.2f} to {after.mean():.2f} "
+            f"| {before.max():.1f} to {after.max():.1f} | {' | '.join(missed)} |"
+        )
+    print()
 
 
 def report(data: Path, models: Models) -> None:
     people = {name: load_people(data, name, models) for name in (*FITTED_SETS, *REPORTED_SETS)}
     for name in RECOGNIZERS:
-        cells = {}
-        for data_set, everyone in people.items():
-            for size, repeats in REPEATS.items():
-                tried = (trial(name, everyone, size, seed, models) for seed in range(repeats))
-                if trials := [each for each in tried if each]:
-                    cells[data_set, size] = trials
-        fitted = fit_prior(trials for key, trials in cells.items() if key[0] in FITTED_SETS)
+        trials = {
+            size: {
+                data_set: list(
+                    filter(None, (trial(name, everyone, size, n, models) for n in range(repeats)))
+                )
+                for data_set, everyone in people.items()
+            }
+            for size, repeats in REPEATS.items()
+        }
+        fitted = fit_prior([_pooled(by_set, FITTED_SETS) for by_set in trials.values()])
         in_use = recognizer_class(name)({}, models).prior_spread
-        print(f"\n{name}: prior_spread fits as {fitted}. The table is for {in_use}, in use now.\n")
-        _print_table(cells, in_use)
+        print(f"{name}: prior_spread fits as {fitted}. In percent, from no prior to {in_use}:\n")
+        for names in (FITTED_SETS, REPORTED_SETS):
+            _print_table(trials, names, in_use)
 
 
 if __name__ == "__main__":

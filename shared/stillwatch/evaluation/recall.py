@@ -44,7 +44,8 @@ def recall_of_copies(
         gallery.put(str(number), local.fit_person(recognizer, faces))
     best = [max((face for face in own if not face.averaged), key=quality) for own in people]
     rng, found = np.random.default_rng(0), 0
-    for number in np.arange(COPIES) % len(people):
+    for turn in range(COPIES):
+        number = turn % len(people)
         copy = restaged([best[number]], rng)
         evidence, probes = recognizer.observe({}, copy, local.encode(recognizer, copy), conditions)
         matches = recognizer.decide(evidence, gallery.search(probes)[0], conditions).matches

@@ -58,10 +58,13 @@ def likely_people(faces: Sequence[CalibrationFace], vectors: Floats) -> People:
     clusters = fcluster(tree, 1 - _unusual(likeness, deviations), "distance")
     if clusters.max() < FEWEST_PEOPLE:
         clusters = fcluster(tree, FEWEST_PEOPLE, "maxclust")
-    if clusters.max() < FEWEST_PEOPLE // 2:
-        raise InvalidInputError("the calibration faces are all alike; give it more people")
     nearest = (means @ compared.T).argmax(axis=1)
-    return np.unique(clusters[nearest][groups], return_inverse=True)[1]
+    found, people = np.unique(clusters[nearest][groups], return_inverse=True)
+    if len(found) < FEWEST_PEOPLE // 2:
+        raise InvalidInputError(
+            f"the calibration faces are all alike; it needs {FEWEST_PEOPLE} or more people"
+        )
+    return people
 
 
 def folds(people: People, count: int) -> NDArray[np.intp]:

@@ -56,7 +56,7 @@ class Generations(Store):
         listed = sql.select(people.c.key).where(in_force(), HAS_FACE)
         keys = db.scalars(listed.order_by(people.c.key).limit(request.count)).all()
         total = db.scalar(sql.select(sql.func.count()).select_from(listed.subquery()))
-        return api.SampleRecordsResponse(records=read_records(db, keys), listed=total)
+        return api.SampleRecordsResponse(records=read_records(db, keys), listed=total or 0)
 
     @writing
     def BeginGeneration(

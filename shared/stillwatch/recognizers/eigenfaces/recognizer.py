@@ -64,7 +64,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
 
     @property
     def prior_spread(self) -> float:
-        return 0.068
+        return 0.06
 
     @cached_property
     def _encoder(self) -> tuple[Pixels, Space]:

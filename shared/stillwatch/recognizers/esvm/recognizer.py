@@ -73,7 +73,7 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
 
     @property
     def prior_spread(self) -> float:
-        return 0.037
+        return 0.033
 
     def calibrate(
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]

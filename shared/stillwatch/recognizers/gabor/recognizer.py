@@ -28,7 +28,7 @@ class Gabor(AveragingRecognizer[GaborOptions]):
     @property
     def prior_spread(self) -> float:
         # A lower cost shrinks every score's range.
-        return 0.085 * min(self.options.cost, 1)
+        return 0.084 * min(self.options.cost, 1)
 
     @cached_property
     def _pcas(self) -> dict[str, Pca]:

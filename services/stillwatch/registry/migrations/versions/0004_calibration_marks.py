@@ -11,11 +11,10 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
-    for column in (
-        sa.Column("marked", sa.Double(), nullable=False, server_default="0"),
-        sa.Column("unused", sa.Boolean(), nullable=False, server_default=sa.false()),
-    ):
-        op.add_column("calibration_faces", column)
+    marked = sa.Column("marked", sa.Double(), nullable=False, server_default="0")
+    unused = sa.Column("unused", sa.Boolean(), nullable=False, server_default=sa.false())
+    op.add_column("calibration_faces", marked)
+    op.add_column("calibration_faces", unused)
     _count_people()
 
 
