@@ -139,8 +139,8 @@ def test_an_erased_person_loses_their_votes(eigenfaces, gallery, people):
 
 
 def test_one_face_under_two_ids_names_both(eigenfaces, people):
-    twins = gallery_of(eigenfaces, {"a": people[0][:4], "b": people[0][:4], "c": people[1]})
-    matches = judged(eigenfaces, twins, people[0][4:], END).matches
+    twins = gallery_of(eigenfaces, {"a": people[1][:4], "b": people[1][:4], "c": people[2]})
+    matches = judged(eigenfaces, twins, people[1][4:], END).matches
     assert {match.person_id for match in matches} == {"a", "b"}
 
 
