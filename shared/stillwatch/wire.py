@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.correction import Correction
 from stillwatch.recognizers.decision import Decision, Match
-from stillwatch.recognizers.measurement import Correction
 from stillwatch.v1 import alerts_pb2, internal_pb2, types_pb2
 from stillwatch.vision.face import Box, Face
 

@@ -76,6 +76,16 @@ def test_one_look_alike_changes_nothing_however_often_they_pass(runner_up):
         assert correction_of(seen).nominal_rate(RATE) > RATE / 2
 
 
+@pytest.mark.parametrize(("later", "raised"), [(LENIENT, True), ({}, False)])
+def test_a_raised_threshold_lasts_only_as_long_as_the_leniency(later, raised):
+    histograms = Histograms()
+    for day, site in enumerate([LENIENT] * 5 + [later] * 2):
+        histograms.add(passers(day, 300, **site))
+        histograms.age(1)
+        histograms = Histograms.from_bytes(histograms.to_bytes())
+    assert (histograms.correction().nominal_rate(RATE) < RATE / 3) == raised
+
+
 def nearest_of(*rates):
     ranked = [Match(f"p{at}", 0, rate) for at, rate in enumerate(rates)] + [None]
     return lambda left_out: Decision(Verdict.UNKNOWN, best=ranked[len(left_out)])

@@ -12,8 +12,9 @@ from stillwatch.fusion.scatter import Scatter, rows_of, stacked
 from stillwatch.generations import Generations
 from stillwatch.rates import lowest_quoted_rate
 from stillwatch.recognizers.base import Recognizer
+from stillwatch.recognizers.correction import Correction
 from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
-from stillwatch.recognizers.measurement import Correction, TopScores, top_scores
+from stillwatch.recognizers.measurement import TopScores, top_scores
 from stillwatch.recognizers.negatives import RULE, likeness
 from stillwatch.recognizers.walks import Outlook, decide_without, outlook_of
 from stillwatch.v1.internal_pb2 import Face, Query

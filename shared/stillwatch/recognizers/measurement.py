@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.identifiers import person_key
+from stillwatch.recognizers.correction import MIN_IMPOSTORS, Correction, surprise
 from stillwatch.recognizers.decision import Decision
 
 Curve = NDArray[np.float64]
@@ -39,11 +40,15 @@ Under an honest recognizer, fewer than one impostor in 3,000 stands out so far."
 
 MIN_TRACKS = 100
 
+HALF_LIFE_DAYS = 7
+"""Lists, light and crowds change, so older tracks count for less."""
+
+HIGH_BIN, MIN_EXPECTED = 29, 20
+"""Runners-up from this bin on, a rate of 0.3%, show leniency. Once this many should have come and
+hardly any have, it has ended."""
+
 TAIL_TRACKS = 40
 """The tail is fitted to at least this many of the highest runners-up."""
-
-MIN_IMPOSTORS = 3
-"""A rate is measured once this many tracks would have shown it (the rule of three)."""
 
 SLOPES = np.geomspace(1, 0.02, 80)
 """How fast the tail may fall off, steepest first. An honest recognizer's slope is 1."""
@@ -68,64 +73,57 @@ def top_scores(decide_without: Callable[[Sequence[str]], Decision]) -> TopScores
     if best is None or runner_up is None:
         return None
     rate = runner_up.stranger_rate
-    if _surprise(rate) > SAME_PERSON_GAP:
+    if surprise(rate) > SAME_PERSON_GAP:
         third = decide_without([best.person_id, runner_up.person_id]).best
         next_rate = third.stranger_rate if third else 1
-        if _surprise(rate) > 2 * _surprise(next_rate) + SAME_PERSON_GAP:
+        if surprise(rate) > 2 * surprise(next_rate) + SAME_PERSON_GAP:
             rate = next_rate
     return TopScores(best.stranger_rate, rate, person_key(best.person_id) % GROUPS)
-
-
-@dataclass(frozen=True)
-class Correction:
-    """A rising curve from stated scores to measured ones. It never makes a threshold lower."""
-
-    nominal: tuple[float, ...] = ()
-    measured: tuple[float, ...] = ()
-    tracks: float = 0
-
-    @property
-    def lowest_measured_rate(self) -> float:
-        return MIN_IMPOSTORS / self.tracks if self.nominal else 1
-
-    def measured_rate(self, nominal: float) -> float:
-        """The share of strangers whom the recognizer gives this rate or a lower one."""
-        return _along(nominal, self.nominal, self.measured)
-
-    def nominal_rate(self, rate: float) -> float:
-        """The rate to ask of the recognizer, for strangers to be matched no more than `rate`."""
-        return min(rate, _along(rate, self.measured, self.nominal))
-
-    def corrected_rate(self, nominal: float) -> float:
-        """The rate to show for one that the recognizer states. It undoes `nominal_rate`."""
-        return max(nominal, self.measured_rate(nominal))
 
 
 @dataclass
 class Histograms:
     counts: NDArray[np.float64] = field(default_factory=lambda: np.zeros((2, GROUPS, len(EDGES))))
     """Of the best scores and of the runners-up, by group and bin."""
+    recent: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))
+    """Since it was last checked for change: the days, the tracks, and their high runners-up."""
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        return cls(np.frombuffer(stored, "<f4").reshape(2, GROUPS, -1).astype(np.float64))
+        values = np.frombuffer(stored, "<f4").astype(np.float64)
+        return cls(values[3:].reshape(2, GROUPS, -1), values[:3])
 
     def to_bytes(self) -> bytes:
-        return self.counts.astype("<f4").tobytes()
+        return np.append(self.recent, self.counts).astype("<f4").tobytes()
 
     def add(self, tracks: Iterable[TopScores]) -> None:
         for best, runner_up, group in tracks:
-            scores = sorted(map(_surprise, (best, runner_up)), reverse=True)
-            self.counts[(0, 1), group, np.searchsorted(EDGES, scores, "right") - 1] += 1
+            scores = sorted(map(surprise, (best, runner_up)), reverse=True)
+            bins = np.searchsorted(EDGES, scores, "right") - 1
+            self.counts[(0, 1), group, bins] += 1
+            self.recent += (0, 1, bins[1] >= HIGH_BIN)
+
+    def age(self, days: float) -> None:
+        """Let the tracks fade, and start afresh if the leniency that they showed has ended.
+
+        Otherwise the threshold would stay raised for weeks after, say, infants left the list.
+        """
+        self.counts *= 0.5 ** (days / HALF_LIFE_DAYS)
+        self.recent[0] += days
+        elapsed, tracks, high = self.recent
+        runners_up = self._capped_runners_up()
+        expected = tracks * runners_up[HIGH_BIN] / max(runners_up[0], 1)
+        # A whole day has to pass, since a camera may be lenient only at night.
+        if elapsed >= 1 and expected >= MIN_EXPECTED:
+            self.recent[:] = 0
+            if high < expected / 10:
+                self.counts[:] = 0
 
     def correction(self) -> Correction:
-        bests, runners_up = _at_or_above(self.counts)
-        tracks = float(bests[:, 0].sum())
-        cap = MAX_GROUP_RATIO * np.sort(runners_up, axis=0)[-3]
-        capped = np.minimum(runners_up, cap).sum(axis=0)
+        bests, runners_up = _at_or_above(self.counts.sum(axis=1))
+        tracks, capped = float(bests[0]), self._capped_runners_up()
         if capped[0] < MIN_TRACKS:
             return Correction(tracks=tracks)
-        bests, runners_up = bests.sum(axis=0), runners_up.sum(axis=0)
         share, slope = _impostor_share(capped, bests - runners_up)
         # That share is too high where only a few faces resemble the whole list. Two impostors at
         # half a score are about as rare as one at the whole score, which limits what those few do.
@@ -136,12 +134,18 @@ class Histograms:
         impostors[0] = tracks
         shown = (impostors >= MIN_IMPOSTORS) & (np.diff(impostors, prepend=np.inf) < -1e-6)
         nominal, measured = EDGES[shown], np.log(tracks / impostors[shown])
-        far = _surprise(0)
+        far = surprise(0)
         return Correction(
             (*nominal.tolist(), far),
             (*measured.tolist(), float(measured[-1] + slope * (far - nominal[-1]))),
             tracks,
         )
+
+    def _capped_runners_up(self) -> Curve:
+        """How many are at or above each edge, with no group counting for too much."""
+        by_group = _at_or_above(self.counts[1])
+        cap = MAX_GROUP_RATIO * np.sort(by_group, axis=0)[-3]
+        return np.asarray(np.minimum(by_group, cap).sum(axis=0))
 
 
 def _impostor_share(runners_up: Curve, at_risk: Curve) -> tuple[Curve, float]:
@@ -168,11 +172,3 @@ def _impostor_share(runners_up: Curve, at_risk: Curve) -> tuple[Curve, float]:
 
 def _at_or_above(counts: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
-
-
-def _surprise(rate: float) -> float:
-    return -math.log(min(max(rate, 1e-300), 1))
-
-
-def _along(rate: float, given: tuple[float, ...], wanted: tuple[float, ...]) -> float:
-    return math.exp(-np.interp(_surprise(rate), given, wanted)) if given else rate

@@ -12,9 +12,6 @@ from stillwatch.registry.tables.cameras import camera_measurements, cameras
 from stillwatch.v1 import internal_pb2
 from stillwatch.wire import pack_correction
 
-HALF_LIFE_DAYS = 7
-"""Lists, light and crowds change, so older tracks count for less."""
-
 DAY = 86_400
 
 _STORED = camera_measurements.c
@@ -32,7 +29,7 @@ def add_scores(
     histograms, now = Histograms.from_bytes(row.histograms) if row else Histograms(), time.time()
     if row:
         # A step counts for a day at most, so a wrong clock cannot wipe out the measurement.
-        histograms.counts *= 0.5 ** (min(max(now - row.updated, 0) / DAY, 1) / HALF_LIFE_DAYS)
+        histograms.age(min(max(now - row.updated, 0) / DAY, 1))
     histograms.add(TopScores(each.best, each.runner_up, each.group) for each in scores)
     values = {
         "updated": now,
