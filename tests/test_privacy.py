@@ -166,6 +166,7 @@ def test_an_export_has_all_of_one_person_and_nothing_of_others(tmp_path, orl, cl
     assert json.loads(held["person.json"])["reason"] == "Ban"
     assert {name: content for name, content in held.items() if name.endswith(".jpg")} == {
         "faces/1.jpg": face,
+        "faces/2.jpg": picture,
         f"alerts/confirmed/{confirmed}.jpg": picture,
         f"alerts/unreviewed-may-be-someone-else/{unreviewed}.jpg": picture,
     }

@@ -115,10 +115,7 @@ class Enroller:
             records[person.person_id].person.CopyFrom(person)
         query.snapshot.CopyFrom(written.snapshot)
         if learning := [id_ for id_, record in records.items() if record.confirmed_faces]:
-            try:
-                await self.learner.catch_up(learning)
-            except TRANSIENT as error:
-                log.warning("confirmed faces will be learned later: %s", error)
+            await self.learner.try_to_catch_up(learning)
         return features
 
     async def _look_alikes(

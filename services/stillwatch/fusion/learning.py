@@ -1,8 +1,10 @@
 """Fitting people's models again with the faces of their confirmed alerts."""
 
+import logging
 from collections.abc import Collection
 
 from stillwatch.bus.bus import Bus
+from stillwatch.errors import StillwatchError
 from stillwatch.fusion.judging import Case, Judge
 from stillwatch.fusion.scatter import Scatter
 from stillwatch.fusion.vetting import Vetter
@@ -11,6 +13,8 @@ from stillwatch.origins import alert_of
 from stillwatch.recognizers.admission import MAX_CONFIRMED_FACE_FMR, MAX_CONFIRMED_FACES
 from stillwatch.v1.records_pb2 import ReadUnlearnedRequest, Record, WriteLearnedRequest
 from stillwatch.v1.records_pb2_grpc import RecordServiceStub
+
+log = logging.getLogger(__name__)
 
 
 class Learner:
@@ -24,8 +28,15 @@ class Learner:
     async def catch_up_once(self, generation: int) -> None:
         """For a one-off command, which runs no background tasks."""
         if generation != self._caught_up_in:
-            await self.catch_up()
             self._caught_up_in = generation
+            await self.try_to_catch_up()
+
+    async def try_to_catch_up(self, person_ids: Collection[str] = ()) -> None:
+        """For calls that must not fail over it. Searches use the enrolled models meanwhile."""
+        try:
+            await self.catch_up(person_ids)
+        except StillwatchError as error:
+            log.warning("confirmed faces will be learned later: %s", error)
 
     async def catch_up(self, person_ids: Collection[str] = ()) -> None:
         """Fit those of these people, or of everyone, whose learned model is missing or behind."""

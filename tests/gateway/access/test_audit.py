@@ -7,17 +7,19 @@ import pytest
 from stillwatch.callers import Credentials, credentials
 from stillwatch.cli.hosting.assembly import assembled
 from stillwatch.errors import ForbiddenError, NotFoundError, NotReadyError, StillwatchError
+from stillwatch.gateway.auditing import entry_for
 from stillwatch.gateway.guard import Guard
 from stillwatch.registry.access.audit import Audit
 from stillwatch.settings import Settings
-from stillwatch.v1.access_pb2 import ACTION_ERASED, Action
+from stillwatch.v1.access_pb2 import ACTION_CHANGED, ACTION_ERASED, Action
 from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest
 from stillwatch.v1.cameras_pb2 import Camera
-from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest
+from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest, RemoveFaceRequest
 from stillwatch.v1.people_pb2 import (
     CreateWatchlistRequest,
     ListPeopleRequest,
     ListWatchlistsRequest,
+    MovePeopleRequest,
 )
 from stillwatch.v1.types_pb2 import Scope
 
@@ -66,6 +68,15 @@ def test_it_says_who_did_what(keyed, logged, orl):
     assert all("127.0.0.1" in each.address and each.key_id and each.request_id for each in entries)
     only = ListAuditEntriesRequest(actor="operator", action=ACTION_ERASED, person_id="zoë")
     assert list(keyed.admin.audit(only)) == entries[:-4:-1]
+
+
+def test_a_move_and_a_removed_face_are_logged_with_what_they_name():
+    move = MovePeopleRequest(from_watchlist="a", to_watchlist="b", person_ids=["ada"])
+    credentials.set(Credentials())
+    entry = entry_for("MovePeople", ACTION_CHANGED, move)
+    assert entry.details == "from_watchlist=a to_watchlist=b person_ids=ada"
+    entry = entry_for("RemoveFace", ACTION_ERASED, RemoveFaceRequest(person_id="ada", face_id="f"))
+    assert (entry.person_id, entry.details) == ("ada", "face_id=f")
 
 
 def test_each_item_of_a_bulk_call_has_its_entry(keyed, logged, orl):
