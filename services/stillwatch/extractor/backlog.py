@@ -142,9 +142,9 @@ class Backlog(Verdicts):
 
     async def _count_passers_by(self) -> None:
         due = time.monotonic() - self._counted_at >= COUNT_SECONDS
-        if due and (self._uncounted or self._scores):
+        if due and (self._passers_by.unmatched or self._passers_by.scores):
             self._counted_at = time.monotonic()
-            await self._count()
+            await self._passers_by.report(REGISTRY_SECONDS)
 
     def _end(self, judged: Judged) -> None:
         super()._end(judged)

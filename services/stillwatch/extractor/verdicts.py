@@ -4,18 +4,18 @@ import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from stillwatch.bus.bus import Bus
 from stillwatch.errors import TRANSIENT
+from stillwatch.extractor.counting import PassersBy
 from stillwatch.recognizers.walks import Outlook, Piece, join
 from stillwatch.tasks import retry
 from stillwatch.v1 import fusion_pb2, recognition_pb2
 from stillwatch.v1.alerts_pb2 import Alert
 from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
-from stillwatch.v1.internal_pb2 import Query, TopScores
-from stillwatch.v1.registry_pb2 import CountPassersByRequest, PrepareQueryRequest
+from stillwatch.v1.internal_pb2 import Query
+from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN, Verdict
 from stillwatch.vision.tracks.sampling import Sampling
@@ -32,11 +32,8 @@ RETRY_SECONDS = 10.0
 REGISTRY_SECONDS = 1.0
 """For the calls that judging can do without."""
 
-MAX_UNCOUNTED_SCORES = 10_000
-"""While the registry is away. The measurement does as well without the oldest."""
-
 SCORES_PER_COUNT = 20
-"""Matched tracks alone bring a count about only once they are this many."""
+"""When every track matches, their scores are reported this many at a time."""
 
 Judgments = Sequence[fusion_pb2.TrackJudgment]
 
@@ -80,9 +77,7 @@ class Verdicts:
         """Lost tracks that a later one has taken over, until the scanner ends them."""
         self._waiting: deque[list[Update]] = deque()
         self._recent_alerts: deque[str] = deque(maxlen=1000)
-        self._uncounted = 0
-        self._scores: deque[TopScores] = deque(maxlen=MAX_UNCOUNTED_SCORES)
-        self._scores_generation = 0
+        self._passers_by = PassersBy(bus, terms.scope.camera)
         self.ended: Counter[Verdict.ValueType] = Counter()
         """The tracks that have ended, by their best verdict. Joined pieces count as one."""
         self.alerts: list[Alert] = []
@@ -118,21 +113,8 @@ class Verdicts:
         await self._count_passers_by()
 
     async def _count_passers_by(self) -> None:
-        if self._uncounted or len(self._scores) >= SCORES_PER_COUNT:
-            await self._count()
-
-    async def _count(self) -> None:
-        # What cannot be counted now goes with the next.
-        with suppress(*TRANSIENT):
-            count = CountPassersByRequest(
-                count=self._uncounted,
-                camera=self._terms.scope.camera,
-                generation=self._scores_generation,
-                scores=self._scores,
-            )
-            await self._registry.CountPassersBy(count, timeout=REGISTRY_SECONDS)
-            self._uncounted = 0
-            self._scores.clear()
+        if self._passers_by.unmatched or len(self._passers_by.scores) >= SCORES_PER_COUNT:
+            await self._passers_by.report(REGISTRY_SECONDS)
 
     async def _judge(self, updates: list[Update]) -> None:
         own = [update for update in updates if update.track not in self._joined]
@@ -183,12 +165,8 @@ class Verdicts:
 
     def _end(self, judged: Judged) -> None:
         self.ended[judged.best] += 1
-        self._uncounted += self._terms.live and judged.best == VERDICT_UNKNOWN
-        if judged.evidence.HasField("top_scores"):
-            if judged.evidence.generation != self._scores_generation:
-                self._scores_generation = judged.evidence.generation
-                self._scores.clear()
-            self._scores.append(judged.evidence.top_scores)
+        if self._terms.live:
+            self._passers_by.add(judged.evidence, unmatched=judged.best == VERDICT_UNKNOWN)
 
     async def _insist(self, request: fusion_pb2.JudgeTracksRequest) -> Judgments:
         return await retry(lambda: self._ask(request), TRANSIENT, RETRY_SECONDS)
