@@ -112,7 +112,7 @@ def test_screening_commits_one_alert_for_each_listed_walker(site, clip):
 
 def test_coming_straight_back_is_one_visit_and_coming_back_later_is_another(site, orl, tmp_path):
     five, others = orl["s05"][1:], [orl[each][1:] for each in ("s12", "s16", "s18")]
-    compose_clip([five, others[0], five, *others, *others, others[0], five], tmp_path / "day.mp4")
+    compose_clip([five, *others[:2], five, *others, *others, others[0], five], tmp_path / "day.mp4")
     alerts, summary = screened(site, tmp_path / "day.mp4")
     assert [alert.person_id for alert in alerts] == ["s05", "s05"]
     assert summary.matched >= 3

@@ -89,7 +89,7 @@ def test_a_track_near_the_threshold_gets_more_looks_and_one_far_from_it_fewer(fa
     sampler = Sampler(replace(POOLING, last_looks=10, spare_looks=3), 0)
     for frame in range(20):
         sampler.hold(Look(face, 0.2 + frame / 1000, frame, frame / 5))
-    looks = [*sampler.take_last(), *sampler.take_spare()]
+    looks = [*sampler.take_last(), *sampler.take_spare(lambda face: face)]
     unknown, near, middling, far = (
         [look.frame for look in looks if look.if_worthwhile(shortfall)]
         for shortfall in (None, 2, 50, 1000)

@@ -161,12 +161,15 @@ class Sampler:
             for index, look in enumerate(looks)
         ]
 
-    def take_spare(self) -> list[Look]:
-        """After `take_last`: the next best faces, for a track that turns out to be near a match."""
+    def take_spare(self, refine: Refine) -> list[Look]:
+        """After `take_last`: the next best faces, for a track that turns out to be near a match.
+
+        `refine` is called only then, and in another thread, so it must not touch the scanner.
+        """
         if self.matched or not self.has_sent:
             return []
         fair = [each for each in self._held if each.quality >= WORTH_POOLING * self._best_sent]
-        return [replace(each, spare=self._refine) for each in fair[: self.rule.spare_looks][::-1]]
+        return [replace(each, spare=refine) for each in fair[: self.rule.spare_looks][::-1]]
 
     def _send(self, look: Look) -> Look | None:
         face = self._refine(look.face)

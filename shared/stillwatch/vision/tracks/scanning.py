@@ -87,7 +87,8 @@ class Scanner:
                 continue
             self._recent_qualities.append(sampler.best_quality)
             recent = sorted(self._recent_qualities)
-            looks = [*sampler.take_last(recent[len(recent) * 2 // 3]), *sampler.take_spare()]
+            looks = sampler.take_last(recent[len(recent) * 2 // 3])
+            looks += sampler.take_spare(self._detector.refine)
             if self._sampling.join_seconds and sampler.has_sent and not track.has_left:
                 if looks and self._sampling.live:
                     # Its end has to wait, but someone is waiting for the alert too.
