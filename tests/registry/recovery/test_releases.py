@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 import pytest
 import sqlalchemy as sql
 
+from stillwatch.registry.recovery.backups import back_up
 from stillwatch.registry.recovery.restoring import restore
 from stillwatch.registry.storage.database import Database
 from tests.recognizers.deep.test_embedder import save_arcface_style
@@ -20,7 +21,7 @@ from tools.clips import compose_clip
 
 pytestmark = [pytest.mark.system, pytest.mark.parametrize("version", RELEASES, scope="module")]
 
-WAYS = ("opened", "restored onto SQLite", "restored onto PostgreSQL")
+WAYS = ("opened", "upgraded on PostgreSQL", "restored onto SQLite", "restored onto PostgreSQL")
 LISTED, STRANGERS = ("s05", "s06"), ("s12", "s16")
 
 RECOGNIZERS = {
@@ -57,18 +58,20 @@ def check_every_row(file, database):
 
 
 @pytest.fixture(params=WAYS)
-def upgraded(request, tmp_path):
+def upgraded(request, release, tmp_path):
     """Gives a function from a release's folder to a client of that site, once it is seen whole."""
 
     def upgrade(folder):
         home, on_postgres = tmp_path / "home", request.param.endswith("PostgreSQL")
         url = request.getfixturevalue("postgres").new_database() if on_postgres else None
+        file = folder / "site.backup"
         if request.param == "opened":
             file = folder / "home/stillwatch.db"
             home.mkdir()
             shutil.copyfile(file, home / file.name)
+        elif request.param.startswith("upgraded"):
+            release(home, "restore", file, "--keep-keys", database_url=url)
         else:
-            file = folder / "site.backup"
             with closing(Database(home, url)) as database:
                 restore(database.engines, file, False, keep_keys=True)
         with embedded(home, database_url=url) as client:
@@ -110,10 +113,14 @@ def written_at(file):
 def release(version):
     """Runs a command of that release, and gives what it printed."""
 
-    def run(home, *arguments):
+    def run(home, *arguments, **settings):
         command = [installed(version), *map(str, arguments), "--json"]
         done = subprocess.run(
-            command, env=os.environ | variables(home), capture_output=True, text=True, cwd="/"
+            command,
+            env=os.environ | variables(home, **settings),
+            capture_output=True,
+            text=True,
+            cwd="/",
         )
         assert done.returncode == 0, done.stderr
         return [json.loads(line) for line in done.stdout.splitlines()]
@@ -158,3 +165,11 @@ def test_a_site_of_each_recognizer(version, written, upgraded, orl):
         found = [recognized(client, orl[each][photo]) for each in (*LISTED, *STRANGERS)]
         assert found == [*LISTED, "", ""]
         assert client.status().active.recognizer == recognizer
+
+
+def test_a_backup_before_the_upgrade_serves_to_roll_back(version, release, inputs, orl, tmp_path):
+    with closing(Database(shutil.copytree(inputs / "home", tmp_path / "home"))) as database:
+        back_up(database.engines, tmp_path / "backup")
+    assert release(tmp_path / "old", "restore", tmp_path / "backup")[0]["people"] == len(LISTED)
+    (found,) = release(tmp_path / "old", "identify", orl[LISTED[0]][2])
+    assert found["faces"][0]["match"]["person_id"] == LISTED[0]
