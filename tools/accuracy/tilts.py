@@ -13,7 +13,7 @@ import numpy as np
 from stillwatch.arrays import Image
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.settings import Settings
-from stillwatch.vision.alignment import tilt_of
+from stillwatch.vision.alignment import whole_tilt
 from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.face import Face, resize
 from stillwatch.vision.media.photo import decode_photo
@@ -38,10 +38,6 @@ def _subject(detector: Detector, image: Image) -> Face | None:
     return next((f for f in faces if np.hypot(*(f.box.center - middle)) < f.box.width / 2), None)
 
 
-def _tilt(face: Face) -> float:
-    return face.tilt + tilt_of(face.landmarks)
-
-
 def report(data: Path, *, fitting: bool = False) -> None:
     models, rng = Settings().model_files, np.random.default_rng(0)
     detector, embedder = load_detector("yunet", models), Embedder(DeepOptions(), models)
@@ -60,7 +56,7 @@ def report(data: Path, *, fitting: bool = False) -> None:
                 tilt = degrees * (-1) ** number
                 image = leveled(photo, -tilt)[0]
                 if face := _subject(detector, _poor(image, rng) if is_poor else image):
-                    right += abs(wrapped(_tilt(face) - _tilt(known) - tilt)) <= MAX_ERROR
+                    right += abs(wrapped(whole_tilt(face) - whole_tilt(known) - tilt)) <= MAX_ERROR
                     seen, own = embedder([face])[0], vectors[number]
                     cosines.append(seen @ own / np.linalg.norm(seen) / np.linalg.norm(own))
             cells += [str(right), f"{sum(cosines) / len(upright):.2f}"]

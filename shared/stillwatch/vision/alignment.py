@@ -7,6 +7,7 @@ import numpy as np
 
 from stillwatch.arrays import Floats, Image
 from stillwatch.vision.face import Face, Landmarks, resize
+from stillwatch.vision.turning import wrapped
 
 ARCFACE_SIDE = 112
 ARCFACE_LANDMARKS: Landmarks = np.array(
@@ -36,6 +37,11 @@ def tilt_of(landmarks: Landmarks) -> float:
     """In degrees counterclockwise, from -180 to 180."""
     (cosine, _, _), (sine, _, _) = similarity_transform(landmarks, ARCFACE_LANDMARKS)
     return math.degrees(math.atan2(sine, cosine))
+
+
+def whole_tilt(face: Face) -> float:
+    """How the face is tilted in the picture that it was cut from."""
+    return wrapped(face.tilt + tilt_of(face.landmarks))
 
 
 def align(face: Face, target: Floats, side: int) -> Image:

@@ -27,8 +27,8 @@ SURELY_UPRIGHT = 0.92
 LEAST_TURNED_CONFIDENCE = 0.87
 LEAST_TURNING_GAIN = 0.02
 
-HEAD_TILTS = (60, -60)
-"""In degrees. A search finds faces within about 30 of its tilt, so these reach a quarter turn."""
+HEAD_TILTS = (70, -70)
+"""In degrees. A search finds faces within about 35 of its tilt, so these pass a quarter turn."""
 
 PHOTO_TILTS = (45, -45, 90, -90, 180)
 """The tilts to try where nothing shows that the photo itself is upright."""

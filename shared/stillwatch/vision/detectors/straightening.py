@@ -30,8 +30,8 @@ MAX_LEVEL_TILT = 12
 TILT_PER_LEAN = 3
 """At SMALL_SIDE, a face is tilted by about this many times what its landmarks show."""
 
-MIN_STEP, MAX_STEP = 7, 30
-"""A tilt that is judged this way is off by about MIN_STEP, so a smaller step gains nothing."""
+MIN_STEP, MAX_STEP = 12, 30
+"""A tilt that is judged this way is off by about 7, so a step under MIN_STEP gains nothing."""
 
 MAX_STEPS = 3
 

@@ -51,9 +51,7 @@ class Scanner:
             if track.has_left:
                 continue
             if track not in self._samplers:
-                self._samplers[track] = Sampler(
-                    self._sampling, frame.seconds, self._detector.refine
-                )
+                self._samplers[track] = Sampler(self._sampling, frame.seconds, self._search.refine)
             sampler = self._samplers[track]
             if sampler.wants(worth := quality(detection)):
                 face = cut_face(frame.image, detection)
