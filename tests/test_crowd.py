@@ -12,7 +12,10 @@ def passes(client, data):
     for half in (0, 1):
         stills = crowd.half_of_stills(data, half)
         assert not crowd.enroll_all(client, stills)
-        alerts += screened(client, data / "chokepoint/crowd.mp4")[0]
+        raised, summary = screened(client, data / "chokepoint/crowd.mp4")
+        alerts += raised
+        # A stranger counts once however often they are hidden, but reflections count too.
+        assert summary.unknown <= 24 - len(raised) + 3, summary
         if not half:
             for name in ("strangers", "no-faces"):
                 raised, summary = screened(client, data / f"clips/{name}.mp4")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from stillwatch.extractor.verdicts import Verdicts
@@ -6,7 +8,9 @@ from stillwatch.v1.cameras_pb2 import Camera
 from stillwatch.v1.registry_pb2 import CountPassersByRequest, PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_UNKNOWN, Scope
-from stillwatch.vision.tracks.scanning import Scanner
+from stillwatch.vision.tracks.sampling import Look
+from stillwatch.vision.tracks.scanning import Scanner, Update
+from stillwatch.vision.tracks.tracking import Track
 from tests.recognizers.test_measurement import passers
 from tests.support.scenes import frames, scene
 
@@ -52,3 +56,22 @@ async def test_a_camera_that_has_measured_leniency_alone_has_its_threshold_raise
     await QueryServiceStub(site.bus.channel()).CountPassersBy(count)
     assert result("door").threshold > before.threshold == result("yard").threshold
     assert result("door").match.stranger_rate == pytest.approx(3 / 2000)
+
+
+@pytest.mark.parametrize(("shortfall", "looks"), [(3, 2), (50, 1)])
+async def test_a_spare_look_is_judged_only_near_the_threshold(site, orl_faces, shortfall, looks):
+    first, second = (Look(face, 1, 0, 0) for face in orl_faces["s05"][1:3])
+    track = Track(1, first.face.box, 0, 0)
+
+    async def judged(rate, *updates):
+        terms = PrepareQueryRequest(scope={"false_alarm_rate": rate})
+        verdicts = Verdicts(site.bus, terms, "clip", Deep.sampling, 10)
+        verdicts.add(list(updates))
+        await verdicts.settle()
+        return verdicts
+
+    probed = await judged(1e-100, Update(track, first, ended=False))
+    rate = probed._tracks[track].outlook.shortfall * 1e-100 / shortfall
+    spare = replace(second, spare=lambda face: face)
+    verdicts = await judged(rate, *(Update(track, each, ended=False) for each in (first, spare)))
+    assert len(verdicts.decisions) == looks
