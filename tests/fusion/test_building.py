@@ -122,6 +122,17 @@ def test_only_the_faces_that_were_read_are_kept_and_only_for_a_while(home, orl):
         assert rebuilt(client, "deep").calibration_faces == 0
 
 
+def test_a_rebuild_passes_over_people_with_no_face_and_refits_those_who_left(home, orl):
+    with embedded(home) as client:
+        client.enroll_without_photo(Enrollee(person_id="s10"), "no face")
+        client.unlist_person("s06")
+        rebuilt(client, "eigenfaces")
+        assert [named(client, orl[each][0]) for each in LISTED] == ["s05", ""]
+        client.reinstate_person("s06")
+        client.enroll("s10", orl["s10"][0])
+        assert [named(client, orl[each][0]) for each in ("s06", "s10")] == ["s06", "s10"]
+
+
 def test_a_failed_rebuild_leaves_the_site_as_it_was(home, orl):
     with embedded(home) as client:
         with pytest.raises(InvalidInputError, match="no recognizer named"):

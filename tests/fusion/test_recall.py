@@ -1,13 +1,15 @@
 """A generation that cannot recognize people never screens in silence, and can be left."""
 
+import os
 import shutil
+import subprocess
 
 import pytest
 
 from stillwatch.errors import NotReadyError
 from tests.recognizers.deep.test_embedder import save_arcface_style
-from tests.support.first_release import run_first_release
 from tests.support.passers_by import add_passers_by, rebuilt
+from tests.support.releases import installed
 from tests.support.sites import embedded, run_command, screened, variables
 from tests.support.weak_embedder import save_weak_embedder
 
@@ -111,6 +113,11 @@ def test_a_calibration_is_replaced_only_by_one_that_works(home, orl, passers_by,
     shutil.rmtree(next(passers_by.iterdir()))
     assert run_command(site, "calibrate", "--erase", passers_by).returncode == 0
     assert state(home)[2] == before[2] - 5
+
+
+def run_first_release(home, *arguments):
+    command = [installed("0.1.0"), *map(str, arguments)]
+    subprocess.run(command, env=os.environ | variables(home), check=True, cwd="/")
 
 
 @pytest.mark.system

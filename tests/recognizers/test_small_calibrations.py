@@ -1,15 +1,17 @@
 """The rate holds on the smallest calibrations, in draws whose own tail comes out too narrow."""
 
-import shutil
+import json
+import os
+import subprocess
 
 import numpy as np
 import pytest
 
 from stillwatch.vision.detectors.detector import load_detector
 from tests.support.calibrated import calibrated, gallery_of, judged, passing
-from tests.support.first_release import run_first_release
+from tests.support.releases import installed
 from tests.support.resources import faces_in
-from tests.support.sites import embedded
+from tests.support.sites import embedded, variables
 
 LISTED, TESTED = 16, 40
 
@@ -39,19 +41,39 @@ def test_strangers_are_not_flagged_and_the_listed_are_still_found(data, models, 
     assert sum(own in names for own, names in named) >= 0.6 * 4 * LISTED
 
 
+WRITE_SITE = """
+import json, sys
+from pathlib import Path
+from stillwatch.cli.hosting.assembly import embedded_site
+from stillwatch.client import Client
+from stillwatch.settings import read_settings
+from stillwatch.v1.site_pb2 import AddCalibrationPhotosRequest as Photo
+
+passers, stills = json.load(sys.stdin)
+# The groups' names decide which people are held out together, and these give a narrow tail.
+photos = [
+    Photo(photo=Path(path).read_bytes(), group=f"d{at}")
+    for at, own in enumerate(passers)
+    for path in own
+]
+with embedded_site(read_settings()) as address, Client(address) as client:
+    list(client.add_calibration_photos(photos))
+    list(client.rebuild("esvm"))
+    for at, still in enumerate(stills):
+        client.enroll(str(at), Path(still))
+"""
+
+
 @pytest.mark.system
 def test_a_small_calibration_that_0_1_0_stored_holds_the_rate_too(data, tmp_path):
     passers, tested = draw(data, 0)
-    for folder, people in {
-        "passers": passers,
-        "listed": [own[:1] for own in tested[:LISTED]],
-    }.items():
-        for at, photos in enumerate(people):
-            (tmp_path / folder / str(at)).mkdir(parents=True)
-            for photo in photos:
-                shutil.copy(photo, tmp_path / folder / str(at))
-    run_first_release(tmp_path / "home", "calibrate", tmp_path / "passers", "--recognizer", "esvm")
-    run_first_release(tmp_path / "home", "enroll", tmp_path / "listed")
+    subprocess.run(
+        [installed("0.1.0").with_name("python"), "-c", WRITE_SITE],
+        input=json.dumps([passers, [own[0] for own in tested[:LISTED]]], default=str).encode(),
+        env=os.environ | variables(tmp_path / "home"),
+        check=True,
+        cwd="/",
+    )
     with embedded(tmp_path / "home") as client:
         named = [
             (at, client.identify(photo)[0].match.person_id)

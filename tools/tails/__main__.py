@@ -19,7 +19,7 @@ from tools.tails.trials import FITTED_SETS, REPORTED_SETS, Trial, load_people, t
 
 RECOGNIZERS = ("esvm", "gabor", "eigenfaces")
 
-REPEATS = {8: 12, 12: 6, 20: 6, 40: 6, 80: 2}
+REPEATS = {8: 12, 12: 6, 20: 6, 40: 6, 80: 6}
 """By the number of people calibrated on. The smallest calibrations vary most."""
 
 MAX_DRAW_FPIR = 0.02
