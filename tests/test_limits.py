@@ -213,10 +213,12 @@ def test_odd_and_undecodable_messages(tmp_path, orl, clip, rounds):
             **dict.fromkeys(["watchlist", "watchlists", "watchlist_id"], ("default", "staff")),
             **dict.fromkeys(["camera", "camera_id"], ("door",)),
             **dict.fromkeys(["alert_id", "alert_ids"], alerts),
-            "person_id": ["s05", "new"],
+            **dict.fromkeys(["from_watchlist", "to_watchlist"], ("default", "staff")),
+            **dict.fromkeys(["person_id", "person_ids"], ("s05", "new")),
+            "face_id": [face.face_id for face in server.client.faces("s05")],
         }
         # These take away what the others need; and once there is a key, every call needs one.
-        last = ("Remove", "Delete", "Erase", "Apply", "Restore", "CreateKey")
+        last = ("Unlist", "Rename", "Remove", "Delete", "Erase", "Apply", "Restore", "CreateKey")
         order = lambda method: [method.name.startswith(each) for each in last[::-1]]  # noqa: E731
         for method in sorted(public_methods(), key=order):
             rng = random.Random(method.name)
