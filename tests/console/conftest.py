@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from stillwatch.v1.people_pb2 import PersonState
 from stillwatch.v1.types_pb2 import Scope
 from tests.support.browser import ServedSite, chromium, new_page, sign_in
 from tests.support.sites import screened
@@ -23,7 +24,7 @@ def served(tmp_path_factory):
 @pytest.fixture
 def site(served):
     """It has keys, and nobody is enrolled."""
-    for person in list(served.client.people()):
+    for person in list(served.client.people(states=PersonState.values()[1:])):
         served.client.remove_person(person.person_id)
     return served
 

@@ -221,21 +221,30 @@ def test_pages_and_the_export_hold_every_alert_of_a_long_list(tab, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rate", "word", "odds"),
+    ("rate", "is_bound", "word", "odds"),
     [
-        (0.3, "Weak", "About 1 stranger in 3 "),
-        (0.0011, "Weak", "About 1 stranger in 900 "),
-        (0.00034, "Moderate", "About 1 stranger in 2,000 "),
-        (1e-12, "Strong", "Under 1 stranger in 10,000 "),
-        (0, "Strong", "Under 1 stranger in 10,000 "),
+        (0.3, False, "Weak", "About 1 stranger in 3 "),
+        (0.0011, False, "Weak", "About 1 stranger in 900 "),
+        (0.00034, False, "Moderate", "About 1 stranger in 2,000 "),
+        (1 / 450, True, "Strong", "Under 1 stranger in 400 "),
+        (1 / 65_000, True, "Strong", "Under 1 stranger in 60,000 "),
     ],
 )
-def test_strength_is_never_overstated(page, rate, word, odds):
+def test_strength_is_never_overstated(page, rate, is_bound, word, odds):
+    likeness = f"LIKENESS_{word.upper()}"
     said = page.evaluate(
-        """async (stranger_rate) => {
+        """async (match) => {
           const { strength, odds } = await import("./parts/matches.js");
-          return `${strength({ stranger_rate }).textContent}. ${odds({ stranger_rate })}`;
+          return `${strength(match).textContent}. ${odds(match)}`;
         }""",
-        rate,
+        {"stranger_rate": rate, "stranger_rate_is_bound": is_bound, "likeness": likeness},
     )
     assert said.startswith(f"{word} likeness. {odds}")
+
+
+def test_the_odds_stop_where_the_sites_measurement_does(page, passes):
+    alert = passes("s05")
+    assert alert.stranger_rate_is_bound
+    said = under_review(page, "s05").get_by_text("Under 1 stranger in").inner_text()
+    strangers = int(said.split()[4].replace(",", ""))
+    assert 0.5 < strangers * alert.stranger_rate <= 1

@@ -67,6 +67,11 @@ def test_a_camera_is_added_watched_changed_and_removed(tab, site, orl, stream):
     expect(card.get_by_alt_text("View from door")).to_have_count(0)
     click(page, "Status")
     expect(page.get_by_text("1 camera needs attention")).to_be_visible()
+    rates = site.client.status().rates.measured["door"]
+    cells = page.get_by_role("region", name="Rates by camera").get_by_role("cell")
+    expect(cells).to_contain_text(["door", "0.2%", "Not yet", "%"])
+    shown = float(cells.last.inner_text().removesuffix("%"))
+    assert shown == pytest.approx(100 * rates.expected_miss_rate, rel=0.05)
     click(page, "Cameras")
     click(page, "Remove door")
     click(page, "Remove")
@@ -83,3 +88,21 @@ def test_a_camera_is_added_watched_changed_and_removed(tab, site, orl, stream):
     shown = float(figure.locator("strong").inner_text().removesuffix("%"))
     assert shown == pytest.approx(100 * rejected / strangers, abs=0.5)
     expect(page.get_by_text("Every service is running")).to_be_visible()
+
+
+def test_a_measured_rate_says_when_it_is_a_bound_and_when_the_threshold_was_raised(page):
+    measured = {
+        "door": {"set": 0.003, "tracks": 400, "measured": 0.0075, "measured_is_bound": True},
+        "gate": {"set": 0.003, "tracks": 5000, "measured": 0.0028, "uncorrected": 0.041},
+    }
+    page.evaluate(
+        """async (measured) => {
+          const { cameraRates } = await import("./pages/status/rates.js");
+          document.querySelector("main").replaceChildren(cameraRates({ measured }));
+        }""",
+        measured,
+    )
+    door, gate = page.locator("tbody tr").all_text_contents()
+    assert "Under 0.75%on 400 passers-by" in door
+    assert "raised" not in door
+    assert "0.28%on 5,000 passers-byThreshold raised: the built-in one would flag 4.1%" in gate

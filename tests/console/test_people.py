@@ -107,7 +107,7 @@ def test_lists_reason_and_expiry(tab, site, orl):
     site.client.enroll("ada", orl["s05"][0])
     page = sign_in(tab(timezone_id="Asia/Tokyo"), site, name="watchlists")
     click(page, "New watchlist")
-    page.get_by_label("Name").fill("barred")
+    page.get_by_role("dialog").get_by_label("Name").fill("barred")
     click(page, "Create")
     expect(page.get_by_role("button", name="Delete barred")).to_be_visible()
 

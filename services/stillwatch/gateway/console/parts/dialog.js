@@ -3,8 +3,11 @@
 import { button, h } from "./dom.js";
 import { attempt } from "./notices.js";
 
+let dialogs = 0;
+
 /** Where it destroys something, the focus starts on Cancel. */
 export function ask({ title, body, action, danger = false, work }) {
+  const id = `dialog-title-${++dialogs}`;
   const failure = h("div");
   const onsubmit = attempt(failure, async () => {
     await work(form);
@@ -13,7 +16,7 @@ export function ask({ title, body, action, danger = false, work }) {
   const form = h(
     "form",
     { class: "stack", onsubmit },
-    h("h2", { id: "dialog-title" }, title),
+    h("h2", { id }, title),
     body,
     failure,
     h(
@@ -23,11 +26,7 @@ export function ask({ title, body, action, danger = false, work }) {
       h("button", { class: danger ? "danger solid" : "primary" }, action),
     ),
   );
-  const dialog = h(
-    "dialog",
-    { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
-    form,
-  );
+  const dialog = h("dialog", { "aria-labelledby": id, onclose: () => dialog.remove() }, form);
   document.body.append(dialog);
   dialog.showModal();
   return form;

@@ -1,10 +1,9 @@
 // What the console says about a match or an alert, worded so as not to overstate it.
 
 import { badge, h } from "./dom.js";
-import { minutes, number } from "./words.js";
+import { enumWords, minutes, number } from "./words.js";
 
-const WEAK_RATE = 1e-3;
-const STRONG_RATE = 1e-4; // No smaller figure is shown: the thresholds are extrapolated down there.
+const LIKENESSES = ["LIKENESS_WEAK", "LIKENESS_MODERATE", "LIKENESS_STRONG"];
 
 export const OPEN = "DECISION_UNSPECIFIED";
 export const CONFIRMED = "DECISION_CONFIRMED";
@@ -19,22 +18,29 @@ export const decisionOf = (alert) => alert.review?.decision ?? OPEN;
 export const decisionWords = (decision) => DECISIONS[decision][0];
 export const decisionBadge = (decision) => badge(...DECISIONS[decision]);
 
-export function strength({ stranger_rate }) {
-  const level = stranger_rate > WEAK_RATE ? 1 : stranger_rate > STRONG_RATE ? 2 : 3;
+/** From 1 to 3. */
+const levelOf = ({ likeness }) => Math.max(LIKENESSES.indexOf(likeness) + 1, 1);
+
+export const strongest = (matches) =>
+  matches.reduce((one, other) => (levelOf(other) > levelOf(one) ? other : one));
+
+export function strength(match) {
+  const level = levelOf(match);
   const bars = [1, 2, 3].map((bar) => h("i", { class: bar <= level ? "lit" : "" }));
   return h(
     "span",
     { class: "strength" },
     h("span", { class: "bars", "aria-hidden": true }, bars),
-    `${["Weak", "Moderate", "Strong"][level - 1]} likeness`,
+    `${enumWords(LIKENESSES[level - 1], "LIKENESS")} likeness`,
   );
 }
 
-/** Rounded down to one figure, which errs toward the weaker claim. */
-export function odds({ stranger_rate }) {
-  const strangers = 1 / Math.max(stranger_rate, STRONG_RATE);
+/** The API's rate stops at what was measured. Rounding to one figure errs toward the weaker claim. */
+export function odds({ stranger_rate, stranger_rate_is_bound }) {
+  if (!stranger_rate) return "";
+  const strangers = 1 / stranger_rate;
   const unit = 10 ** Math.floor(Math.log10(strangers));
-  const about = stranger_rate < STRONG_RATE ? "Under" : "About";
+  const about = stranger_rate_is_bound ? "Under" : "About";
   return `${about} 1 stranger in ${number(Math.floor(strangers / unit) * unit)} is expected to score this high.`;
 }
 

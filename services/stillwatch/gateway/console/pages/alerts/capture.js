@@ -1,9 +1,11 @@
 // One alert in the review pane. It counts as seen once its face has been drawn on the screen for
 // a moment, so that a second press of a key cannot decide what the first one brought up.
 
-import { fill, h } from "../../parts/dom.js";
+import { addAlertFace } from "../../parts/adding.js";
+import { button, fill, h } from "../../parts/dom.js";
 import { face } from "../../parts/face.js";
 import {
+  CONFIRMED,
   decisionBadge,
   decisionOf,
   odds,
@@ -80,6 +82,9 @@ export class Capture {
         decisionBadge(review.decision),
         h("small", {}, "by ", h("bdi", {}, review.reviewer), ", ", time(review.time)),
         review.note && h("q", {}, review.note),
+        review.decision === CONFIRMED &&
+          may("operator") &&
+          button("Add face…", () => addAlertFace(alert)),
       ],
     );
   }

@@ -11,12 +11,14 @@ export class Evidence {
   #faces = h("div", { class: "captures" });
   #closeMatches = h("div", { class: "close-matches" });
   #closeIds = new Set();
-  #stillDrawn = false;
+  #stillDrawn;
   #owner;
 
   /** `owner.changed` is called when what a decision would cover changes. */
   constructor({ person, pictures }, owner) {
     this.#owner = owner;
+    // The alerts of someone whose last face was removed can still be decided.
+    this.#stillDrawn = !pictures.length;
     const still = face(async () => pictures[0], "Enrolled still", { urgent: true });
     still.addEventListener("drawn", () => {
       this.#stillDrawn = true;

@@ -11,6 +11,7 @@ export function listenForKeys(signal, commands) {
     (event) => {
       const typing = event.target.matches("input:not([type=checkbox]), select, textarea");
       if (typing || event.ctrlKey || event.metaKey || event.altKey || !event.key) return;
+      if (document.querySelector("dialog[open]")) return;
       const pressed = event.key.toLowerCase();
       const key = (event.target.closest(".sightings") && ARROWS[pressed]) || pressed;
       // A key that is held down may move through the list, but decides nothing twice.

@@ -3,6 +3,7 @@
 import { badge, button, fill, h } from "../../parts/dom.js";
 import { CONFIRMED, decisionOf, OPEN, REJECTED } from "../../parts/matches.js";
 import { empty, problem } from "../../parts/notices.js";
+import { stateBadge } from "../../parts/standing.js";
 import { personLink } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { decisionBar } from "./bar.js";
@@ -86,7 +87,7 @@ export class ReviewPane {
     const anyOpen = alerts.some(isOpen);
     for (const alert of alerts) evidence.add(alert, !anyOpen || isOpen(alert));
     const question = h("h2", {}, "Is this ", personLink(person), "?");
-    const lists = person.watchlists.map((each) => badge(each));
+    const lists = [stateBadge(person), person.watchlists.map((each) => badge(each))];
     const why = h("p", { class: "row" }, lists, person.reason && h("small", {}, person.reason));
     this.#fill(h("header", {}, this.#back(), question, why), evidence.element, bar.element);
     this.#update();

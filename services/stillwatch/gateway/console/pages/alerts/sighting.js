@@ -2,7 +2,15 @@
 
 import { badge, button, fill, h } from "../../parts/dom.js";
 import { thumbnail } from "../../parts/face.js";
-import { decisionBadge, decisionOf, OPEN, placeOf, strength, timeOf } from "../../parts/matches.js";
+import {
+  decisionBadge,
+  decisionOf,
+  OPEN,
+  placeOf,
+  strength,
+  strongest,
+  timeOf,
+} from "../../parts/matches.js";
 import { briefTime, counted, nameOf } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { capturedFace, enrolledFace } from "../../site/pictures.js";
@@ -45,7 +53,6 @@ export function sightingRow(first, choose) {
       : decisions.size > 1
         ? badge("Mixed")
         : decisionBadge(decisionOf(newest));
-    const best = { stranger_rate: Math.min(...alerts.map((alert) => alert.stranger_rate)) };
     const close = alerts.some((alert) => alert.close_matches.length);
     return fill(
       words,
@@ -60,7 +67,7 @@ export function sightingRow(first, choose) {
         "small",
         { class: "line" },
         briefTime(timeOf(newest)),
-        close ? h("span", { class: "caution" }, "Close matches") : strength(best),
+        close ? h("span", { class: "caution" }, "Close matches") : strength(strongest(alerts)),
       ),
     );
   };

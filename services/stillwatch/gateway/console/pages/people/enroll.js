@@ -1,4 +1,4 @@
-// Enrolling one photo, or a folder. Nothing is sent until the user has seen whom it would enroll.
+// Enrolling one photo, or a folder. Nothing is stored until the user has seen whom it would enroll.
 
 import { link } from "../../parts/address.js";
 import { button, fill, h } from "../../parts/dom.js";
@@ -6,6 +6,7 @@ import { dropZone, pictureOf } from "../../parts/files.js";
 import {
   field,
   input,
+  select,
   tickedWatchlists,
   values,
   watchlistIds,
@@ -15,12 +16,18 @@ import { loaded } from "../../parts/loading.js";
 import { attempt, heading, notice } from "../../parts/notices.js";
 import { counted, listed, number } from "../../parts/words.js";
 import { session } from "../../site/session.js";
+import { chosenPoint, faceChoices, facesIn } from "./choosing.js";
 import { entriesOf } from "./entries.js";
+import { remedy } from "./remedies.js";
 import { Report } from "./report.js";
 import { enrolled } from "./sending.js";
 import { expireTime, termFields } from "./terms.js";
 
 const IDS_SHOWN = 8;
+const INTENTS = [
+  ["new", "New people"],
+  ["existing", "People who are enrolled already"],
+];
 
 /** With an `id`, every file is added to that person. */
 export function enrollPage({ id }, signal) {
@@ -42,20 +49,37 @@ function enrollment(fixedId, watchlists, signal) {
   let refused = {}; // What was typed for a photo that was refused, to use with a better one.
   const [chosen, failure, results] = [h("div", { class: "stack" }), h("div"), h("div")];
   const submit = h("button", { class: "primary", disabled: true }, "Enroll");
+  const intent = select("intent", INTENTS, fixedId ? "existing" : "new");
+  intent.onchange = showIntent;
   const stop = button("Stop", () => stopping?.abort(), { hidden: true });
 
   const choose = (reading) =>
     attempt(failure, async () => {
       if (stopping) return;
       const files = await reading;
-      entries = entriesOf(files).map((entry) => ({
-        ...entry,
-        person_id: fixedId ?? entry.person_id,
-      }));
-      fill(chosen, describe(entries, files.length - entries.length, fixedId, refused));
+      entries = entriesOf(files, fixedId);
+      fill(
+        chosen,
+        describe(entries, files.length - entries.length, fixedId, refused),
+        entries.length === 1 && severalFaces(entries[0].file, signal),
+      );
+      showIntent();
       submit.disabled = !entries.length;
-      (chosen.querySelector("input") ?? submit).focus();
+      (chosen.querySelector("input:enabled") ?? submit).focus();
     })();
+
+  // Adding a face never changes a person's name, lists or expiry, so those are not asked for.
+  function showIntent() {
+    const existing = intent.value === "existing";
+    for (const each of form.querySelectorAll(".for-new")) each.hidden = each.disabled = existing;
+  }
+  // One person's reason must not pass to the next unnoticed.
+  function reset() {
+    refused = {};
+    if (fixedId) return;
+    form.reset();
+    showIntent();
+  }
 
   const onsubmit = attempt(failure, async () => {
     const { person_id, name, reason, expires } = values(form);
@@ -65,25 +89,29 @@ function enrollment(fixedId, watchlists, signal) {
       expire_time: expireTime(expires),
       watchlists: tickedWatchlists(form),
     };
-    const enrollee = (entry) => ({ ...terms, person_id: person_id ?? entry.person_id });
+    for (const entry of entries) {
+      entry.face_at = chosenPoint(form);
+      entry.group.person_id = person_id ?? entry.group.person_id;
+      entry.group.existing = intent.value === "existing";
+    }
     const [report, left] = [new Report(entries.length), new Set(entries)];
+    async function send(some, own, force = false) {
+      for await (const [entry, result] of enrolled(some, terms, own, force)) {
+        left.delete(entry);
+        report.add(entry, result, result.failure && remedy(entry, result.failure, resend, signal));
+      }
+    }
+    async function resend(some, force) {
+      await send(some, signal, force);
+      if (report.faultless && !entries.length) reset();
+    }
     fill(results, report.element);
     stopping = new AbortController();
     stop.hidden = false;
-    let faultless = true;
     try {
-      for await (const [entry, result] of enrolled(
-        entries,
-        enrollee,
-        AbortSignal.any([signal, stopping.signal]),
-      )) {
-        left.delete(entry);
-        report.add(entry, result);
-        faultless &&= !result.failure;
-      }
-      refused = faultless ? {} : { name, person_id };
-      // One person's reason must not pass to the next unnoticed.
-      if (faultless) form.reset();
+      await send(entries, AbortSignal.any([signal, stopping.signal]));
+      if (report.faultless) reset();
+      else refused = { name, person_id };
     } finally {
       report.end();
       // What was not sent stays chosen, so that Enroll goes on from there.
@@ -120,11 +148,20 @@ function enrollment(fixedId, watchlists, signal) {
         {},
         "In a folder, each file's name is its person's id. Put several photos of one person in a sub-folder named for them.",
       ),
+    !fixedId &&
+      field(
+        "These are",
+        intent,
+        "A new person needs an id that is not in use. A further face has to be like the person's others.",
+      ),
     chosen,
-    !fixedId && [
-      watchlistTicks(watchlists, [], listHint),
-      h("div", { class: "columns" }, termFields()),
-    ],
+    !fixedId &&
+      h(
+        "fieldset",
+        { class: "for-new stack" },
+        watchlistTicks(watchlists, [], listHint),
+        h("div", { class: "columns" }, termFields()),
+      ),
     failure,
     h("div", { class: "row" }, submit, stop),
   );
@@ -145,16 +182,15 @@ function describe(entries, strays, fixedId, refused) {
       h(
         "div",
         { class: "columns" },
-        field("Name", input("name", refused.name)),
+        h("fieldset", { class: "for-new" }, field("Name", input("name", refused.name))),
         field(
           "Person id",
-          input("person_id", refused.person_id ?? entries[0].person_id, { required: true }),
-          "An id that is in use adds this face to that person.",
+          input("person_id", refused.person_id ?? entries[0].group.person_id, { required: true }),
         ),
       ),
     ];
   }
-  const ids = [...new Set(entries.map((entry) => entry.person_id))];
+  const ids = [...new Set(entries.map((entry) => entry.group))].map((group) => group.person_id);
   const some = listed(ids.slice(0, IDS_SHOWN).map((each) => h("bdi", {}, each)));
   const more = ids.length > IDS_SHOWN && ` and ${number(ids.length - IDS_SHOWN)} more`;
   return notice(
@@ -165,6 +201,16 @@ function describe(entries, strays, fixedId, refused) {
     ".",
     skipped,
   );
+}
+
+/** A photo that cannot be read offers no choice. Enrolling it then says what is wrong. */
+function severalFaces(file, signal) {
+  const place = h("div");
+  facesIn(file, signal).then(
+    (faces) => fill(place, faces.length > 1 && faceChoices(faces)),
+    () => {},
+  );
+  return place;
 }
 
 /** Nothing shows for a kind of file that the browser cannot draw. */

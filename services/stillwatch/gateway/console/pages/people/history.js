@@ -1,17 +1,33 @@
 // Where a person was seen, and the look-alikes that were rejected as them.
 
+import { addAlertFace } from "../../parts/adding.js";
 import { link } from "../../parts/address.js";
 import { ask } from "../../parts/dialog.js";
 import { button, h, table } from "../../parts/dom.js";
 import { face, thumbnail } from "../../parts/face.js";
 import { paged } from "../../parts/loading.js";
-import { decisionBadge, decisionOf, placeOf, strength, timeOf } from "../../parts/matches.js";
+import {
+  decisionBadge,
+  decisionOf,
+  placeOf,
+  REJECTED,
+  strength,
+  timeOf,
+} from "../../parts/matches.js";
+import { hasLeft } from "../../parts/standing.js";
 import { counted, nameOf, time } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { capturedFace } from "../../site/pictures.js";
 import { may } from "../../site/session.js";
 
-export function sightings({ person_id }, signal) {
+export function sightings(person, faces, changed, signal) {
+  const { person_id } = person;
+  const added = faces.filter((each) => each.source === "FACE_SOURCE_ALERT");
+  const canAdd = (alert) =>
+    may("operator") &&
+    !hasLeft(person) &&
+    decisionOf(alert) !== REJECTED &&
+    !added.some((each) => each.alert_id === alert.alert_id);
   const cells = (alert) => [
     h(
       "div",
@@ -31,6 +47,7 @@ export function sightings({ person_id }, signal) {
       decisionBadge(decisionOf(alert)),
       alert.review?.note && h("small", { class: "clipped" }, alert.review.note),
     ),
+    canAdd(alert) ? button("Add face…", () => addAlertFace(alert, changed)) : "",
   ];
   return paged(
     signal,
@@ -41,7 +58,10 @@ export function sightings({ person_id }, signal) {
         own,
       );
       if (!alerts.length) return [h("small", {}, "No alerts are held for them.")];
-      return [table(["Alert", "Place", "Strength", "Review"], alerts.map(cells)), next_page_token];
+      return [
+        table(["Alert", "Place", "Strength", "Review", ""], alerts.map(cells)),
+        next_page_token,
+      ];
     },
     ["Newer", "Older"],
   );

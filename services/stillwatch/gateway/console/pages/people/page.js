@@ -1,15 +1,31 @@
-// The enrolled people, with a search.
+// The people, with a search, and a choice of those to move to another list.
 
 import { link } from "../../parts/address.js";
 import { badge, h, table } from "../../parts/dom.js";
 import { thumbnail } from "../../parts/face.js";
-import { field, filters, input, lateSelect, values, watchlistIds } from "../../parts/forms.js";
-import { paged } from "../../parts/loading.js";
+import {
+  field,
+  filters,
+  input,
+  lateSelect,
+  select,
+  values,
+  watchlistIds,
+} from "../../parts/forms.js";
+import { loaded, paged } from "../../parts/loading.js";
 import { empty, heading } from "../../parts/notices.js";
-import { day, personLink } from "../../parts/words.js";
+import {
+  departure,
+  hasLeft,
+  STATE_FILTERS,
+  stateBadge,
+  unwatchedNotice,
+} from "../../parts/standing.js";
+import { day, personLink, sentence } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { enrolledFace } from "../../site/pictures.js";
 import { may } from "../../site/session.js";
+import { peopleSelection } from "./selection.js";
 
 export function peoplePage(query, signal) {
   const form = filters(
@@ -19,20 +35,33 @@ export function peoplePage(query, signal) {
       "Watchlist",
       lateSelect("watchlist", "Any", query.watchlist, () => watchlistIds(signal)),
     ),
+    field(
+      "Show",
+      select(
+        "show",
+        Object.entries(STATE_FILTERS).map(([value, [words]]) => [value, words]),
+        query.show,
+      ),
+    ),
   );
+  const unwatched = loaded(signal, async (own) =>
+    unwatchedNotice(await call("SiteService/GetStatus", {}, own)),
+  );
+  unwatched.classList.add("silent");
+  const selection = peopleSelection(signal, () => results.restart());
   const results = paged(signal, async (page_token, own) => {
-    const given = values(form);
+    const { show = "", ...given } = values(form);
     const { people, next_page_token } = await call(
       "PeopleService/ListPeople",
-      { ...given, page_size: 25, page_token },
+      { ...given, states: STATE_FILTERS[show][1], page_size: 25, page_token },
       own,
     );
+    const boxes = selection.boxesFor(may("operator") ? people : []);
+    const rows = people.map((person) => cells(person, boxes.get(person)));
     if (people.length)
-      return [
-        table(["Person", "Watchlists", "Reason", "Expires"], people.map(cells)),
-        next_page_token,
-      ];
-    if (given.search || given.watchlist || page_token) return [empty("Nobody matches this search")];
+      return [table(["Person", "State", "Watchlists", "Reason", "Expires"], rows), next_page_token];
+    if (given.search || given.watchlist || show || page_token)
+      return [empty("Nobody matches this search")];
     return [
       empty(
         "Nobody is enrolled yet",
@@ -48,16 +77,17 @@ export function peoplePage(query, signal) {
       may("operator") && h("a", { class: "button primary", href: link("enroll") }, "Enroll"),
     ),
     form,
-    results,
+    h("div", { class: "stack" }, unwatched, results, selection.elements),
   ];
 }
 
-function cells(person) {
+function cells(person, tick) {
   return [
     h(
       "div",
       { class: "who" },
-      thumbnail(() => enrolledFace(person.person_id)),
+      tick,
+      thumbnail(() => person.face_count && enrolledFace(person.person_id)),
       h(
         "div",
         {},
@@ -65,6 +95,12 @@ function cells(person) {
         person.name && h("small", {}, h("bdi", {}, person.person_id)),
       ),
     ),
+    [
+      stateBadge(person) ?? "Watched",
+      hasLeft(person)
+        ? h("small", { class: "below" }, departure(person))
+        : person.photo_problem && h("small", { class: "clipped" }, sentence(person.photo_problem)),
+    ],
     h(
       "span",
       { class: "row" },

@@ -1,57 +1,56 @@
-// One person: their record, sightings and negatives; changing, exporting and erasing them.
+// One person: their record, faces, sightings and negatives; exporting and erasing them.
 
 import { link } from "../../parts/address.js";
 import { ask } from "../../parts/dialog.js";
 import { badge, button, facts, h, section } from "../../parts/dom.js";
 import { download } from "../../parts/download.js";
 import { face } from "../../parts/face.js";
-import {
-  field,
-  input,
-  tickedWatchlists,
-  values,
-  watchlistIds,
-  watchlistTicks,
-} from "../../parts/forms.js";
+import { watchlistIds } from "../../parts/forms.js";
 import { loaded } from "../../parts/loading.js";
-import { attempt, empty, heading, toast } from "../../parts/notices.js";
-import { nameOf, time } from "../../parts/words.js";
+import { attempt, empty, heading, notice, toast } from "../../parts/notices.js";
+import { departure, hasLeft, stateBadge } from "../../parts/standing.js";
+import { nameOf, sentence, time } from "../../parts/words.js";
 import { zip } from "../../parts/zip.js";
-import { ApiError, call, stream } from "../../site/api.js";
+import { call, stream } from "../../site/api.js";
 import { may } from "../../site/session.js";
+import { edit, putBack } from "./editing.js";
+import { faceTiles } from "./faces.js";
 import { negatives, sightings } from "./history.js";
-import { expireTime, termFields } from "./terms.js";
 
 export function personPage({ id: person_id = "" }, signal) {
   const page = loaded(signal, async (own) => {
     try {
-      return record(
-        await call("PeopleService/GetPerson", { person_id, include_pictures: true }, own),
-        page.reload,
-        own,
-      );
+      const [{ person }, { faces }] = await Promise.all([
+        call("PeopleService/GetPerson", { person_id }, own),
+        call("PeopleService/ListFaces", { person_id }, own),
+      ]);
+      return record(person, faces, page.reload, own);
     } catch (error) {
       if (error.code !== "NOT_FOUND") throw error;
       return [
         heading("Not found"),
-        empty("Nobody is enrolled under this id", "They may have expired, or been erased."),
+        empty("Nobody is enrolled under this id", "If anyone was, they have been erased."),
       ];
     }
   });
   return [h("a", { class: "up", href: link("people") }, "‹ People"), page];
 }
 
-function record({ person, pictures }, reload, signal) {
+function record(person, faces, reload, signal) {
   const failure = h("div");
+  const opening = (dialog) =>
+    attempt(failure, async () => dialog(person, await watchlistIds(signal), reload));
+  const addPhoto = link("enroll", { id: person.person_id });
   return [
     heading(
       nameOf(person),
       may("operator") && [
-        button(
-          "Edit",
-          attempt(failure, async () => edit(person, await watchlistIds(signal), reload)),
-        ),
-        h("a", { class: "button", href: link("enroll", { id: person.person_id }) }, "Add photo"),
+        hasLeft(person)
+          ? button("Put back", opening(putBack), { class: "primary" })
+          : [
+              button("Edit", opening(edit)),
+              h("a", { class: "button", href: addPhoto }, "Add photo"),
+            ],
         button(
           "Export",
           attempt(failure, () => save(person, signal)),
@@ -60,18 +59,17 @@ function record({ person, pictures }, reload, signal) {
       ],
     ),
     failure,
+    hasLeft(person)
+      ? notice("warning", "Not watched. ", departure(person), " Until then, they can be put back.")
+      : !faces.length &&
+        notice("bad", "Not watched until a photo is added. ", sentence(person.photo_problem)),
     h(
       "div",
       { class: "card record" },
-      h(
-        "div",
-        { class: "stills" },
-        pictures.map((picture, index) =>
-          face(async () => picture, `Enrolled face ${index + 1}`, { size: index ? "small" : "" }),
-        ),
-      ),
+      face(async () => faces[0]?.picture, "Enrolled still"),
       facts([
         ["Id", h("bdi", {}, person.person_id)],
+        ["State", stateBadge(person) ?? "Watched"],
         [
           "Watchlists",
           h(
@@ -90,44 +88,10 @@ function record({ person, pictures }, reload, signal) {
         ],
       ]),
     ),
-    section("Sightings", sightings(person, signal)),
+    section("Faces", faceTiles(person, faces, reload, signal)),
+    section("Sightings", sightings(person, faces, reload, signal)),
     section("Rejected look-alikes", negatives(person, signal)),
   ];
-}
-
-function edit(person, watchlists, reload) {
-  const form = ask({
-    title: ["Edit ", nameOf(person)],
-    body: [
-      field("Name", input("name", person.name)),
-      watchlistTicks(watchlists, person.watchlists),
-      termFields(person),
-    ],
-    action: "Save",
-    async work() {
-      // A field shows less than may be stored: a reason's line breaks, an expiry's time of day.
-      const { name, reason, expires } = Object.fromEntries(
-        Object.entries(values(form)).filter(([key, value]) => value !== before[key]),
-      );
-      const request = {
-        person_id: person.person_id,
-        name,
-        reason,
-        expire_time: expireTime(expires),
-        never_expires: expires === "",
-        watchlists: tickedWatchlists(form),
-      };
-      if (!request.watchlists.length)
-        throw new ApiError({
-          code: "INVALID_ARGUMENT",
-          message: "a person is on at least one watchlist; tick one, or erase them",
-        });
-      await call("PeopleService/UpdatePerson", request);
-      toast("Saved.");
-      reload();
-    },
-  });
-  const before = values(form);
 }
 
 async function save({ person_id }, signal) {
@@ -148,7 +112,7 @@ function erase(person) {
     body: h(
       "p",
       {},
-      "Their faces, alerts and rejected look-alikes are deleted, and nothing matches them again. This cannot be undone.",
+      "Their faces, alerts and rejected look-alikes are deleted at once, and nothing matches them again. This cannot be undone.",
     ),
     action: "Erase for good",
     danger: true,

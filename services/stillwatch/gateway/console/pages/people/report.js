@@ -1,10 +1,12 @@
 // What became of each file of an enrollment. Those that need attention come first.
 
+import { INDISTINCT, refusalWords } from "../../parts/adding.js";
 import { badge, fill, h, section, table, tableRow } from "../../parts/dom.js";
-import { counted, listed, number, personLink, sentence } from "../../parts/words.js";
+import { counted, listed, number, personLink } from "../../parts/words.js";
 
 const HEADINGS = ["File", "Result", "Details"];
 const MOST_PLAIN_ROWS = 200;
+const REFUSED = ["Refused", "bad"];
 const OUTCOMES = {
   OUTCOME_CREATED: ["Enrolled", "good"],
   OUTCOME_UPDATED: ["Updated", "good"],
@@ -12,6 +14,7 @@ const OUTCOMES = {
 };
 
 export class Report {
+  #results = new Map(); // By entry.
   #counts = new Map();
   #plainRows = 0;
   #firstPlain = null;
@@ -25,25 +28,26 @@ export class Report {
     this.element = section("Results", this.#progress, this.#summary, this.#table, this.#rest);
   }
 
-  add(entry, { enrollment, failure }) {
-    const [word, tone] = failure ? ["Refused", "bad"] : OUTCOMES[enrollment.outcome];
-    this.#counts.set(word, (this.#counts.get(word) ?? 0) + 1);
-    this.#progress.value++;
-    const counts = [...this.#counts].map(
-      ([each, count]) => `${number(count)} ${each.toLowerCase()}`,
-    );
-    fill(
-      this.#summary,
-      `${number(this.#progress.value)} of ${counted(this.#progress.max, "file")}: ${counts.join(", ")}.`,
-    );
+  get faultless() {
+    return !this.#counts.get(REFUSED[0]);
+  }
 
+  /** A second result for an entry takes the place of its first. */
+  add(entry, { enrollment, failure }, remedy) {
+    const [word, tone] = failure ? REFUSED : OUTCOMES[enrollment.outcome];
     const row = tableRow(HEADINGS, [
       h("bdi", {}, entry.origin),
       badge(word, tone),
-      failure ? sentence(failure.message) : details(enrollment),
+      failure ? [refusalWords(failure), remedy] : details(enrollment),
     ]);
+    const earlier = this.#results.get(entry);
+    this.#results.set(entry, { word, row });
+    this.#count(word, earlier?.word);
+
     const body = this.#table.tBodies[0];
-    if (failure || enrollment.look_alikes.length) body.insertBefore(row, this.#firstPlain);
+    if (earlier) earlier.row.replaceWith(row);
+    else if (failure || enrollment.look_alikes.length || enrollment.indistinct)
+      body.insertBefore(row, this.#firstPlain);
     else if (++this.#plainRows > MOST_PLAIN_ROWS)
       fill(
         this.#rest,
@@ -55,17 +59,30 @@ export class Report {
     }
   }
 
+  #count(word, replaced) {
+    this.#counts.set(word, (this.#counts.get(word) ?? 0) + 1);
+    if (replaced) this.#counts.set(replaced, this.#counts.get(replaced) - 1);
+    const done = (this.#progress.value = this.#results.size);
+    const counts = [...this.#counts]
+      .filter(([, count]) => count)
+      .map(([each, count]) => `${number(count)} ${each.toLowerCase()}`);
+    fill(
+      this.#summary,
+      `${number(done)} of ${counted(this.#progress.max, "file")}: ${counts.join(", ")}.`,
+    );
+  }
+
   end() {
     this.#progress.hidden = true;
     this.element.hidden = !this.#counts.size;
   }
 }
 
-function details({ person, outcome, look_alikes }) {
+function details({ person, outcome, look_alikes, indistinct }) {
   return [
     personLink(person),
-    outcome === "OUTCOME_UPDATED" &&
-      ` was enrolled before, and now has ${counted(person.face_count, "face")}.`,
+    outcome === "OUTCOME_UPDATED" && ` now has ${counted(person.face_count, "face")}.`,
+    indistinct && h("p", { class: "caution" }, INDISTINCT),
     look_alikes.length > 0 &&
       h(
         "p",

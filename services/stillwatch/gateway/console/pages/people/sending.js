@@ -1,24 +1,46 @@
-// Enrolling files, a few photos to a call.
+// Enrolling files, a few people to a call.
 
 import { isVideo, photoBytes } from "../../parts/files.js";
 import { streamMany, upload } from "../../site/api.js";
 
 const BATCH_FILES = 8;
 const BATCH_BYTES = 16 * 2 ** 20;
-const FAULTS_OF_A_FILE = ["INVALID_ARGUMENT", "OUT_OF_RANGE"];
+// One person's photos are judged together, so a call may grow this many times to hold them all.
+const MAX_BATCH_GROWTH = 4;
+const FAULTS_OF_A_FILE = [
+  "INVALID_ARGUMENT",
+  "OUT_OF_RANGE",
+  "ALREADY_EXISTS",
+  "NOT_FOUND",
+  "FAILED_PRECONDITION",
+];
 
-/** Yields each entry with its `{ enrollment }` or `{ failure }`. A fault of the site's is thrown. */
-export async function* enrolled(entries, enrollee, signal) {
+/**
+ * Yields each entry with its `{ enrollment }` or `{ failure }`. A fault of the site's is thrown.
+ *
+ * A group that is not `existing` is a new person, on these `terms`, until its first face is `taken`.
+ */
+export async function* enrolled(entries, terms, signal, force = false) {
+  const enrollee = ({ group: { person_id, existing, taken } }) =>
+    existing || taken
+      ? { person_id, force, intent: "INTENT_EXISTING" }
+      : { person_id, force, intent: "INTENT_NEW", ...terms };
   for (const batch of batches(entries)) {
     signal.throwIfAborted();
-    yield* (isVideo(batch[0].file) ? video : photos)(batch, enrollee, signal);
+    const send = isVideo(batch[0].file) ? video : photos;
+    for await (const [entry, result] of send(batch, enrollee, signal)) {
+      if (result.enrollment) entry.group.taken = true;
+      yield [entry, result];
+    }
   }
 }
 
 function* batches(entries) {
   let [batch, bytes] = [[], 0];
   for (const entry of entries) {
-    const full = batch.length === BATCH_FILES || bytes + entry.file.size > BATCH_BYTES;
+    const growth = entry.group === batch.at(-1)?.group ? MAX_BATCH_GROWTH : 1;
+    const full =
+      batch.length >= growth * BATCH_FILES || bytes + entry.file.size > growth * BATCH_BYTES;
     if (batch.length && (full || isVideo(entry.file) || isVideo(batch[0].file))) {
       yield batch;
       [batch, bytes] = [[], 0];
@@ -33,9 +55,9 @@ async function* photos(batch, enrollee, signal) {
   const [sent, requests] = [[], []];
   for (const entry of batch) {
     try {
-      requests.push({
-        enrollment: { person: enrollee(entry), photo: await photoBytes(entry.file) },
-      });
+      const photo = await photoBytes(entry.file);
+      if (entry.group === sent.at(-1)?.group) requests.at(-1).more_follow = true;
+      requests.push({ enrollment: { person: enrollee(entry), photo, face_at: entry.face_at } });
       sent.push(entry);
     } catch (failure) {
       yield [entry, { failure }];

@@ -3,19 +3,23 @@
 import { field, input, MOST_NOTE_CHARACTERS } from "../../parts/forms.js";
 
 export function termFields(person = {}) {
-  const expires = person.expire_time ? localDay(new Date(person.expire_time)) : "";
   return [
     field(
       "Reason for listing",
       input("reason", person.reason, { maxLength: MOST_NOTE_CHARACTERS }),
       "Guards see it with each alert.",
     ),
-    field(
-      "Expires",
-      input("expires", expires, { type: "date", min: localDay(new Date()), max: "9998-12-31" }),
-      "They are erased at the end of that day.",
-    ),
+    expiryField(person),
   ];
+}
+
+export function expiryField({ expire_time }) {
+  const expires = expire_time ? localDay(new Date(expire_time)) : "";
+  return field(
+    "Expires",
+    input("expires", expires, { type: "date", min: localDay(new Date()), max: "9998-12-31" }),
+    "They stop matching after that day, and are erased after the site's waiting period.",
+  );
 }
 
 /** As on the command line, a date lasts through that day, local time. */

@@ -4,11 +4,12 @@ import { link } from "../../parts/address.js";
 import { badge, facts, h, section, table } from "../../parts/dom.js";
 import { loaded, repeat } from "../../parts/loading.js";
 import { heading, notice, problem } from "../../parts/notices.js";
+import { unwatchedNotice } from "../../parts/standing.js";
 import { capital, counted, number, percent, sentence, time } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { may } from "../../site/session.js";
 import { needsAttention } from "../cameras/card.js";
-import { countsOfLastDay, falseAlarms } from "./rates.js";
+import { cameraRates, countsOfLastDay, falseAlarms } from "./rates.js";
 
 const REFRESH_SECONDS = 10;
 const SERVICES = ["gateway", "extractor", "encoder", "classifier", "fusion", "registry"];
@@ -24,6 +25,7 @@ export function statusPage(_, signal) {
     return [
       verdict(status, cameras),
       falseAlarms(status.rates, counts),
+      cameraRates(status.rates),
       h("div", { class: "columns" }, services(status), recognizer(status)),
       receiving && section("Receivers", receiving),
     ];
@@ -33,13 +35,15 @@ export function statusPage(_, signal) {
   return [heading("Status"), page];
 }
 
-function verdict({ services: replicas, shards, shards_missing }, cameras) {
+function verdict(status, cameras) {
+  const { services: replicas, shards, shards_missing, active } = status;
   const down = SERVICES.filter((name) => !replicas.some((each) => each.service === name));
   const unwell = cameras.filter(needsAttention).length;
   const faults = [
     down.length > 0 && notice("bad", `Not running: ${down.join(", ")}.`),
     (shards_missing > 0 || !shards) &&
       notice("bad", "Part of the list has no running classifier, so nobody can be searched for."),
+    active.failure && notice("bad", `Not screening. ${sentence(active.failure.message)}`),
     unwell > 0 &&
       notice(
         "warning",
@@ -50,6 +54,7 @@ function verdict({ services: replicas, shards, shards_missing }, cameras) {
         ),
         ".",
       ),
+    unwatchedNotice(status),
   ].filter(Boolean);
   return faults.length
     ? faults
@@ -76,14 +81,23 @@ function services({ services: replicas, shards, shards_missing }) {
   );
 }
 
-function recognizer({ people, active, building, calibration_faces }) {
+function recognizer({ people, people_left, active, building, calibration_faces }) {
   const stored = Object.entries(calibration_faces).map(
     ([camera, count]) => `${number(count)} of ${camera || "the site"}`,
   );
   return section(
     "Recognizer and calibration",
     facts([
-      ["People", number(people)],
+      ["Watched people", number(people)],
+      [
+        "Left",
+        people_left > 0 &&
+          h(
+            "a",
+            { href: link("people", { show: "left" }) },
+            `${number(people_left)}, not erased yet`,
+          ),
+      ],
       ["Recognizer", `${active.recognizer}, generation ${active.number}`],
       ["Options", active.options !== "{}" && h("code", {}, active.options)],
       [

@@ -1,9 +1,9 @@
-// The false-alarm rate that was set, beside the one that reviews show.
+// The false-alarm rate that was set, beside those that reviews show and cameras measure.
 //
 // The set rate is a share of the strangers who pass. So the rejected alerts are divided by the
 // strangers too, not by all alerts, and both are counted on live cameras over the same hours.
 
-import { facts, h, section } from "../../parts/dom.js";
+import { facts, h, section, table } from "../../parts/dom.js";
 import { notice } from "../../parts/notices.js";
 import { counted, number, percent } from "../../parts/words.js";
 import { call } from "../../site/api.js";
@@ -22,7 +22,6 @@ export function falseAlarms(rates, { alerts, confirmed, rejected }) {
   const strangers = rates.unmatched_tracks_last_day + rejected;
   const waiting = alerts - confirmed - rejected;
   const allowed = Math.max(rates.live, ...Object.values(rates.cameras)) * strangers;
-  const own = Object.entries(rates.cameras).map(([camera, rate]) => `${camera} ${percent(rate)}`);
   const figure = (title, value, words) =>
     h(
       "div",
@@ -66,8 +65,14 @@ export function falseAlarms(rates, { alerts, confirmed, rejected }) {
         "Daily budget",
         `${counted(rates.daily_false_alerts, "false alert")}, which tightens the live rate on a busy day`,
       ],
-      ["Photos and videos", `At most ${percent(rates.site)}`],
-      ["Cameras' own rates", own.sort().join(", ")],
+      [
+        "Photos and videos",
+        [
+          `At most ${percent(rates.site)}`,
+          rates.expected_miss_rate !== undefined &&
+            `, at which ${percent(rates.expected_miss_rate)} of listed people are missed in a clear photo`,
+        ],
+      ],
     ]),
     session.caller.watchlists.length > 0 &&
       h(
@@ -82,4 +87,44 @@ export function falseAlarms(rates, { alerts, confirmed, rejected }) {
         "The lowest rate in force is below what has been measured, so its threshold is an estimate.",
       ),
   );
+}
+
+/** Nothing on a site with no cameras. */
+export function cameraRates({ measured }) {
+  const rows = Object.keys(measured)
+    .sort()
+    .map((camera) => cameraCells(camera, measured[camera]));
+  return (
+    rows.length > 0 &&
+    section(
+      "Rates by camera",
+      table(["Camera", "Set", "Measured", "Misses to expect"], rows),
+      h(
+        "small",
+        {},
+        "Set and measured are shares of the strangers who pass. Misses are the share of listed people in a clear photo; video is harder.",
+      ),
+    )
+  );
+}
+
+function cameraCells(camera, rates) {
+  const { set, tracks, measured, measured_is_bound, uncorrected, expected_miss_rate } = rates;
+  return [
+    h("bdi", {}, camera),
+    percent(set),
+    [
+      measured === undefined
+        ? "Not yet"
+        : `${measured_is_bound ? "Under " : ""}${percent(measured)}`,
+      h("small", { class: "below" }, `on ${counted(tracks, "passer-by", "passers-by")}`),
+      uncorrected !== undefined &&
+        h(
+          "small",
+          { class: "below caution" },
+          `Threshold raised: the built-in one would flag ${percent(uncorrected)}.`,
+        ),
+    ],
+    expected_miss_rate === undefined ? "–" : percent(expected_miss_rate),
+  ];
 }
