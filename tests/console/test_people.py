@@ -143,6 +143,7 @@ def test_a_persons_sightings_negatives_and_export(page, site, passes):
         assert json.loads(archive.read("person.json"))["person_id"] == "s05"
 
     negatives = page.get_by_role("region", name="Rejected look-alikes")
+    negatives.locator(".face").scroll_into_view_if_needed()
     expect(negatives.get_by_alt_text("Rejected face from door")).to_be_visible()
     click(negatives, "Remove")
     click(page.get_by_role("dialog"), "Remove")

@@ -139,6 +139,7 @@ def test_a_shift_by_keyboard_alone(tab, site, orl, walks):
     under_review(page, "Ada")
     press(page, "Confirm")
     expect(page.locator(".sighting .badge")).to_have_text("Confirmed")
+    expect(page.get_by_text("No sighting is open")).to_be_visible()
 
     page.keyboard.press("j")
     under_review(page, "Ada")
