@@ -8,11 +8,11 @@ from stillwatch.evaluation.faces import Faces
 from stillwatch.evaluation.screening.passages import Replay, looks_at, passages_of
 from stillwatch.evaluation.study import Study
 from stillwatch.recognizers.decision import Conditions
+from stillwatch.recognizers.deep.embedder import DELTA_FILE
+from stillwatch.recognizers.deep.networks import load_sface
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, fit_person, judge
 from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE, align
-from stillwatch.vision.inference import Network
-from stillwatch.vision.models import SFACE
 
 RATES = [0.001, 0.05, 0.5]
 
@@ -79,7 +79,7 @@ def test_a_track_is_searched_five_times_a_second(study, frame_rate, searched):
 
 def test_the_plain_rule_borrows_raw_sface_embeddings(study, models):
     shot = study.dataset.shots[0]
-    network = Network(models.locate(SFACE), models.precision, side=ARCFACE_SIDE)
+    network = load_sface(models, DELTA_FILE)
     raw = network(align(study.faces[shot], ARCFACE_LANDMARKS, ARCFACE_SIDE)[..., ::-1])[0]
     np.testing.assert_allclose(study.deep.features([shot])["sface"][0], raw.ravel(), atol=1e-5)
 

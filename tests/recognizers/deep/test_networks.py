@@ -4,8 +4,9 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from stillwatch.errors import NotReadyError
-from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder, picture_of
+from stillwatch.recognizers.deep.embedder import DELTA_FILE, DeepOptions, Embedder, picture_of
 from stillwatch.vision.models import SFACE, YUNET
+from tools.degrading import degraded
 
 
 def cosines(ours, theirs):
@@ -55,6 +56,32 @@ def faces(orl_faces):
 @pytest.fixture(scope="module")
 def plain(models):
     return Embedder(DeepOptions(), models, delta=None)
+
+
+@pytest.fixture(scope="module")
+def adapted(models):
+    return Embedder(DeepOptions(), models)
+
+
+def test_the_delta_is_small():
+    assert DELTA_FILE.stat().st_size < 10**6
+
+
+def test_clear_faces_stay_comparable_with_those_that_plain_sface_encoded(plain, adapted, faces):
+    before, after = plain(faces), adapted(faces)
+    assert 0.9 < cosines(before, after).min() < 0.999
+    assert np.linalg.norm(after) == pytest.approx(np.linalg.norm(before), rel=0.1)
+    assert adapted.fingerprint == plain.fingerprint == SFACE.sha256
+
+
+def test_the_delta_brings_poor_faces_nearer_to_the_clear_ones(plain, adapted, faces):
+    rng = np.random.default_rng(0)
+    poor = [degraded(face, rng) for face in faces * 2]
+    clear = np.tile(plain(faces), (2, 1))
+    before, after = cosines(plain(poor), clear), cosines(adapted(poor), clear)
+    assert after.mean() > before.mean() + 0.05
+    # The recognizer weighs a face by its norm.
+    assert np.corrcoef(np.linalg.norm(adapted(poor), axis=1), after)[0, 1] > 0.6
 
 
 @pytest.mark.parametrize(

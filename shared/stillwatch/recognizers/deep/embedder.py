@@ -19,6 +19,9 @@ from stillwatch.vision.models import SFACE, Models, sha256_of
 if TYPE_CHECKING:
     from stillwatch.vision.inference import Network
 
+DELTA_FILE = Path(__file__).with_name("sface_delta.npz")
+"""What adapts SFace to poor faces. `python -m tools.adapt DATA_FOLDER` trains it."""
+
 _sface: "WeakValueDictionary[tuple[Models, Path | None], Network]" = WeakValueDictionary()
 """Its file never changes, so generations share one network, and a rebuild loads no other."""
 
@@ -46,7 +49,9 @@ class DeepOptions(Options):
 class Embedder:
     """Loads its file when first used. With `delta=None`, SFace runs as it was published."""
 
-    def __init__(self, options: DeepOptions, models: Models, *, delta: Path | None = None) -> None:
+    def __init__(
+        self, options: DeepOptions, models: Models, *, delta: Path | None = DELTA_FILE
+    ) -> None:
         self._options = options
         self._models = models
         self._delta = delta

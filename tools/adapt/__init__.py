@@ -1,0 +1,1 @@
+"""Training and measuring the delta that adapts SFace to poor faces."""
