@@ -72,6 +72,7 @@ def test_people_with_no_usable_photo_are_counted_and_shown(tab, site, orl):
     expect(page.locator("tbody tr")).to_contain_text(["bob"])
     expect(row(page, "bob")).to_contain_text(f"No usable photoNo face in {MARKUP}.")
     expect(row(page, "ada")).to_have_count(0)
+    expect(page.get_by_text("1 person has no usable photo")).to_be_visible()
 
     click(page, "bob")
     click(page, "Add photo")

@@ -1,7 +1,7 @@
 // The people, with a search, and a choice of those to move to another list.
 
 import { link } from "../../parts/address.js";
-import { badge, h, table } from "../../parts/dom.js";
+import { badge, fill, h, table } from "../../parts/dom.js";
 import { thumbnail } from "../../parts/face.js";
 import {
   field,
@@ -12,7 +12,7 @@ import {
   values,
   watchlistIds,
 } from "../../parts/forms.js";
-import { loaded, paged } from "../../parts/loading.js";
+import { paged } from "../../parts/loading.js";
 import { empty, heading } from "../../parts/notices.js";
 import {
   departure,
@@ -44,10 +44,12 @@ export function peoplePage(query, signal) {
       ),
     ),
   );
-  const unwatched = loaded(signal, async (own) =>
-    unwatchedNotice(await call("SiteService/GetStatus", {}, own)),
+  // If the site does not answer, the list below says so.
+  const unwatched = h("div");
+  call("SiteService/GetStatus", {}, signal).then(
+    (status) => fill(unwatched, unwatchedNotice(status)),
+    () => {},
   );
-  unwatched.classList.add("silent");
   const selection = peopleSelection(signal, () => results.restart());
   const results = paged(signal, async (page_token, own) => {
     const { show = "", ...given } = values(form);
