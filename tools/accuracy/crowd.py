@@ -18,10 +18,10 @@ import numpy as np
 from stillwatch.arrays import Arrays
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions, Verdict
-from stillwatch.recognizers.deep.population import unit
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, judge
+from stillwatch.recognizers.passers import unit
 from stillwatch.recognizers.walks import Outlook, Piece, join, outlook_of
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cstillwatch/v1/internal.proto\x12\rstillwatch.v1\x1a\x19stillwatch/v1/types.proto\"}\n\x04\x46\x61\x63\x65\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x12\x11\n\tlandmarks\x18\x02 \x03(\x02\x12\x0b\n\x03\x62ox\x18\x03 \x03(\x02\x12\x12\n\nconfidence\x18\x04 \x01(\x02\x12\x10\n\x08\x61veraged\x18\x05 \x01(\x08\x12\x0e\n\x06origin\x18\x06 \x01(\x0c\x12\x11\n\tconfirmed\x18\x07 \x01(\x08\"3\n\x05\x41rray\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\x03\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\x80\x01\n\x06\x41rrays\x12\x31\n\x06\x61rrays\x18\x01 \x03(\x0b\x32!.stillwatch.v1.Arrays.ArraysEntry\x1a\x43\n\x0b\x41rraysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Array:\x02\x38\x01\"O\n\x08Snapshot\x12\r\n\x05\x65poch\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x12\n\ngeneration\x18\x03 \x01(\x05\x12\x0e\n\x06shards\x18\x04 \x01(\x05\"\x99\x01\n\x05Query\x12)\n\x08snapshot\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Snapshot\x12#\n\x05scope\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Scope\x12\x11\n\tperson_id\x18\x03 \x01(\t\x12-\n\ncorrection\x18\x04 \x01(\x0b\x32\x19.stillwatch.v1.Correction\"?\n\nCorrection\x12\x0f\n\x07nominal\x18\x01 \x03(\x01\x12\x10\n\x08measured\x18\x02 \x03(\x01\x12\x0e\n\x06tracks\x18\x03 \x01(\x01\";\n\tTopScores\x12\x0c\n\x04\x62\x65st\x18\x01 \x01(\x01\x12\x11\n\trunner_up\x18\x02 \x01(\x01\x12\r\n\x05group\x18\x03 \x01(\x05\"9\n\x06Upload\x12\x0e\n\x06holder\x18\x01 \x01(\t\x12\x11\n\tupload_id\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\"c\n\x0f\x43\x61librationFace\x12!\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x13.stillwatch.v1.Face\x12\r\n\x05group\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x03 \x01(\t\x12\x0e\n\x06number\x18\x04 \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cstillwatch/v1/internal.proto\x12\rstillwatch.v1\x1a\x19stillwatch/v1/types.proto\"\x8c\x01\n\x04\x46\x61\x63\x65\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x12\x11\n\tlandmarks\x18\x02 \x03(\x02\x12\x0b\n\x03\x62ox\x18\x03 \x03(\x02\x12\x12\n\nconfidence\x18\x04 \x01(\x02\x12\x10\n\x08\x61veraged\x18\x05 \x01(\x08\x12\x0e\n\x06origin\x18\x06 \x01(\x0c\x12\x11\n\tconfirmed\x18\x07 \x01(\x08\x12\r\n\x05still\x18\x08 \x01(\x08\"3\n\x05\x41rray\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\x03\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\x80\x01\n\x06\x41rrays\x12\x31\n\x06\x61rrays\x18\x01 \x03(\x0b\x32!.stillwatch.v1.Arrays.ArraysEntry\x1a\x43\n\x0b\x41rraysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Array:\x02\x38\x01\"O\n\x08Snapshot\x12\r\n\x05\x65poch\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x12\n\ngeneration\x18\x03 \x01(\x05\x12\x0e\n\x06shards\x18\x04 \x01(\x05\"\x99\x01\n\x05Query\x12)\n\x08snapshot\x18\x01 \x01(\x0b\x32\x17.stillwatch.v1.Snapshot\x12#\n\x05scope\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Scope\x12\x11\n\tperson_id\x18\x03 \x01(\t\x12-\n\ncorrection\x18\x04 \x01(\x0b\x32\x19.stillwatch.v1.Correction\"?\n\nCorrection\x12\x0f\n\x07nominal\x18\x01 \x03(\x01\x12\x10\n\x08measured\x18\x02 \x03(\x01\x12\x0e\n\x06tracks\x18\x03 \x01(\x01\";\n\tTopScores\x12\x0c\n\x04\x62\x65st\x18\x01 \x01(\x01\x12\x11\n\trunner_up\x18\x02 \x01(\x01\x12\r\n\x05group\x18\x03 \x01(\x05\"9\n\x06Upload\x12\x0e\n\x06holder\x18\x01 \x01(\t\x12\x11\n\tupload_id\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\"c\n\x0f\x43\x61librationFace\x12!\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x13.stillwatch.v1.Face\x12\r\n\x05group\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x61mera\x18\x03 \x01(\t\x12\x0e\n\x06number\x18\x04 \x01(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,24 +34,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ARRAYS_ARRAYSENTRY']._loaded_options = None
   _globals['_ARRAYS_ARRAYSENTRY']._serialized_options = b'8\001'
-  _globals['_FACE']._serialized_start=74
-  _globals['_FACE']._serialized_end=199
-  _globals['_ARRAY']._serialized_start=201
-  _globals['_ARRAY']._serialized_end=252
-  _globals['_ARRAYS']._serialized_start=255
-  _globals['_ARRAYS']._serialized_end=383
-  _globals['_ARRAYS_ARRAYSENTRY']._serialized_start=316
-  _globals['_ARRAYS_ARRAYSENTRY']._serialized_end=383
-  _globals['_SNAPSHOT']._serialized_start=385
-  _globals['_SNAPSHOT']._serialized_end=464
-  _globals['_QUERY']._serialized_start=467
-  _globals['_QUERY']._serialized_end=620
-  _globals['_CORRECTION']._serialized_start=622
-  _globals['_CORRECTION']._serialized_end=685
-  _globals['_TOPSCORES']._serialized_start=687
-  _globals['_TOPSCORES']._serialized_end=746
-  _globals['_UPLOAD']._serialized_start=748
-  _globals['_UPLOAD']._serialized_end=805
-  _globals['_CALIBRATIONFACE']._serialized_start=807
-  _globals['_CALIBRATIONFACE']._serialized_end=906
+  _globals['_FACE']._serialized_start=75
+  _globals['_FACE']._serialized_end=215
+  _globals['_ARRAY']._serialized_start=217
+  _globals['_ARRAY']._serialized_end=268
+  _globals['_ARRAYS']._serialized_start=271
+  _globals['_ARRAYS']._serialized_end=399
+  _globals['_ARRAYS_ARRAYSENTRY']._serialized_start=332
+  _globals['_ARRAYS_ARRAYSENTRY']._serialized_end=399
+  _globals['_SNAPSHOT']._serialized_start=401
+  _globals['_SNAPSHOT']._serialized_end=480
+  _globals['_QUERY']._serialized_start=483
+  _globals['_QUERY']._serialized_end=636
+  _globals['_CORRECTION']._serialized_start=638
+  _globals['_CORRECTION']._serialized_end=701
+  _globals['_TOPSCORES']._serialized_start=703
+  _globals['_TOPSCORES']._serialized_end=762
+  _globals['_UPLOAD']._serialized_start=764
+  _globals['_UPLOAD']._serialized_end=821
+  _globals['_CALIBRATIONFACE']._serialized_start=823
+  _globals['_CALIBRATIONFACE']._serialized_end=922
 # @@protoc_insertion_point(module_scope)

@@ -35,6 +35,7 @@ class Face(_message.Message):
     AVERAGED_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
     CONFIRMED_FIELD_NUMBER: _builtins.int
+    STILL_FIELD_NUMBER: _builtins.int
     jpeg: _builtins.bytes
     confidence: _builtins.float
     averaged: _builtins.bool
@@ -43,6 +44,8 @@ class Face(_message.Message):
     """When enrolling: a digest of the file that it came from, so that the same file adds nothing."""
     confirmed: _builtins.bool
     """It is from an alert that a reviewer confirmed, and nobody enrolled it."""
+    still: _builtins.bool
+    """It is from a photo, and is not one of a track's faces."""
     @_builtins.property
     def landmarks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """x and y of five points, in the crop's pixels."""
@@ -61,10 +64,11 @@ class Face(_message.Message):
         averaged: _builtins.bool = ...,
         origin: _builtins.bytes = ...,
         confirmed: _builtins.bool = ...,
+        still: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["averaged", b"averaged", "box", b"box", "confidence", b"confidence", "confirmed", b"confirmed", "jpeg", b"jpeg", "landmarks", b"landmarks", "origin", b"origin"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["averaged", b"averaged", "box", b"box", "confidence", b"confidence", "confirmed", b"confirmed", "jpeg", b"jpeg", "landmarks", b"landmarks", "origin", b"origin", "still", b"still"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
