@@ -88,6 +88,8 @@ class Face:
     """It is from an alert that a reviewer confirmed, so it is less certain than an enrolled one."""
     tilt: float = 0
     """The counterclockwise tilt, in degrees, that was undone in the crop. It is not stored."""
+    still: bool = False
+    """It is from a photo. No other faces will follow, so a recognizer may spend more on it."""
 
 
 def cut_face(image: Image, detection: Detection) -> Face:

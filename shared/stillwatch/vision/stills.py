@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def find_faces(detector: Detector, image: Image) -> list[Face]:
         upright = [face for face in sure if not face.tilt and face.confidence >= SURELY_UPRIGHT]
         faces = _joined(_joined(upright, _search(detector, image, tilt)), sure)
     _check_count(len(faces), MOST_FACES_PER_PHOTO)
-    return sorted(faces, key=lambda face: -face.box.area)
+    return sorted((replace(face, still=True) for face in faces), key=lambda face: -face.box.area)
 
 
 def _check_count(count: int, most_faces: float) -> None:
