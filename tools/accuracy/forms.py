@@ -17,7 +17,7 @@ from stillwatch.settings import Settings
 from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest
 from stillwatch.vision.face import Box
 from stillwatch.vision.models import Models
-from tools.accuracy.footage import Labels, Version
+from tools.accuracy.footage import ORIGINAL, Labels, Version
 
 SIZES = (
     (320, 240),
@@ -34,7 +34,7 @@ SIZES = (
 MIN_RATE, MAX_RATE = 10, 30
 MAX_TILT = 45
 
-NEAR_FRAMES = sorted(range(-4, 5), key=abs)
+NEAR_FRAMES = sorted(range(-6, 7), key=abs)
 """The labels miss some frames, mostly at the picture's edge, so those nearby stand in."""
 
 FIXED = (
@@ -79,7 +79,8 @@ def screen(
                     continue
                 alert = event.alert
                 box = Box(alert.box.x, alert.box.y, alert.box.width, alert.box.height)
-                near = (labels.whose(version, alert.frame + step, box) for step in NEAR_FRAMES)
+                frame, box = version.original_frame(alert.frame), version.original_box(box)
+                near = (labels.whose(ORIGINAL, frame + step, box) for step in NEAR_FRAMES)
                 walker = next(filter(None, near), None)
                 if walker == alert.person_id:
                     found.add(walker)
