@@ -1,19 +1,21 @@
 """Measure SFace with and without its delta: `python -m tools.adapt.comparison DATA_FOLDER`.
 
-Nobody here was trained on. Scores are cosines after the mean still is taken away, and each figure
-has its own threshold, so that the embedders are compared apart from any decision rule.
+Nobody here was trained on. Scores are cosines after the mean face of that norm is taken away, and
+each figure has its own threshold, so that the embedders are compared apart from any decision rule.
 """
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics.pairwise import cosine_similarity
 
 from stillwatch.arrays import Floats
-from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
+from stillwatch.recognizers.deep.embedder import DELTA_FILE, DeepOptions, Embedder
 from stillwatch.settings import Settings
 from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.face import Face, cut_face
@@ -24,6 +26,7 @@ from tools.adapt.faces import subject_of
 from tools.degrading import degraded
 
 FALSE_MATCH_RATE = 0.001
+FALSE_ALERTS = [0, 1, 3, 7]
 
 
 class Sample(NamedTuple):
@@ -37,6 +40,9 @@ class Trial(NamedTuple):
     name: str
     stills: list[Sample]
     probes: list[Sample]
+
+
+Encode = Callable[[Sequence[Sample]], Floats]
 
 
 def photo_trials(data: Path, detector: Detector) -> Iterator[Trial]:
@@ -72,14 +78,51 @@ def _samples(detector: Detector, photos: Sequence[Path]) -> list[Sample]:
     return [Sample(photo.parent.name, str(photo), face) for photo, face in found if face]
 
 
-def miss_rate(trial: Trial, stills: Floats, probes: Floats) -> float:
+def centered_by(embedder: Embedder, faces: Sequence[Face]) -> Encode:
+    """The embedder less the mean of these faces, which is taken to move in step with the norm."""
+    raw = cache(lambda face: embedder([face])[0])
+    population = np.array([raw(face) for face in faces])
+    norms = np.linalg.norm(population, axis=1)
+    slope, intercept = np.polyfit(norms, population, 1)
+    limits = np.quantile(norms, [0.01, 0.9])
+
+    def encode(samples: Sequence[Sample]) -> Floats:
+        vectors = np.array([raw(each.face) for each in samples])
+        return vectors - intercept - np.linalg.norm(vectors, axis=1)[:, None].clip(*limits) * slope
+
+    return encode
+
+
+def miss_rate(trial: Trial, stills: Encode, probes: Encode) -> float:
     """The share of one person's pairs under the score that FALSE_MATCH_RATE of the others pass."""
-    center = stills.mean(axis=0)
-    stills, probes = stills - center, probes - center
-    scores = probes @ stills.T / np.outer(*(np.linalg.norm(v, axis=1) for v in (probes, stills)))
+    scores = cosine_similarity(probes(trial.probes), stills(trial.stills))
     mated, apart = _same(trial, "person"), ~_same(trial, "source")
     threshold = np.quantile(scores[~mated], 1 - FALSE_MATCH_RATE)
     return float(np.mean(scores[mated & apart] <= threshold))
+
+
+def missed_walks(
+    trials: Sequence[Trial], others: Sequence[Sample], stills: Encode, probes: Encode
+) -> list[int]:
+    """Misses at each of FALSE_ALERTS, with each walker's faces pooled, and `others` listed too.
+
+    Every second still is listed, and then the rest, so each walker is once a stranger.
+    """
+    true, false = [], []
+    for trial in trials:
+        vectors, owners = probes(trial.probes), np.array([each.person for each in trial.probes])
+        weighted = vectors * np.square(vectors).sum(axis=1, keepdims=True)
+        walkers = np.unique(owners)
+        pools = (walkers[:, None] == owners) @ weighted
+        for half in (0, 1):
+            listed = [*trial.stills[half::2], *others]
+            names = [each.person for each in listed]
+            for walker, row in zip(walkers, cosine_similarity(pools, stills(listed)), strict=True):
+                if walker in names:
+                    true.append(row.max() if names[row.argmax()] == walker else -1)
+                else:
+                    false.append(row.max())
+    return [int(np.sum(true <= bar)) for bar in np.sort(false)[::-1][FALSE_ALERTS]]
 
 
 def _same(trial: Trial, field: str) -> NDArray[np.bool_]:
@@ -90,15 +133,19 @@ def _same(trial: Trial, field: str) -> NDArray[np.bool_]:
 def compare(data: Path) -> None:
     models = Settings().model_files
     detector = load_detector("yunet", models)
-    plain, adapted = Embedder(DeepOptions(), models, delta=None), Embedder(DeepOptions(), models)
-    print("| missed, % | plain | adapted | adapted, against plain stills |\n|---|---|---|---|")
-    for trial in (*photo_trials(data, detector), *crowd_trials(data, detector)):
-        stills, probes = (
-            [embedder([each.face for each in side]) for embedder in (plain, adapted)]
-            for side in (trial.stills, trial.probes)
-        )
-        rates = (miss_rate(trial, stills[a], probes[b]) for a, b in ((0, 0), (1, 1), (0, 1)))
-        print(f"| {trial.name} | {' | '.join(f'{100 * rate:.1f}' for rate in rates)} |", flush=True)
+    photos, crowd = list(photo_trials(data, detector)), list(crowd_trials(data, detector))
+    lfw = [each.face for trial in photos[:2] for each in trial.probes]
+    plain, adapted = (
+        centered_by(Embedder(DeepOptions(), models, delta=delta), lfw)
+        for delta in (None, DELTA_FILE)
+    )
+    pairs = (plain, plain), (adapted, adapted), (plain, adapted)
+    print("| missed | plain | adapted | adapted, against plain stills |\n|---|---|---|---|")
+    for trial in (*photos, *crowd):
+        cells = (f"{miss_rate(trial, *pair):.1%}" for pair in pairs)
+        print(f"| {trial.name} | {' | '.join(cells)} |", flush=True)
+    cells = (str(missed_walks(crowd[1:], photos[0].stills, *pair)) for pair in pairs)
+    print(f"| walks in the harder versions, at {FALSE_ALERTS} false alerts | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
