@@ -30,13 +30,15 @@ def pack_face(face: Face) -> internal_pb2.Face:
         confidence=face.confidence,
         averaged=face.averaged,
         confirmed=face.confirmed,
+        still=face.still,
     )
 
 
 def unpack_face(face: internal_pb2.Face) -> Face:
     crop = np.asarray(cv2.imdecode(np.frombuffer(face.jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
     landmarks = np.array(face.landmarks, np.float32).reshape(5, 2)
-    return Face(crop, landmarks, Box(*face.box), face.confidence, face.averaged, face.confirmed)
+    marks = {"averaged": face.averaged, "confirmed": face.confirmed, "still": face.still}
+    return Face(crop, landmarks, Box(*face.box), face.confidence, **marks)
 
 
 def pack_array(array: NDArray[Any]) -> internal_pb2.Array:
