@@ -15,6 +15,8 @@ from stillwatch.cli.hosting.assembly import embedded_site
 from stillwatch.client import Client
 from stillwatch.settings import Settings
 from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest
+from stillwatch.v1.recognition_pb2 import TrackVerdict
+from stillwatch.v1.types_pb2 import VERDICT_MATCH
 from stillwatch.vision.face import Box
 from stillwatch.vision.models import Models
 from tools.accuracy.footage import ORIGINAL, Labels, Version
@@ -58,7 +60,7 @@ def drawn(seed: int) -> list[Version]:
 def screen(
     data: Path, models: Models, versions: Iterable[Version]
 ) -> Iterator[tuple[Version, int, int]]:
-    """Each version, with the walkers found in it and the alerts that gave a wrong name."""
+    """Each version, with the walkers found in it and the wrong names given."""
     labels = Labels(data / "chokepoint/crowd_faces.csv")
     stills = [
         EnrollRequest(person=Enrollee(person_id=path.stem), photo=path.read_bytes())
@@ -73,21 +75,29 @@ def screen(
         if failures:
             sys.exit(f"a still was refused: {failures[0]}")
         for version in versions:
-            found, wrong = set(), 0
-            for event in client.screen(version.render(data / "chokepoint/crowd.mp4")):
-                if not event.HasField("alert"):
-                    continue
-                alert = event.alert
-                box = Box(alert.box.x, alert.box.y, alert.box.width, alert.box.height)
-                frame, box = version.original_frame(alert.frame), version.original_box(box)
+            found, wrong = set(), set()
+            for match, box in _matches(client, version.render(data / "chokepoint/crowd.mp4")):
+                frame, box = version.original_frame(match.frame), version.original_box(box)
                 near = (labels.whose(ORIGINAL, frame + step, box) for step in NEAR_FRAMES)
                 walker = next(filter(None, near), None)
-                if walker == alert.person_id:
+                if walker == match.person_id:
                     found.add(walker)
                 # The reflection of someone in view counts neither way.
-                elif walker or alert.person_id not in labels.in_view(version, alert.frame):
-                    wrong += 1
-            yield version, len(found), wrong
+                elif walker or match.person_id not in labels.in_view(version, match.frame):
+                    wrong.add((walker or match.track, match.person_id))
+            yield version, len(found), len(wrong)
+
+
+def _matches(client: Client, video: Path) -> Iterator[tuple[TrackVerdict, Box]]:
+    """Every match and its face's box. Alerts would show only the first match of each visit."""
+    boxes = {}
+    for event in client.screen(video, include_tracks=True):
+        for place in event.progress.tracks:
+            box = Box(place.box.x, place.box.y, place.box.width, place.box.height)
+            boxes[place.track, event.progress.frame] = box
+        for verdict in event.progress.verdicts:
+            if verdict.verdict == VERDICT_MATCH:
+                yield verdict, boxes[verdict.track, verdict.frame]
 
 
 def report(data: Path, models: Models, versions: Iterable[Version]) -> None:
