@@ -50,6 +50,9 @@ hardly any have, it has ended."""
 TAIL_TRACKS = 40
 """The tail is fitted to at least this many of the highest runners-up."""
 
+MAX_WIDENING = 2
+"""Chosen on the infants of the command above, and checked on the simulated sites of the tests."""
+
 SLOPES = np.geomspace(1, 0.02, 80)
 """How fast the tail may fall off, steepest first. An honest recognizer's slope is 1."""
 
@@ -127,8 +130,12 @@ class Histograms:
         share, slope = _impostor_share(capped, bests - runners_up)
         # That share is too high where only a few faces resemble the whole list. Two impostors at
         # half a score are about as rare as one at the whole score, which limits what those few do.
-        limit = np.maximum(4 * np.interp(EDGES / 2, EDGES, capped), tracks * np.exp(-EDGES))
+        stated = tracks * np.exp(-EDGES)
+        limit = np.maximum(4 * np.interp(EDGES / 2, EDGES, capped), stated)
         bound = np.minimum(tracks * share, limit)
+        # A look-alike of one listed person has an ordinary runner-up. Such faces are commoner the
+        # more lenient the recognizer is, so the bound is widened with the leniency that it shows.
+        bound *= np.clip(np.sqrt(bound / stated), 1, MAX_WIDENING)
         # The best scores count as impostors' for as far up as the runners-up bear them out.
         impostors = bests + np.minimum.accumulate(np.minimum(bound - bests, 0)[::-1])[::-1]
         impostors[0] = tracks
