@@ -11,10 +11,11 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
-    marked = sa.Column("marked", sa.Double(), nullable=False, server_default="0")
-    unused = sa.Column("unused", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("calibration_faces", marked)
-    op.add_column("calibration_faces", unused)
+    table = "calibration_faces"
+    op.add_column(table, sa.Column("marked", sa.Double(), nullable=False, server_default="0"))
+    op.add_column(
+        table, sa.Column("unused", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     _count_people()
 
 
