@@ -134,8 +134,8 @@ class Histograms:
         limit = np.maximum(4 * np.interp(EDGES / 2, EDGES, capped), stated)
         bound = np.minimum(tracks * share, limit)
         # A look-alike of one listed person has an ordinary runner-up. Such faces are commoner the
-        # more lenient the recognizer is, so the bound is widened with the leniency that it shows.
-        bound *= np.clip(np.sqrt(bound / stated), 1, MAX_WIDENING)
+        # more lenient the recognizer is, so a bound of over twice the stated rate is widened.
+        bound *= np.clip(np.sqrt(bound / (2 * stated)), 1, MAX_WIDENING)
         # The best scores count as impostors' for as far up as the runners-up bear them out.
         impostors = bests + np.minimum.accumulate(np.minimum(bound - bests, 0)[::-1])[::-1]
         impostors[0] = tracks
