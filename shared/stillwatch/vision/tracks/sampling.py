@@ -45,7 +45,7 @@ class Sampling:
 
 Refine = Callable[[Face], Face | None]
 
-NEAR, FAR = 10, 300
+NEAR, FAR = 30, 300
 """A track is near the threshold if its stranger rate is within the first of these times the rate
 allowed, and plainly no match beyond the second. `python -m tools.accuracy.walks DATA_FOLDER` shows
 what they cost and find."""
@@ -166,8 +166,6 @@ class Sampler:
 
         `refine` is called only then, and in another thread, so it must not touch the scanner.
         """
-        if self.matched or not self.has_sent:
-            return []
         fair = [each for each in self._held if each.quality >= WORTH_POOLING * self._best_sent]
         return [replace(each, spare=refine) for each in fair[: self.rule.spare_looks][::-1]]
 

@@ -86,12 +86,13 @@ class Scanner:
             self._recent_qualities.append(sampler.best_quality)
             recent = sorted(self._recent_qualities)
             looks = sampler.take_last(recent[len(recent) * 2 // 3])
-            looks += sampler.take_spare(self._detector.refine)
+            if looks:
+                # The best face stays last: the evidence is pooled around it, and an alert shows it.
+                looks[-1:-1] = sampler.take_spare(self._detector.refine)
             if self._sampling.join_seconds and sampler.has_sent and not track.has_left:
                 if looks and self._sampling.live:
                     # Its end has to wait, but someone is waiting for the alert too.
-                    at = max(sum(not look.spare for look in looks) - 1, 0)
-                    looks[at] = replace(looks[at], ripe=True)
+                    looks[-1] = replace(looks[-1], ripe=True)
                 updates += [self._update(track, look) for look in looks]
                 self._lost.add(track)
             else:
