@@ -16,9 +16,9 @@ import psycopg
 
 from stillwatch.client import Client
 from stillwatch.identifiers import DEFAULT_WATCHLIST, person_key
-from stillwatch.recognizers.deep.population import unit
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import RANKING_LENGTH, Gallery
+from stillwatch.recognizers.passers import unit
 from stillwatch.wire import pack_model
 from tests.benchmarks.figures import Figure, cpu_milliseconds
 from tests.support.crowd import enroll_all

@@ -18,9 +18,19 @@ changes = st.lists(
 )
 
 
+class Products(Deep):
+    """Its scores are plain dot products, of vectors of any length."""
+
+    def prepare(self, models):
+        return models
+
+    def score(self, models, probes, camera):
+        return probes["probes"] @ models.T
+
+
 @pytest.fixture(scope="module")
 def deep(models):
-    return Deep({}, models)
+    return Products({}, models)
 
 
 def plain_search(people, probe, watchlists):

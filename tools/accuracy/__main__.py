@@ -1,23 +1,24 @@
 """Print the tables of docs/accuracy.md: `python -m tools.accuracy DATA_FOLDER [PART...]`.
 
-The parts are lfw, studios, crowd, every-frame and ingredients. With none named, all run.
+The parts are groups, confirmed, lfw, studios, crowd and every-frame. With none named, all run.
 """
 
 import math
 import sys
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from stillwatch.evaluation.estimates import Estimate
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE
 from stillwatch.settings import Settings
 from stillwatch.vision.models import Models
-from tools.accuracy import photos
+from tools.accuracy import confirmed, groups, photos
 from tools.accuracy.crowd import Crowd, Tally
 from tools.accuracy.footage import HARDER, ORIGINAL
-from tools.accuracy.ingredients import variants
+from tools.refit.samples import CHILDREN, INFANTS, MASKED
 
-PARTS = ("lfw", "studios", "crowd", "every-frame", "ingredients")
+PARTS = ("groups", "confirmed", "lfw", "studios", "crowd", "every-frame")
 FALSE_ALERTS = (0, 1, 3, 7)
 
 
@@ -65,20 +66,49 @@ def _versions(crowd: Crowd) -> None:
     _misses([("deep", ours), ("plain rule", plain)])
 
 
+def _groups(people: groups.Groups) -> None:
+    lists = [(listed, with_lfw) for with_lfw in (False, True) for listed in (5, 25)]
+    counts = [groups.by_group(people, listed, with_lfw=with_lfw) for listed, with_lfw in lists]
+    names = [f"{listed} listed" + ", beside LFW" * with_lfw for listed, with_lfw in lists]
+    for share in (groups.missed, groups.flagged):
+        _table(
+            " | ".join([f"{share.__name__}, %", *names]),
+            ((kind, *(f"{100 * share(each[kind]):.2f}" for each in counts)) for kind in counts[0]),
+        )
+    _table(
+        "20 of their like listed | flagged, %",
+        (
+            (kind, f"{100 * groups.flagged(people.screen(people.people(kind), 20, 20)):.2f}")
+            for kind in (INFANTS, CHILDREN, MASKED)
+        ),
+    )
+
+
+def _confirmed(people: groups.Groups) -> None:
+    _table(
+        "one face confirmed | missed, % | flagged, %",
+        (
+            (when, f"{100 * groups.missed(each):.1f}", f"{100 * groups.flagged(each):.2f}")
+            for when, each in zip(
+                ("before", "after"), confirmed.after_own_face(people), strict=True
+            )
+        ),
+    )
+    print("Own alerts before and after a look-alike's face:", *confirmed.after_look_alike(people))
+
+
 def report(data: Path, models: Models, parts: Iterable[str]) -> None:
-    crowd = None
+    crowd, people = cache(lambda: Crowd(data, models)), cache(lambda: groups.Groups(data, models))
     for part in parts:
         if part in ("lfw", "studios"):
             _photos(getattr(photos, part)(data, models))
-            continue
-        crowd = crowd or Crowd(data, models)
-        if part == "crowd":
-            _versions(crowd)
-        elif part == "every-frame":
-            plain = sum((crowd.screen_plainly(version, math.inf) for version in HARDER), Tally())
-            _misses([("plain rule, on every frame", plain)])
+        elif part in ("groups", "confirmed"):
+            (_groups if part == "groups" else _confirmed)(people())
+        elif part == "crowd":
+            _versions(crowd())
         else:
-            _misses(variants(crowd, data))
+            plain = sum((crowd().screen_plainly(version, math.inf) for version in HARDER), Tally())
+            _misses([("plain rule, on every frame", plain)])
 
 
 if __name__ == "__main__":

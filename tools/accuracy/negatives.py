@@ -24,9 +24,10 @@ from stillwatch.settings import Settings
 from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models
+from tools import splits
 from tools.accuracy.crowd import Crowd
 from tools.accuracy.footage import HARDER, ORIGINAL
-from tools.refit import FIRST_FITTED, middle_face
+from tools.refit import middle_face
 
 LOOSE_RATE = 0.2
 """At the default rate there are too few false alerts to count."""
@@ -152,7 +153,7 @@ def of_photos(
 
 
 def lfw(data: Path, models: Models, fitting: bool = False) -> Trials:
-    folders = [each for each in (data / "lfw").glob("p*") if (each.name >= FIRST_FITTED) == fitting]
+    folders = [own[0].parent for own in splits.lfw(data, fitting=fitting)]
     return of_photos(Deep({}, models), _faces(load_detector("yunet", models), folders), 100)
 
 

@@ -14,7 +14,7 @@ from stillwatch.evaluation.protocols import screening
 from stillwatch.evaluation.study import Study
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.models import Models
-from tools.refit import FIRST_FITTED
+from tools.splits import FIRST_FITTED_LFW
 
 RATES = (0.003, 0.01, 0.05)
 
@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 def lfw(data: Path, models: Models, repeats: int = 10) -> Iterator[Row]:
     whole = load_dataset(data / "lfw")
-    unfitted = [shot for shot in whole.shots if shot.person < FIRST_FITTED]
+    unfitted = [shot for shot in whole.shots if shot.person < FIRST_FITTED_LFW]
     return _screen("LFW", replace(whole, shots=unfitted), models, (10, 100, 1000), repeats)
 
 

@@ -65,10 +65,9 @@ class _Copy:
         def change(gallery: Gallery) -> None:
             for key in page.removed_keys:
                 self._remove(key)
-            for person, model, lists, expires in zip(
-                page.person_ids, page.models, page.watchlists, page.expires, strict=True
-            ):
-                gallery.put(person, unpack_model(model), lists.split("\n"))
+            lists = (each.split("\n") for each in page.watchlists)
+            gallery.put_all(page.person_ids, list(map(unpack_model, page.models)), lists)
+            for person, expires in zip(page.person_ids, page.expires, strict=True):
                 if expires:
                     self._expiries[person_key(person)] = expires
                     self._next_expiry = min(self._next_expiry, expires)

@@ -34,7 +34,7 @@ class PeopleCalls(Calls):
         search: str = "",
         *,
         include_file_digests: bool = False,
-        states: Sequence[people_pb2.PersonState.ValueType] = LISTED_STATES,
+        states: Sequence[people_pb2.PersonState.ValueType] = (),
     ) -> Iterator[people_pb2.Person]:
         """In order of id. `states=LEFT_STATES` gives those who have left and are not erased yet."""
         return self._list_people(

@@ -50,14 +50,14 @@ class Subject:
 
     def scores(self, people: Iterable[Sequence[Shot]], probes: Sequence[Shot]) -> Floats:
         """(probes, people) scores, with each probe taken alone and before any threshold."""
-        models = self.models(people)
+        prepared = self.recognizer.prepare(self.models(people))
         self.features(probes)
-        scores = np.empty((len(probes), len(models)), np.float32)
+        scores = np.empty((len(probes), len(prepared)), np.float32)
         for camera in {shot.camera for shot in probes}:
             rows = [row for row, shot in enumerate(probes) if shot.camera == camera]
             observed = [self._probes_of(probes[row]) for row in rows]
             starts = np.cumsum([0, *map(row_count, observed[:-1])])
-            scored = self.recognizer.score(models, stacked(observed), camera)
+            scored = self.recognizer.score(prepared, stacked(observed), camera)
             # A recognizer may make several probes of one face.
             scores[rows] = np.maximum.reduceat(scored, starts)
         return scores

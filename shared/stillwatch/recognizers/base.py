@@ -3,7 +3,7 @@
 Its methods run in different services, so they share nothing but their arguments, the options and
 the calibration. Several threads may call them at once.
 
-    enrolling   views (fusion) -> encode (encoder) -> fit (classifier)
+    enrolling   views (fusion) -> encode (encoder) -> fit (classifier) -> prepare (every shard)
     searching   encode (encoder) -> observe (fusion) -> score (every shard) -> decide (fusion)
 """
 
@@ -112,11 +112,18 @@ class Recognizer(ABC, Generic[OptionsT]):
 
     def views(self, faces: Sequence[Face]) -> list[Face]:
         """The faces to encode when enrolling a person: their own, and any altered copies."""
-        return [face for face in faces if not face.averaged]
+        return [face for face in faces if not (face.averaged or face.confirmed)]
 
     @abstractmethod
     def fit(self, features: Arrays) -> Floats:
         """One person's model, from their encoded views: a vector as long as everyone else's."""
+
+    def prepare(self, models: Floats) -> Floats:
+        """Stored (people, length) models, with whatever scoring them would work out each time.
+
+        What is worked out here is never stored, so it can change from one release to the next.
+        """
+        return models
 
     def observe(
         self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions
@@ -130,7 +137,7 @@ class Recognizer(ABC, Generic[OptionsT]):
 
     @abstractmethod
     def score(self, models: Floats, probes: Arrays, camera: str) -> Floats:
-        """(probes, people) scores for (people, model length) models. Higher is more alike."""
+        """(probes, people) scores for prepared models. Higher is more alike."""
 
     @abstractmethod
     def decide(

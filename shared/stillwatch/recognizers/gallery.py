@@ -1,6 +1,6 @@
 """The models of many people, held as one matrix and searched exactly."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -46,6 +46,17 @@ class Gallery:
         return len(self._ids)
 
     def put(self, person_id: str, model: Floats, watchlists: Iterable[str] = ()) -> None:
+        self.put_all([person_id], [model], [watchlists])
+
+    def put_all(
+        self, ids: Sequence[str], models: Sequence[Floats], watchlists: Iterable[Iterable[str]]
+    ) -> None:
+        """It is many times quicker than putting them in one by one."""
+        prepared = self._recognizer.prepare(np.array(models)) if ids else ()
+        for person_id, model, lists in zip(ids, prepared, watchlists, strict=True):
+            self._put(person_id, model, lists)
+
+    def _put(self, person_id: str, model: Floats, watchlists: Iterable[str]) -> None:
         row = self._rows.setdefault(person_key(person_id), len(self._ids))
         if row == len(self._ids):
             self._ids.append(person_id)

@@ -64,7 +64,8 @@ def likeness(
     def surprise(score: float) -> float:
         return _zeros(recognizer.pair_rate(score, evidence, camera))
 
-    scores = recognizer.score(np.array(list(negatives.values())), probes, camera).max(axis=0)
+    models = recognizer.prepare(np.array(list(negatives.values())))
+    scores = recognizer.score(models, probes, camera).max(axis=0)
     to_negative, negative_id = max(
         (max(surprise(each), earlier.get(negative_id, 0)), negative_id)
         for negative_id, each in zip(negatives, scores.tolist(), strict=True)

@@ -91,7 +91,7 @@ def test_two_ids_too_close_to_tell_apart_are_both_given(deep, people):
 def test_pooling_beats_the_best_of_its_faces(deep, gallery, people):
     gains = []
     for own in people[:8]:
-        faces = [shrunk(face, 22) for face in own[1:6]]
+        faces = [replace(shrunk(face, 22), still=False) for face in own[1:6]]
         alone = [each.best.score for face in faces if (each := judged(deep, gallery, [face])).best]
         gains.append(followed(deep, gallery, faces)[-1].best.score - max(alone))
     assert np.mean(gains) > 0.01
@@ -143,10 +143,10 @@ def test_the_far_view_helps_far_faces(deep, people):
     gains = []
     for own in people[:13]:
         features = local.encode(deep, deep.views(own[:1]))["sface"]
-        models = np.array([deep.fit({"sface": each}) for each in (features, features[[0, 0]])])
+        models = np.array([deep.fit({"sface": each}) for each in (features, features[:1])])
         faces = [shrunk(own[1], 16)]
         probes = deep.observe({}, faces, local.encode(deep, faces), PHOTO)[1]
-        gains.append(np.subtract(*deep.score(models, probes, "")[0]))
+        gains.append(np.subtract(*deep.score(deep.prepare(models), probes, "")[0]))
     assert np.mean(gains) > 0.01
 
 
@@ -162,7 +162,7 @@ def test_calibration_lowers_strangers_scores_and_keeps_the_listed(deep, site, ga
     def scores(recognizer):
         probes = [own[1] for own in people[:10]]
         models = np.array([local.fit_person(recognizer, own[:1]) for own in people[:10]])
-        at = replace(PHOTO, camera="near")
+        models, at = recognizer.prepare(models), replace(PHOTO, camera="near")
         rows = (recognizer.observe({}, [p], local.encode(deep, [p]), at)[1] for p in probes)
         return np.concatenate([recognizer.score(models, row, "near") for row in rows])
 
@@ -192,6 +192,16 @@ def test_too_few_faces_are_refused(deep, people):
 
 def test_the_default_rate_is_a_measured_one(deep):
     assert 0.001 < deep.lowest_measured_rate < Conditions().false_alarm_rate
+
+
+def test_misses_are_expected_to_grow_with_the_list_and_as_the_rate_falls(deep):
+    asked = (Conditions(10, 0.01), Conditions(10, 0.003), Conditions(1000, 0.003))
+    few, more, most = map(deep.expected_miss_rate, asked)
+    assert 0 < few < more < most < 1
+
+
+def test_adults_are_distinct(deep, people):
+    assert not any(deep.is_indistinct(local.fit_person(deep, own[:1])) for own in people)
 
 
 def test_everyday_photos(deep, yunet, data):

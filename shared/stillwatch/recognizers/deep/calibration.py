@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import Conditions
+from stillwatch.recognizers.deep.cohort import Clusters, as_models, normalized_scores
 from stillwatch.recognizers.deep.embedder import Embedder
-from stillwatch.recognizers.deep.population import DEVIATES, Population, unit
-from stillwatch.recognizers.deep.strangers import NORMAL
-from stillwatch.recognizers.deep.views import blended, near_and_far
+from stillwatch.recognizers.deep.impostors import NORMAL, Impostors
+from stillwatch.recognizers.deep.population import DEVIATES, Population
+from stillwatch.recognizers.deep.reference import Reference, arrays_of, built_in
+from stillwatch.recognizers.deep.views import embedded, views_of
 from stillwatch.recognizers.holdout import thinned
-from stillwatch.recognizers.passers import FEWEST_PEOPLE, People, check_enough, likely_people
+from stillwatch.recognizers.passers import FEWEST_PEOPLE, People, check_enough, likely_people, unit
 from stillwatch.recognizers.tail import Tail
 
 MOST_FACES = 3000
@@ -42,8 +44,8 @@ def learn_site(
     people = likely_people(faces, vectors)
     learned: Arrays = {}
     if population is None:
-        population = _learn_population(faces, vectors, people, embedder)
-        learned = population.to_arrays()
+        learned = _learn_reference(faces, vectors, people, embedder)
+        population = Reference.from_arrays(learned).population
     centered = population.centered(vectors)
     seen_by = np.array([each.camera for each in faces])
     cameras = [
@@ -93,32 +95,41 @@ def _shrunk_mean(vectors: Floats, people: People) -> Floats:
     return np.asarray(total / (np.count_nonzero(counts) + PRIOR_PEOPLE), np.float32)
 
 
-def _learn_population(
+def _learn_reference(
     faces: Sequence[CalibrationFace], vectors: Floats, people: People, embedder: Embedder
-) -> Population:
+) -> Arrays:
     """Enroll each person's clearest face, and score everyone else's faces against it."""
-    lengths = np.linalg.norm(vectors, axis=1)
-    enrolled = _clearest(lengths, people)[:MOST_TEMPLATES]
-    templates = blended(embedder(near_and_far([faces[row].face for row in enrolled])))
+    enrolled = _clearest(np.linalg.norm(vectors, axis=1), people)[:MOST_TEMPLATES]
+    templates = np.array(
+        [embedded(embedder, views_of([faces[e].face])).mean(axis=0) for e in enrolled]
+    )
     center, template_center = vectors.mean(axis=0), templates.mean(axis=0)
-    centered = vectors - center
-    scores = unit(centered) @ unit(templates - template_center).T
-    tail = Tail.fit(scores[people[:, None] != people[enrolled]])
+    centered, owners = vectors - center, people[enrolled]
+    clusters = Clusters(centered[enrolled], owners, np.eye(len(center), dtype=np.float32))
+    probes = clusters.cohort.probes(clusters.held_out(centered, people), np.ones(len(people), "f4"))
+    models = as_models(clusters.held_out(templates - template_center, owners))
+    scores = normalized_scores(probes, models)
+    tail = Tail.fit(scores[people[:, None] != owners], len(enrolled)).widened(_prior_spread())
     # Each face is part of the center, which lowers these scores and no later ones.
     lowered = 1 / (len(enrolled) - 1)
     one_pair = (Conditions(1, NORMAL.cdf(-deviate), photo=True) for deviate in DEVIATES)
-    return Population.from_arrays(
-        {
-            "template_center": template_center,
-            "center_lengths": np.array([0, 1]),
-            "centers": np.array([center, center]),
-            "strengths": np.linalg.norm(centered, axis=1).mean(keepdims=True),
-            "tails": np.array([[tail.threshold(each) + 2 * lowered for each in one_pair]]),
-            "peer_spreads": np.array([peer_spread(centered, people)]),
-            "least_strength": np.array(0),
-            "people": np.array(len(enrolled)),
-        }
+    population = Population(
+        template_center=template_center,
+        center_lengths=np.array([0, 1]),
+        centers=np.array([center, center]),
+        strengths=np.linalg.norm(centered, axis=1).mean(keepdims=True),
+        tails=np.array([[tail.threshold(each) + 2 * lowered for each in one_pair]]),
+        peer_spreads=np.array([peer_spread(centered, people)]),
+        least_strength=np.array(0),
+        people=np.array(len(enrolled)),
     )
+    return arrays_of(population, *([clusters.cohort] if clusters.cohort.gains.any() else []))
+
+
+def _prior_spread() -> float:
+    """SFace's, as a `Tail` would measure it. It stands in where a site has met few people."""
+    impostors = Impostors(built_in().population.tails[-1].tolist())
+    return Tail.fit([impostors.threshold(each) for each in np.linspace(0.001, 0.999, 999)]).spread
 
 
 def _clearest(lengths: Floats, people: People) -> NDArray[np.intp]:

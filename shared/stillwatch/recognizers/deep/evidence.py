@@ -11,21 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillwatch.arrays import Floats
-from stillwatch.recognizers.deep.population import Population, unit
+from stillwatch.recognizers.deep.population import Population
+from stillwatch.recognizers.passers import unit
 
 REMEMBERED_FACES = 12
 RECENT_FACES = 4
 """These are kept however faint, so that a newcomer to the track can gather evidence too."""
 
-WEIGHT_POWER = 6
-"""A face counts by this power of its strength, so a few clear faces outweigh many poor ones."""
-
-AGREEMENT = (0.15, 0.33)
-"""The least cosine between two faces of one person, for the faintest class and the clearest."""
-
-POOL_AGREEMENT = 0.1
-"""How much more a face needs against a pool, which is less noisy than one face."""
-
+# These three divide the rate among a track's decisions, and cannot raise it.
 FINAL_SHARE = 0.85
 """Of the rate, kept for the track's end, when its evidence is at its best."""
 
@@ -53,18 +46,34 @@ def remembered(vectors: Floats) -> Floats:
     return vectors[np.sort(np.argsort(-worth, kind="stable")[:REMEMBERED_FACES])]
 
 
-def pool_around_last(vectors: Floats, population: Population) -> Pool:
-    strengths, units = np.linalg.norm(vectors, axis=1), unit(vectors)
-    weights = (strengths / max(strengths.max(), 1e-12)) ** WEIGHT_POWER + 1e-12
-    weaker = np.minimum(strengths, strengths[-1]).tolist()
-    needed = np.array([population.between(each, *AGREEMENT) for each in weaker])
-    members = units @ units[-1] >= needed
-    members[-1] = True
-    # A face too unlike the newest alone may still plainly belong with those that are like it.
-    members |= units @ unit(weights[members] @ units[members]) >= needed + POOL_AGREEMENT
-    shares = weights * members / weights[members].sum()
-    mean = shares @ units
-    return Pool(unit(mean), float(shares @ strengths), 1 / max(float(mean @ mean), 1e-6))
+@dataclass(frozen=True)
+class Pooling:
+    """The fitted rule by which a track's faces are averaged."""
+
+    weight_power: Floats
+    """(): a face counts by this power of its strength."""
+    agreement: Floats
+    """(2,): the least cosine between two faces of one person, at a clarity of 0 and of 1."""
+    rises: Floats
+    """At evenly spaced clarities: how much more a pool needs than one face does, for each unit of
+    variety past 1. Averaging takes the noise out of a look-alike's faces too."""
+
+    def rise(self, pool: Pool, population: Population) -> float:
+        return population.by_clarity(pool.strength, self.rises) * (pool.variety - 1)
+
+    def around_last(self, vectors: Floats, population: Population) -> Pool:
+        strengths, units = np.linalg.norm(vectors, axis=1), unit(vectors)
+        clarity = population.clarity(np.minimum(strengths, strengths[-1]))
+        members = units @ units[-1] >= np.interp(clarity, (0, 1), self.agreement)
+        members[-1] = True
+        return self.pool(vectors[members])
+
+    def pool(self, vectors: Floats) -> Pool:
+        strengths = np.linalg.norm(vectors, axis=1)
+        weights = (strengths / max(strengths.max(), 1e-12)) ** self.weight_power + 1e-12
+        shares = weights / weights.sum()
+        mean = shares @ unit(vectors)
+        return Pool(unit(mean), float(shares @ strengths), 1 / max(float(mean @ mean), 1e-6))
 
 
 def look_share(look: int) -> float:

@@ -18,18 +18,20 @@ from stillwatch.recognizers.decision import (
     Verdict,
 )
 from stillwatch.recognizers.deep.calibration import MOST_FACES, learn_site
+from stillwatch.recognizers.deep.cohort import as_models, normalized_scores
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.evidence import (
     FINAL_SHARE,
     RIPE_SHARE,
     final_share,
     look_share,
-    pool_around_last,
     remembered,
 )
-from stillwatch.recognizers.deep.population import Population, built_in, unit
-from stillwatch.recognizers.deep.strangers import Strangers
-from stillwatch.recognizers.deep.views import blended, near_and_far
+from stillwatch.recognizers.deep.impostors import Impostors
+from stillwatch.recognizers.deep.population import DEVIATES, USUAL_DEVIATE
+from stillwatch.recognizers.deep.reference import Reference, built_in
+from stillwatch.recognizers.deep.views import embedded, views_of
+from stillwatch.recognizers.passers import unit
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small, quality
 from stillwatch.vision.tracks.sampling import Sampling
@@ -44,7 +46,8 @@ class Deep(Recognizer[DeepOptions]):
     faces                   its best and latest vectors, centered
     looks, seen, judged     how many looks, their summed quality, and whether any was good enough
     ripened                 whether RIPE_SHARE has been spent
-    strengths, judgeable    of the latest probes: the pool, then the newest face
+    strengths, rises,       of the latest probes: the pool, then the newest face
+    judgeable
     people, scores, listed  the pool's ranking, to decide on again if the track ends with no face
     """
 
@@ -59,6 +62,8 @@ class Deep(Recognizer[DeepOptions]):
         waits_for_end=True,
         live_looks=12,
         ripe=0.3,
+        spare_looks=6,
+        join_seconds=2.5,
     )
 
     @property
@@ -77,16 +82,16 @@ class Deep(Recognizer[DeepOptions]):
         """
         if self.needs_calibration and not self.calibration:
             return 1
-        return min(3 / float(self.population.people), 1)
+        return min(3 / float(self.reference.population.people), 1)
 
     @property
     def most_calibration_faces(self) -> int:
         return MOST_FACES
 
     @cached_property
-    def population(self) -> Population:
+    def reference(self) -> Reference:
         self.check_calibrated()
-        return Population.from_arrays(self.calibration) if self.options.model else built_in()
+        return Reference.from_arrays(self.calibration) if self.options.model else built_in()
 
     @cached_property
     def _embedder(self) -> Embedder:
@@ -95,7 +100,7 @@ class Deep(Recognizer[DeepOptions]):
     def calibrate(
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
     ) -> Arrays:
-        known = None if self.options.model else self.population
+        known = None if self.options.model else self.reference.population
         return learn_site(faces, self._embedder, known, progress)
 
     def encode(self, faces: Sequence[Face], channels: Sequence[str]) -> Arrays:
@@ -105,25 +110,36 @@ class Deep(Recognizer[DeepOptions]):
                 f"{self._embedder.path} has changed since people were enrolled with it: "
                 "put the old file back, or run `stillwatch calibrate` to fit everyone again"
             )
-        return {self.channels[0]: self._embedder(faces)}
+        return {self.channels[0]: embedded(self._embedder, faces)}
 
     def views(self, faces: Sequence[Face]) -> list[Face]:
-        return near_and_far(super().views(faces))
+        return views_of([face for face in faces if not face.averaged])
 
     def fit(self, features: Arrays) -> Floats:
-        template = blended(features[self.channels[0]]).mean(axis=0)
-        return unit(template - self.population.template_center)
+        """The views' mean direction. It is a little short of 1 where they are of several faces,
+        since a look-alike scores higher against their mean, as it does in a pool.
+        """
+        population, pooling = self.reference.population, self.reference.pooling
+        views = features[self.channels[0]] - population.template_center
+        pool = pooling.pool(views)
+        threshold = float(np.interp(USUAL_DEVIATE, DEVIATES, population.tail(pool.strength)))
+        return unit(views.mean(axis=0)) * (threshold / (threshold + pooling.rise(pool, population)))
+
+    def prepare(self, models: Floats) -> Floats:
+        prepared = as_models(self.reference.cohort.located(models))
+        prepared[:, :-1] *= np.linalg.norm(models, axis=1, keepdims=True)
+        return prepared
 
     def observe(
         self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions
     ) -> tuple[Arrays, Arrays]:
-        population = self.population
+        population = self.reference.population
         new = population.centered(features[self.channels[0]]) - self._camera(conditions.camera)[0]
         # Of faces that come together, the strongest stands for the look.
         order = np.argsort(np.linalg.norm(new, axis=1), kind="stable")
         face, vector = faces[order[-1]], new[order[-1]]
         vectors = remembered(np.concatenate([evidence.get("faces", new[:0]), new[order]]))
-        pool = pool_around_last(vectors, population)
+        pool = self.reference.pooling.around_last(vectors, population)
         count = 2 if pool.variety > 1.001 else 1
         strengths = np.array([pool.strength, np.linalg.norm(vector)], np.float32)[:count]
         sharp = not is_blurred(face)
@@ -134,14 +150,18 @@ class Deep(Recognizer[DeepOptions]):
             "looks": np.asarray(evidence.get("looks", 0) + 1),
             "seen": np.asarray(evidence.get("seen", 0) + sum(map(quality, faces))),
             "strengths": strengths,
+            "rises": np.array([self.reference.pooling.rise(pool, population), 0])[:count],
             "judgeable": judgeable,
             "judged": np.asarray(evidence.get("judged", False) | judgeable.any()),
             "ripened": np.asarray(evidence.get("ripened", False)),
         }
-        return evidence, {"probes": np.array([pool.direction, unit(vector)])[:count]}
+        cohort = self.reference.cohort
+        located = cohort.located(np.array([pool.direction, vector])[:count])
+        probes = cohort.probes(located, population.clarity(strengths))
+        return evidence, {"probes": probes}
 
     def score(self, models: Floats, probes: Arrays, camera: str) -> Floats:
-        return np.asarray(probes["probes"] @ models.T)
+        return normalized_scores(probes["probes"], models)
 
     def decide(
         self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
@@ -167,7 +187,9 @@ class Deep(Recognizer[DeepOptions]):
             rankings, shares = [[Candidate(*each) for each in kept]], [at_end]
             conditions = replace(conditions, listed=int(evidence["listed"]))
         weighed = [
-            self._weigh(ranking, float(evidence["strengths"][row]), shares[row], conditions)
+            self._weigh(
+                ranking, self._facing(evidence, row, conditions.camera), shares[row], conditions
+            )
             for row, ranking in enumerate(rankings)
             if ranking and evidence["judgeable"][row]
         ]
@@ -179,8 +201,23 @@ class Deep(Recognizer[DeepOptions]):
         return Decision(verdict, matches, close[0], threshold, evidence)
 
     def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
-        tail = self.population.tail(float(evidence["strengths"][0])) * self._camera(camera)[1]
-        return Strangers(tail.tolist(), listed=1).rate(score)
+        return self._facing(evidence, 0, camera).rate(score)
+
+    def is_indistinct(self, model: Floats) -> bool:
+        outcomes = self.reference.outcomes
+        return bool(outcomes and self.prepare(model[None])[0, -1] > outcomes.max_distinct_nearness)
+
+    def expected_miss_rate(self, conditions: Conditions) -> float | None:
+        if (outcomes := self.reference.outcomes) is None:
+            return None
+        population = self.reference.population
+        usual = Impostors(population.tail(float(np.median(population.strengths))).tolist())
+        here = replace(usual, widening=self._camera(conditions.camera)[1])
+        needed = usual.deviate(
+            here.against(conditions.listed).threshold(conditions.false_alarm_rate)
+        )
+        shares = np.linspace(0, 1, len(outcomes.genuine_deviates))
+        return float(np.interp(needed, outcomes.genuine_deviates, shares))
 
     def forget(self, evidence: Arrays, person_id: str) -> Arrays:
         if "people" not in evidence:
@@ -189,18 +226,27 @@ class Deep(Recognizer[DeepOptions]):
         return evidence | {name: evidence[name][others] for name in ("people", "scores")}
 
     def _weigh(
-        self, ranking: Ranking, strength: float, share: float, conditions: Conditions
+        self, ranking: Ranking, impostors: Impostors, share: float, conditions: Conditions
     ) -> tuple[list[Match], float]:
         """The best person and any too close to tell apart, and the score that a match needs."""
         scores = [each.score for each in ranking]
-        widening = self._camera(conditions.camera)[1]
-        strangers = Strangers.facing(self.population, strength, scores, conditions, widening)
+        impostors = impostors.against(conditions.listed, scores)
         close = [
-            Match(person_id, score, min(strangers.rate(score) / share, 1))
+            Match(person_id, score, min(impostors.rate(score) / share, 1))
             for person_id, score in ranking
-            if score >= scores[0] - strangers.spread
+            if score >= scores[0] - impostors.spread
         ]
-        return close, strangers.threshold(share * conditions.false_alarm_rate)
+        return close, impostors.threshold(share * conditions.false_alarm_rate)
+
+    def _facing(self, evidence: Arrays, probe: int, camera: str) -> Impostors:
+        population, outcomes = self.reference.population, self.reference.outcomes
+        strength = float(evidence["strengths"][probe])
+        return Impostors(
+            population.tail(strength).tolist(),
+            widening=self._camera(camera)[1],
+            rise=float(evidence["rises"][probe]),
+            relief=population.by_clarity(strength, outcomes.reliefs) if outcomes else 1,
+        )
 
     def _camera(self, name: str) -> tuple[Floats, float]:
         """What its faces have in common, and how much it widens strangers' scores."""

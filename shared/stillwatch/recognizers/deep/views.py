@@ -1,4 +1,4 @@
-"""A still as a camera would see it from far away."""
+"""Altered copies of a face, and the vector that it gets from them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,32 +7,45 @@ import cv2
 import numpy as np
 
 from stillwatch.arrays import Floats
+from stillwatch.recognizers.deep.embedder import Embedder
 from stillwatch.vision.face import CROP_MARGIN, Face
 
 FAR_WIDTH = 30
 """In pixels. Much narrower, and the view costs near faces more than it gives far ones."""
 
-FAR_WEIGHT = 0.5
-"""One blend at this weight does as well as a template for each distance, in half the memory."""
-
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
-def near_and_far(faces: Sequence[Face]) -> list[Face]:
-    """Each face, then its far view."""
-    return [view for face in faces for view in (face, _far(face))]
+def embedded(embedder: Embedder, faces: Sequence[Face]) -> Floats:
+    """(faces, length). A still is averaged with its mirror image, which evens out pose and light.
+
+    A track's faces are not, since the same time is better spent on more of them.
+    """
+    vectors = {
+        face: embedder([face, mirrored(face)] if face.still else [face]).mean(axis=0)
+        for face in dict.fromkeys(faces)
+    }
+    return np.array([vectors[face] for face in faces], np.float32)
 
 
-def blended(vectors: Floats) -> Floats:
-    """(faces, length), from the vectors of `near_and_far`'s views."""
-    return np.asarray((vectors[::2] + FAR_WEIGHT * vectors[1::2]) / (1 + FAR_WEIGHT), np.float32)
+def views_of(faces: Sequence[Face]) -> list[Face]:
+    """What a model is the mean of: each face twice, and once as a camera would see it from afar.
+
+    A confirmed face is there once. It is from a camera already, and is less certain.
+    """
+    views = []
+    for face in faces:
+        still = face if face.still else replace(face, still=True)
+        views += [still] if face.confirmed else [still, still, _far(face)]
+    return views
 
 
 def _far(face: Face) -> Face:
-    """Small, gray and flat. It is mirrored too, which averages out some of the pose."""
+    """Small, gray and flat."""
     small = mirrored(shrunk(face, FAR_WIDTH))
     gray = cv2.convertScaleAbs(cv2.cvtColor(small.crop, cv2.COLOR_BGR2GRAY), alpha=0.5, beta=20)
-    return replace(small, crop=np.asarray(cv2.cvtColor(gray, cv2.COLOR_GRAY2BGR), np.uint8))
+    crop = np.asarray(cv2.cvtColor(gray, cv2.COLOR_GRAY2BGR), np.uint8)
+    return replace(small, crop=crop, still=False)
 
 
 def shrunk(face: Face, width: float) -> Face:
