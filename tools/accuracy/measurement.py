@@ -1,27 +1,30 @@
-"""A camera's own measurement, on infants whom the recognizer's impostor model knows nothing of.
+"""A camera's own measurement, on infants, with the infants left out of `deep`'s cohort.
 
 python -m tools.accuracy.measurement DATA_FOLDER
 
-Twenty infants are listed. Half of the others pass the camera, and the other half, whom it never
-saw, show what share of strangers is flagged afterward. A passage is one face: the photo, or a copy
-of it as a poor camera would record it.
+Twenty infants are listed. Four fifths of the others pass the camera, and the fifth that it never
+saw shows what share of strangers is flagged afterward; each fifth takes its turn. A passage is one
+face: the photo, or a copy of it as a poor camera would record it.
 """
 
 import sys
 from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillwatch.arrays import Arrays
+from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, fit_person
 from stillwatch.recognizers.measurement import Histograms, TopScores, top_scores
+from stillwatch.recognizers.passers import unit
 from stillwatch.recognizers.walks import decide_without
 from stillwatch.settings import Settings
 from stillwatch.vision.detectors.detector import load_detector
@@ -30,28 +33,42 @@ from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.stills import find_faces
 from tools.degrading import degraded
 
-LISTED, COPIES = 20, 3
+LISTED, COPIES, FOLDS = 20, 3, 5
+SAME_CHILD = 0.85
+"""A few children are in the data twice. A photo with this cosine to an earlier one is left out."""
 TRACKS = (0, 200, 500, 1000, 2000)
 CONDITIONS = Conditions(LISTED, final=True)
 
 
 class Infant(NamedTuple):
     photo: Face
-    passages: list[tuple[Arrays, Arrays]]
-    """The evidence and the probes of each."""
+    passages: list[tuple[Face, Arrays]]
+    """With their features. The first is the photo itself."""
 
 
-def infants(data: Path, recognizer: Recognizer[Any]) -> Iterator[Infant]:
-    detector, rng = load_detector("yunet", recognizer.models), np.random.default_rng(0)
+def infants(data: Path, deep: Deep) -> Iterator[Infant]:
+    detector, rng = load_detector("yunet", deep.models), np.random.default_rng(0)
+    earlier: list[Floats] = []
     for path in sorted((data / "utkface/0-3").iterdir()):
         for photo in find_faces(detector, decode_photo(path.read_bytes()))[:1]:
-            copies = (detector.refine(degraded(photo, rng)) for _ in range(COPIES))
-            passages = [
-                recognizer.observe({}, [face], encode(recognizer, [face]), CONDITIONS)
-                for face in (photo, *copies)
-                if face
-            ]
-            yield Infant(photo, passages)
+            faces = [photo, *(detector.refine(degraded(photo, rng)) for _ in range(COPIES))]
+            passages = [(face, encode(deep, [face])) for face in faces if face]
+            (vector,) = unit(passages[0][1]["sface"])
+            if all(vector @ each < SAME_CHILD for each in earlier):
+                yield Infant(photo, passages)
+            earlier.append(vector)
+
+
+def without_infants(deep: Deep, everyone: Sequence[Infant]) -> Deep:
+    """The recognizer, less each centroid of its cohort that is the nearest to several infants."""
+    reference, lenient = deep.reference, copy(deep)
+    vectors = np.concatenate([each.passages[0][1]["sface"] for each in everyone])
+    directions = unit(reference.population.centered(vectors) @ reference.cohort.metric)
+    centroids = reference.cohort.centroids
+    nearest = np.bincount((directions @ centroids.T).argmax(axis=1), minlength=len(centroids))
+    cohort = replace(reference.cohort, centroids=centroids[nearest < 3])
+    lenient.reference = replace(reference, cohort=cohort)
+    return lenient
 
 
 def flagged(
@@ -59,27 +76,42 @@ def flagged(
 ) -> dict[int, list[float]]:
     """By the number of tracks measured: the share of strangers flagged, for each random list."""
     shares: dict[int, list[float]] = {count: [] for count in TRACKS}
+    observed = [
+        [recognizer.observe({}, [face], features, CONDITIONS) for face, features in each.passages]
+        for each in everyone
+    ]
     for seed in range(lists):
         rng, gallery = np.random.default_rng(seed), Gallery(recognizer)
-        order = [everyone[index] for index in rng.permutation(len(everyone))]
-        for number, infant in enumerate(order[:LISTED]):
-            gallery.put(f"infant {number}", fit_person(recognizer, [infant.photo]))
-        seen, unseen = (_scores(recognizer, gallery, order[LISTED + half :: 2]) for half in (0, 1))
-        passing = [seen[index] for index in rng.integers(len(seen), size=TRACKS[-1])]
-        for count in TRACKS:
-            histograms = Histograms()
-            histograms.add(passing[:count])
-            nominal = histograms.correction().nominal_rate(DEFAULT_FALSE_ALARM_RATE)
-            shares[count].append(float(np.mean([each.best <= nominal for each in unseen])))
+        order = rng.permutation(len(everyone))
+        for index in order[:LISTED]:
+            gallery.put(f"infant {index}", fit_person(recognizer, [everyone[index].photo]))
+        strangers = [observed[index] for index in order[LISTED:]]
+        folds = [_scores(recognizer, gallery, strangers[fold::FOLDS]) for fold in range(FOLDS)]
+        turns = [_after_measuring(folds, unseen, rng) for unseen in folds]
+        for count, share in zip(TRACKS, np.mean(turns, axis=0).tolist(), strict=True):
+            shares[count].append(share)
+    return shares
+
+
+def _after_measuring(
+    folds: Sequence[list[TopScores]], unseen: list[TopScores], rng: np.random.Generator
+) -> list[float]:
+    """The share of one fold that is flagged, once the others have made each number of TRACKS."""
+    seen = [each for fold in folds if fold is not unseen for each in fold]
+    histograms, shares = Histograms(), []
+    for count in np.diff(TRACKS, prepend=0):
+        histograms.add(seen[index] for index in rng.integers(len(seen), size=count))
+        nominal = histograms.correction().nominal_rate(DEFAULT_FALSE_ALARM_RATE)
+        shares.append(float(np.mean([each.best <= nominal for each in unseen])))
     return shares
 
 
 def _scores(
-    recognizer: Recognizer[Any], gallery: Gallery, strangers: Sequence[Infant]
+    recognizer: Recognizer[Any], gallery: Gallery, strangers: Sequence[list[tuple[Arrays, Arrays]]]
 ) -> list[TopScores]:
     """Of the passages that are good enough to judge."""
     found = []
-    for evidence, probes in (passage for each in strangers for passage in each.passages):
+    for evidence, probes in (passage for each in strangers for passage in each):
         rankings = gallery.search(probes)[0]
         found.append(
             top_scores(partial(decide_without, recognizer, evidence, rankings, CONDITIONS))
@@ -92,5 +124,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     deep = Deep({}, Settings().model_files)
     print("| tracks measured | strangers flagged, % | on the worst list, % |")
-    for count, own in flagged(deep, list(infants(Path(sys.argv[1]), deep))).items():
+    found = list(infants(Path(sys.argv[1]), deep))
+    for count, own in flagged(without_infants(deep, found), found).items():
         print(f"| {count:,} | {100 * np.mean(own):.2f} | {100 * max(own):.2f} |")
