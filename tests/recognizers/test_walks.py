@@ -26,7 +26,8 @@ def test_a_longer_gap_needs_a_closer_likeness():
 
 
 @pytest.mark.parametrize(
-    ("own", "joined"), [(Outlook("ada", 20), True), (Outlook("bob", 20), False), (FAR, False)]
+    ("own", "joined"),
+    [(Outlook("ada", 5), True), (Outlook("bob", 5), False), (Outlook("ada", 40), False)],
 )
 def test_a_name_passes_only_to_a_face_that_suggests_it_alone(own, joined):
     assert bool(join(piece(1, outlook=own), [piece(0, outlook=Outlook("ada", 0.001))])) == joined

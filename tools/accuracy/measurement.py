@@ -60,13 +60,13 @@ def infants(data: Path, deep: Deep) -> Iterator[Infant]:
 
 
 def without_infants(deep: Deep, everyone: Sequence[Infant]) -> Deep:
-    """The recognizer, less each centroid of its cohort that is the nearest to several infants."""
+    """The recognizer, less each centroid that is over half as like infants as the likest is."""
     reference, lenient = deep.reference, copy(deep)
     vectors = np.concatenate([each.passages[0][1]["sface"] for each in everyone])
     directions = unit(reference.population.centered(vectors) @ reference.cohort.metric)
     centroids = reference.cohort.centroids
-    nearest = np.bincount((directions @ centroids.T).argmax(axis=1), minlength=len(centroids))
-    cohort = replace(reference.cohort, centroids=centroids[nearest < 3])
+    likeness = centroids @ directions.mean(axis=0)
+    cohort = replace(reference.cohort, centroids=centroids[likeness < likeness.max() / 2])
     lenient.reference = replace(reference, cohort=cohort)
     return lenient
 

@@ -21,6 +21,10 @@ MIN_SIMILARITY, SIMILARITY_PER_SECOND = 0.15, 0.08
 MAX_SHORTFALL = 100
 """A piece that is farther than this from a match has no name to hand on."""
 
+MAX_OWN_SHORTFALL = 10
+"""A face has to come this near to a match by itself to be joined to a piece that is nearer. On a
+short list, it says little that both have the same nearest person."""
+
 
 class Outlook(NamedTuple):
     """What a track would come to if it ended now."""
@@ -76,7 +80,8 @@ def _is_same_person(first: Piece, second: Piece) -> bool:
         return False
     # A piece hands on its likeness to a listed person only to a face that shows it by itself too.
     (nearest, shortfall), own = first.outlook, second.outlook
-    if shortfall <= MAX_SHORTFALL and (own.nearest != nearest or own.shortfall > MAX_SHORTFALL):
+    agrees = own.nearest == nearest and own.shortfall <= max(shortfall, MAX_OWN_SHORTFALL)
+    if shortfall <= MAX_SHORTFALL and not agrees:
         return False
     gap = second.track.first_seen - first.track.last_seen
     similarity = _similarity(first.evidence["faces"], second.evidence["faces"])
