@@ -119,21 +119,26 @@ def add_synthetic_people(url, count):
 
 def against_faiss(count):
     vectors, process = templates(count), psutil.Process()
-    gallery, before = Gallery(Deep({}, real_models())), process.memory_info().rss
-    for number, vector in enumerate(vectors):
-        gallery.put(str(number), vector, [DEFAULT_WATCHLIST])
+    deep, pages = Deep({}, real_models()), np.array_split(np.arange(count), count // 10_000)
+    gallery, before = Gallery(deep), process.memory_info().rss
+    for rows in pages:
+        gallery.put_all(list(map(str, rows)), vectors[rows], [[DEFAULT_WATCHLIST]] * len(rows))
     grown = (process.memory_info().rss - before) / 2**20
     faiss.omp_set_num_threads(1)
-    index = faiss.IndexFlatIP(LENGTH)
-    index.add(vectors)
+    index = faiss.IndexFlatIP(LENGTH + 1)
+    for rows in pages:
+        index.add(deep.prepare(vectors[rows]))
     figures = [Figure(f"{count:,} people in one gallery", grown, "MiB")]
     for batch in (1, 2, 32):
-        probes = templates(batch, seed=batch)
+        cohort = deep.reference.cohort
+        probes = cohort.probes(cohort.located(templates(batch, seed=batch)), np.ones(batch))
+        # The last column is added to everyone's score alike, so faiss does without it.
+        asked = np.ascontiguousarray(probes[:, :-1])
         rankings, _ = gallery.search({"probes": probes})
         found = [[int(each.person_id) for each in ranking] for ranking in rankings]
-        assert found == index.search(probes, RANKING_LENGTH)[1].tolist()
+        assert found == index.search(asked, RANKING_LENGTH)[1].tolist()
         ours = cpu_milliseconds(lambda probes=probes: gallery.search({"probes": probes}), 7)
-        theirs = cpu_milliseconds(lambda probes=probes: index.search(probes, RANKING_LENGTH), 7)
+        theirs = cpu_milliseconds(lambda asked=asked: index.search(asked, RANKING_LENGTH), 7)
         figures += [
             Figure(f"  exact search, {batch} at once", ours, "ms"),
             Figure("    against faiss's flat index", ours / theirs, "times", at_most=1.5),

@@ -16,10 +16,8 @@ from tools.refit.samples import embed
 
 def write(arrays: Arrays) -> None:
     def text(name: str) -> str:
-        return json.dumps(
-            arrays[name].astype(float).round(3 if arrays[name].size > 1000 else 4).tolist(),
-            separators=(",", ":"),
-        )
+        digits = 3 if arrays[name].size > 1000 else 4
+        return json.dumps(arrays[name].astype(float).round(digits).tolist(), separators=(",", ":"))
 
     lines = (f'  "{name}": {text(name)}' for name in arrays)
     BUILT_IN_FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -90,7 +90,7 @@ def test_two_ids_too_close_to_tell_apart_are_both_given(deep, people):
 
 def test_pooling_beats_the_best_of_its_faces(deep, gallery, people):
     gains = []
-    for own in people[:8]:
+    for own in people[:10]:
         faces = [replace(shrunk(face, 22), still=False) for face in own[1:6]]
         alone = [each.best.score for face in faces if (each := judged(deep, gallery, [face])).best]
         gains.append(followed(deep, gallery, faces)[-1].best.score - max(alone))
