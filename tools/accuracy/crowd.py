@@ -31,7 +31,7 @@ from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Scanner, Update
 from stillwatch.vision.tracks.tracking import Track
 from tools.accuracy.footage import Labels, Version
-from tools.refit import middle_face
+from tools.subjects import middle_face
 
 EVERY_FACE = Sampling(interval=0, first_quality=0)
 

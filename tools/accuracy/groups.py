@@ -23,7 +23,8 @@ from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models
 from stillwatch.vision.portrait import enrollment_problem
-from tools.refit.samples import LFW, faces_of, kinds_of
+from tools.refit.samples import LFW, kinds_of
+from tools.subjects import subjects_of
 
 PHOTO = Conditions(photo=True, final=True)
 SAME_PERSON_COSINE = 0.6
@@ -91,7 +92,7 @@ class Groups:
 
     def _person(self, paths: list[Path]) -> Person:
         photos = []
-        for face in faces_of(self._detector, paths):
+        for face in subjects_of(self._detector, paths):
             features = encode(self.deep, [face])
             photos.append(Photo(face, features, *self.deep.observe({}, [face], features, PHOTO)))
         still = next((each for each in photos if not enrollment_problem(each.face)), None)

@@ -27,7 +27,7 @@ from stillwatch.vision.models import Models
 from tools import splits
 from tools.accuracy.crowd import Crowd
 from tools.accuracy.footage import HARDER, ORIGINAL
-from tools.refit import middle_face
+from tools.subjects import middle_face
 
 LOOSE_RATE = 0.2
 """At the default rate there are too few false alerts to count."""

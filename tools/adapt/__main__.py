@@ -16,10 +16,10 @@ from stillwatch.settings import Settings
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.models import SFACE, Models
 from tools import splits
-from tools.adapt.faces import subject_of
 from tools.adapt.student import Student
 from tools.adapt.training import STEPS, finished, train
 from tools.samples import CACHE
+from tools.subjects import subjects_of
 
 CHECKPOINT_STEPS = 200
 AVERAGED_CHECKPOINTS = 6
@@ -33,7 +33,7 @@ def adapt(data: Path, models: Models) -> None:
         *splits.utkface(data, fitting=True).values(),
     ]
     photos = (photo for people in groups for person in people for photo in person)
-    faces = [face for photo in photos if (face := subject_of(detector, photo))]
+    faces = list(subjects_of(detector, photos))
     # The mean with the mirror image is a steadier target, and serves for both.
     targets = np.array([plain([face, mirrored(face)]).mean(axis=0) for face in faces])
     torch.set_num_threads(1)

@@ -22,8 +22,8 @@ from stillwatch.vision.face import Face, cut_face
 from stillwatch.vision.media.video import Video
 from tools import splits
 from tools.accuracy.footage import HARDER, ORIGINAL, Labels
-from tools.adapt.faces import subject_of
 from tools.degrading import degraded
+from tools.subjects import subjects_of
 
 FALSE_MATCH_RATE = 0.001
 FALSE_ALERTS = [0, 1, 3, 7]
@@ -74,8 +74,8 @@ def crowd_trials(data: Path, detector: Detector) -> Iterator[Trial]:
 
 
 def _samples(detector: Detector, photos: Sequence[Path]) -> list[Sample]:
-    found = ((photo, subject_of(detector, photo)) for photo in photos)
-    return [Sample(photo.parent.name, str(photo), face) for photo, face in found if face]
+    found = ((photo, face) for photo in photos for face in subjects_of(detector, [photo]))
+    return [Sample(photo.parent.name, str(photo), face) for photo, face in found]
 
 
 def centered_by(embedder: Embedder, faces: Sequence[Face]) -> Encode:

@@ -1,6 +1,5 @@
 """The vectors that the reference is fitted on, from the people who are set aside for fitting."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +9,11 @@ from numpy.typing import NDArray
 from stillwatch.arrays import Floats
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.views import embedded, views_of
-from stillwatch.vision.detectors.detector import Detector, load_detector
-from stillwatch.vision.face import Face
-from stillwatch.vision.media.photo import decode_photo
+from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.models import Models
-from stillwatch.vision.stills import find_faces
 from tools import splits
 from tools.degrading import degraded
+from tools.subjects import subjects_of
 
 INFANTS, CHILDREN, MASKED, LFW = "0-3", "4-12", "masked", "lfw"
 COHORT_ONLY = ("13-19", "20-69", "70-up")
@@ -42,22 +39,6 @@ class Samples:
         return ~np.isin(self.kinds, (INFANTS, CHILDREN, MASKED))
 
 
-def middle_face(detector: Detector, path: Path) -> Face:
-    """These data sets center each photo on its subject. Raises ValueError if it has no face."""
-    image = decode_photo(path.read_bytes())
-    middle = np.array(image.shape[1::-1]) / 2
-    return min(find_faces(detector, image), key=lambda face: np.hypot(*(face.box.center - middle)))
-
-
-def faces_of(detector: Detector, photos: list[Path]) -> Iterator[Face]:
-    """The subject of each photo that has one."""
-    for path in photos:
-        try:
-            yield middle_face(detector, path)
-        except ValueError:
-            continue
-
-
 def kinds_of(data: Path, *, fitting: bool) -> dict[str, splits.People]:
     masks = (
         [p for p in own if "masked-" in p.name] for own in splits.masked(data, fitting=fitting)
@@ -75,7 +56,7 @@ def embed(data: Path, models: Models) -> Samples:
     rng, rows = np.random.default_rng(0), []
     everyone = [(kind, own) for kind, all_ in kinds_of(data, fitting=True).items() for own in all_]
     for person, (kind, paths) in enumerate(everyone):
-        for face in faces_of(detector, paths):
+        for face in subjects_of(detector, paths):
             photo = len(rows)
             views = embedded(embedder, [face] if kind in COHORT_ONLY else views_of([face]))
             rows.append((kind, person, photo, True, views[0], views.mean(axis=0)))

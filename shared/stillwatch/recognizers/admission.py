@@ -15,8 +15,9 @@ from stillwatch.vision.face import Face
 MAX_FURTHER_FACE_FMR = 0.003
 """For a face that someone enrolls. `python -m tools.accuracy.second_photo --fit` chooses it."""
 
-MAX_CONFIRMED_FACE_FMR = 0.001
-"""For the face of a confirmed alert, which nobody chose and which already resembles the person."""
+MAX_CONFIRMED_FACE_FMR = 0.0001
+"""For the face of a confirmed alert, which nobody chose. It is what a photo needs to match on a
+list of 30 at the default rate."""
 
 MAX_CONFIRMED_FACES = 3
 """A person's model learns from the newest of the confirmed faces that are admitted."""
