@@ -8,6 +8,7 @@ import pytest
 from stillwatch.classifier.shard import Shard
 from stillwatch.errors import OutdatedError, UnavailableError
 from stillwatch.generations import Generations
+from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.registry.matching import generations
 from stillwatch.registry.recovery import backups, restoring
 from stillwatch.registry.storage.database import Database
@@ -29,6 +30,12 @@ def scoring(score):
 
 def everyone(gallery):
     return dict(gallery.search({"probes": np.ones((1, 1), np.float32)})[0][0])
+
+
+@pytest.fixture(autouse=True)
+def models_are_their_own_scores(monkeypatch):
+    monkeypatch.setattr(Deep, "prepare", lambda self, models: models)
+    monkeypatch.setattr(Deep, "score", lambda self, models, probes, camera: models.T)
 
 
 @pytest.fixture

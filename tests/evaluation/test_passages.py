@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from stillwatch.evaluation.baselines.plain_rule import PlainRule
 from stillwatch.evaluation.dataset import Dataset, Shot
 from stillwatch.evaluation.faces import Faces
 from stillwatch.evaluation.screening.passages import Replay, looks_at, passages_of
 from stillwatch.evaluation.study import Study
 from stillwatch.recognizers.decision import Conditions
-from stillwatch.recognizers.deep.embedder import DELTA_FILE
 from stillwatch.recognizers.deep.networks import load_sface
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, fit_person, judge
@@ -77,11 +77,12 @@ def test_a_track_is_searched_five_times_a_second(study, frame_rate, searched):
     assert len(passage.sightings) == searched
 
 
-def test_the_plain_rule_borrows_raw_sface_embeddings(study, models):
-    shot = study.dataset.shots[0]
-    network = load_sface(models, DELTA_FILE)
+def test_the_plain_rule_uses_raw_sface_embeddings(study, models):
+    shot, rule = study.dataset.shots[0], PlainRule(study.deep, [])
+    rule.prepare([shot])
+    network = load_sface(models, None)
     raw = network(align(study.faces[shot], ARCFACE_LANDMARKS, ARCFACE_SIDE)[..., ::-1])[0]
-    np.testing.assert_allclose(study.deep.features([shot])["sface"][0], raw.ravel(), atol=1e-5)
+    np.testing.assert_allclose(rule._units[shot], raw.ravel() / np.linalg.norm(raw), atol=1e-5)
 
 
 def test_scores_take_each_probe_alone(study):

@@ -18,6 +18,7 @@ import numpy as np
 from stillwatch.arrays import Arrays
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions, Verdict
+from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import encode, judge
@@ -103,13 +104,13 @@ class Crowd:
         stills = {path.stem: path for path in sorted((data / "chokepoint/stills").iterdir())}
         others = {f"p{n:04}": data / f"lfw/p{n:04}/1.jpg" for n in range(1, 1001)}
         self.lists = [[*others, *list(stills)[half::2]] for half in (0, 1)]
-        self.enrolled = {person: self.views(path) for person, path in (stills | others).items()}
+        faces = {id_: middle_face(self.detector, path) for id_, path in (stills | others).items()}
+        self.enrolled = {id_: encode(self.deep, self.deep.views([e])) for id_, e in faces.items()}
+        self._sface = Embedder(DeepOptions(), models, delta=None)
+        self._plain_still = cache(lambda person: unit(self._sface([faces[person]])[0]))
         self.steps = cache(self._steps)
         self._scan = cache(self._scanned)
         self._encode = cache(lambda face: encode(self.deep, [face]))
-
-    def views(self, photo: Path) -> Arrays:
-        return encode(self.deep, self.deep.views([middle_face(self.detector, photo)]))
 
     def screen(
         self,
@@ -140,12 +141,12 @@ class Crowd:
             yield listed, list(walks.values())
 
     def screen_plainly(self, version: Version, per_second: float = SEARCHES_PER_SECOND) -> Tally:
-        """The plain rule: the cosine between a still and the best single frame."""
+        """The plain rule: the cosine between a still and the best frame, by SFace as published."""
         steps = [step for step in self.steps(version, EVERY_FACE, per_second) if step.faces]
-        probes = unit(np.concatenate([step.features["sface"] for step in steps]))
+        probes = unit(self._sface([step.faces[0] for step in steps]))
         tally = Tally()
         for listed in self.lists:
-            stills = unit(np.array([self.enrolled[person]["sface"][0] for person in listed]))
+            stills = np.array([self._plain_still(person) for person in listed])
             claims = (
                 (step, listed[scores.argmax()], float(scores.max()))
                 for step, scores in zip(steps, probes @ stills.T, strict=True)

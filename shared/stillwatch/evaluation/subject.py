@@ -83,7 +83,7 @@ class Subject:
     def _fit(self, shots: tuple[Shot, ...]) -> None:
         faces = self.faces.of(shots)
         views = self.recognizer.views(faces)
-        fresh = self._encode([view for view in views if view not in self._features])
+        fresh = self._encode([view for view in dict.fromkeys(views) if view not in self._features])
         # Altered copies are never met again, so only the faces themselves are kept.
         self._features.update({face: fresh[face] for face in faces if face in fresh})
         rows = [fresh.get(view) or self._features[view] for view in views]

@@ -6,8 +6,11 @@ import numpy as np
 
 from stillwatch.arrays import Floats
 from stillwatch.evaluation.dataset import Shot
+from stillwatch.evaluation.progress import in_parallel, unreported
 from stillwatch.evaluation.screening.passages import Outcome, Passage
 from stillwatch.evaluation.subject import Subject
+from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
+from stillwatch.recognizers.passers import unit
 
 USUAL_THRESHOLD = 0.363
 """The cosine that OpenCV's documentation gives for SFace."""
@@ -17,16 +20,19 @@ class PlainRule:
     """Looks at every searched frame. Its one setting is the usual threshold."""
 
     def __init__(self, deep: Subject, passages: Sequence[Passage]) -> None:
-        """It borrows the embeddings of an uncalibrated `deep`, so that each is computed once."""
-        self._deep = deep
+        """It takes the faces that `deep` has found, and embeds them with SFace as published."""
+        self._faces = deep.faces
+        self._embedder = Embedder(DeepOptions(), deep.recognizer.models, delta=None)
         self._units: dict[Shot, Floats] = {}
         self.prepare([shot for passage in passages for _, shot in passage.sightings])
 
     def prepare(self, shots: Sequence[Shot]) -> None:
-        if shots:
-            embeddings = self._deep.features(shots)["sface"]
-            units = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
-            self._units.update(zip(shots, units, strict=True))
+        fresh = [shot for shot in dict.fromkeys(shots) if shot not in self._units]
+        self._faces.found(fresh)
+        vectors = in_parallel(
+            lambda e: self._embedder([e])[0], self._faces.of(fresh), "", unreported
+        )
+        self._units.update(zip(fresh, map(unit, vectors), strict=True))
 
     def screen(self, stills: Sequence[Shot], passages: Sequence[Passage]) -> list[Outcome]:
         templates = np.array([self._units[still] for still in stills])

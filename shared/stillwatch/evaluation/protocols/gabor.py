@@ -160,7 +160,8 @@ def _sweep(
 
 
 def _deep_scores(deep: Subject, split: _Split) -> Floats:
-    models, recognizer = deep.models(split.training), deep.recognizer
+    recognizer = deep.recognizer
+    models = recognizer.prepare(deep.models(split.training))
 
     def score(face: Face) -> Floats:
         features = encode(recognizer, [face])
