@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.deep.calibration import peer_spread
-from stillwatch.recognizers.deep.cohort import Clusters, as_models
+from stillwatch.recognizers.deep.cohort import Clusters, as_models, counted_nearness
 from stillwatch.recognizers.deep.impostors import Impostors
 from stillwatch.recognizers.deep.population import DEVIATES, USUAL_DEVIATE, Population
 from stillwatch.recognizers.deep.reference import BUILT_IN_FILE, Outcomes, arrays_of
@@ -104,7 +104,8 @@ def _clusters(samples: Samples, probes: Floats) -> Clusters:
 def _gains(located: Floats, enrolled: Floats, clarity: Floats, impostors: Pairs) -> Floats:
     """Regress the high end of impostors' cosines on nearness (expectiles: Newey, Powell, 1987)."""
     scores, (at, to) = cosines(located[:, :-1], enrolled[:, :-1], impostors), impostors
-    causes, shares = (located[at, -1], enrolled[to, -1], 1), (1 - clarity[at], clarity[at])
+    causes = counted_nearness(located, clarity)[at], enrolled[to, -1], 1
+    shares = 1 - clarity[at], clarity[at]
     terms = np.array([cause * share for cause in causes for share in shares], np.float64)
     weights = np.ones(len(scores))
     for _ in range(12):

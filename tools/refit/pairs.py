@@ -28,7 +28,7 @@ LEVELS = 5
 FITTED_DEVIATES = np.linspace(1, 3.1, 20)
 """Beyond these, a few pairs of look-alikes, or of one person under two names, decide a quantile."""
 
-SPARED_MATCHES = 0.005
+SPARED_MATCHES = 0.01
 """A tail is raised until that costs this share of its true matches. It moves only for clear faces,
 whose true matches have score to spare, and whose look-alikes show most plainly."""
 

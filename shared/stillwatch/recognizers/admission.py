@@ -12,7 +12,7 @@ from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import judge
 from stillwatch.vision.face import Face
 
-MAX_FURTHER_FACE_FMR = 0.003
+MAX_FURTHER_FACE_FMR = 0.01
 """For a face that someone enrolls. `python -m tools.accuracy.second_photo --fit` chooses it."""
 
 MAX_CONFIRMED_FACE_FMR = 0.0001

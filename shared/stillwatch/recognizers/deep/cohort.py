@@ -19,6 +19,9 @@ CLUSTERINGS = 3
 NEAREST = 3 * CLUSTERINGS
 """A face's nearness is its mean similarity to this many centroids."""
 
+POOR_TO_CLEAR = (0.3, 0.6)
+"""Of clarity. `python -m tools.accuracy DATA_FOLDER studios crowd` shows what it trades."""
+
 FACES_PER_CLUSTER = 20
 MIN_PEOPLE_PER_CENTROID = 10
 """A smaller cluster is dropped, so that no centroid comes near to being one person's vector."""
@@ -56,11 +59,22 @@ class Cohort:
     def probes(self, located: Floats, clarity: Floats) -> Floats:
         """(faces, length + 2): what to multiply a located model by, and what to add to that."""
         own, theirs = (np.interp(clarity, (0, 1), each) for each in self.gains)
-        return np.column_stack([located[:, :-1], -theirs, -own * located[:, -1]]).astype(np.float32)
+        offsets = own * counted_nearness(located, clarity)
+        return np.column_stack([located[:, :-1], -theirs, -offsets]).astype(np.float32)
+
+
+def counted_nearness(located: Floats, clarity: Floats) -> Floats:
+    """A probe's. Being far from the cohort lowers a poor face's threshold, but not a clear one's.
+
+    A clear face may be far only because its kind is not in the cohort, as when one studio took the
+    photos of the list and of the strangers.
+    """
+    nearness, credit = located[:, -1], np.interp(clarity, POOR_TO_CLEAR, (1, 0))
+    return np.where(nearness < 0, credit * nearness, nearness)
 
 
 def as_models(located: Floats) -> Floats:
-    """A still may be far from the cohort only because its kind is not in it. That earns nothing."""
+    """A still is a clear face, so being far from the cohort earns it nothing."""
     return np.column_stack([located[:, :-1], located[:, -1].clip(0)])
 
 
