@@ -55,5 +55,5 @@ protos: setup
 
 # Pins the newest releases that pyproject.toml allows.
 pins:
-	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version $(file <.python-version) --no-header \
 	  --no-annotate --group dev pyproject.toml -o requirements.txt

@@ -1,8 +1,8 @@
 # The one image that runs every service and the command line. From the repository's root:
 #   docker build --file deploy/Dockerfile --tag stillwatch:0.1.0 .
 
-# Any Debian or Ubuntu image with Python 3.11 or later and its venv module.
-ARG BASE=python:3.11-slim-bookworm
+# Any Debian or Ubuntu image with Python 3.14 or later and its venv module.
+ARG BASE=python:3.14-slim-bookworm
 
 # Empty, unless `--build-context models=FOLDER` puts the model files here to spare the download.
 FROM scratch AS models

@@ -177,7 +177,7 @@ def test_damaged_photos_and_videos(server, orl, tmp_path):
         for _ in range(6):
             try:
                 outcomes.add(screen_bytes(server, damaged(whole, rng), tmp_path)[1].frames > 0)
-            except (InvalidInputError, TooLargeError):
+            except InvalidInputError, TooLargeError:
                 outcomes.add("refused")
     assert outcomes == {True, "refused"}
 

@@ -73,7 +73,7 @@ def _readings(text: str, default: datetime) -> list[datetime]:
         try:
             info = _ThisCentury(day_first, year_first)
             found.append(parser.parse(text, info, default=default, tzinfos=_zone))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             continue
     return found
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.message import Message
 from tenacity import (
@@ -15,10 +15,6 @@ from tenacity import (
 )
 
 from stillwatch.errors import StillwatchError
-
-T = TypeVar("T")
-R = TypeVar("R")
-M = TypeVar("M", bound=Message)
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +28,7 @@ class Tasks:
     def __len__(self) -> int:
         return len(self._running)
 
-    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def start[T](self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
         self._running.add(task)
         task.add_done_callback(self._finished)
@@ -53,14 +49,14 @@ class Tasks:
             log.error("a background task failed", exc_info=error)
 
 
-def start_shared(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+def start_shared[T](work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     """For callers to await through a shield. If all have left, its failure is nobody's concern."""
     task = asyncio.create_task(work)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     return task
 
 
-async def gather(work: Iterable[Awaitable[T]]) -> list[T]:
+async def gather[T](work: Iterable[Awaitable[T]]) -> list[T]:
     """Every result, or the first failure, which cancels the rest."""
     work = list(work)
     if len(work) == 1:
@@ -73,7 +69,7 @@ async def gather(work: Iterable[Awaitable[T]]) -> list[T]:
             task.cancel()
 
 
-async def retry(
+async def retry[T](
     work: Callable[[], Awaitable[T]], errors: tuple[type[Exception], ...], seconds: float
 ) -> T:
     """Try again after any of `errors`, with backoff, for about `seconds`."""
@@ -104,7 +100,7 @@ async def repeat(work: Callable[[], Awaitable[object]], seconds: float) -> None:
         await asyncio.sleep(seconds)
 
 
-async def in_batches(
+async def in_batches[M: Message, R](
     items: AsyncIterable[M],
     work: Callable[[list[M]], Coroutine[Any, Any, R]],
     most_items: int = 16,

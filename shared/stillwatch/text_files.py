@@ -33,7 +33,7 @@ def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> str:
             f"{path}, line {line}, is not {encoding}. Retype that line and save the file as UTF-8. "
             "If the whole file is in another encoding, name it, as in --encoding windows-1252"
         ) from None
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise InvalidInputError(
             f"--encoding {encoding!r} is unknown; give a name such as windows-1252 or shift-jis"
         ) from None

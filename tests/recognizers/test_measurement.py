@@ -25,7 +25,7 @@ def passers(seed, count, listed=25, shift=0, spread=0, minority=1, on_list=0, ow
     scores[is_listed, rng.integers(listed, size=len(is_listed))] = own
     scores += (rng.random((count, 1)) < minority) * rng.normal(shift, spread, (count, 1))
     rates = -np.expm1(listed * np.log1p(-norm.sf(np.sort(scores)[:, :-3:-1])))
-    return list(map(TopScores, *rates.T, scores.argmax(axis=1) % GROUPS))
+    return list(map(TopScores, *rates.T, scores.argmax(axis=1) % GROUPS, strict=True))
 
 
 def correction_of(tracks):

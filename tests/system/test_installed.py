@@ -18,6 +18,7 @@ pytestmark = pytest.mark.system
 
 ROOT = Path(__file__).parents[2]
 UV = [sys.executable, "-m", "uv", "--quiet"]
+NEWEST_PYTHON = "3.15"
 
 
 def run(*command, **options):
@@ -29,11 +30,13 @@ def test_an_install_outside_the_checkout_enrolls_and_screens(origin, tmp_path, o
     if origin.startswith("wheel"):
         run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
         wanted = [*tmp_path.glob("*.whl"), "--constraints", ROOT / "requirements.txt"]
+        interpreter = sys.executable
     else:
         # With no pins, as the manual has users install it.
         wanted = [f"stillwatch @ git+file://{ROOT}", "--refresh"]
+        interpreter = NEWEST_PYTHON
     python = tmp_path / "venv/bin/python"
-    run(*UV, "venv", "--python", sys.executable, tmp_path / "venv", cwd=tmp_path)
+    run(*UV, "venv", "--python", interpreter, tmp_path / "venv", cwd=tmp_path)
     run(*UV, "pip", "install", "--python", python, *wanted, cwd=tmp_path)
     options = {"cwd": tmp_path, "env": os.environ | variables(tmp_path / "home")}
     source = run(python, "-c", "import stillwatch.client as c; print(c.__file__)", **options)

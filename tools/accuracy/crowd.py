@@ -56,7 +56,7 @@ class Walk:
 
     evidence: Arrays = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
-    claims: list["Claim"] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
     outlook: Outlook | None = None
     judged: bool = False
 
@@ -80,7 +80,7 @@ class Tally:
     false: list[float] = field(default_factory=list)
     """For each walker, or track with no label, that was given another's name."""
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(self.true + other.true, self.false + other.false)
 
     def at_rate(self, rate: float) -> tuple[int, int]:

@@ -32,6 +32,9 @@ from tools.subjects import middle_face
 LOOSE_RATE = 0.2
 """At the default rate there are too few false alerts to count."""
 
+CROWD_RATE = 0.6
+"""The crowd's walkers are less alike than the rate allows for, so it takes more to flag them."""
+
 
 class Look(NamedTuple):
     face: Face
@@ -194,7 +197,7 @@ def _faces(detector: Detector, folders: Iterable[Path]) -> dict[str, list[Face]]
 def _studies(data: Path, models: Models, fitting: bool) -> Iterator[tuple[str, Trials]]:
     yield "LFW, deep", lfw(data, models, fitting)
     clip = Crowd(data, models)
-    for rate in (LOOSE_RATE, DEFAULT_FALSE_ALARM_RATE):
+    for rate in (CROWD_RATE, DEFAULT_FALSE_ALARM_RATE):
         yield f"crowd clip, deep, {rate:.1%}", crowd(clip, rate, fitting)
         yield "the same, besieged", crowd(clip, rate, fitting, besieged=True)
     for name in ("esvm", "gabor", "eigenfaces"):

@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from prometheus_client import Gauge
 
@@ -19,8 +18,6 @@ from stillwatch.v1.records_pb2 import ReadChangesRequest, ReadChangesResponse
 from stillwatch.v1.records_pb2_grpc import RecordServiceStub
 from stillwatch.v1.registry_pb2 import Layout
 from stillwatch.wire import unpack_model
-
-T = TypeVar("T")
 
 PEOPLE = Gauge("stillwatch_shard_people", "People that this replica holds", ["shard"])
 REVISION = Gauge("stillwatch_shard_revision", "The revision that it has reached", ["shard"])
@@ -44,11 +41,11 @@ class _Copy:
         self._expiries: dict[int, float] = {}
         self._next_expiry = math.inf
 
-    async def run(self, work: Callable[[Gallery], T]) -> T:
+    async def run[T](self, work: Callable[[Gallery], T]) -> T:
         """One thread does it all, so a search never meets a change, even if its caller leaves."""
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
 
-    def _run(self, work: Callable[[Gallery], T]) -> T:
+    def _run[T](self, work: Callable[[Gallery], T]) -> T:
         # By the shard's own clock, so that it works while the registry cannot be reached.
         if self._next_expiry <= (now := time.time()):
             for key in [key for key, expires in self._expiries.items() if expires <= now]:
@@ -88,7 +85,7 @@ class Shard:
         self._generations = generations
         self._copies: dict[tuple[str, int], _Copy] = {}
 
-    async def read(self, snapshot: Snapshot, work: Callable[[Gallery], T]) -> T:
+    async def read[T](self, snapshot: Snapshot, work: Callable[[Gallery], T]) -> T:
         """Run `work` in a thread, on a gallery that is no older than `snapshot`."""
         copy = await self._caught_up(snapshot, snapshot.generation)
         result = await copy.run(work)

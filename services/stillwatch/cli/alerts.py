@@ -223,7 +223,7 @@ def _filter(
     decision: Decision | None = None,
     since: str = "",
     until: str = "",
-) -> "AlertFilter":
+) -> AlertFilter:
     from stillwatch.v1.alerts_pb2 import AlertFilter
 
     return AlertFilter(

@@ -126,7 +126,7 @@ def compact(as_json: Json = False) -> None:
     output.result(f"Rewrote {engines.name}.", file=engines.name)
 
 
-def _notes(restored: "Restored") -> Iterator[str]:
+def _notes(restored: Restored) -> Iterator[str]:
     for what, names in (
         ("People left out, as erased since the backup", restored.people_left_out),
         ("Receivers left out, as removed since", restored.receivers_left_out),
@@ -154,7 +154,7 @@ def _notes(restored: "Restored") -> Iterator[str]:
 
 
 @contextmanager
-def _site(output: Output, *, existing: bool = False) -> Iterator["Engines"]:
+def _site(output: Output, *, existing: bool = False) -> Iterator[Engines]:
     from stillwatch.registry.storage.database import Database
     from stillwatch.registry.storage.engines import sqlite_file
     from stillwatch.settings import read_settings

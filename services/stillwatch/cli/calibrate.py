@@ -96,7 +96,7 @@ def rebuild(
 
 
 def _with_settings(
-    client: "Client", recognizer: str, options: dict[str, Any], output: Output
+    client: Client, recognizer: str, options: dict[str, Any], output: Output
 ) -> tuple[str, dict[str, Any] | None]:
     """The recognizer and options to ask for, with the environment filling in what was not given."""
     from stillwatch.settings import read_settings
@@ -125,16 +125,14 @@ def _files(paths: list[Path], encoding: str, output: Output) -> list[Path]:
     return files
 
 
-def _add(
-    client: "Client", files: list[Path], camera: str, output: Output, progress: Progress
-) -> int:
+def _add(client: Client, files: list[Path], camera: str, output: Output, progress: Progress) -> int:
     from stillwatch.v1.site_pb2 import AddCalibrationPhotosRequest
 
     photos = [path for path in files if not is_video(path)]
     # Folders commonly keep people apart, unless there is only one.
     by_folder = len({path.parent for path in photos}) > 1
 
-    def request(path: Path) -> "AddCalibrationPhotosRequest":
+    def request(path: Path) -> AddCalibrationPhotosRequest:
         group = shown_name(str(path.parent.absolute())) if by_folder else ""
         return AddCalibrationPhotosRequest(photo=photo_bytes(path), group=group, camera=camera)
 
@@ -156,7 +154,7 @@ def _add(
 
 
 def _rebuild(
-    client: "Client",
+    client: Client,
     recognizer: str,
     options: dict[str, Any],
     output: Output,
@@ -171,7 +169,7 @@ def _rebuild(
             if (step := (generation.step or "starting").capitalize()) != shown:
                 progress(shown, 1)
             progress(shown := step, 1 if report.done else min(generation.share_done, 0.999))
-    except (InvalidInputError, NotReadyError):
+    except InvalidInputError, NotReadyError:
         output.note("The site goes on as before, and nothing was erased.")
         raise
     output.result(

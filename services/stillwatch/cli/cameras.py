@@ -35,7 +35,7 @@ SmallestFace = Annotated[int | None, _option("PIXELS", "The narrowest face to lo
 Columns = dict[str, Callable[[Any], object]]
 
 
-def _state(camera: "Camera") -> str:
+def _state(camera: Camera) -> str:
     from stillwatch.v1.cameras_pb2 import CameraState
 
     name = CameraState.Name(camera.status.state).removeprefix("CAMERA_STATE_")
@@ -233,18 +233,18 @@ def picture(
         )
 
 
-def _camera(name: str, options: dict[str, Any]) -> "Camera":
+def _camera(name: str, options: dict[str, Any]) -> Camera:
     from stillwatch.cli.camera_file import Declaration, camera_of
 
     return camera_of({key: options.get(key) for key in Declaration.model_fields} | {"id": name})
 
 
-def _show(camera: "Camera", output: Output) -> None:
+def _show(camera: Camera, output: Output) -> None:
     lines = (f"{name}: {value}" for name, read in DETAILS.items() if (value := read(camera)))
     output.result("\n".join(lines), camera)
 
 
-def _describe(found: "TestCameraResponse") -> str:
+def _describe(found: TestCameraResponse) -> str:
     keyframes = (
         f"a keyframe every {found.keyframe_seconds:.1f} s"
         if found.keyframe_seconds

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from stillwatch.client import Client
     from stillwatch.v1.types_pb2 import Scope
 
-Item = TypeVar("Item")
-Request = TypeVar("Request")
-Response = TypeVar("Response")
 
 REFUSALS = (
     AlreadyExistsError,
@@ -42,7 +39,7 @@ REFUSALS = (
 @contextmanager
 def connect(
     server: str, as_json: bool, *, rebuilding: bool = False
-) -> Iterator[tuple["Client", Output]]:
+) -> Iterator[tuple[Client, Output]]:
     """A client of the server, or of a site embedded for the length of the command."""
     from stillwatch.client import Client
 
@@ -66,13 +63,13 @@ def connect(
         raise typer.Exit(1)
 
 
-def scope_of(lists: Sequence[str] | None, rate: str, camera: str) -> "Scope":
+def scope_of(lists: Sequence[str] | None, rate: str, camera: str) -> Scope:
     from stillwatch.v1.types_pb2 import Scope
 
     return Scope(watchlists=lists, false_alarm_rate=parse_rate(rate), camera=camera)
 
 
-def in_bulk(
+def in_bulk[Item, Request, Response](
     items: Iterable[Item],
     prepare: Callable[[Item], Request],
     call: Callable[[Iterable[Request]], Iterator[Response]],

@@ -133,14 +133,14 @@ def _entries(paths: list[Path], encoding: str, output: Output) -> Iterator[Entry
             output.failure(str(path), error)
 
 
-def _note_new_lists(client: "Client", entries: list[Entry], output: Output) -> None:
+def _note_new_lists(client: Client, entries: list[Entry], output: Output) -> None:
     """A misspelled list would put people where no camera looks for them."""
     named = {folded(each): each for entry in reversed(entries) for each in entry.watchlists[::-1]}
     for new in sorted(named.keys() - {folded(each.watchlist_id) for each in client.watchlists()}):
         output.note(f"The watchlist {named[new]!r} is new.")
 
 
-def _namesakes(client: "Client", entries: list[Entry]) -> dict[str, "Person"]:
+def _namesakes(client: Client, entries: list[Entry]) -> dict[str, Person]:
     """The people on the site whose ids are the names of these files."""
     ids = {entry.person_id for entry in entries if entry.id_is_file_name}
     valid = sorted(each for each in ids if each == shown_name(each))
@@ -148,7 +148,7 @@ def _namesakes(client: "Client", entries: list[Entry]) -> dict[str, "Person"]:
 
 
 def _without_clashes(
-    entries: list[Entry], namesakes: Mapping[str, "Person"], new: bool
+    entries: list[Entry], namesakes: Mapping[str, Person], new: bool
 ) -> Iterator[Entry]:
     """Phones and mail programs call everyone's photo image.jpg, so such an id proves little.
 

@@ -132,7 +132,7 @@ def evaluate(
     _show(report, as_json, html)
 
 
-def _report(study: "Study", result: "Result", protocol: str, detector: str) -> "Report":
+def _report(study: Study, result: Result, protocol: str, detector: str) -> Report:
     from importlib.metadata import version
 
     from stillwatch.evaluation.report.content import Report
@@ -153,7 +153,7 @@ def _report(study: "Study", result: "Result", protocol: str, detector: str) -> "
     )
 
 
-def _show(report: "Report", as_json: bool, html: Path | None) -> None:
+def _show(report: Report, as_json: bool, html: Path | None) -> None:
     from rich.console import Console
 
     from stillwatch.evaluation.report.terminal import for_terminal

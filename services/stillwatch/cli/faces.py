@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from stillwatch.v1.people_pb2 import PersonFace
 
 
-def _source(face: "PersonFace") -> str:
+def _source(face: PersonFace) -> str:
     from stillwatch.v1.people_pb2 import FaceSource
 
     kind = FaceSource.Name(face.source).removeprefix("FACE_SOURCE_").lower().replace("_", " ")

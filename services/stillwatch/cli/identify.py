@@ -91,7 +91,7 @@ def _read(source: str) -> bytes:
     return photo_bytes(source)
 
 
-def _verdict(face: "FaceResult", matched: str, unmatched: str) -> str:
+def _verdict(face: FaceResult, matched: str, unmatched: str) -> str:
     from stillwatch.v1.types_pb2 import VERDICT_TOO_POOR
 
     if face.HasField("match"):

@@ -18,7 +18,7 @@ class Output:
         self.as_json = as_json
         self.failures = 0
 
-    def result(self, text: str, message: "Message | None" = None, **keys: Any) -> None:
+    def result(self, text: str, message: Message | None = None, **keys: Any) -> None:
         """`text` for people, if there is any; the keys and the message's fields for programs."""
         if self.as_json:
             from stillwatch.proto_json import fields_of
@@ -58,7 +58,7 @@ class Output:
             self.note(empty)
             return
         for row in rows:
-            print("  ".join(map(set_cell_size, row, widths)).rstrip())
+            print("  ".join(map(set_cell_size, row, widths, strict=True)).rstrip())
 
 
 def percent(rate: float) -> str:
@@ -69,7 +69,7 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def local_time(time: "Timestamp") -> str:
+def local_time(time: Timestamp) -> str:
     from datetime import datetime
 
     return f"{datetime.fromtimestamp(time.seconds):%Y-%m-%d %H:%M:%S}"

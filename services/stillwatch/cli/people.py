@@ -22,7 +22,7 @@ PersonIds = Annotated[list[str], typer.Argument(metavar="ID...")]
 Expires = Annotated[str | None, typer.Option(metavar="DATE", help="When they leave, or `never`.")]
 
 
-def _state(person: "Person") -> str:
+def _state(person: Person) -> str:
     from stillwatch.v1.people_pb2 import PersonState
 
     state = PersonState.Name(person.state).removeprefix("PERSON_STATE_").lower().replace("_", " ")
@@ -202,7 +202,7 @@ def remove(
                 output.result(f"Removed {person_id}.", person_id=person_id, removed=True)
 
 
-def _expiry(text: str | None) -> "Expiry":
+def _expiry(text: str | None) -> Expiry:
     from stillwatch.dates import parse_expiry
 
     return None if text is None else parse_expiry(text) or "never"

@@ -18,16 +18,16 @@ receivers = typer.Typer(help="Send alerts, reviews and erasures to webhooks, NAT
 ADDRESS = "https:// or http:// for a webhook, nats:// or tls:// for NATS, mqtt:// or mqtts://."
 
 
-def _backlog(receiver: "Receiver") -> str:
+def _backlog(receiver: Receiver) -> str:
     rejected = f" ({receiver.rejected:,} rejected)" if receiver.rejected else ""
     return f"{receiver.backlog:,}{rejected}"
 
 
-def _last_error(receiver: "Receiver") -> str:
+def _last_error(receiver: Receiver) -> str:
     return receiver.last_error and f"{local_time(receiver.last_error_time)}: {receiver.last_error}"
 
 
-COLUMNS: dict[str, Callable[["Receiver"], object]] = {
+COLUMNS: dict[str, Callable[[Receiver], object]] = {
     "receiver": lambda receiver: receiver.receiver_id,
     "address": lambda receiver: f"{receiver.address} {receiver.topic}".strip(),
     "lists": lambda receiver: ", ".join(receiver.watchlists) or "all",

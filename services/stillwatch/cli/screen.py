@@ -78,7 +78,7 @@ def screen(
             output.note(f"Wrote {annotate}")
 
 
-def describe_alert(alert: "Alert") -> str:
+def describe_alert(alert: Alert) -> str:
     minutes, seconds = divmod(round(alert.seconds, 1), 60)
     time = f"{minutes:.0f}:{seconds:04.1f} (frame {alert.frame})"
     if alert.HasField("seen_time"):
@@ -87,7 +87,7 @@ def describe_alert(alert: "Alert") -> str:
     return f"ALERT {who(alert)} in {place} at {time}, {strength(alert)}{also(alert.close_matches)}"
 
 
-def _summarize(summary: "Summary", name: str, output: Output) -> None:
+def _summarize(summary: Summary, name: str, output: Output) -> None:
     output.note(
         f"{counted(summary.people_listed, 'person', 'people')} listed. "
         f"{counted(summary.tracks, 'track')} in {counted(summary.frames, 'frame')}: "

@@ -25,12 +25,12 @@ class EnrollOptions:
     """These mean the same as in `Client.enroll`."""
 
     replace: bool = False
-    intent: "Intent" = None
+    intent: Intent = None
     force: bool = False
     face_at: tuple[int, int] | None = None
 
 
-def enrollee(entry: Entry, options: EnrollOptions) -> "Enrollee":
+def enrollee(entry: Entry, options: EnrollOptions) -> Enrollee:
     from stillwatch.client.enrollment import INTENTS
     from stillwatch.timestamps import timestamp
     from stillwatch.v1.enrollment_pb2 import Enrollee
@@ -53,8 +53,8 @@ def enrollee(entry: Entry, options: EnrollOptions) -> "Enrollee":
 
 
 def send_entries(
-    client: "Client", entries: Iterable[Entry], options: EnrollOptions
-) -> Iterator[tuple[Entry, "EnrollResponse | str"]]:
+    client: Client, entries: Iterable[Entry], options: EnrollOptions
+) -> Iterator[tuple[Entry, EnrollResponse | str]]:
     """Each entry with its response, or with why it was refused."""
     from stillwatch.v1.enrollment_pb2 import EnrollRequest, Point
 
@@ -69,7 +69,7 @@ def send_entries(
     ordered = [entry for own in by_person.values() for entry in own]
     point = Point(x=options.face_at[0], y=options.face_at[1]) if options.face_at else None
 
-    def request(entry: Entry) -> "EnrollRequest":
+    def request(entry: Entry) -> EnrollRequest:
         person = enrollee(described[entry.person_id], options)
         return EnrollRequest(person=person, photo=photo_bytes(entry.path), face_at=point)
 
@@ -92,7 +92,7 @@ def send_entries(
             yield entry, response
 
 
-def note_warnings(source: str, result: "EnrollResponse", output: Output) -> None:
+def note_warnings(source: str, result: EnrollResponse, output: Output) -> None:
     if others := ", ".join(map(who, result.look_alikes)):
         output.note(f"{source}: this face looks to be enrolled as {others} too")
     if result.unlike_replaced:

@@ -58,7 +58,7 @@ def status(server: Server = "", as_json: Json = False) -> None:
         output.result("\n".join(f"{label:<18} {text}" for label, text in lines), site)
 
 
-def _measured(rates: "MeasuredRates") -> str:
+def _measured(rates: MeasuredRates) -> str:
     tracks = counted(rates.tracks, "track")
     found = f"not measured yet ({tracks})"
     if rates.HasField("measured"):
@@ -70,7 +70,7 @@ def _measured(rates: "MeasuredRates") -> str:
     return f"set {percent(rates.set)}, {found}{_misses(rates)}"
 
 
-def _misses(rates: "Rates | MeasuredRates") -> str:
+def _misses(rates: Rates | MeasuredRates) -> str:
     if not rates.HasField("expected_miss_rate"):
         return ""
     return f"; expect {rates.expected_miss_rate:.0%} of listed people missed in a clear photo"

@@ -92,7 +92,7 @@ def sync(
             raise NotReadyError(refusal)
 
 
-def _report(change: "Change", dry_run: bool, output: Output) -> None:
+def _report(change: Change, dry_run: bool, output: Output) -> None:
     done = "put back" if change.reinstate else DONE[change.action]
     details = change.parts
     keys: dict[str, Any] = {"reinstated": True} if change.reinstate else {}
@@ -125,7 +125,7 @@ def _refusal(removed: int, listed: int, most: int | None) -> str:
 class _Run:
     """Carries out one sync's changes, and remembers whose photos were refused."""
 
-    def __init__(self, client: "Client", watchlist: str, output: Output) -> None:
+    def __init__(self, client: Client, watchlist: str, output: Output) -> None:
         self._client, self._watchlist, self._output = client, watchlist, output
         self._problems: dict[str, str] = {}
         self._enrolled: set[str] = set()
@@ -134,7 +134,7 @@ class _Run:
         self._problems.setdefault(entry.person_id, error)
         self._output.failure(entry.origin, error, entry.person_id)
 
-    def apply(self, changes: list["Change"]) -> Iterator["Change"]:
+    def apply(self, changes: list[Change]) -> Iterator[Change]:
         """Each change that took effect, whole or in part."""
         enrolling: defaultdict[bool, dict[str, Change]] = defaultdict(dict)
         last_leaving = next((each for each in reversed(changes) if each.action == "leave"), None)
@@ -170,7 +170,7 @@ class _Run:
                 "not watched; see `stillwatch people list --no-photo`."
             )
 
-    def _change_record(self, change: "Change", more_follow: bool) -> None:
+    def _change_record(self, change: Change, more_follow: bool) -> None:
         client, person_id = self._client, change.person_id
         if change.action == "leave" and change.fields:
             # The row's date has passed by this machine's clock. The site refuses it if it agrees.
@@ -191,7 +191,7 @@ class _Run:
         if change.fields:
             client.update_person(person_id, **change.fields)
 
-    def _enroll(self, waiting: dict[str, "Change"], afresh: bool) -> Iterator["Change"]:
+    def _enroll(self, waiting: dict[str, Change], afresh: bool) -> Iterator[Change]:
         from stillwatch.v1.enrollment_pb2 import OUTCOME_REINSTATED
 
         entries = [entry for change in waiting.values() for entry in change.entries]

@@ -5,22 +5,19 @@ from collections.abc import AsyncIterator, Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from stillwatch.extractor.uploads import RemoteFile
 from stillwatch.vision.media.sequence import PhotoSequence
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Frame, Video
 
-T = TypeVar("T")
-
 
 @dataclass
 class Footage:
     video: Video | PhotoSequence
-    frames: Generator[Frame, None, None]
+    frames: Generator[Frame]
     thread: ThreadPoolExecutor
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run[T](self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.thread, work)
 
     async def next_frame(self) -> Frame | None:

@@ -18,7 +18,7 @@ PROGRESS_SECONDS = 0.25
 
 async def screen(
     footage: Footage, scanner: Scanner, verdicts: Verdicts, summary: api.Summary, with_tracks: bool
-) -> AsyncGenerator[api.ScreenResponse, None]:
+) -> AsyncGenerator[api.ScreenResponse]:
     """Fusion judges while the next frame is decoded, and has answered before it is scanned.
 
     The result therefore does not depend on how fast the services are.

@@ -46,7 +46,7 @@ class RemoteFile(io.RawIOBase):
         self._position = max(offset + (0, self._position, self._upload.size)[whence], 0)
         return self._position
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
+    def readinto(self, buffer: WriteableBuffer) -> int:
         view = memoryview(buffer)
         length = min(len(view), RANGE_BYTES, self._upload.size - self._position)
         if length <= 0 or self._failure:

@@ -49,7 +49,9 @@ class Scatter:
             for route in ([random.choice(routes)] if model else routes)
         )
         rankings = [
-            merge_rankings(list(map(Candidate, each.person_ids, each.scores)) for each in of_probe)
+            merge_rankings(
+                list(map(Candidate, each.person_ids, each.scores, strict=True)) for each in of_probe
+            )
             for of_probe in zip(*(answer.rankings for answer in answers), strict=True)
         ]
         return rankings, sum(answer.listed for answer in answers)

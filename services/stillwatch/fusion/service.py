@@ -46,7 +46,9 @@ class Fusion:
             (model,), _ = await self._scatter.fit(snapshot, recognizer, [[request.reference]])
         cases = list(map(Case, request.faces))
         decisions = await self._judge(request.query, cases, model, screening=not model)
-        response = api.JudgeFacesResponse(results=map(pack_result, request.faces, decisions))
+        response = api.JudgeFacesResponse(
+            results=map(pack_result, request.faces, decisions, strict=True)
+        )
         for result, case in zip(response.results, cases, strict=True):
             result.suppressed_person_ids.extend(case.suppressed)
         return response

@@ -1,16 +1,13 @@
 """How long a public call waits for the services behind it."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from stillwatch.errors import OutdatedError, UnavailableError
 from stillwatch.tasks import retry
 
-T = TypeVar("T")
-
 RETRY_SECONDS = 1.5
 
 
-async def persist(work: Callable[[], Awaitable[T]]) -> T:
+async def persist[T](work: Callable[[], Awaitable[T]]) -> T:
     """Ride out a replica's restart or a change of generation, but report an outage promptly."""
     return await retry(work, (UnavailableError, OutdatedError), RETRY_SECONDS)

@@ -105,7 +105,7 @@ class Site:
         options = request.options or ("{}" if request.recognizer else last.options)
         try:
             options = json.dumps({**json.loads(options)}, sort_keys=True)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InvalidInputError("the recognizer's options are not a JSON object") from None
         await new_recognizer(api.Generation(recognizer=name, options=options), self._models)
         begin = registry_pb2.BeginGenerationRequest(

@@ -10,7 +10,7 @@ import tempfile
 import uuid
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from stillwatch.errors import (
     BusyError,
@@ -27,8 +27,6 @@ from stillwatch.limits import (
 )
 from stillwatch.v1 import upload_pb2 as api
 from stillwatch.v1.internal_pb2 import Upload
-
-T = TypeVar("T")
 
 SPARED_BYTES, SPARED_SHARE = 2**30, 0.05
 """Uploads leave the smaller of these free, since the database may be on the same disk."""
@@ -100,7 +98,7 @@ def _writing() -> Iterator[None]:
         ) from None
 
 
-async def unless_paused(arrival: Awaitable[T]) -> T:
+async def unless_paused[T](arrival: Awaitable[T]) -> T:
     """A caller who has gone quiet must not keep a place and disk space for ever."""
     try:
         async with asyncio.timeout(MOST_UPLOAD_PAUSE_SECONDS):

@@ -24,7 +24,7 @@ def text_token(last: str) -> str:
 def token_text(token: str) -> str:
     try:
         return clean_text(base64.b64decode(token, b"-_", validate=True).decode(), "page token")
-    except (binascii.Error, ValueError, InvalidInputError):
+    except binascii.Error, ValueError, InvalidInputError:
         raise InvalidInputError("the page token did not come from this service") from None
 
 

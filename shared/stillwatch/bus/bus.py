@@ -71,7 +71,7 @@ class Bus:
             subject = _subject(endpoint.name, route)
             self._subscriptions.append(await self.transport.subscribe(subject, answer))
 
-    def channel(self, route: str = "") -> "grpc.aio.Channel":
+    def channel(self, route: str = "") -> grpc.aio.Channel:
         """Stands in for a gRPC channel: `FusionServiceStub(bus.channel())`.
 
         The stub's calls raise StillwatchError.
@@ -97,7 +97,7 @@ class Bus:
 
     async def call(
         self, path: str, route: str, request: bytes, seconds: float
-    ) -> AsyncGenerator[bytes, None]:
+    ) -> AsyncGenerator[bytes]:
         """The responses to one request, which may take `seconds`, or any time if that is 0."""
         first = await retry(
             lambda: self._open(path, route, request, seconds), (BusyError,), BUSY_RETRY_SECONDS

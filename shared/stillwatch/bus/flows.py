@@ -102,7 +102,7 @@ class Flows:
             if pending:
                 pending.cancel()
 
-    async def receive(self, parcel: Parcel) -> AsyncGenerator[bytes, None]:
+    async def receive(self, parcel: Parcel) -> AsyncGenerator[bytes]:
         """The messages of the flow that starts with `parcel`."""
         bodies: list[bytes] = []
         try:

@@ -45,7 +45,7 @@ class _Routes(grpc.GenericRpcHandler):
         self.handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
         self.offered = asyncio.Event()
 
-    def service(self, details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[Any, Any] | None":
+    def service(self, details: grpc.HandlerCallDetails) -> grpc.RpcMethodHandler[Any, Any] | None:
         if self.offered.is_set():
             return self.handlers.get(details.method)
         return grpc.stream_stream_rpc_method_handler(partial(self._once_offered, details.method))
@@ -121,7 +121,7 @@ class GrpcServer:
         await self._server.stop(seconds)
 
 
-def _handler(method: Method) -> "grpc.RpcMethodHandler[Any, Any]":
+def _handler(method: Method) -> grpc.RpcMethodHandler[Any, Any]:
     """On the wire, one request is a stream of one. Taken so, it is read only after `admit`."""
 
     async def parsed(bodies: AsyncIterator[bytes]) -> AsyncIterator[Message]:

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 
 from stillwatch.errors import error_for
 from stillwatch.limits import MOST_PAGE_SIZE
-
-T = TypeVar("T")
 
 
 class Calls:
@@ -19,14 +17,14 @@ class Calls:
     _channel: grpc.Channel
 
 
-def ask(method: Callable[[Any], T], request: Any) -> T:
+def ask[T](method: Callable[[Any], T], request: Any) -> T:
     """The one response to a request, or to an iterator of them."""
     with _calling(method.future, request) as call:  # type: ignore[attr-defined]
         response: T = call.result()
         return response
 
 
-def stream(method: Callable[[Any], Iterator[T]], request: Any) -> Iterator[T]:
+def stream[T](method: Callable[[Any], Iterator[T]], request: Any) -> Iterator[T]:
     """The responses. The call ends when the caller stops reading them."""
     with _calling(method, request) as call:
         yield from call
@@ -49,7 +47,7 @@ def _calling(start: Callable[[Any], Any], request: Any) -> Iterator[Any]:
     started.set_result(call)
     try:
         yield call
-    except (grpc.RpcError, grpc.FutureCancelledError):
+    except grpc.RpcError, grpc.FutureCancelledError:
         if faults:
             raise faults[0] from None
         # A gateway's own answers always carry a trailer.

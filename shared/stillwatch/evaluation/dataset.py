@@ -5,12 +5,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from stillwatch.vision.face import Box
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +35,9 @@ class Shot:
     """The picture is shrunk by this before it is searched, as if taken from farther away."""
 
 
-def grouped(shots: Iterable[Shot], key: Callable[[Shot], Key]) -> dict[Key, list[Shot]]:
+def grouped[Key: Hashable](
+    shots: Iterable[Shot], key: Callable[[Shot], Key]
+) -> dict[Key, list[Shot]]:
     groups = defaultdict(list)
     for shot in shots:
         groups[key(shot)].append(shot)

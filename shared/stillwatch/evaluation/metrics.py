@@ -32,7 +32,7 @@ class Scores:
             raise ValueError("a score is not a number")
 
     @classmethod
-    def labeled(cls, scores: ArrayLike, is_genuine: ArrayLike) -> "Scores":
+    def labeled(cls, scores: ArrayLike, is_genuine: ArrayLike) -> Scores:
         values, mask = np.asarray(scores), np.asarray(is_genuine, bool)
         return cls(values[mask], values[~mask])
 

@@ -3,10 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 Progress = Callable[[str, float], None]
 """Takes what is being done, and the share of it that is finished."""
@@ -19,7 +15,7 @@ def unreported(task: str, share: float) -> None:
     """For callers with nobody to tell."""
 
 
-def in_parallel(
+def in_parallel[Item, Outcome](
     work: Callable[[Item], Outcome], items: Sequence[Item], task: str, progress: Progress
 ) -> list[Outcome]:
     """`work` on each item, in order. OMP_NUM_THREADS limits the threads, as it does NumPy's."""

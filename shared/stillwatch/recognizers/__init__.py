@@ -14,7 +14,7 @@ def recognizer_names() -> list[str]:
     return sorted(module.name for module in pkgutil.iter_modules(__path__) if module.ispkg)
 
 
-def recognizer_class(name: str) -> "type[Recognizer[Any]]":
+def recognizer_class(name: str) -> type[Recognizer[Any]]:
     """Import one recognizer alone, since some of them load slow libraries."""
     if name not in recognizer_names():
         known = ", ".join(recognizer_names())

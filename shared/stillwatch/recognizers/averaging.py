@@ -6,7 +6,7 @@ import numpy as np
 
 from stillwatch.arrays import Arrays
 from stillwatch.identifiers import person_key
-from stillwatch.recognizers.base import OptionsT
+from stillwatch.recognizers.base import Options
 from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
 from stillwatch.recognizers.gallery import RANKING_LENGTH
 from stillwatch.recognizers.tail import Tail, TailRecognizer
@@ -17,7 +17,7 @@ REMEMBERED_FACES = 8
 NOBODY = -1
 
 
-class AveragingRecognizer(TailRecognizer[OptionsT]):
+class AveragingRecognizer[OptionsT: Options](TailRecognizer[OptionsT]):
     """A recognizer that scores each face alone.
 
     The evidence has a row for each remembered face: its quality (`weights`), and the keys

@@ -10,7 +10,7 @@ the calibration. Several threads may call them at once.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -31,9 +31,6 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-OptionsT = TypeVar("OptionsT", bound=Options)
-
-
 @dataclass(frozen=True)
 class CalibrationFace:
     """An unlabeled face of a passer-by."""
@@ -44,7 +41,7 @@ class CalibrationFace:
     camera: str = ""
 
 
-class Recognizer(ABC, Generic[OptionsT]):
+class Recognizer[OptionsT: Options](ABC):
     """One method, with its options and its frozen calibration."""
 
     name: ClassVar[str]

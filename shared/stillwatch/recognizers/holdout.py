@@ -6,15 +6,12 @@ own, without the people whom it enrolls and searches for.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.passers import FEWEST_PEOPLE, People
-
-Item = TypeVar("Item")
 
 FOLDS = 3
 ENOUGH_PAIRS = 2000
@@ -33,7 +30,7 @@ class Trial:
     """(probes, enrolled): the two faces are of different people."""
 
 
-def thinned(faces: Sequence[Item], most: int) -> list[Item]:
+def thinned[Item](faces: Sequence[Item], most: int) -> list[Item]:
     """At most `most` faces, evenly spaced, so that every camera and hour keeps its share."""
     return [faces[row] for row in _spaced(np.arange(len(faces)), most)]
 

@@ -10,7 +10,7 @@ rise and those that can fall.
 """
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import cast
 
 import numba
 import numpy as np
@@ -23,7 +23,6 @@ Indices = NDArray[np.intp]
 Negatives = NDArray[np.int8] | NDArray[np.uint8] | Floats
 """(features, count), contiguous. Bytes are read four times as fast."""
 
-Function = TypeVar("Function", bound=Callable[..., object])
 
 TOLERANCE = 1e-3
 """libsvm's stopping rule, and its default."""
@@ -32,7 +31,7 @@ ADDED_AT_ONCE = 48
 MOST_STEPS = 100_000
 
 
-def _compiled(function: Function) -> Function:
+def _compiled[Function: Callable[..., object]](function: Function) -> Function:
     options = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
     try:
         return cast(Function, numba.njit(function, cache=True, **options))

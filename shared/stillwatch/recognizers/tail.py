@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers.base import OptionsT, Recognizer
+from stillwatch.recognizers.base import Options, Recognizer
 from stillwatch.recognizers.decision import Conditions
 
 FITTED_QUANTILES = np.linspace(0.75, 0.985, 24)
@@ -78,7 +78,7 @@ class Tail:
         return self.center - self.spread * math.log(odds)
 
 
-class TailRecognizer(Recognizer[OptionsT]):
+class TailRecognizer[OptionsT: Options](Recognizer[OptionsT]):
     """A recognizer whose threshold comes from a `Tail` in its calibration."""
 
     @property

@@ -103,4 +103,4 @@ def decide_without(
 
 def _similarity(first: Floats, second: Floats) -> float:
     one, other = first.mean(axis=0), second.mean(axis=0)
-    return float(one @ other / max(np.linalg.norm(one) * np.linalg.norm(other), 1e-12))
+    return float(one @ other / max(float(np.linalg.norm(one) * np.linalg.norm(other)), 1e-12))

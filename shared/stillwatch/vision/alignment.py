@@ -27,7 +27,7 @@ def similarity_transform(source: Floats, target: Floats) -> Floats:
     """The (2, 3) turn, scale and shift that takes points nearest to theirs, by least squares."""
     start, end = (points[:, 0] + 1j * points[:, 1] for points in (source, target))
     centered = start - start.mean()
-    turn = np.vdot(centered, end - end.mean()) / max(np.vdot(centered, centered).real, 1e-6)
+    turn = np.vdot(centered, end - end.mean()) / np.maximum(np.vdot(centered, centered).real, 1e-6)
     shift = end.mean() - turn * start.mean()
     rows = [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]
     return np.array(rows, np.float32)

@@ -35,7 +35,7 @@ class Box(NamedTuple):
     def area(self) -> float:
         return self.width * self.height
 
-    def overlap(self, other: "Box") -> float:
+    def overlap(self, other: Box) -> float:
         """The share of the smaller box that lies inside the other."""
         across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
         down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)

@@ -5,6 +5,7 @@ import os
 import shutil
 import ssl
 import subprocess
+import sys
 import tempfile
 import tomllib
 from contextlib import closing
@@ -42,10 +43,13 @@ class Image:
 
     def build(self, models):
         base = self.buildah("from", "scratch")
-        options = ["--variant=minbase", "--include=python3-venv,ca-certificates"]
+        options = ["--variant=minbase", "--include=ca-certificates"]
         root = Path(self.buildah("mount", base))
         output(program("debootstrap"), *options, "bookworm", root)
         shutil.rmtree(root / "var/cache/apt/archives")
+        # Debian's Python is too old, so the base gets a copy of the one that runs the tests.
+        shutil.copytree(sys.base_prefix, root / sys.base_prefix.lstrip("/"), symlinks=True)
+        (root / "usr/local/bin/python3").symlink_to(Path(sys.base_prefix, "bin/python3"))
         self.buildah("commit", "--rm", base, "localhost/base")
         self.buildah(
             *("build", "--isolation=chroot", "--pull-never", "--tag=localhost/stillwatch"),

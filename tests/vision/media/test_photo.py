@@ -202,6 +202,6 @@ def test_a_damaged_photo_is_read_or_refused(gray, kind):
         try:
             opened = Photo(damaged(whole, rng))
             image = opened.decode() if opened.pixels < 10**6 else np.zeros((1, 1, 3), np.uint8)
-        except (InvalidInputError, TooLargeError):
+        except InvalidInputError, TooLargeError:
             continue
         assert (image.dtype, image.shape[2]) == (np.uint8, 3)

@@ -37,6 +37,6 @@ def test_a_damaged_archive_is_read_or_refused(tmp_path):
     for _ in range(300):
         try:
             outcomes.add(len(list(PhotoSequence(io.BytesIO(damaged(whole, rng)), 2))))
-        except (InvalidInputError, TooLargeError):
+        except InvalidInputError, TooLargeError:
             outcomes.add("refused")
     assert {2, "refused"} <= outcomes <= {0, 1, 2, "refused"}

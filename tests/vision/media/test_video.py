@@ -52,13 +52,13 @@ def test_every_form_gives_the_same_frames_and_survives_damage(images, container,
     data = encoded(images[:12], container, codec, pixels=pixels)
     frames, damage = read(data)
     assert ([frame.index for frame in frames], damage) == (list(range(12)), "")
-    assert max(map(difference, frames, images)) < 4
+    assert max(map(difference, frames, images, strict=True)) < 4
     assert 0.4 < frames[-1].seconds < 0.8
     rng = random.Random(0)
     for _ in range(20):
         try:
             frames, _ = read(damaged(data, rng))
-        except (InvalidInputError, TooLargeError):
+        except InvalidInputError, TooLargeError:
             continue
         assert all(frame.image.shape[2] == 3 and 0 <= frame.seconds < math.inf for frame in frames)
 

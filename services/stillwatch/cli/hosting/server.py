@@ -6,7 +6,6 @@ import math
 import signal
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, suppress
-from typing import TypeVar
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Service
@@ -21,7 +20,6 @@ from stillwatch.tasks import Tasks, repeat, retry
 DRAIN_SECONDS = 5.0
 READINESS_SECONDS = 1.0
 
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +67,7 @@ async def _serve(names: Sequence[str], settings: Settings) -> None:
             await bus.drain(DRAIN_SECONDS)
 
 
-async def _patiently(work: Callable[[], Awaitable[T]]) -> T:
+async def _patiently[T](work: Callable[[], Awaitable[T]]) -> T:
     """Wait for whatever the work needs, saying once what that is."""
     said = ""
 

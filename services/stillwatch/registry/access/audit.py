@@ -22,7 +22,9 @@ FIELDS = [name for name in api.AuditEntry.DESCRIPTOR.fields_by_name if name != "
 
 class Audit(Store):
     async def AppendAudit(self, request: AppendAuditRequest) -> AppendAuditResponse:
-        await self.database.append(audit, [*map(_row, request.entry_ids, request.entries)])
+        await self.database.append(
+            audit, [*map(_row, request.entry_ids, request.entries, strict=True)]
+        )
         return AppendAuditResponse()
 
     @reading

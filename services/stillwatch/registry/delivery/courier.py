@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from stillwatch.errors import StillwatchError
 from stillwatch.registry.delivery.backlog import Backlog
@@ -24,7 +24,6 @@ from stillwatch.v1.receivers_pb2 import Event
 
 HANG_UP_SECONDS = 1.0
 
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +97,7 @@ async def _send_backlog(database: Database, backlog: Backlog) -> None:
         await line.hang_up()
 
 
-async def _apart(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+async def _apart[T](work: Callable[[], Coroutine[Any, Any, T]]) -> T:
     """On a thread and an event loop of its own.
 
     Loading a library, looking up a name and connecting to MQTT all block. On the services' loop or

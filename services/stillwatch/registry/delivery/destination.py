@@ -64,7 +64,7 @@ class Destination:
         user, password = self.parts.username, self.parts.password
         return user and unquote(user), password and unquote(password)
 
-    def connector(self) -> Callable[["Destination"], AbstractAsyncContextManager[Send]]:
+    def connector(self) -> Callable[[Destination], AbstractAsyncContextManager[Send]]:
         """A site with no receiver of a kind never loads that kind's library."""
         module = importlib.import_module(f"{__package__}.{self.protocol}")
         return module.connect  # type: ignore[no-any-return]

@@ -43,7 +43,6 @@ class Dispatcher:
                     self._sending.add(name)
                     self._couriers.start(self._send(name))
             with suppress(TimeoutError):
-                # Python 3.11's wait_for loses a cancellation that comes with the event.
                 async with asyncio.timeout(wait):
                     await self._woken.wait()
 

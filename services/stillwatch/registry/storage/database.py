@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -21,10 +21,6 @@ MIGRATIONS = Path(__file__).parents[1] / "migrations"
 
 SCHEMA = max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9][0-9][0-9][0-9]_*.py"))
 """The newest migration. It is read from the file names, because Alembic is slow to import."""
-
-T = TypeVar("T")
-Request = TypeVar("Request")
-StoreT = TypeVar("StoreT", bound="Store")
 
 
 class Database:
@@ -42,14 +38,14 @@ class Database:
     async def migrate(self) -> None:
         await asyncio.get_running_loop().run_in_executor(self._writer, migrate, self.engines)
 
-    async def read(self, work: Callable[[Connection], T]) -> T:
+    async def read[T](self, work: Callable[[Connection], T]) -> T:
         def unlocked() -> T:
             with transaction(self.engines.reads) as db:
                 return work(db)
 
         return await self._run(self._readers, unlocked)
 
-    async def write(self, work: Callable[[Connection], T]) -> T:
+    async def write[T](self, work: Callable[[Connection], T]) -> T:
         def locked() -> T:
             with transaction(self.engines.writes) as db:
                 self.engines.lock(db)
@@ -66,7 +62,7 @@ class Database:
         self._writer.shutdown(cancel_futures=True)
         self.engines.dispose()
 
-    async def _run(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    async def _run[T](self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
         try:
             async with asyncio.timeout(self.engines.patience_seconds):
                 return await asyncio.get_running_loop().run_in_executor(
@@ -83,11 +79,13 @@ class Store:
         self.database = database
 
 
-Transaction = Callable[[StoreT, Connection, Request], T]
-Handler = Callable[[StoreT, Request], Awaitable[T]]
+type Transaction[StoreT, Request, T] = Callable[[StoreT, Connection, Request], T]
+type Handler[StoreT, Request, T] = Callable[[StoreT, Request], Awaitable[T]]
 
 
-def reading(method: Transaction[StoreT, Request, T]) -> Handler[StoreT, Request, T]:
+def reading[StoreT: Store, Request, T](
+    method: Transaction[StoreT, Request, T],
+) -> Handler[StoreT, Request, T]:
     """Each statement of the method sees all that was committed before it."""
 
     @functools.wraps(method)
@@ -97,7 +95,9 @@ def reading(method: Transaction[StoreT, Request, T]) -> Handler[StoreT, Request,
     return handler
 
 
-def writing(method: Transaction[StoreT, Request, T]) -> Handler[StoreT, Request, T]:
+def writing[StoreT: Store, Request, T](
+    method: Transaction[StoreT, Request, T],
+) -> Handler[StoreT, Request, T]:
     """The method runs alone, and is on disk, whole or not at all, before it is answered."""
 
     @functools.wraps(method)
@@ -117,7 +117,7 @@ def transaction(engine: sql.Engine) -> Iterator[Connection]:
     try:
         with engine.begin() as db:
             yield db
-    except (sql.exc.IntegrityError, sql.exc.DataError):
+    except sql.exc.IntegrityError, sql.exc.DataError:
         raise
     except sql.exc.DBAPIError as error:
         cause = str(error.orig).partition("\n")[0]

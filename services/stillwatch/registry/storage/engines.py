@@ -166,7 +166,7 @@ class Postgresql(Engines):
     def __init__(self, address: str) -> None:
         try:
             url = sql.make_url(address)
-        except (sql.exc.ArgumentError, ValueError):
+        except sql.exc.ArgumentError, ValueError:
             url = sql.URL.create("")
         # An unescaped @ in the password would put the rest of it in the host, and so in messages.
         if url.get_backend_name() not in ("postgres", "postgresql") or "@" in (url.host or ""):

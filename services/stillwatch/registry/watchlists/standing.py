@@ -5,7 +5,7 @@ Expiry is never written down. It is read from the clock each time, so a wrong cl
 
 import time
 from collections.abc import Collection, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -17,7 +17,7 @@ from stillwatch.registry.tables.people import people
 from stillwatch.registry.tables.retention import periods
 from stillwatch.v1 import people_pb2 as api
 
-State: TypeAlias = api.PersonState.ValueType
+type State = api.PersonState.ValueType
 
 ERASE_AFTER_DAYS = sql.func.coalesce(
     sql.select(periods.c.days).where(periods.c.name == "erase_after_days").scalar_subquery(),

@@ -16,7 +16,7 @@ def protocol_names() -> list[str]:
     return sorted(module.name for module in pkgutil.iter_modules(__path__))
 
 
-def load_protocol(name: str) -> "Callable[[Study], Result]":
+def load_protocol(name: str) -> Callable[[Study], Result]:
     if name not in protocol_names():
         known = ", ".join(protocol_names())
         raise InvalidInputError(f"there is no protocol named {name!r}; choose from {known}")

@@ -144,7 +144,9 @@ def _vote(scores: Floats, lengths: Sequence[int], recordings: int) -> Trials:
     """From (frames, enrolled) scores: person after person, of whom every second is enrolled."""
     results = np.empty(len(lengths))
     for track, frames in enumerate(np.split(scores, np.cumsum(lengths)[:-1])):
-        votes = map(Candidate, map(str, frames.argmax(axis=1)), frames.max(axis=1).tolist())
+        votes = map(
+            Candidate, map(str, frames.argmax(axis=1)), frames.max(axis=1).tolist(), strict=True
+        )
         named, score = winner(votes)
         person, impostor = divmod(track // recordings, 2)
         results[track] = score if impostor or named == str(person) else NEVER

@@ -44,7 +44,7 @@ class Tally:
         # Counting strangers whose face was never seen would flatter the false-alarm rate.
         self.strangers = [t for t in self._trials if not t.is_listed and t.passage.sightings]
 
-    def among(self, passages: Container[Passage]) -> "Tally":
+    def among(self, passages: Container[Passage]) -> Tally:
         return Tally(trial for trial in self._trials if trial.passage in passages)
 
     @cached_property

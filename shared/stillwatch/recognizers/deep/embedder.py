@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 DELTA_FILE = Path(__file__).with_name("sface_delta.npz")
 """What adapts SFace to poor faces. `python -m tools.adapt DATA_FOLDER` trains it."""
 
-_sface: "WeakValueDictionary[tuple[Models, Path | None], Network]" = WeakValueDictionary()
+_sface: WeakValueDictionary[tuple[Models, Path | None], Network] = WeakValueDictionary()
 """Its file never changes, so generations share one network, and a rebuild loads no other."""
 
 
@@ -77,7 +77,7 @@ class Embedder:
         return vectors
 
     @cached_property
-    def _loaded(self) -> "tuple[Network, tuple[int, int], str]":
+    def _loaded(self) -> tuple[Network, tuple[int, int], str]:
         """The network, the height and width of its input, and the fingerprint."""
         # OpenVINO is slow to import, and most commands never need it.
         from stillwatch.recognizers.deep.networks import load_other, load_sface

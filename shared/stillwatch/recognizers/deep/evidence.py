@@ -70,7 +70,7 @@ class Pooling:
 
     def pool(self, vectors: Floats) -> Pool:
         strengths = np.linalg.norm(vectors, axis=1)
-        weights = (strengths / max(strengths.max(), 1e-12)) ** self.weight_power + 1e-12
+        weights = (strengths / max(float(strengths.max()), 1e-12)) ** self.weight_power + 1e-12
         shares = weights / weights.sum()
         mean = shares @ unit(vectors)
         return Pool(unit(mean), float(shares @ strengths), 1 / max(float(mean @ mean), 1e-6))

@@ -94,7 +94,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         return {
             **({} if pixels.reference is None else {REFERENCE: pixels.reference}),
             **space.to_arrays(CHANNEL),
-            **Tail.fit(_log_tcpara(np.concatenate(apart)), people.max() + 1).to_arrays(),
+            **Tail.fit(_log_tcpara(np.concatenate(apart)), int(people.max()) + 1).to_arrays(),
             PASSERS: passers,
             PEOPLE: people.astype(np.int32),
         }

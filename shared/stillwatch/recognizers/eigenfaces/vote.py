@@ -57,7 +57,9 @@ class Ballot:
     def from_arrays(cls, evidence: Arrays) -> Self:
         if "counts" not in evidence:
             return cls()
-        votes = map(Candidate, evidence["people"].tolist(), evidence["scores"].tolist())
+        votes = map(
+            Candidate, evidence["people"].tolist(), evidence["scores"].tolist(), strict=True
+        )
         faces, listed, confirmed = evidence["counts"].tolist()
         return cls(list(votes), faces, listed, bool(confirmed))
 

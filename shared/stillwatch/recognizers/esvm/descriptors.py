@@ -71,7 +71,7 @@ def hog(pictures: Image) -> Floats:
     line = np.arange(PATCH, dtype=np.int16) // CELL
     cells = line[:, None] * (PATCH // CELL) + line
     strengths = np.sqrt(down**2 + across**2) / CELL**2
-    signed = _histograms(cells * 2 * ORIENTATIONS + directions, strengths)
+    signed = _histograms(cells * 2 * ORIENTATIONS + directions, np.asarray(strengths, np.float32))
     signed /= signed.sum(axis=-1, keepdims=True) + 1e-5
     forward, backward = np.moveaxis(signed.reshape(*signed.shape[:2], -1, 2, ORIENTATIONS), 3, 0)
     both = np.stack([forward + backward, forward - backward], axis=2).reshape(signed.shape)

@@ -58,7 +58,7 @@ class Passers:
     cameras: NDArray[np.str_]
     people: People
 
-    def only(self, rows: NDArray[np.intp]) -> "Passers":
+    def only(self, rows: NDArray[np.intp]) -> Passers:
         descriptors = {name: values[rows] for name, values in self.descriptors.items()}
         faces = [self.faces[row] for row in rows]
         return Passers(faces, descriptors, self.cameras[rows], self.people[rows])
@@ -91,7 +91,7 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         for trial in self._trials(passers):
             scores.append(trial)
             progress(0.2 + 0.7 * len(scores) / (2 * TRIAL_ENROLLMENTS))
-        tail = Tail.fit(np.concatenate(scores), people.max() + 1)
+        tail = Tail.fit(np.concatenate(scores), int(people.max()) + 1)
         calibration = self._learn(passers) | tail.to_arrays()
         progress(1)
         return calibration

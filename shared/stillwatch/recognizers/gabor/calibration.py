@@ -55,7 +55,7 @@ def calibrate(
         progress(0.6 + 0.4 * len(scores) / len(rehearsals))
     return {
         **calibration,
-        **Tail.fit(np.concatenate(scores), people.max() + 1).to_arrays(),
+        **Tail.fit(np.concatenate(scores), int(people.max()) + 1).to_arrays(),
         NEGATIVES: np.ascontiguousarray(np.swapaxes(negatives, 1, 2), np.float16),
         PEOPLE: people.astype(np.int32),
     }

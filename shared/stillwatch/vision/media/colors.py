@@ -85,7 +85,7 @@ def _profile(photo: Picture, mode: str) -> ImageCms.ImageCmsTransform | None:
     try:
         srgb = ImageCms.createProfile("sRGB")
         transform = ImageCms.buildTransform(io.BytesIO(embedded), srgb, mode, "RGB")
-    except (ImageCms.PyCMSError, TypeError):
+    except ImageCms.PyCMSError, TypeError:
         # It is damaged, or left over from before a conversion. Viewers ignore it too.
         return None
     probe = PIL.Image.fromarray(np.array([PROBE_COLORS], np.uint8)).convert(mode)

@@ -54,7 +54,7 @@ def open_video(source: Path | IO[bytes] | str) -> tuple[InputContainer, av.Video
         if stream.codec_context is None:
             raise InvalidInputError("the video's codec is unknown; convert it to H.264")
         check_frame_size(stream.codec_context.width, stream.codec_context.height)
-    except (InvalidInputError, TooLargeError):
+    except InvalidInputError, TooLargeError:
         container.close()
         raise
     # One thread spends the least CPU on a frame; cameras and uploads run side by side.

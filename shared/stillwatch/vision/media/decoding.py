@@ -9,14 +9,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from copy import copy
 from itertools import chain, repeat
-from typing import TypeAlias
 
 import av
 
 from stillwatch.vision.media.containers import check_frame_size
 from stillwatch.vision.media.pace import Clock, Pace
 
-Packet: TypeAlias = "av.Packet[av.VideoStream]"
+type Packet = "av.Packet[av.VideoStream]"
 
 MOST_REORDERED = 16
 """How many frames may be stored after one that is shown later."""
@@ -89,7 +88,7 @@ class Decoder:
             self.damaged = True
             return []
 
-    def _stamp(self, stamped: "Packet | av.VideoFrame") -> int | None:
+    def _stamp(self, stamped: Packet | av.VideoFrame) -> int | None:
         return stamped.dts if self._unordered else stamped.pts
 
 

@@ -27,7 +27,7 @@ CLOCK_TOLERANCE = 1.002
 
 @dataclass(frozen=True)
 class Arrival:
-    packet: "av.Packet[av.VideoStream]"
+    packet: av.Packet[av.VideoStream]
     index: int
     arrived: float
     """By `time.monotonic`, as is `seconds`."""

@@ -141,7 +141,7 @@ def _too_many_pixels() -> TooLargeError:
 def _faults() -> Iterator[None]:
     try:
         yield
-    except (InvalidInputError, TooLargeError):
+    except InvalidInputError, TooLargeError:
         raise
     except PIL.Image.DecompressionBombError:
         raise _too_many_pixels() from None

@@ -26,7 +26,7 @@ class PhotoSequence:
         self.length = 0
         self.damage = ""
 
-    def __iter__(self) -> Generator[Frame, None, None]:
+    def __iter__(self) -> Generator[Frame]:
         try:
             with tarfile.open(fileobj=self._archive, mode="r:", tarinfo=_Member) as archive:
                 while member := archive.next():

@@ -79,7 +79,7 @@ class Video:
     def close(self) -> None:
         self._container.close()
 
-    def __iter__(self) -> Generator[Frame, None, None]:
+    def __iter__(self) -> Generator[Frame]:
         converter = VideoReformatter()
         with closing(self._watch(self.live) if self.live else self._play()) as frames:
             for index, seconds, frame in frames:
@@ -108,7 +108,7 @@ class Video:
             image = image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
         return np.ascontiguousarray(image, np.uint8)
 
-    def _watch(self, live: Live) -> Generator[tuple[int, float, av.VideoFrame], None, None]:
+    def _watch(self, live: Live) -> Generator[tuple[int, float, av.VideoFrame]]:
         for arrival, frame in live:
             self.frames_read = live.feed.received
             # The API counts frames in 32 bits, which last two years.
@@ -117,7 +117,7 @@ class Video:
         if live.dropped and not self.damage:
             self.damage = f"{live.dropped} frames were dropped to keep up with the stream"
 
-    def _play(self) -> Generator[tuple[int, float, av.VideoFrame], None, None]:
+    def _play(self) -> Generator[tuple[int, float, av.VideoFrame]]:
         decoder = Decoder(self._stream, self.rate, self._pace)
         clock = decoder.clock
         try:

@@ -69,7 +69,7 @@ class Look:
     spare: Refine | None = None
     """Set if it is worth encoding only near the threshold, and is to be refined only then."""
 
-    def if_worthwhile(self, shortfall: float | None) -> "Look | None":
+    def if_worthwhile(self, shortfall: float | None) -> Look | None:
         """The look to encode, given the track's stranger rate so far over the rate allowed."""
         if self.spare:
             near = shortfall is not None and 1 / NEAR <= shortfall <= NEAR
