@@ -72,7 +72,7 @@ class Pooling:
         strengths = np.linalg.norm(vectors, axis=1)
         weights = (strengths / max(float(strengths.max()), 1e-12)) ** self.weight_power + 1e-12
         shares = weights / weights.sum()
-        mean = shares @ unit(vectors)
+        mean = np.asarray(shares @ unit(vectors), np.float32)
         return Pool(unit(mean), float(shares @ strengths), 1 / max(float(mean @ mean), 1e-6))
 
 
