@@ -9,9 +9,9 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from stillwatch.cli.hosting.assembly import embedded_site
 from stillwatch.client import Client
 from stillwatch.errors import InvalidInputError
+from stillwatch.runtime.assembly import embedded_site
 from stillwatch.settings import Settings
 from stillwatch.vision.media.video import Video
 from tests.support.photos import saved

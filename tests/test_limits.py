@@ -105,9 +105,9 @@ def test_a_video_frame_that_declares_a_gigapixel(server, container, codec, tmp_p
 
 def test_too_many_bytes(server, tmp_path):
     with promptly(server), pytest.raises(TooLargeError, match="64 MiB"):
-        server.client.identify(bytes(limits.MOST_PHOTO_BYTES + 1))
+        server.client.identify(bytes(limits.MAX_PHOTO_BYTES + 1))
     with (tmp_path / "long.mp4").open("wb") as file:
-        file.truncate(limits.MOST_VIDEO_BYTES + 1)
+        file.truncate(limits.MAX_VIDEO_BYTES + 1)
     with promptly(server), pytest.raises(TooLargeError, match="16,384 MiB"):
         screened(server.client, tmp_path / "long.mp4")
 

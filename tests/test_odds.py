@@ -10,7 +10,7 @@ from alembic import command, config
 
 from stillwatch.cli.output import strength
 from stillwatch.recognizers.deep.recognizer import Deep
-from stillwatch.registry.alerting.alert_rows import ALERT, read_alerts
+from stillwatch.registry.alerts.alert_rows import ALERT, read_alerts
 from stillwatch.registry.delivery.events import as_json
 from stillwatch.v1.receivers_pb2 import Event
 from stillwatch.v1.types_pb2 import LIKENESS_STRONG

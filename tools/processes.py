@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from stillwatch.cli.options import SERVICES
+from stillwatch.runtime import SERVICES
 from tools.programs import program
 
 STILLWATCH = str(Path(sys.executable).with_name("stillwatch"))

@@ -7,9 +7,9 @@ from pydantic import AfterValidator, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from stillwatch.errors import InvalidInputError
-from stillwatch.hosts import is_loopback
-from stillwatch.limits import HIGHEST_FALSE_ALARM_RATE
+from stillwatch.limits import MAX_FALSE_ALARM_RATE
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE
+from stillwatch.validation.hosts import is_loopback
 from stillwatch.vision.detectors.detector import DetectorName
 from stillwatch.vision.models import Models, Precision
 
@@ -31,9 +31,7 @@ class Settings(BaseSettings):
     recognizer_options: dict[str, Any] = Field(default_factory=dict)
     detector: DetectorName = "yunet"
     smallest_face: int = Field(default=0, ge=0, le=2000)
-    false_alarm_rate: float = Field(
-        default=DEFAULT_FALSE_ALARM_RATE, gt=0, le=HIGHEST_FALSE_ALARM_RATE
-    )
+    false_alarm_rate: float = Field(default=DEFAULT_FALSE_ALARM_RATE, gt=0, le=MAX_FALSE_ALARM_RATE)
     daily_false_alerts: float = Field(default=10, gt=0)
     visit_gap_seconds: float = Field(default=10, ge=0)
     review_window_seconds: float = Field(default=300, ge=0)

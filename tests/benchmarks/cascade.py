@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from stillwatch.evaluation.metrics import Scores
-from stillwatch.manifest import photos_in
+from stillwatch.importing.manifest import photos_in
 from stillwatch.vision.alignment import align
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Box

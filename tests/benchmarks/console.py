@@ -26,7 +26,7 @@ from stillwatch.settings import Settings
 from stillwatch.v1.access_pb2 import ACTION_ERASED, ACTION_VIEWED, ROLE_OPERATOR
 from stillwatch.v1.cameras_pb2 import Camera
 from stillwatch.v1.internal_pb2 import Face
-from stillwatch.vision.face import LARGEST_CROP
+from stillwatch.vision.face import MAX_CROP
 from tests.benchmarks.figures import Figure, median_seconds
 from tests.support import filler
 from tests.support.browser import ServedSite, chromium, new_page, settled, sign_in
@@ -34,7 +34,7 @@ from tests.support.postgres import Postgres
 from tools.samples import orl_people
 
 PEOPLE, ALERTS, AUDIT_ENTRIES, CAMERAS = 100_000, 1_000_000, 1_000_000, 1000
-MOST_MILLISECONDS = 200
+MAX_MILLISECONDS = 200
 MIXES, SUSPECTS, REPEATS = 300, 8, 5
 
 PAGES = {
@@ -87,7 +87,7 @@ def _figures(database, **settings):
             pages, with_faces, reload = _page_times(site)
     return [
         *(
-            Figure(f"{database}: {name}", value, "ms", at_most=MOST_MILLISECONDS)
+            Figure(f"{database}: {name}", value, "ms", at_most=MAX_MILLISECONDS)
             for name, value in (calls | pages).items()
         ),
         Figure(f"{database}: in Chromium, the slowest page with its faces", with_faces, "ms"),
@@ -98,7 +98,7 @@ def _figures(database, **settings):
 def _fill(settings):
     """Adds to the filler's site an audit log, and a face for the people on the timed pages."""
     photo = cv2.imread(str(orl_people()["s05"][0]))
-    picture = cv2.imencode(".jpg", cv2.resize(photo, (LARGEST_CROP, LARGEST_CROP)))[1].tobytes()
+    picture = cv2.imencode(".jpg", cv2.resize(photo, (MAX_CROP, MAX_CROP)))[1].tobytes()
     filler.fill(settings, PEOPLE, ALERTS, picture)
     lately = sql.select(alerts.c.key).where(alerts.c.number > ALERTS - 1000)
     face = sql.literal(Face(jpeg=picture).SerializeToString())

@@ -15,11 +15,11 @@ import psutil
 import psycopg
 
 from stillwatch.client import Client
-from stillwatch.identifiers import DEFAULT_WATCHLIST, person_key
+from stillwatch.messages.wire import pack_model
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import RANKING_LENGTH, Gallery
-from stillwatch.recognizers.passers import unit
-from stillwatch.wire import pack_model
+from stillwatch.recognizers.identities import unit
+from stillwatch.validation.identifiers import DEFAULT_WATCHLIST, person_key
 from tests.benchmarks.figures import Figure, cpu_milliseconds
 from tests.support.crowd import enroll_all
 from tests.support.postgres import Postgres

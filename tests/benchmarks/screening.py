@@ -88,19 +88,19 @@ def _time_others(home, data, crowd_clip):
     clips = [(form.name, form.render(crowd_clip), 3) for form in FORMS]
     clips += [(path.name, path, 0) for path in sorted((data / "clips").glob("*.mp4"))]
     with embedded(home) as client:
-        for name, clip, least_alerts in clips:
+        for name, clip, min_alerts in clips:
             frames = decode_alone(clip)
-            works = partial(decode_alone, clip), _screening(client, clip, least_alerts)
+            works = partial(decode_alone, clip), _screening(client, clip, min_alerts)
             rounds = [[cpu_milliseconds(w, 1) for w in works] for _ in range(OTHERS_ROUNDS + 1)]
             decoding, ours = np.median(rounds[1:], axis=0) / frames
             yield Figure(f"{name}: decoding alone", decoding, "ms a frame")
             yield Figure(f"{name}: Stillwatch", ours, "ms a frame")
 
 
-def _screening(client, clip, least_alerts=12):
+def _screening(client, clip, min_alerts=12):
     def work():
         alerts, _ = screened(client, clip)
-        assert len(alerts) >= least_alerts, "a screening that finds nobody proves no speed"
+        assert len(alerts) >= min_alerts, "a screening that finds nobody proves no speed"
 
     return work
 

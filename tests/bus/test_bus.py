@@ -9,11 +9,11 @@ import pytest
 from stillwatch.bus import bus as bus_module
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint
-from stillwatch.bus.flows import MOST_BODY_BYTES
+from stillwatch.bus.logs import request_id
 from stillwatch.bus.nats import NatsTransport
-from stillwatch.bus.transport import MOST_MESSAGE_BYTES, LocalTransport
+from stillwatch.bus.streams import MAX_BODY_BYTES
+from stillwatch.bus.transport import MAX_MESSAGE_BYTES, LocalTransport
 from stillwatch.errors import BusyError, NotFoundError, StillwatchError, UnavailableError
-from stillwatch.logs import request_id
 from stillwatch.v1 import alerts_pb2 as api
 from stillwatch.v1.alerts_pb2_grpc import AlertServiceStub
 from tools.processes import Cluster
@@ -87,7 +87,7 @@ def asking(text):
 
 async def test_messages_of_any_size_cross_whole_both_ways(stub):
     rng = random.Random(0)
-    edges = [MOST_BODY_BYTES, MOST_MESSAGE_BYTES, 2 * MOST_BODY_BYTES]
+    edges = [MAX_BODY_BYTES, MAX_MESSAGE_BYTES, 2 * MAX_BODY_BYTES]
     for size in [0, 10**7, *(edge + offset for edge in edges for offset in range(-8, 2))]:
         text = rng.randbytes(size // 2 + 1).hex()[:size]
         assert (await stub.GetAlert(asking(text))).picture == text.encode()

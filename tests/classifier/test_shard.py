@@ -5,14 +5,15 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.classifier.shard import Shard
 from stillwatch.errors import OutdatedError, UnavailableError
-from stillwatch.generations import Generations
+from stillwatch.messages.wire import pack_model
 from stillwatch.recognizers.deep.recognizer import Deep
-from stillwatch.registry.matching import generations
+from stillwatch.registry.generations import generations
+from stillwatch.registry.people import records
 from stillwatch.registry.recovery import backups, restoring
 from stillwatch.registry.storage.database import Database
-from stillwatch.registry.watchlists import records
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.people_pb2 import (
@@ -20,7 +21,6 @@ from stillwatch.v1.people_pb2 import (
     RenameWatchlistRequest,
     UpdatePersonRequest,
 )
-from stillwatch.wire import pack_model
 from tests.support.registry import open_registry
 
 
@@ -47,7 +47,7 @@ async def registry(tmp_path):
 
 @pytest.fixture
 def shard(registry, models):
-    return Shard(registry.bus, Generations(registry.bus, models), 0, 1)
+    return Shard(registry.bus, RecognizerCache(registry.bus, models), 0, 1)
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ async def test_a_search_reflects_every_change_before_its_snapshot(registry, shar
 
 
 async def test_a_load_that_breaks_off_answers_nobody(registry, shard, pages, monkeypatch):
-    monkeypatch.setattr(records, "MOST_PAGE_PEOPLE", 2)
+    monkeypatch.setattr(records, "MAX_PAGE_PEOPLE", 2)
     early = await registry.snapshot()
     # The first page now reaches the early revision, though it lacks her.
     await registry.UpdatePerson(UpdatePersonRequest(person_id="ada", name="Ada"))

@@ -3,11 +3,11 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from stillwatch.cli.hosting.assembly import embedded_site
 from stillwatch.cli.main import app
 from stillwatch.client import Client
 from stillwatch.client.people import ALL_STATES
 from stillwatch.errors import StillwatchError
+from stillwatch.runtime.assembly import embedded_site
 from stillwatch.settings import Settings
 
 

@@ -44,5 +44,5 @@ def test_events_raised_with_no_server_wait_for_a_flush(tmp_path):
 def test_the_registry_loads_no_receiver_s_library_by_itself():
     script = "import sys, stillwatch.registry.service; print('loaded', *sys.modules)"
     loaded = set(Process([sys.executable, "-c", script]).wait_for("loaded").split())
-    assert "stillwatch.registry.delivery.courier" in loaded
+    assert "stillwatch.registry.delivery.worker" in loaded
     assert not loaded & {"httpx", "aiomqtt", "nats"}

@@ -1,7 +1,7 @@
 import pytest
 
-from stillwatch.cli.options import SERVICES
 from stillwatch.cli.status import _measured
+from stillwatch.runtime import SERVICES
 from stillwatch.v1.site_pb2 import MeasuredRates
 from tests.support.nodes import wait_until
 from tests.support.sites import on_nats, run_command

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from stillwatch.limits import MOST_PHOTO_BYTES
-from stillwatch.manifest import PHOTO_SUFFIXES, VIDEO_SUFFIXES, read_entries
+from stillwatch.importing.manifest import PHOTO_SUFFIXES, VIDEO_SUFFIXES, read_entries
+from stillwatch.limits import MAX_PHOTO_BYTES
 from stillwatch.v1.alerts_pb2 import DECISION_REJECTED
 from tests.support.browser import click, downloaded, sign_in, under_review
 
@@ -48,7 +48,7 @@ def folder(orl, walks, tmp_path):
     (tmp_path / "scan.jpg").write_text("%PDF-1.7")
     (tmp_path / "empty.png").touch()
     with (tmp_path / "huge.jpg").open("wb") as huge:
-        huge.truncate(MOST_PHOTO_BYTES + 1)
+        huge.truncate(MAX_PHOTO_BYTES + 1)
     return tmp_path
 
 
@@ -86,7 +86,7 @@ def test_the_consoles_kinds_of_file_are_the_sites(page):
     known = page.evaluate("import('./parts/files.js').then((files) => ({ ...files }))")
     assert set(known["PHOTO_SUFFIXES"]) == PHOTO_SUFFIXES
     assert set(known["VIDEO_SUFFIXES"]) == VIDEO_SUFFIXES
-    assert known["MOST_PHOTO_BYTES"] == MOST_PHOTO_BYTES
+    assert known["MAX_PHOTO_BYTES"] == MAX_PHOTO_BYTES
 
 
 def test_search_and_pages(tab, site, orl):

@@ -3,9 +3,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from stillwatch.cli.hosting.assembly import assembled
-from stillwatch.cli.options import SERVICES
 from stillwatch.errors import UnavailableError
+from stillwatch.runtime import SERVICES
+from stillwatch.runtime.assembly import assembled
 from stillwatch.settings import Settings
 from tests.support.sites import embedded
 

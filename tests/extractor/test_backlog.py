@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from stillwatch.extractor.backlog import MOST_DELAY_SECONDS, USUAL_FACES, Backlog, Room
+from stillwatch.extractor.backlog import MAX_DELAY_SECONDS, USUAL_FACES, Backlog, Room
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
-from stillwatch.vision.tracks.sampling import Look
+from stillwatch.vision.tracks.sampling import Sample
 from stillwatch.vision.tracks.scanning import Update
 from stillwatch.vision.tracks.tracking import Track
 
@@ -21,7 +21,7 @@ def backlog_of(site, room=None):
 def sighting(orl_faces):
     def update(person, seconds, ended=True):
         face = orl_faces[person][2]
-        return Update(Track(1, face.box, seconds, seconds), Look(face, 1, 0, seconds), ended)
+        return Update(Track(1, face.box, seconds, seconds), Sample(face, 1, 0, seconds), ended)
 
     return update
 
@@ -83,7 +83,7 @@ async def test_working_off_an_outages_faces_is_not_overload(site, sighting):
     backlog = backlog_of(site)
     for seconds in range(100):
         backlog.add([sighting("s12", seconds)])
-    await asyncio.sleep(MOST_DELAY_SECONDS + 0.1)
+    await asyncio.sleep(MAX_DELAY_SECONDS + 0.1)
     site.delay = 0.05
     async with site.running(backlog.judge_for_ever()):
         await site.until(lambda: backlog.ended)

@@ -32,7 +32,7 @@ def stream(orl, tmp_path_factory):
 @pytest.fixture
 def serving(site, monkeypatch):
     monkeypatch.setattr(leasing, "HEARTBEAT_SECONDS", 0.2)
-    return site.running(site.services["extractor"].duties[0]())
+    return site.running(site.services["extractor"].background_tasks[0]())
 
 
 async def test_each_camera_keeps_to_its_lists_and_region_and_reconnects(site, serving, stream):

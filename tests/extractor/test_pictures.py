@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from stillwatch.callers import caller
+from stillwatch.bus.callers import caller
 from stillwatch.errors import InvalidInputError, NotFoundError
 from stillwatch.v1.access_pb2 import Caller
 from stillwatch.v1.cameras_pb2 import Camera, GetCameraPictureRequest, Region

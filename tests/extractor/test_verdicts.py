@@ -8,7 +8,7 @@ from stillwatch.v1.cameras_pb2 import Camera
 from stillwatch.v1.registry_pb2 import CountPassersByRequest, PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_UNKNOWN, Scope
-from stillwatch.vision.tracks.sampling import Look
+from stillwatch.vision.tracks.sampling import Sample
 from stillwatch.vision.tracks.scanning import Scanner, Update
 from stillwatch.vision.tracks.tracking import Track
 from tests.recognizers.test_measurement import passers
@@ -60,7 +60,7 @@ async def test_a_camera_that_has_measured_leniency_alone_has_its_threshold_raise
 
 @pytest.mark.parametrize(("shortfall", "looks"), [(3, 2), (50, 1)])
 async def test_a_spare_look_is_judged_only_near_the_threshold(site, orl_faces, shortfall, looks):
-    first, second = (Look(face, 1, 0, 0) for face in orl_faces["s05"][1:3])
+    first, second = (Sample(face, 1, 0, 0) for face in orl_faces["s05"][1:3])
     track = Track(1, first.face.box, 0, 0)
 
     async def judged(rate, *updates):

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from stillwatch.errors import NotReadyError, UnavailableError
-from stillwatch.fusion import learning
+from stillwatch.fusion.enrollment import learning
 from stillwatch.registry.recovery import backups, restoring
 from stillwatch.registry.storage.database import Database
 from stillwatch.v1 import people_pb2 as api

@@ -97,7 +97,7 @@ def test_searches_that_meet_no_negative_ask_for_none(site, rejected, orl, monkey
     site.enroll("s05", orl["s05"][0])
     assert named(site, orl["s05"][1]) == ["s05"]
     # Both of the registry's answers would now fail.
-    monkeypatch.setattr("stillwatch.registry.alerting.negatives.negatives", None)
+    monkeypatch.setattr("stillwatch.registry.alerts.negatives.negatives", None)
     assert named(site, orl["s05"][2]) == ["s05"]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from stillwatch.errors import InvalidInputError, NotFoundError, NotReadyError, TooLargeError
-from stillwatch.limits import MOST_FACES_PER_PERSON, MOST_PHOTO_BYTES
+from stillwatch.limits import MAX_FACES_PER_PERSON, MAX_PHOTO_BYTES
 from stillwatch.v1 import enrollment_pb2 as api
 from stillwatch.vision.media.photo import decode_photo
 from tools.clips import compose_clip
@@ -55,7 +55,7 @@ def test_a_bad_item_fails_alone(site, orl):
         "several faces": request("c", cv2.imencode(".png", pair)[1].tobytes()),
         "is empty": request(" ", orl["s10"][0]),
         "control character": request("a\nb", orl["s10"][0]),
-        "over 64 MiB": request("d", bytes(MOST_PHOTO_BYTES + 1)),
+        "over 64 MiB": request("d", bytes(MAX_PHOTO_BYTES + 1)),
     }
     requests = [request("s10", orl["s10"][0]), *faults.values(), request("s11", orl["s11"][0])]
     first, *failed, last = site.enroll_many(requests)
@@ -88,7 +88,7 @@ def test_photos_sent_at_once_for_one_person_are_all_kept(site, orl):
 
 def test_a_person_has_only_so_many_faces(site, orl):
     photo = orl["s10"][0].read_bytes()
-    copies = (request("s10", photo + bytes(extra)) for extra in range(MOST_FACES_PER_PERSON))
+    copies = (request("s10", photo + bytes(extra)) for extra in range(MAX_FACES_PER_PERSON))
     assert not any(result.HasField("failure") for result in site.enroll_many(copies))
     with pytest.raises(TooLargeError, match="replace"):
         site.enroll("s10", orl["s10"][1])

@@ -23,7 +23,7 @@ async def take(holder, *sizes, pause=0):
         return len(read.data)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_UPLOADED_BYTES", 100), ("MOST_UPLOADS", 1)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_UPLOADED_BYTES", 100), ("MAX_UPLOADS", 1)])
 async def test_uploads_share_a_limit_and_give_their_part_back(monkeypatch, limit, value):
     monkeypatch.setattr(uploads, limit, value)
     holder = Uploads("gateway")
@@ -34,7 +34,7 @@ async def test_uploads_share_a_limit_and_give_their_part_back(monkeypatch, limit
 
 
 async def test_one_upload_is_refused_at_the_chunk_that_passes_its_limit(monkeypatch):
-    monkeypatch.setattr(uploads, "MOST_VIDEO_BYTES", 100)
+    monkeypatch.setattr(uploads, "MAX_VIDEO_BYTES", 100)
     rest = chunks(60, 60, 1)
     with pytest.raises(TooLargeError, match="over the limit"):
         async with Uploads("gateway").receive(rest):
@@ -43,7 +43,7 @@ async def test_one_upload_is_refused_at_the_chunk_that_passes_its_limit(monkeypa
 
 
 async def test_a_caller_who_goes_quiet_is_dropped(monkeypatch):
-    monkeypatch.setattr(uploads, "MOST_UPLOAD_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(uploads, "MAX_UPLOAD_PAUSE_SECONDS", 0.01)
     with pytest.raises(TooLargeError, match="nothing came"):
         await take(Uploads("gateway"), 1, 1, pause=60)
 

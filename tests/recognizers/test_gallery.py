@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stillwatch.identifiers import person_key
 from stillwatch.recognizers import gallery as galleries
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import RANKING_LENGTH, Gallery, merge_rankings
+from stillwatch.validation.identifiers import person_key
 
 LISTS = ["a", "b", "rare"]
 
@@ -62,7 +62,7 @@ def test_any_shards_and_blocks_rank_as_a_plain_sort_does(
             people.pop(str(number), None)
             parts[key % shards].remove(key)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(galleries, "MOST_SCORES_AT_ONCE", block)
+        patch.setattr(galleries, "MAX_SCORES_AT_ONCE", block)
         asked = {"probes": np.array(probes, np.float32)}
         answers = [part.search(asked, watchlists=watchlists) for part in parts]
     for row, probe in enumerate(probes):

@@ -8,13 +8,13 @@ from stillwatch.recognizers.holdout import thinned, trials
 
 
 @given(st.lists(st.integers(1, 30), min_size=4, max_size=40), st.integers(1, 30))
-def test_nobody_is_both_learned_from_and_searched_for(sizes, most_enrolled):
+def test_nobody_is_both_learned_from_and_searched_for(sizes, max_enrolled):
     people = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
-    for trial in trials(people, most_enrolled, rounds=2):
+    for trial in trials(people, max_enrolled, rounds=2):
         assert set(people[trial.learned]).isdisjoint(people[trial.probes])
         assert len(trial.learned) + len(trial.probes) == len(people)
         assert set(trial.enrolled) <= set(trial.probes)
-        assert len(set(trial.enrolled)) == min(most_enrolled, len(trial.probes))
+        assert len(set(trial.enrolled)) == min(max_enrolled, len(trial.probes))
         probes, enrolled = np.nonzero(trial.strangers)
         assert (people[trial.probes[probes]] != people[trial.enrolled[enrolled]]).all()
 

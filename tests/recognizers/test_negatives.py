@@ -49,10 +49,10 @@ STUDIES = {
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_repeats_go_and_true_alerts_stay_among_people_kept_out_of_the_fit(data, models, name):
-    study, least_removed = STUDIES[name]
+    study, min_removed = STUDIES[name]
     trials = study(data, models).held()
     assert min(count for _, count in trials) >= 50
     removed, lost, lost_when_wronged = (held / count for held, count in trials)
-    assert removed >= least_removed
+    assert removed >= min_removed
     assert lost <= 0.01
     assert lost_when_wronged <= 0.3

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stillwatch.recognizers.walks import Outlook, Piece, join
+from stillwatch.recognizers.track_merging import Outlook, Piece, join
 from stillwatch.vision.face import Box
 from stillwatch.vision.tracks.tracking import Track
 

@@ -3,7 +3,7 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stillwatch.registry.clock import DAY, HOUR, MAX_STEP, History
+from stillwatch.registry.retention.clock import DAY, HOUR, MAX_STEP, History
 
 START = 20_000 * DAY
 

@@ -6,8 +6,9 @@ import pytest
 import sqlalchemy as sql
 
 from stillwatch.errors import NotFoundError
-from stillwatch.registry import retention, tables
-from stillwatch.registry.retention import DAY, Retention
+from stillwatch.registry import tables
+from stillwatch.registry.retention import sweeping as retention
+from stillwatch.registry.retention.sweeping import DAY, Retention
 from stillwatch.registry.storage.database import Database
 from stillwatch.settings import Settings
 from stillwatch.v1.admission_pb2 import AppendAuditRequest

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from stillwatch.callers import caller
+from stillwatch.bus.callers import caller
 from stillwatch.errors import NotFoundError
-from stillwatch.registry import replicas
+from stillwatch.registry.cluster import replicas
 from stillwatch.v1 import cameras_pb2
 from stillwatch.v1.access_pb2 import Caller
 from stillwatch.v1.registry_pb2 import ReadStatusRequest

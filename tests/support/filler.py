@@ -9,11 +9,11 @@ from contextlib import closing
 
 import sqlalchemy as sql
 
-from stillwatch.identifiers import person_key
 from stillwatch.registry import site, tables
 from stillwatch.registry.storage.database import Database, migrate
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches, negatives
 from stillwatch.registry.tables.people import memberships, people, watchlists
+from stillwatch.validation.identifiers import person_key
 
 DAYS = 29
 """The alerts are spread evenly over these, so none has expired."""
@@ -54,7 +54,7 @@ def fill(settings, person_count=100_000, alert_count=1_000_000, picture=b""):
         migrate(engines)
         with engines.writes.begin() as db:
             engines.lock(db, lengthy=True)
-            site.found(db, settings.recognizer, "{}")
+            site.create(db, settings.recognizer, "{}")
             _add_people(db, person_count)
             for index in alerts.indexes:
                 index.drop(db)

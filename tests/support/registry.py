@@ -2,7 +2,7 @@
 
 from contextlib import asynccontextmanager
 
-from stillwatch.cli.hosting.assembly import assembled
+from stillwatch.runtime.assembly import assembled
 from stillwatch.settings import Settings
 from stillwatch.v1 import records_pb2
 from stillwatch.v1 import registry_pb2 as api

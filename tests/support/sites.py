@@ -5,8 +5,8 @@ import os
 import subprocess
 from contextlib import closing, contextmanager
 
-from stillwatch.cli.hosting.assembly import embedded_site
 from stillwatch.client import Client
+from stillwatch.runtime.assembly import embedded_site
 from stillwatch.settings import Settings
 from tests.support.resources import real_models
 from tools.processes import STILLWATCH, Cluster, Process

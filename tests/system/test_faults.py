@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import pytest
 
-from stillwatch.cli.options import SERVICES
 from stillwatch.client import Client
 from stillwatch.errors import UnavailableError
+from stillwatch.runtime import SERVICES
 from stillwatch.v1.cameras_pb2 import CAMERA_STATE_WATCHING, Camera
 from tests.support.crowd import enroll_all, fillers, half_of_stills, true_boxes
 from tests.support.nodes import NODES, Nodes, wait_until

@@ -4,7 +4,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from stillwatch.vision.blurring import LONGEST_SIDE, blurred
+from stillwatch.vision.blurring import MAX_SIDE, blurred
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Box, resize
 from stillwatch.vision.media.video import Video
@@ -36,7 +36,7 @@ def test_a_large_picture_is_shrunk_and_no_face_is_left_whichever_way_up(yunet, o
         scene((2000, 500), (orl["s05"][0], 150, 900, 99), (orl["s06"][3], 90, 0, 0)), turns
     )
     result = blurred(yunet, image)
-    assert max(result.shape) == LONGEST_SIDE
+    assert max(result.shape) == MAX_SIDE
     upright, sharp = np.rot90(result, -turns), resize(np.rot90(image, -turns), 0.64)
     for face in (Box(595, 100, 85, 95), Box(12, 22, 52, 58)):
         assert detail(upright, face) < 0.3 * detail(sharp, face)

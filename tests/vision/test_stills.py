@@ -42,7 +42,7 @@ def test_a_blank_photo_has_no_face(yunet, size):
 
 
 def test_too_many_faces_are_refused(yunet, photos, monkeypatch):
-    monkeypatch.setattr(stills, "MOST_FACES_PER_PHOTO", 1)
+    monkeypatch.setattr(stills, "MAX_FACES_PER_PHOTO", 1)
     with pytest.raises(TooLargeError, match="2 faces"):
         find_faces(yunet, scene((300, 150), (photos[0], 60, 20, 20), (photos[1], 60, 180, 20)))
 

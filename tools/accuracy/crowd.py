@@ -21,9 +21,9 @@ from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
+from stillwatch.recognizers.identities import unit
 from stillwatch.recognizers.local import encode, judge
-from stillwatch.recognizers.passers import unit
-from stillwatch.recognizers.walks import Outlook, Piece, join, outlook_of
+from stillwatch.recognizers.track_merging import Outlook, Piece, join, outlook_of
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Video
@@ -47,7 +47,7 @@ class Step(NamedTuple):
     walker: str | None
     """Whose face an alert would show."""
     in_view: set[str]
-    ripe: bool = False
+    early: bool = False
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Walk:
     judged: bool = False
 
     def judge(self, recognizer: Recognizer[Any], gallery: Gallery, step: Step) -> None:
-        conditions = Conditions(len(gallery), final=step.ended, ripe=step.ripe)
+        conditions = Conditions(len(gallery), final=step.ended, early=step.early)
         decision = judge(recognizer, gallery, self.evidence, step.faces, step.features, conditions)
         self.steps += [step] if step.faces else []
         self.evidence = decision.evidence
@@ -167,7 +167,7 @@ class Crowd:
         look = update.look and update.look.if_worthwhile(walk.outlook and walk.outlook.shortfall)
         if not look:
             if update.ended and walk.steps:
-                last = walk.steps[-1]._replace(faces=[], features={}, ended=True, ripe=False)
+                last = walk.steps[-1]._replace(faces=[], features={}, ended=True, early=False)
                 walk.judge(recognizer, gallery, last)
             return
         step = self._step(version, recognizer.sampling, replace(update, look=look))
@@ -210,7 +210,7 @@ class Crowd:
         usual = next((walker for walker, _ in votes.most_common(1)), None)
         walker = self.labels.whose(version, look.frame, look.face.box) or usual
         in_view, features = self.labels.in_view(version, look.frame), self._encode(look.face)
-        return Step(track.number, [look.face], features, update.ended, walker, in_view, look.ripe)
+        return Step(track.number, [look.face], features, update.ended, walker, in_view, look.early)
 
     def _scanned(
         self, version: Version, rule: Sampling, per_second: float

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stillwatch.cli.hosting.assembly import embedded_site
 from stillwatch.client import Client
+from stillwatch.runtime.assembly import embedded_site
 from stillwatch.settings import Settings
 from stillwatch.v1.enrollment_pb2 import Enrollee, EnrollRequest
 from stillwatch.v1.recognition_pb2 import TrackVerdict

@@ -17,8 +17,8 @@ from stillwatch.evaluation.subject import stacked
 from stillwatch.recognizers.decision import Conditions, Ranking
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
+from stillwatch.recognizers.identities import unit
 from stillwatch.recognizers.local import encode, fit_person
-from stillwatch.recognizers.passers import unit
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models

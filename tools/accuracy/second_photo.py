@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stillwatch.arrays import Arrays, Floats
+from stillwatch.messages.wire import pack_face, unpack_face
 from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.admission import MAX_FURTHER_FACE_FMR, is_admitted
 from stillwatch.recognizers.base import Recognizer
@@ -22,7 +23,6 @@ from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.models import Models
 from stillwatch.vision.portrait import enrollment_problem
 from stillwatch.vision.stills import find_faces
-from stillwatch.wire import pack_face, unpack_face
 from tools import splits
 
 PHOTOS_PER_STRANGER = 3

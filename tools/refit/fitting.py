@@ -13,7 +13,7 @@ from stillwatch.recognizers.deep.impostors import Impostors
 from stillwatch.recognizers.deep.population import DEVIATES, USUAL_DEVIATE, Population
 from stillwatch.recognizers.deep.reference import BUILT_IN_FILE, Outcomes, arrays_of
 from stillwatch.recognizers.gallery import RANKING_LENGTH
-from stillwatch.recognizers.passers import unit
+from stillwatch.recognizers.identities import unit
 from tools.refit.pairs import LEVELS, Pairs, Scorer, cosines, line_through, pairs_of
 from tools.refit.pooling import fit_pooling
 from tools.refit.samples import COHORT_ONLY, LFW, Samples

@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 
 from stillwatch.bus.bus import Bus
+from stillwatch.bus.tasks import repeat
 from stillwatch.classifier.shard import Shard
 from stillwatch.errors import InvalidInputError, NotReadyError, StillwatchError
-from stillwatch.tasks import repeat
 from stillwatch.v1.registry_pb2 import AnnounceShardRequest, Layout, ReadLayoutRequest
 from stillwatch.v1.registry_pb2_grpc import LayoutServiceStub
 

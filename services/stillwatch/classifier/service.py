@@ -6,18 +6,18 @@ from contextlib import asynccontextmanager
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
+from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.classifier.presence import Presence, place_of
 from stillwatch.classifier.shard import Shard
-from stillwatch.generations import Generations
+from stillwatch.messages.wire import pack_model, unpack_arrays, unpack_model
 from stillwatch.recognizers.base import FIT_SCOPE
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.settings import Settings
 from stillwatch.v1 import classifier_pb2 as api
-from stillwatch.wire import pack_model, unpack_arrays, unpack_model
 
 
 class Classifier:
-    def __init__(self, generations: Generations, shard: Shard) -> None:
+    def __init__(self, generations: RecognizerCache, shard: Shard) -> None:
         self._generations = generations
         self._shard = shard
 
@@ -52,12 +52,12 @@ class Classifier:
 @asynccontextmanager
 async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
     index, count = place_of(settings.shard) if settings.nats_url else (0, 1)
-    generations = Generations(bus, settings.model_files)
+    generations = RecognizerCache(bus, settings.model_files)
     shard = Shard(bus, generations, index, count)
     presence = Presence(bus, shard)
     classifier = Classifier(generations, shard)
     yield Service(
         [Endpoint(api, "ClassifierService", classifier, routes=[f"{count}.{index}"])],
         prepare=presence.load,
-        duties=[presence.keep_up, *([presence.announce] if settings.nats_url else [])],
+        background_tasks=[presence.keep_up, *([presence.announce] if settings.nats_url else [])],
     )

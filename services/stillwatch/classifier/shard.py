@@ -9,15 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from prometheus_client import Gauge
 
 from stillwatch.bus.bus import Bus
+from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.errors import OutdatedError
-from stillwatch.generations import Generations
-from stillwatch.identifiers import person_key
+from stillwatch.messages.wire import unpack_model
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.v1.internal_pb2 import Snapshot
 from stillwatch.v1.records_pb2 import ReadChangesRequest, ReadChangesResponse
 from stillwatch.v1.records_pb2_grpc import RecordServiceStub
 from stillwatch.v1.registry_pb2 import Layout
-from stillwatch.wire import unpack_model
+from stillwatch.validation.identifiers import person_key
 
 PEOPLE = Gauge("stillwatch_shard_people", "People that this replica holds", ["shard"])
 REVISION = Gauge("stillwatch_shard_revision", "The revision that it has reached", ["shard"])
@@ -79,7 +79,7 @@ class _Copy:
 
 
 class Shard:
-    def __init__(self, bus: Bus, generations: Generations, index: int, count: int) -> None:
+    def __init__(self, bus: Bus, generations: RecognizerCache, index: int, count: int) -> None:
         self.index, self.count = index, count
         self._registry = RecordServiceStub(bus.channel())
         self._generations = generations

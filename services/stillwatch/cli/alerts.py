@@ -16,8 +16,8 @@ from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Limit, OneList, Server, Time, check_writable, parse_period
 from stillwatch.cli.output import likeness, local_time, stranger_odds, who
 from stillwatch.cli.screen import describe_alert
-from stillwatch.drafts import private_file, write_private
 from stillwatch.errors import InvalidInputError, NotFoundError, StillwatchError
+from stillwatch.private_files import private_file, write_private
 
 if TYPE_CHECKING:
     from stillwatch.v1.alerts_pb2 import AlertFilter

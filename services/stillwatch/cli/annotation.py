@@ -11,10 +11,10 @@ import PIL.Image
 from PIL import ImageDraw, ImageFont
 
 from stillwatch.arrays import Image
-from stillwatch.drafts import private_file
 from stillwatch.errors import InvalidInputError
-from stillwatch.files import photo_bytes
-from stillwatch.manifest import photos_in
+from stillwatch.importing.files import photo_bytes
+from stillwatch.importing.manifest import photos_in
+from stillwatch.private_files import private_file
 from stillwatch.v1.recognition_pb2 import Progress, TrackVerdict
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN
 from stillwatch.vision.face import Box

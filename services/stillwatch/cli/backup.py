@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from stillwatch.registry.storage.engines import Engines
 
 PIPE = Path("-")
-MOST_NAMED = 20
+MAX_NAMED = 20
 
 
 def migrate(
@@ -33,8 +33,8 @@ def migrate(
     """Bring the database's schema up to date."""
     import asyncio
 
+    from stillwatch.bus.tasks import retry
     from stillwatch.registry.storage import database
-    from stillwatch.tasks import retry
 
     output = Output(as_json)
     with _site(output) as engines:
@@ -133,8 +133,8 @@ def _notes(restored: Restored) -> Iterator[str]:
         ("Keys that stay revoked", restored.keys_still_revoked),
     ):
         if names:
-            more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-            yield f"{what}: {', '.join(names[:MOST_NAMED])}{more}."
+            more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+            yield f"{what}: {', '.join(names[:MAX_NAMED])}{more}."
     if faces := restored.calibration_faces_left_out:
         yield f"Left out {counted(faces, 'calibration face')}, as erased since."
     if restored.known_until:

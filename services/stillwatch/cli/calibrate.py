@@ -11,10 +11,10 @@ from stillwatch.cli.connection import connect, in_bulk
 from stillwatch.cli.options import Camera, Encoding, Json, Server, parse_option
 from stillwatch.cli.output import Output, counted, progress_bars
 from stillwatch.errors import InvalidInputError, NotReadyError, TooLargeError
-from stillwatch.files import photo_bytes
-from stillwatch.identifiers import shown_name
-from stillwatch.manifest import is_video, read_entries
-from stillwatch.text_files import DEFAULT_ENCODING
+from stillwatch.importing.files import photo_bytes
+from stillwatch.importing.manifest import is_video, read_entries
+from stillwatch.importing.text_files import DEFAULT_ENCODING
+from stillwatch.validation.identifiers import shown_name
 
 if TYPE_CHECKING:
     from stillwatch.client import Client

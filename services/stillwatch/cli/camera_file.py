@@ -12,11 +12,11 @@ from typing import Annotated, Any
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from stillwatch.addresses import full_address
 from stillwatch.cli.options import parse_rate
 from stillwatch.errors import InvalidInputError
-from stillwatch.text_files import DEFAULT_ENCODING, line_number, read_text
+from stillwatch.importing.text_files import DEFAULT_ENCODING, line_number, read_text
 from stillwatch.v1.cameras_pb2 import Camera, Region
+from stillwatch.validation.addresses import full_address
 
 Small = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 

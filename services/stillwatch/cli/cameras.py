@@ -9,9 +9,9 @@ import typer
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Encoding, Json, Lists, Rate, Server, check_writable
 from stillwatch.cli.output import Output, counted, local_time, percent
-from stillwatch.drafts import write_private
 from stillwatch.errors import InvalidInputError
-from stillwatch.text_files import DEFAULT_ENCODING
+from stillwatch.importing.text_files import DEFAULT_ENCODING
+from stillwatch.private_files import write_private
 
 if TYPE_CHECKING:
     from stillwatch.v1.cameras_pb2 import Camera, TestCameraResponse

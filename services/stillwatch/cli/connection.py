@@ -46,7 +46,7 @@ def connect(
     output = Output(as_json)
     with ExitStack() as stack:
         if not server:
-            from stillwatch.cli.hosting.assembly import embedded_site
+            from stillwatch.runtime.assembly import embedded_site
             from stillwatch.settings import read_settings
 
             server = stack.enter_context(embedded_site(read_settings()))

@@ -11,11 +11,11 @@ from typing import Any, Literal
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.files import file_chunks
-from stillwatch.identifiers import clean_id, clean_text, folded
-from stillwatch.listing import clean_reason
-from stillwatch.manifest import Entry, merged
+from stillwatch.importing.files import file_chunks
+from stillwatch.importing.manifest import Entry, merged
 from stillwatch.v1.people_pb2 import PERSON_STATE_EXPIRED, Person
+from stillwatch.validation.identifiers import clean_id, clean_text, folded
+from stillwatch.validation.listing import clean_reason
 
 
 @dataclass

@@ -13,11 +13,11 @@ from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Encoding, Force, Json, Lists, Server
 from stillwatch.cli.output import Output, counted, progress_bars, who
 from stillwatch.cli.sending import EnrollOptions, note_unused_columns, note_warnings, send_entries
-from stillwatch.dates import parse_expiry
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.identifiers import clean_text, folded, shown_name
-from stillwatch.manifest import Entry, is_video, read_entries
-from stillwatch.text_files import DEFAULT_ENCODING
+from stillwatch.importing.dates import parse_expiry
+from stillwatch.importing.manifest import Entry, is_video, read_entries
+from stillwatch.importing.text_files import DEFAULT_ENCODING
+from stillwatch.validation.identifiers import clean_text, folded, shown_name
 
 if TYPE_CHECKING:
     from stillwatch.client import Client

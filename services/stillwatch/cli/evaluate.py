@@ -9,9 +9,9 @@ import typer
 
 from stillwatch.cli.options import Encoding, Json, check_writable, parse_option, parse_rate
 from stillwatch.cli.output import progress_bars
-from stillwatch.drafts import write_private
 from stillwatch.errors import InvalidInputError
-from stillwatch.text_files import DEFAULT_ENCODING
+from stillwatch.importing.text_files import DEFAULT_ENCODING
+from stillwatch.private_files import write_private
 
 if TYPE_CHECKING:
     from stillwatch.evaluation.report.content import Report

@@ -10,8 +10,8 @@ from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Force, Json, PersonId, Server, check_writable
 from stillwatch.cli.output import counted, who
 from stillwatch.cli.sending import note_warnings
-from stillwatch.drafts import write_private
 from stillwatch.errors import InvalidInputError, NotFoundError
+from stillwatch.private_files import write_private
 
 if TYPE_CHECKING:
     from stillwatch.v1.people_pb2 import PersonFace

@@ -9,8 +9,8 @@ from stillwatch.cli.connection import connect, in_bulk, scope_of
 from stillwatch.cli.options import Camera, Json, Lists, Rate, Server, parse_rate
 from stillwatch.cli.output import also, progress_bars, strength, who
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.files import photo_bytes
-from stillwatch.manifest import photos_in
+from stillwatch.importing.files import photo_bytes
+from stillwatch.importing.manifest import photos_in
 
 if TYPE_CHECKING:
     from stillwatch.v1.types_pb2 import FaceResult

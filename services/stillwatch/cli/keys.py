@@ -14,7 +14,7 @@ keys = typer.Typer(help="Make and revoke API keys.")
 
 
 def _role(key: Any) -> str:
-    from stillwatch.callers import role_name
+    from stillwatch.bus.callers import role_name
 
     return role_name(key.role)
 

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from stillwatch.errors import AlreadyExistsError, InvalidInputError
-from stillwatch.limits import HIGHEST_FALSE_ALARM_RATE
+from stillwatch.limits import MAX_FALSE_ALARM_RATE
 
-SERVICES = ("registry", "encoder", "classifier", "fusion", "extractor", "gateway")
 """Each needs only those before it in order to start."""
 
 Server = Annotated[
@@ -56,8 +55,8 @@ Limit = Annotated[int | None, typer.Option(min=1, help="No more than this many."
 
 def parse_period(since: str, until: str) -> dict[str, Any]:
     """A filter's `since` and `until`, where given. A day with no time counts whole."""
-    from stillwatch.dates import parse_time
-    from stillwatch.timestamps import timestamp
+    from stillwatch.importing.dates import parse_time
+    from stillwatch.messages.timestamps import timestamp
 
     return {
         name: timestamp(parse_time(text, end_of_day=name == "until").timestamp())
@@ -72,10 +71,10 @@ def parse_rate(text: str) -> float:
         rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         rate = 0
-    if text and not 0 < rate <= HIGHEST_FALSE_ALARM_RATE:
+    if text and not 0 < rate <= MAX_FALSE_ALARM_RATE:
         raise InvalidInputError(
             f"the false-alarm rate is {text!r}; write it like 0.3% or 0.003, "
-            f"above 0 and up to {HIGHEST_FALSE_ALARM_RATE:.0%}"
+            f"above 0 and up to {MAX_FALSE_ALARM_RATE:.0%}"
         )
     return rate
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from stillwatch.identifiers import shown_name
+from stillwatch.validation.identifiers import shown_name
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
@@ -21,7 +21,7 @@ class Output:
     def result(self, text: str, message: Message | None = None, **keys: Any) -> None:
         """`text` for people, if there is any; the keys and the message's fields for programs."""
         if self.as_json:
-            from stillwatch.proto_json import fields_of
+            from stillwatch.messages.proto_json import fields_of
 
             print(json.dumps(keys | (fields_of(message) if message else {})), flush=True)
         elif text:

@@ -9,8 +9,8 @@ import typer
 from stillwatch.cli.connection import REFUSALS, connect
 from stillwatch.cli.options import Json, Lists, OneList, PersonId, Server, Yes, check_writable
 from stillwatch.cli.output import counted, local_time, who
-from stillwatch.drafts import private_file, write_private
 from stillwatch.errors import ForbiddenError, NotFoundError
+from stillwatch.private_files import private_file, write_private
 
 if TYPE_CHECKING:
     from stillwatch.client.people import Expiry
@@ -203,6 +203,6 @@ def remove(
 
 
 def _expiry(text: str | None) -> Expiry:
-    from stillwatch.dates import parse_expiry
+    from stillwatch.importing.dates import parse_expiry
 
     return None if text is None else parse_expiry(text) or "never"

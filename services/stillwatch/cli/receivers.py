@@ -79,8 +79,8 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add a receiver. It is sent the events from now on."""
-    from stillwatch.addresses import full_address
     from stillwatch.registry.delivery.destination import PROTOCOLS
+    from stillwatch.validation.addresses import full_address
 
     with connect(server, as_json) as (client, output):
         added = client.add_receiver(

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stillwatch.addresses import shown_address
 from stillwatch.cli.connection import connect, scope_of
 from stillwatch.cli.options import Camera, Json, Lists, Rate, Server, check_writable
 from stillwatch.cli.output import (
@@ -21,6 +20,7 @@ from stillwatch.cli.output import (
     who,
 )
 from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.validation.addresses import shown_address
 
 if TYPE_CHECKING:
     from stillwatch.v1.alerts_pb2 import Alert

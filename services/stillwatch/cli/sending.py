@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from stillwatch.cli.connection import REFUSALS, in_bulk
 from stillwatch.cli.output import Output, who
 from stillwatch.errors import InvalidInputError
-from stillwatch.files import photo_bytes
-from stillwatch.identifiers import shown_name
-from stillwatch.manifest import Entry, is_video, merged
+from stillwatch.importing.files import photo_bytes
+from stillwatch.importing.manifest import Entry, is_video, merged
+from stillwatch.validation.identifiers import shown_name
 
 if TYPE_CHECKING:
     from stillwatch.client import Client
@@ -32,7 +32,7 @@ class EnrollOptions:
 
 def enrollee(entry: Entry, options: EnrollOptions) -> Enrollee:
     from stillwatch.client.enrollment import INTENTS
-    from stillwatch.timestamps import timestamp
+    from stillwatch.messages.timestamps import timestamp
     from stillwatch.v1.enrollment_pb2 import Enrollee
 
     if entry.person_id != shown_name(entry.person_id):

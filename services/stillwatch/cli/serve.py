@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from stillwatch.cli.options import SERVICES
 from stillwatch.errors import InvalidInputError
+from stillwatch.runtime import SERVICES
 
 
 def serve(
@@ -17,8 +17,8 @@ def serve(
     """Run all six services, or the named ones, until Ctrl-C."""
     import uvloop
 
-    from stillwatch.cli.hosting.server import serve_until_stopped
-    from stillwatch.logs import log_as_json
+    from stillwatch.bus.logs import log_as_json
+    from stillwatch.runtime.server import serve_until_stopped
     from stillwatch.settings import read_settings
 
     settings = read_settings()

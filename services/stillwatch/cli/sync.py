@@ -19,9 +19,9 @@ from stillwatch.cli.sending import (
     send_entries,
 )
 from stillwatch.errors import InvalidInputError, NotReadyError
-from stillwatch.identifiers import clean_id, folded
-from stillwatch.manifest import Entry, read_entries
-from stillwatch.text_files import DEFAULT_ENCODING
+from stillwatch.importing.manifest import Entry, read_entries
+from stillwatch.importing.text_files import DEFAULT_ENCODING
+from stillwatch.validation.identifiers import clean_id, folded
 
 if TYPE_CHECKING:
     from stillwatch.cli.differences import Change
@@ -36,7 +36,7 @@ def sync(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")
     ] = False,
-    most_removed: Annotated[
+    max_removed: Annotated[
         int | None,
         typer.Option(
             min=0,
@@ -70,7 +70,7 @@ def sync(
         if found.removals and any(entry.id_in_doubt for entry in found.unreadable):
             output.note("Nobody is removed until it is clear whom every row is about.")
             found.removals = []
-        refusal = _refusal(len(found.removals), found.listed, most_removed)
+        refusal = _refusal(len(found.removals), found.listed, max_removed)
         if refusal and not dry_run:
             raise NotReadyError(refusal)
 

@@ -10,21 +10,21 @@ import numpy as np
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
+from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.errors import InvalidInputError, NotReadyError
-from stillwatch.generations import Generations
+from stillwatch.messages.wire import pack_arrays, pack_face, unpack_face
 from stillwatch.settings import Settings
 from stillwatch.v1 import encoder_pb2 as api
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE
 from stillwatch.vision.face import Box, Face
-from stillwatch.wire import pack_arrays, pack_face, unpack_face
 
 log = logging.getLogger(__name__)
 
 
 class Encoder:
-    def __init__(self, generations: Generations, channels: list[str]) -> None:
+    def __init__(self, generations: RecognizerCache, channels: list[str]) -> None:
         """With no `channels`, it serves them all."""
         self._generations = generations
         self._channels = channels
@@ -79,6 +79,6 @@ def named_channels(setting: str) -> list[str]:
 @asynccontextmanager
 async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
     channels = named_channels(settings.channels)
-    encoder = Encoder(Generations(bus, settings.model_files), channels)
+    encoder = Encoder(RecognizerCache(bus, settings.model_files), channels)
     endpoint = Endpoint(api, "EncoderService", encoder, routes=channels or [">"])
     yield Service([endpoint], prepare=lambda: encoder.warm_up(bus))

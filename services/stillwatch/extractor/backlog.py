@@ -9,22 +9,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from stillwatch.bus.bus import Bus
+from stillwatch.bus.tasks import retry
 from stillwatch.errors import TRANSIENT, NotFoundError, NotReadyError, StillwatchError
 from stillwatch.extractor.verdicts import REGISTRY_SECONDS, Judged, Judgments, Verdicts
-from stillwatch.tasks import retry
 from stillwatch.v1 import fusion_pb2
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.types_pb2 import VERDICT_TOO_POOR
 from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Update
 
-MOST_HELD_BYTES = 256 * 2**20
+MAX_HELD_BYTES = 256 * 2**20
 """For all of an extractor's cameras. Past it, each keeps only its USUAL_FACES."""
 
 USUAL_FACES = 30
 """About as many as a busy second brings."""
 
-MOST_DELAY_SECONDS = 2.0
+MAX_DELAY_SECONDS = 2.0
 """Faces that wait longer than this, while fusion is answering, show that it cannot keep up.
 
 Their number would not: a crowd brings many at once, most of which a match makes needless.
@@ -42,7 +42,7 @@ ATTEMPTS = 5
 COUNT_SECONDS = 20.0
 """Between two counts of a camera's passers-by, each of which is a write to the database."""
 
-LONGEST_BLIND_SECONDS, REDISCOVERY_SECONDS = 60.0, 2.0
+MAX_BLIND_SECONDS, REDISCOVERY_SECONDS = 60.0, 2.0
 """A visit outlasts a camera's blindness of up to the first, if found again within the second."""
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ log = logging.getLogger(__name__)
 class Room:
     """The memory left for waiting faces."""
 
-    free_bytes: int = MOST_HELD_BYTES
+    free_bytes: int = MAX_HELD_BYTES
 
 
 class Backlog(Verdicts):
@@ -79,7 +79,7 @@ class Backlog(Verdicts):
     def overloaded(self) -> bool:
         """Fusion answers, but more slowly than faces come, so the camera should drop frames."""
         answering = time.monotonic() - self._answered_at < OUTAGE_SECONDS
-        return answering and self._delay > self._outage_delay + MOST_DELAY_SECONDS
+        return answering and self._delay > self._outage_delay + MAX_DELAY_SECONDS
 
     @property
     def _delay(self) -> float:
@@ -104,7 +104,7 @@ class Backlog(Verdicts):
 
     def was_blind(self, since: float) -> None:
         """The camera has just come back. Whoever was in view, and still is, has not left."""
-        if (now := time.time()) - since < LONGEST_BLIND_SECONDS:
+        if (now := time.time()) - since < MAX_BLIND_SECONDS:
             self._blind_from, self._blind_until = since, now
 
     async def judge_for_ever(self) -> None:
@@ -150,7 +150,7 @@ class Backlog(Verdicts):
         super()._end(judged)
         self.usable.append(judged.best != VERDICT_TOO_POOR)
 
-    def _news(self, update: Update) -> fusion_pb2.TrackNews | None:
+    def _news(self, update: Update) -> fusion_pb2.TrackUpdate | None:
         news = super()._news(update)
         if news and abs(news.first_seen - self._blind_until) <= REDISCOVERY_SECONDS:
             # The registry has heard of everyone then in view within a third of the gap.
@@ -163,7 +163,7 @@ class Backlog(Verdicts):
                 return await retry(lambda: self._ask(request), MENDABLE, math.inf)
             await asyncio.sleep(0.1 * 2**attempt)
         self.lost_faces += sum(news.HasField("face") for news in request.tracks)
-        return [fusion_pb2.TrackJudgment(evidence=news.evidence) for news in request.tracks]
+        return [fusion_pb2.TrackDecision(evidence=news.evidence) for news in request.tracks]
 
     async def _ask(self, request: fusion_pb2.JudgeTracksRequest) -> Judgments:
         try:

@@ -11,17 +11,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from stillwatch.addresses import shown_address
 from stillwatch.bus.bus import Bus
 from stillwatch.errors import StillwatchError
 from stillwatch.extractor.backlog import Backlog, Room
 from stillwatch.extractor.footage import Footage, open_footage
 from stillwatch.extractor.trial import view_of
+from stillwatch.messages.timestamps import timestamp
 from stillwatch.settings import Settings
-from stillwatch.timestamps import timestamp
 from stillwatch.v1 import cameras_pb2 as api
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.types_pb2 import Scope
+from stillwatch.validation.addresses import shown_address
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.media.live import WORKERS, Live
 from stillwatch.vision.media.video import Video
@@ -29,7 +29,7 @@ from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Update
 from stillwatch.vision.tracks.viewing import ViewScanner
 
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 5.0
+FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.5, 5.0
 """Between attempts to connect."""
 
 STEADY_SECONDS = 10.0
@@ -38,7 +38,7 @@ STEADY_SECONDS = 10.0
 LAST_FACES_SECONDS = 600.0
 """How long a camera that has stopped here waits for its remaining faces to be judged."""
 
-COST_REPORTS, LEAST_COST_SECONDS = 40, 20.0
+COST_REPORTS, MIN_COST_SECONDS = 40, 20.0
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +118,7 @@ class LiveCamera:
             status.usable_share = sum(backlog.usable) / len(backlog.usable)
         now, spent = time.monotonic(), self._cpu_seconds + (live.cpu_seconds if live else 0)
         self._costs.append((now, spent))
-        if (span := now - self._costs[0][0]) >= LEAST_COST_SECONDS:
+        if (span := now - self._costs[0][0]) >= MIN_COST_SECONDS:
             status.cost = (spent - self._costs[0][1]) / span
         return status
 
@@ -151,7 +151,7 @@ class LiveCamera:
                 pause = FIRST_PAUSE_SECONDS
             # At random, so that a recorder's cameras do not all come back at once.
             await asyncio.sleep(pause * random.uniform(0.5, 1))
-            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+            pause = min(2 * pause, MAX_PAUSE_SECONDS)
 
     async def _watch(self, footage: Footage) -> str:
         """Screen one connection, and say why it ended."""

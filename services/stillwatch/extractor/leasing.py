@@ -10,12 +10,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from stillwatch.bus.bus import Bus
+from stillwatch.bus.recognizer_cache import RecognizerCache
+from stillwatch.bus.tasks import Tasks, repeat
 from stillwatch.errors import StillwatchError
 from stillwatch.extractor import metrics
 from stillwatch.extractor.camera import LiveCamera, Station
-from stillwatch.generations import Generations
 from stillwatch.settings import Settings
-from stillwatch.tasks import Tasks, repeat
 from stillwatch.v1.cameras_pb2 import Camera
 from stillwatch.v1.leases_pb2 import RenewLeasesRequest
 from stillwatch.v1.leases_pb2_grpc import LeaseServiceStub
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 class Leasing:
     def __init__(
-        self, bus: Bus, settings: Settings, detector: Detector, generations: Generations
+        self, bus: Bus, settings: Settings, detector: Detector, generations: RecognizerCache
     ) -> None:
         self._registry = LeaseServiceStub(bus.channel())
         self._name = bus.name

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from stillwatch.bus.flows import failure_of
+from stillwatch.bus.streams import failure_of
 from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.messages.wire import pack_face
 from stillwatch.v1 import extractor_pb2 as api
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Box
@@ -20,7 +21,6 @@ from stillwatch.vision.portrait import (
     main_face,
 )
 from stillwatch.vision.stills import find_faces
-from stillwatch.wire import pack_face
 
 LARGE_PIXELS = 25 * 10**6
 """Larger photos take turns, in a queue of their own so that everyday ones pass them."""

@@ -12,6 +12,7 @@ from stillwatch.bus.bus import Bus
 from stillwatch.errors import BusyError, InvalidInputError, StillwatchError
 from stillwatch.extractor.footage import open_footage
 from stillwatch.extractor.trial import view_of
+from stillwatch.messages.wire import pack_face
 from stillwatch.v1.cameras_pb2 import Camera, GetCameraPictureResponse
 from stillwatch.v1.fusion_pb2 import JudgeFacesRequest
 from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
@@ -23,9 +24,8 @@ from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Box
 from stillwatch.vision.media.video import Video
 from stillwatch.vision.stills import find_faces
-from stillwatch.wire import pack_face
 
-MOST_AT_ONCE = 8
+MAX_AT_ONCE = 8
 """A wall of pictures must leave room for the extractor's other calls."""
 
 FRAME_SECONDS = 20
@@ -41,11 +41,11 @@ class Pictures:
     def __init__(self, bus: Bus) -> None:
         self._registry = QueryServiceStub(bus.channel())
         self._fusion = FusionServiceStub(bus.channel())
-        self._places = asyncio.Semaphore(MOST_AT_ONCE)
+        self._places = asyncio.Semaphore(MAX_AT_ONCE)
 
     async def take(self, camera: Camera, detector: Detector) -> GetCameraPictureResponse:
         if self._places.locked():
-            raise BusyError(f"the extractor is taking {MOST_AT_ONCE} pictures; try again shortly")
+            raise BusyError(f"the extractor is taking {MAX_AT_ONCE} pictures; try again shortly")
         async with self._places:
             image, taken = await _current_frame(camera), GetCameraPictureResponse()
             try:

@@ -7,11 +7,11 @@ from functools import partial
 
 from stillwatch.extractor.footage import Footage
 from stillwatch.extractor.verdicts import Verdicts
+from stillwatch.messages.wire import pack_box
 from stillwatch.v1 import recognition_pb2 as api
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN
 from stillwatch.vision.media.video import Frame
 from stillwatch.vision.tracks.scanning import Scanner, Update
-from stillwatch.wire import pack_box
 
 PROGRESS_SECONDS = 0.25
 

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 
-from stillwatch.addresses import shown_address
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
+from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.errors import InvalidInputError
 from stillwatch.extractor.footage import open_footage
 from stillwatch.extractor.leasing import Leasing
@@ -18,19 +18,19 @@ from stillwatch.extractor.screening import screen
 from stillwatch.extractor.trial import try_camera
 from stillwatch.extractor.uploads import RemoteFile
 from stillwatch.extractor.verdicts import Verdicts
-from stillwatch.generations import Generations
+from stillwatch.messages.wire import pack_face
 from stillwatch.settings import Settings
 from stillwatch.v1 import extractor_pb2 as api
 from stillwatch.v1.recognition_pb2 import ScreenResponse, Summary
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
+from stillwatch.validation.addresses import shown_address
 from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.media.video import Video
 from stillwatch.vision.portrait import check_enrollable
 from stillwatch.vision.tracks.passers_by import passers_by
 from stillwatch.vision.tracks.scanning import Scanner
 from stillwatch.vision.tracks.walk import follow_walker, pick_faces
-from stillwatch.wire import pack_face
 
 WALK_SEARCHES_PER_SECOND = 15
 """A short recording still gives each distance class several faces."""
@@ -41,7 +41,7 @@ class Extractor:
         self._bus = bus
         self._settings = settings
         self._registry = QueryServiceStub(bus.channel())
-        self.generations = Generations(bus, settings.model_files)
+        self.generations = RecognizerCache(bus, settings.model_files)
         self._pictures = Pictures(bus)
         self._detector: Detector | None = None
         self._loading = threading.Lock()
@@ -121,4 +121,4 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
     async def run_cameras() -> None:
         await Leasing(bus, settings, await extractor.detector(), extractor.generations).run()
 
-    yield Service([endpoint], duties=[run_cameras], prepare=extractor.detector)
+    yield Service([endpoint], background_tasks=[run_cameras], prepare=extractor.detector)

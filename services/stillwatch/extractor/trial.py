@@ -4,10 +4,10 @@ import statistics
 import time
 from functools import partial
 
-from stillwatch.addresses import shown_address
 from stillwatch.errors import InvalidInputError
 from stillwatch.extractor.footage import open_footage
 from stillwatch.v1.cameras_pb2 import Camera, TestCameraResponse
+from stillwatch.validation.addresses import shown_address
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Box
 from stillwatch.vision.media.video import Video

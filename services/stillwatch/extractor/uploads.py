@@ -5,7 +5,7 @@ import io
 from typing import IO, TYPE_CHECKING
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.flows import MOST_BODY_BYTES
+from stillwatch.bus.streams import MAX_BODY_BYTES
 from stillwatch.errors import StillwatchError
 from stillwatch.v1.internal_pb2 import Upload
 from stillwatch.v1.upload_pb2 import ReadUploadRequest
@@ -14,7 +14,7 @@ from stillwatch.v1.upload_pb2_grpc import UploadServiceStub
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-RANGE_BYTES = MOST_BODY_BYTES - 16
+RANGE_BYTES = MAX_BODY_BYTES - 16
 """The most that comes back in one exchange."""
 
 

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stillwatch.bus.bus import Bus
+from stillwatch.bus.tasks import retry
 from stillwatch.errors import TRANSIENT
 from stillwatch.extractor.counting import PassersBy
-from stillwatch.recognizers.walks import Outlook, Piece, join
-from stillwatch.tasks import retry
+from stillwatch.messages.wire import pack_arrays, pack_face, unpack_arrays
+from stillwatch.recognizers.track_merging import Outlook, Piece, join
 from stillwatch.v1 import fusion_pb2, recognition_pb2
 from stillwatch.v1.alerts_pb2 import Alert
 from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
@@ -21,7 +22,6 @@ from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNK
 from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Update
 from stillwatch.vision.tracks.tracking import Track
-from stillwatch.wire import pack_arrays, pack_face, unpack_arrays
 
 QUERY_AGE_SECONDS = 0.25
 """How long a snapshot serves. A removal counts at once all the same: the registry checks alerts."""
@@ -35,14 +35,14 @@ REGISTRY_SECONDS = 1.0
 SCORES_PER_COUNT = 20
 """When every track matches, their scores are reported this many at a time."""
 
-Judgments = Sequence[fusion_pb2.TrackJudgment]
+Judgments = Sequence[fusion_pb2.TrackDecision]
 
 
 @dataclass
 class Judged:
     """What has been decided of one track."""
 
-    last_look: fusion_pb2.TrackNews = field(default_factory=fusion_pb2.TrackNews)
+    last_look: fusion_pb2.TrackUpdate = field(default_factory=fusion_pb2.TrackUpdate)
     evidence: fusion_pb2.Evidence = field(default_factory=fusion_pb2.Evidence)
     best: Verdict.ValueType = VERDICT_TOO_POOR
     matched: bool = False
@@ -130,7 +130,7 @@ class Verdicts:
             else:
                 self._end(self._tracks.pop(track))
 
-    async def _send(self, news: dict[Track, fusion_pb2.TrackNews]) -> None:
+    async def _send(self, news: dict[Track, fusion_pb2.TrackUpdate]) -> None:
         if news:
             request = fusion_pb2.JudgeTracksRequest(
                 place=self._place,
@@ -142,7 +142,7 @@ class Verdicts:
             for (track, sent), judgment in zip(news.items(), judgments, strict=True):
                 self._note(track, sent, judgment)
 
-    def _join(self, update: Update, news: fusion_pb2.TrackNews) -> fusion_pb2.TrackNews | None:
+    def _join(self, update: Update, news: fusion_pb2.TrackUpdate) -> fusion_pb2.TrackUpdate | None:
         """If the track is the rest of a lost one, merge them, and give the news to send again."""
         judged = self._tracks[update.track]
         earlier = [
@@ -181,10 +181,10 @@ class Verdicts:
         self._query = (await self._registry.PrepareQuery(self._terms)).query
         self._query_time = time.monotonic()
 
-    def _news(self, update: Update) -> fusion_pb2.TrackNews | None:
+    def _news(self, update: Update) -> fusion_pb2.TrackUpdate | None:
         track, look = update.track, update.look
         judged = self._tracks.setdefault(track, Judged())
-        news = fusion_pb2.TrackNews()
+        news = fusion_pb2.TrackUpdate()
         # The rest of a track's last looks are not needed once one of them has matched.
         settled = judged.matched and (
             look is None or look.seconds - judged.last_look.seconds < self.sampling.interval
@@ -196,7 +196,7 @@ class Verdicts:
             news.frame, news.seconds = look.frame, look.seconds
             news.seen = self.started + look.seconds if self._terms.live else 0
             judged.last_look.CopyFrom(news)
-            news.ripe = look.ripe
+            news.early = look.early
         elif update.ended and self.sampling.waits_for_end and not settled:
             news.CopyFrom(judged.last_look)
             news.judged = True
@@ -211,7 +211,7 @@ class Verdicts:
         return news
 
     def _note(
-        self, track: Track, sent: fusion_pb2.TrackNews, judgment: fusion_pb2.TrackJudgment
+        self, track: Track, sent: fusion_pb2.TrackUpdate, judgment: fusion_pb2.TrackDecision
     ) -> None:
         judged, alert = self._tracks[track], judgment.alert
         judged.evidence.CopyFrom(judgment.evidence)

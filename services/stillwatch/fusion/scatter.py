@@ -9,21 +9,21 @@ import numpy as np
 
 from stillwatch.arrays import Arrays
 from stillwatch.bus.bus import Bus
+from stillwatch.bus.tasks import gather
 from stillwatch.errors import UnavailableError
+from stillwatch.messages.wire import pack_arrays, pack_face, unpack_arrays, unpack_face
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Candidate, Ranking
 from stillwatch.recognizers.gallery import merge_rankings
-from stillwatch.tasks import gather
 from stillwatch.v1 import classifier_pb2, internal_pb2
 from stillwatch.v1.classifier_pb2_grpc import ClassifierServiceStub
 from stillwatch.v1.encoder_pb2 import EncodeRequest
 from stillwatch.v1.encoder_pb2_grpc import EncoderServiceStub
 from stillwatch.v1.internal_pb2 import Query, Snapshot
-from stillwatch.wire import pack_arrays, pack_face, unpack_arrays, unpack_face
 
 Faces = Sequence[internal_pb2.Face]
 
-MOST_FACES_PER_CALL = 32
+MAX_FACES_PER_CALL = 32
 """Keeps a call short, and lets several encoders share a large batch."""
 
 
@@ -34,8 +34,8 @@ class Scatter:
         """How the encoders were last found to divide each recognizer's channels."""
 
     async def encode(self, generation: int, recognizer: Recognizer[Any], faces: Faces) -> Arrays:
-        starts = range(0, len(faces), MOST_FACES_PER_CALL)
-        blocks = (faces[start : start + MOST_FACES_PER_CALL] for start in starts)
+        starts = range(0, len(faces), MAX_FACES_PER_CALL)
+        blocks = (faces[start : start + MAX_FACES_PER_CALL] for start in starts)
         return stacked(await gather(self._encode(generation, recognizer, each) for each in blocks))
 
     async def score(

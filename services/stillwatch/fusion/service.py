@@ -5,21 +5,21 @@ from contextlib import asynccontextmanager
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
-from stillwatch.fusion.building import Builder
-from stillwatch.fusion.enrolling import Enroller
-from stillwatch.fusion.judging import Case, Judge
-from stillwatch.fusion.negatives import Negatives
-from stillwatch.fusion.recall import RecallChecks
+from stillwatch.bus.recognizer_cache import RecognizerCache
+from stillwatch.bus.tasks import repeat
+from stillwatch.fusion.enrollment.enrolling import Enroller
+from stillwatch.fusion.rebuild.building import Builder
+from stillwatch.fusion.rebuild.recall import RecallChecks
 from stillwatch.fusion.scatter import Scatter
-from stillwatch.fusion.tracks import Tracks
-from stillwatch.generations import Generations
+from stillwatch.fusion.search.matcher import Matcher, Probe
+from stillwatch.fusion.search.negative_cache import NegativeCache
+from stillwatch.fusion.search.tracks import Tracks
+from stillwatch.messages.wire import pack_result
 from stillwatch.settings import Settings
-from stillwatch.tasks import repeat
 from stillwatch.v1 import fitting_pb2
 from stillwatch.v1 import fusion_pb2 as api
 from stillwatch.v1.internal_pb2 import Snapshot
 from stillwatch.vision.models import Models
-from stillwatch.wire import pack_result
 
 RESUME_SECONDS = 10.0
 """How often a server looks for work that has been left: a rebuild, or faces to learn."""
@@ -28,10 +28,10 @@ RESUME_SECONDS = 10.0
 class Fusion:
     def __init__(self, bus: Bus, models: Models, one_off: bool = False) -> None:
         self._one_off = one_off
-        self._generations = Generations(bus, models)
+        self._generations = RecognizerCache(bus, models)
         self._scatter = Scatter(bus)
-        self.negatives = Negatives(bus, self._scatter)
-        self._judge = Judge(self._generations, self._scatter, self.negatives)
+        self.negatives = NegativeCache(bus, self._scatter)
+        self._judge = Matcher(self._generations, self._scatter, self.negatives)
         self._recall = RecallChecks(bus, self._generations, self._judge)
         self._tracks = Tracks(bus, self._judge)
         self._enroller = Enroller(bus, self._generations, self._scatter, self._judge)
@@ -44,7 +44,7 @@ class Fusion:
         if request.HasField("reference"):
             recognizer = await self._generations.get(snapshot.generation)
             (model,), _ = await self._scatter.fit(snapshot, recognizer, [[request.reference]])
-        cases = list(map(Case, request.faces))
+        cases = list(map(Probe, request.faces))
         decisions = await self._judge(request.query, cases, model, screening=not model)
         response = api.JudgeFacesResponse(
             results=map(pack_result, request.faces, decisions, strict=True)
@@ -94,7 +94,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
                 Endpoint(api, "FusionService", fusion),
                 Endpoint(fitting_pb2, "FittingService", fusion),
             ],
-            duties=[
+            background_tasks=[
                 lambda: repeat(fusion.builder.start, RESUME_SECONDS),
                 lambda: repeat(fusion.learner.catch_up, RESUME_SECONDS),
                 lambda: repeat(fusion.negatives.drop_idle, RESUME_SECONDS),

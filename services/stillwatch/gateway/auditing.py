@@ -14,14 +14,13 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from stillwatch.bus.bus import Bus
+from stillwatch.bus.callers import caller, credentials
 from stillwatch.bus.endpoint import Method
-from stillwatch.callers import caller, credentials
+from stillwatch.bus.logs import request_id
+from stillwatch.bus.tasks import start_shared
 from stillwatch.errors import TRANSIENT, ForbiddenError, StillwatchError
-from stillwatch.gateway.retrying import persist
-from stillwatch.identifiers import shown_name
-from stillwatch.limits import MOST_ID_CHARACTERS
-from stillwatch.logs import request_id
-from stillwatch.tasks import start_shared
+from stillwatch.gateway.retrying import retry_transient
+from stillwatch.limits import MAX_ID_CHARACTERS
 from stillwatch.v1.access_pb2 import (
     ACTION_CHANGED,
     ACTION_EXPORTED,
@@ -32,12 +31,13 @@ from stillwatch.v1.access_pb2 import (
 from stillwatch.v1.admission_pb2 import AppendAuditRequest
 from stillwatch.v1.admission_pb2_grpc import AdmissionServiceStub
 from stillwatch.v1.audit_pb2 import AuditEntry
+from stillwatch.validation.identifiers import shown_name
 
 NAMED = re.compile(r"\w+_ids?|\w*watchlists?|camera|holder|recognizer|false_alarm_rate|paths")
 """The fields whose values are logged, beside switches and choices. No other can get in."""
 
 MISPLACED_SECRET = re.compile(r"://|stillwatch_\w{8}_\w{64}")
-MOST_DETAILS_CHARACTERS = 10_000
+MAX_DETAILS_CHARACTERS = 10_000
 
 READS = (ACTION_VIEWED, ACTION_SEARCHED, ACTION_EXPORTED)
 
@@ -67,7 +67,7 @@ def entry_for(method: str, action: Action.ValueType, request: Message) -> AuditE
             )
         elif value is True or action == ACTION_CHANGED:
             details.append(field.name)
-    entry.details = " ".join(dict.fromkeys(details))[:MOST_DETAILS_CHARACTERS]
+    entry.details = " ".join(dict.fromkeys(details))[:MAX_DETAILS_CHARACTERS]
     return entry
 
 
@@ -82,8 +82,8 @@ def _values(message: Message) -> Iterator[tuple[FieldDescriptor, Any]]:
 
 def _text(given: str) -> str:
     """A request is logged before it is checked, so this may be anything."""
-    text = shown_name(unicodedata.normalize("NFC", given[: 4 * MOST_ID_CHARACTERS]).strip())
-    return "(withheld)" if MISPLACED_SECRET.search(text) else text[:MOST_ID_CHARACTERS]
+    text = shown_name(unicodedata.normalize("NFC", given[: 4 * MAX_ID_CHARACTERS]).strip())
+    return "(withheld)" if MISPLACED_SECRET.search(text) else text[:MAX_ID_CHARACTERS]
 
 
 class AuditLog:
@@ -108,7 +108,7 @@ class AuditLog:
             # Not for long: it may be waiting for a registry replica that has died.
             await asyncio.wait([before], timeout=0.1)
         self._gathering = None
-        await persist(lambda: self._registry.AppendAudit(batch))
+        await retry_transient(lambda: self._registry.AppendAudit(batch))
 
 
 class Trail:

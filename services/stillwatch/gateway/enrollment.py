@@ -5,17 +5,16 @@ from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.flows import check, failure_of
+from stillwatch.bus.streams import check, failure_of
+from stillwatch.bus.tasks import in_batches
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.gateway.names import Names
 from stillwatch.gateway.offers import offer_of, with_origin
 from stillwatch.gateway.photos import Photos
-from stillwatch.gateway.retrying import persist
+from stillwatch.gateway.retrying import retry_transient
 from stillwatch.gateway.uploads import Uploads, opening
-from stillwatch.identifiers import clean_id, clean_text
 from stillwatch.limits import MAX_PHOTOS_JUDGED_TOGETHER
-from stillwatch.listing import checked_expiry, clean_photo_problem, clean_reason
-from stillwatch.tasks import in_batches
+from stillwatch.messages.wire import pack_box
 from stillwatch.v1 import enrollment_pb2 as api
 from stillwatch.v1.extractor_pb2 import CHOICE_ENROLLABLE, PickFacesRequest
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
@@ -25,8 +24,9 @@ from stillwatch.v1.people_pb2 import GetPersonRequest
 from stillwatch.v1.people_pb2_grpc import PeopleServiceStub
 from stillwatch.v1.records_pb2 import ReadAlertFaceRequest
 from stillwatch.v1.records_pb2_grpc import RecordServiceStub
+from stillwatch.validation.identifiers import clean_id, clean_text
+from stillwatch.validation.listing import checked_expiry, clean_photo_problem, clean_reason
 from stillwatch.vision.face import Box
-from stillwatch.wire import pack_box
 
 
 class _Extracted(NamedTuple):
@@ -88,7 +88,7 @@ class Enrollment:
 
     async def AddAlertFace(self, request: api.AddAlertFaceRequest) -> api.AddAlertFaceResponse:
         asked = ReadAlertFaceRequest(alert_id=request.alert_id)
-        found = await persist(lambda: self._records.ReadAlertFace(asked))
+        found = await retry_transient(lambda: self._records.ReadAlertFace(asked))
         person = api.Enrollee(
             person_id=found.person_id, intent=api.INTENT_EXISTING, force=request.force
         )
@@ -99,9 +99,9 @@ class Enrollment:
     async def RemoveFace(self, request: api.RemoveFaceRequest) -> api.RemoveFaceResponse:
         # Fusion reads everyone's record, so a limited key's reach is checked here first.
         asked = GetPersonRequest(person_id=request.person_id)
-        person_id = (await persist(lambda: self._people.GetPerson(asked))).person.person_id
+        person_id = (await retry_transient(lambda: self._people.GetPerson(asked))).person.person_id
         drop = DropFaceRequest(person_id=person_id, face_id=clean_id(request.face_id, "face id"))
-        dropped = await persist(lambda: self._fusion.DropFace(drop))
+        dropped = await retry_transient(lambda: self._fusion.DropFace(drop))
         return api.RemoveFaceResponse(person=dropped.person)
 
     async def DetectFaces(self, request: api.DetectFacesRequest) -> api.DetectFacesResponse:
@@ -145,7 +145,7 @@ class Enrollment:
             refusals += [refusal] * max(len(run.files), 1)
         results: Sequence[api.BulkEnrollResponse] = []
         if request.enrollments:
-            results = (await persist(lambda: self._fusion.EnrollFaces(request))).results
+            results = (await retry_transient(lambda: self._fusion.EnrollFaces(request))).results
         await self._names.add([match for each in results for match in each.enrollment.look_alikes])
         remaining = iter(results)
         return [refusal or next(remaining) for refusal in refusals]

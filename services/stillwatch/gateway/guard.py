@@ -9,8 +9,8 @@ from typing import Any
 from aiolimiter import AsyncLimiter
 
 from stillwatch.bus.bus import Bus
+from stillwatch.bus.callers import caller, role_name
 from stillwatch.bus.endpoint import Method
-from stillwatch.callers import caller, role_name
 from stillwatch.errors import TRANSIENT, BusyError, ForbiddenError, OutdatedError, StillwatchError
 from stillwatch.gateway.auditing import AuditLog, Trail
 from stillwatch.gateway.keyring import Keyring

@@ -7,11 +7,11 @@ import time
 from contextlib import suppress
 
 from stillwatch.bus.bus import Bus
-from stillwatch.callers import KEYS_FRESH_SECONDS, credentials, hashed
+from stillwatch.bus.callers import KEYS_FRESH_SECONDS, credentials, hashed
+from stillwatch.bus.tasks import start_shared
 from stillwatch.errors import NoKeyError, NotReadyError
-from stillwatch.gateway.retrying import persist
+from stillwatch.gateway.retrying import retry_transient
 from stillwatch.settings import Settings
-from stillwatch.tasks import start_shared
 from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller
 from stillwatch.v1.admission_pb2 import ReadKeysRequest, ReadKeysResponse
 from stillwatch.v1.admission_pb2_grpc import AdmissionServiceStub
@@ -54,7 +54,7 @@ class Keyring:
         while self._read_at < now - KEYS_FRESH_SECONDS:
             # One read serves every call that is waiting.
             if self._reading is None or self._reading.done():
-                self._reading = start_shared(persist(self._read))
+                self._reading = start_shared(retry_transient(self._read))
             await asyncio.shield(self._reading)
         return self._keys
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from stillwatch.bus.bus import Bus
-from stillwatch.gateway.retrying import persist
-from stillwatch.limits import MOST_PAGE_SIZE
+from stillwatch.gateway.retrying import retry_transient
+from stillwatch.limits import MAX_PAGE_SIZE
 from stillwatch.v1.people_pb2 import ListPeopleRequest
 from stillwatch.v1.people_pb2_grpc import PeopleServiceStub
 from stillwatch.v1.types_pb2 import Match
@@ -15,13 +15,13 @@ class Names:
         self._registry = PeopleServiceStub(bus.channel())
 
     async def add(self, matches: Sequence[Match]) -> None:
-        for start in range(0, len(matches), MOST_PAGE_SIZE):
-            await self._add(matches[start : start + MOST_PAGE_SIZE])
+        for start in range(0, len(matches), MAX_PAGE_SIZE):
+            await self._add(matches[start : start + MAX_PAGE_SIZE])
 
     async def _add(self, matches: Sequence[Match]) -> None:
         ids = {match.person_id for match in matches}
         request = ListPeopleRequest(person_ids=ids, page_size=len(ids))
-        found = await persist(lambda: self._registry.ListPeople(request))
+        found = await retry_transient(lambda: self._registry.ListPeople(request))
         names = {person.person_id: person.name for person in found.people}
         for match in matches:
             match.name = names.get(match.person_id, "")

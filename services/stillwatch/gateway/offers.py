@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from stillwatch.bus.flows import failure_of
+from stillwatch.bus.streams import failure_of
 from stillwatch.errors import InvalidInputError
 from stillwatch.v1.enrollment_pb2 import Point
 from stillwatch.v1.extractor_pb2 import PhotoFaces

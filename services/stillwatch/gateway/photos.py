@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.flows import check, failure_of
+from stillwatch.bus.streams import check, failure_of
 from stillwatch.errors import TooLargeError
-from stillwatch.gateway.retrying import persist
-from stillwatch.limits import MOST_PHOTO_BYTES
+from stillwatch.gateway.retrying import retry_transient
+from stillwatch.limits import MAX_PHOTO_BYTES
 from stillwatch.v1.extractor_pb2 import CHOICE_UNSPECIFIED, Choice, FindFacesRequest, PhotoFaces
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
 from stillwatch.v1.internal_pb2 import Face
@@ -20,12 +20,12 @@ class Photos:
         self, photos: Sequence[bytes], choice: Choice.ValueType = CHOICE_UNSPECIFIED
     ) -> list[PhotoFaces]:
         """For each photo, its faces or why it cannot be used."""
-        fitting = [photo for photo in photos if len(photo) <= MOST_PHOTO_BYTES]
+        fitting = [photo for photo in photos if len(photo) <= MAX_PHOTO_BYTES]
         request = FindFacesRequest(photos=fitting, choice=choice)
-        found = iter((await persist(lambda: self._extractor.FindFaces(request))).photos)
-        too_large = failure_of(TooLargeError(f"the photo is over {MOST_PHOTO_BYTES // 2**20} MiB"))
+        found = iter((await retry_transient(lambda: self._extractor.FindFaces(request))).photos)
+        too_large = failure_of(TooLargeError(f"the photo is over {MAX_PHOTO_BYTES // 2**20} MiB"))
         return [
-            next(found) if len(photo) <= MOST_PHOTO_BYTES else PhotoFaces(failure=too_large)
+            next(found) if len(photo) <= MAX_PHOTO_BYTES else PhotoFaces(failure=too_large)
             for photo in photos
         ]
 

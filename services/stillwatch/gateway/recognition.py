@@ -6,14 +6,13 @@ from contextlib import AsyncExitStack
 from itertools import groupby, islice
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.flows import check
+from stillwatch.bus.streams import check
+from stillwatch.bus.tasks import in_batches
 from stillwatch.gateway.names import Names
 from stillwatch.gateway.photos import Photos, only_face
-from stillwatch.gateway.retrying import persist
+from stillwatch.gateway.retrying import retry_transient
 from stillwatch.gateway.uploads import Uploads, opening
-from stillwatch.identifiers import clean_id, clean_text
-from stillwatch.limits import MOST_ID_CHARACTERS
-from stillwatch.tasks import in_batches
+from stillwatch.limits import MAX_ID_CHARACTERS
 from stillwatch.v1 import recognition_pb2 as api
 from stillwatch.v1.extractor_pb2 import CHOICE_MAIN, ScreenVideoRequest
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
@@ -23,6 +22,7 @@ from stillwatch.v1.internal_pb2 import Face, Query
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.v1.types_pb2 import FaceResult, Scope
+from stillwatch.validation.identifiers import clean_id, clean_text
 
 
 class Recognition:
@@ -67,9 +67,11 @@ class Recognition:
     ) -> AsyncIterator[api.ScreenResponse]:
         request = ScreenVideoRequest(header=await opening(requests, "header"))
         header = request.header
-        header.source = clean_text(header.source[-MOST_ID_CHARACTERS:], "source")
+        header.source = clean_text(header.source[-MAX_ID_CHARACTERS:], "source")
         # A misspelled list is refused before the upload, not after it.
-        await persist(lambda: self._registry.PrepareQuery(PrepareQueryRequest(scope=header.scope)))
+        await retry_transient(
+            lambda: self._registry.PrepareQuery(PrepareQueryRequest(scope=header.scope))
+        )
         async with AsyncExitStack() as stack:
             if not header.url:
                 upload = await stack.enter_async_context(self._uploads.receive(requests))
@@ -84,7 +86,7 @@ class Recognition:
         first = PrepareQueryRequest(scope=requests[0].scope)
         found, prepared = await asyncio.gather(
             self._photos.faces([request.photo for request in requests]),
-            persist(lambda: self._registry.PrepareQuery(first)),
+            retry_transient(lambda: self._registry.PrepareQuery(first)),
         )
         responses = []
         for scope, pairs in groupby(zip(requests, found, strict=True), lambda pair: pair[0].scope):
@@ -117,7 +119,7 @@ class Recognition:
             request = JudgeFacesRequest(query=query, faces=faces, reference=reference)
             return (await self._fusion.JudgeFaces(request)).results
 
-        results = await persist(attempt)
+        results = await retry_transient(attempt)
         matches = (match for each in results for match in (each.match, *each.close_matches))
         await self._names.add([match for match in matches if match.person_id])
         return results

@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 
+from stillwatch.bus.tasks import retry
 from stillwatch.errors import OutdatedError, UnavailableError
-from stillwatch.tasks import retry
 
 RETRY_SECONDS = 1.5
 
 
-async def persist[T](work: Callable[[], Awaitable[T]]) -> T:
+async def retry_transient[T](work: Callable[[], Awaitable[T]]) -> T:
     """Ride out a replica's restart or a change of generation, but report an outage promptly."""
     return await retry(work, (UnavailableError, OutdatedError), RETRY_SECONDS)

@@ -7,16 +7,15 @@ from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.flows import check, failure_of
+from stillwatch.bus.recognizer_cache import RecognizerCache, new_recognizer
+from stillwatch.bus.streams import check, failure_of
+from stillwatch.bus.tasks import in_batches
 from stillwatch.errors import InvalidInputError, NotReadyError, OutdatedError
 from stillwatch.gateway.photos import Photos
-from stillwatch.gateway.retrying import persist
+from stillwatch.gateway.retrying import retry_transient
 from stillwatch.gateway.uploads import Uploads, opening
-from stillwatch.generations import Generations, new_recognizer
-from stillwatch.rates import lowest_quoted_rate
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions
-from stillwatch.tasks import in_batches
 from stillwatch.v1 import registry_pb2
 from stillwatch.v1 import site_pb2 as api
 from stillwatch.v1.extractor_pb2 import CollectFacesRequest
@@ -29,6 +28,7 @@ from stillwatch.v1.registry_pb2_grpc import (
     GenerationServiceStub,
     QueryServiceStub,
 )
+from stillwatch.validation.rates import lowest_quoted_rate
 from stillwatch.vision.models import Models
 
 PROGRESS_SECONDS = 0.25
@@ -42,7 +42,7 @@ class Site:
         self._extractor = ExtractorServiceStub(bus.channel())
         self._fusion = FusionServiceStub(bus.channel())
         self._photos = Photos(bus)
-        self._generations = Generations(bus, models)
+        self._generations = RecognizerCache(bus, models)
         self._models = models
         self._uploads = uploads
 
@@ -93,7 +93,7 @@ class Site:
                 raise OutdatedError("a later rebuild has replaced this one")
             check(status.building.failure)
             yield api.RebuildResponse(generation=status.building)
-            await persist(lambda: self._fusion.StartBuild(StartBuildRequest()))
+            await retry_transient(lambda: self._fusion.StartBuild(StartBuildRequest()))
             await asyncio.sleep(PROGRESS_SECONDS)
         yield api.RebuildResponse(generation=status.active, done=True)
 
@@ -115,7 +115,7 @@ class Site:
 
     async def _status(self) -> api.GetStatusResponse:
         request = registry_pb2.ReadStatusRequest()
-        return (await persist(lambda: self._queries.ReadStatus(request))).status
+        return (await retry_transient(lambda: self._queries.ReadStatus(request))).status
 
     async def _find_faces(
         self, requests: Sequence[api.AddCalibrationPhotosRequest]
@@ -135,7 +135,7 @@ class Site:
 
     async def _store(self, faces: Sequence[CalibrationFace]) -> None:
         request = registry_pb2.WriteCalibrationFacesRequest(faces=faces)
-        await persist(lambda: self._calibration.WriteCalibrationFaces(request))
+        await retry_transient(lambda: self._calibration.WriteCalibrationFaces(request))
 
 
 def _complete_rates(rates: api.Rates, recognizer: Recognizer[Any], listed: int) -> None:

@@ -20,10 +20,10 @@ from stillwatch.errors import (
     UnavailableError,
 )
 from stillwatch.limits import (
-    MOST_UPLOAD_PAUSE_SECONDS,
-    MOST_UPLOADED_BYTES,
-    MOST_UPLOADS,
-    MOST_VIDEO_BYTES,
+    MAX_UPLOAD_PAUSE_SECONDS,
+    MAX_UPLOADED_BYTES,
+    MAX_UPLOADS,
+    MAX_VIDEO_BYTES,
 )
 from stillwatch.v1 import upload_pb2 as api
 from stillwatch.v1.internal_pb2 import Upload
@@ -51,8 +51,8 @@ class Uploads:
     @asynccontextmanager
     async def receive(self, requests: AsyncIterable[Any]) -> AsyncIterator[Upload]:
         """Take the rest of a call's requests, each of which has a `chunk`."""
-        if len(self._files) >= MOST_UPLOADS:
-            raise BusyError(f"the gateway holds {MOST_UPLOADS} videos already; try again later")
+        if len(self._files) >= MAX_UPLOADS:
+            raise BusyError(f"the gateway holds {MAX_UPLOADS} videos already; try again later")
         upload = Upload(holder=self._holder, upload_id=uuid.uuid4().hex)
         with _writing():
             # The file has no name, so it is gone when closed, however the process ends.
@@ -72,11 +72,11 @@ class Uploads:
             self._files.pop(upload.upload_id).close()
 
     def _append(self, upload: Upload, chunk: memoryview) -> None:
-        if upload.size + len(chunk) > MOST_VIDEO_BYTES:
-            raise TooLargeError(f"the video is over the limit of {MOST_VIDEO_BYTES // 2**30} GiB")
-        if self._held_bytes + len(chunk) > MOST_UPLOADED_BYTES:
+        if upload.size + len(chunk) > MAX_VIDEO_BYTES:
+            raise TooLargeError(f"the video is over the limit of {MAX_VIDEO_BYTES // 2**30} GiB")
+        if self._held_bytes + len(chunk) > MAX_UPLOADED_BYTES:
             raise BusyError(
-                f"the gateway holds {MOST_UPLOADED_BYTES // 2**30} GiB of video; try again later"
+                f"the gateway holds {MAX_UPLOADED_BYTES // 2**30} GiB of video; try again later"
             )
         upload.size += len(chunk)
         self._held_bytes += len(chunk)
@@ -101,11 +101,11 @@ def _writing() -> Iterator[None]:
 async def unless_paused[T](arrival: Awaitable[T]) -> T:
     """A caller who has gone quiet must not keep a place and disk space for ever."""
     try:
-        async with asyncio.timeout(MOST_UPLOAD_PAUSE_SECONDS):
+        async with asyncio.timeout(MAX_UPLOAD_PAUSE_SECONDS):
             return await arrival
     except TimeoutError:
         raise TooLargeError(
-            f"nothing came for {MOST_UPLOAD_PAUSE_SECONDS} seconds, the limit of a pause"
+            f"nothing came for {MAX_UPLOAD_PAUSE_SECONDS} seconds, the limit of a pause"
         ) from None
 
 

@@ -5,8 +5,8 @@ import binascii
 import re
 
 from stillwatch.errors import InvalidInputError
-from stillwatch.identifiers import clean_text
-from stillwatch.limits import MOST_PAGE_SIZE
+from stillwatch.limits import MAX_PAGE_SIZE
+from stillwatch.validation.identifiers import clean_text
 
 USUAL_PAGE_SIZE = 100
 
@@ -14,7 +14,7 @@ USUAL_PAGE_SIZE = 100
 def page_size(asked: int) -> int:
     if asked < 0:
         raise InvalidInputError("the page size is negative")
-    return min(asked or USUAL_PAGE_SIZE, MOST_PAGE_SIZE)
+    return min(asked or USUAL_PAGE_SIZE, MAX_PAGE_SIZE)
 
 
 def text_token(last: str) -> str:

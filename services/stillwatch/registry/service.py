@@ -6,35 +6,35 @@ from contextlib import asynccontextmanager, closing
 
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
+from stillwatch.bus.tasks import repeat
 from stillwatch.recognizers import recognizer_class
 from stillwatch.registry import site
 from stillwatch.registry.access.audit import Audit
 from stillwatch.registry.access.keys import Keys
-from stillwatch.registry.alerting.alerts import Alerts
-from stillwatch.registry.alerting.negatives import Negatives
-from stillwatch.registry.alerting.reviews import Reviews
-from stillwatch.registry.alerting.visits import Visits
+from stillwatch.registry.alerts.alerts import Alerts
+from stillwatch.registry.alerts.negatives import Negatives
+from stillwatch.registry.alerts.reviews import Reviews
+from stillwatch.registry.alerts.visits import Visits
+from stillwatch.registry.cameras.cameras import Cameras
+from stillwatch.registry.cluster.camera_leases import Leases
+from stillwatch.registry.cluster.layouts import Layouts
+from stillwatch.registry.cluster.replicas import Replicas
 from stillwatch.registry.delivery.receivers import Receivers
-from stillwatch.registry.matching.calibration import CalibrationFaces
-from stillwatch.registry.matching.generations import Generations
-from stillwatch.registry.matching.layouts import Layouts
-from stillwatch.registry.matching.queries import Queries
-from stillwatch.registry.replicas import Replicas
-from stillwatch.registry.retention import Retention
+from stillwatch.registry.generations.calibration import CalibrationFaces
+from stillwatch.registry.generations.generations import Generations
+from stillwatch.registry.people.dossier import Dossiers
+from stillwatch.registry.people.faces import Faces
+from stillwatch.registry.people.learning import Learning
+from stillwatch.registry.people.leaving import Leaving
+from stillwatch.registry.people.lists import Watchlists
+from stillwatch.registry.people.people import People
+from stillwatch.registry.people.records import Records
+from stillwatch.registry.queries import Queries
+from stillwatch.registry.retention.sweeping import Retention
 from stillwatch.registry.status import Status
 from stillwatch.registry.storage.database import Database
 from stillwatch.registry.storage.scrubbing import pay_rewrite
-from stillwatch.registry.watching.cameras import Cameras
-from stillwatch.registry.watching.leases import Leases
-from stillwatch.registry.watchlists.dossier import Dossiers
-from stillwatch.registry.watchlists.faces import Faces
-from stillwatch.registry.watchlists.learning import Learning
-from stillwatch.registry.watchlists.leaving import Leaving
-from stillwatch.registry.watchlists.lists import Watchlists
-from stillwatch.registry.watchlists.people import People
-from stillwatch.registry.watchlists.records import Records
 from stillwatch.settings import Settings
-from stillwatch.tasks import repeat
 from stillwatch.v1 import (
     admission_pb2,
     alerts_pb2,
@@ -61,7 +61,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
             # Bad options are refused before they are frozen into the first generation.
             recognizer_class(settings.recognizer)(settings.recognizer_options, settings.model_files)
             options = json.dumps(settings.recognizer_options, sort_keys=True)
-            await database.write(lambda db: site.found(db, settings.recognizer, options))
+            await database.write(lambda db: site.create(db, settings.recognizer, options))
         alerts = Alerts(database)
         embedded = settings.nats_url is None
         queries = Queries(database, settings, embedded)
@@ -93,7 +93,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
                 Endpoint(registry_pb2, "GenerationService", Generations(database)),
             ],
             prepare=layouts.check,
-            duties=[
+            background_tasks=[
                 lambda: repeat(layouts.check, CHECK_SECONDS),
                 receivers.deliver_for_ever,
                 retention.sweep_for_ever,

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.identifiers import DEFAULT_WATCHLIST
 from stillwatch.registry.tables.calibration import generations
 from stillwatch.registry.tables.people import changes, watchlists
 from stillwatch.registry.tables.site import site
 from stillwatch.v1.internal_pb2 import Snapshot
+from stillwatch.validation.identifiers import DEFAULT_WATCHLIST
 
 _SNAPSHOT = sql.select(site.c.epoch, site.c.revision, site.c.generation, site.c.shards)
 
@@ -19,7 +19,7 @@ def exists(db: Connection) -> bool:
     return db.scalar(sql.select(site.c.id)) is not None
 
 
-def found(db: Connection, recognizer: str, options: str) -> None:
+def create(db: Connection, recognizer: str, options: str) -> None:
     """Start an empty site with its first generation."""
     if exists(db):
         return

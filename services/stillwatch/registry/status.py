@@ -3,16 +3,16 @@
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.callers import own_lists
-from stillwatch.registry.matching.calibration import faces_by_camera
-from stillwatch.registry.matching.layouts import Layouts
-from stillwatch.registry.matching.queries import Queries, generation_of
-from stillwatch.registry.replicas import running_replicas
+from stillwatch.bus.callers import own_lists
+from stillwatch.registry.cameras.cameras import cameras_within_key_scope
+from stillwatch.registry.cluster.layouts import Layouts
+from stillwatch.registry.cluster.replicas import running_replicas
+from stillwatch.registry.generations.calibration import faces_by_camera
+from stillwatch.registry.people.people import count_people
+from stillwatch.registry.people.standing import count_in_states
+from stillwatch.registry.queries import Queries, generation_of
 from stillwatch.registry.storage.database import Database, Store, reading
 from stillwatch.registry.tables.calibration import generations
-from stillwatch.registry.watching.cameras import cameras_within_reach
-from stillwatch.registry.watchlists.people import count_people
-from stillwatch.registry.watchlists.standing import count_in_states
 from stillwatch.v1 import people_pb2
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.site_pb2 import GetStatusResponse
@@ -40,7 +40,7 @@ class Status(Store):
             calibration_faces=faces_by_camera(db),
             shards=layout.snapshot.shards,
             shards_missing=layout.shards_missing,
-            rates=self._queries.rates(db, cameras_within_reach()),
+            rates=self._queries.rates(db, cameras_within_key_scope()),
             services=running_replicas(db),
         )
         if own_lists() and status.building.failure.code:

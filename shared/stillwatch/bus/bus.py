@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, cast
 
 from google.protobuf.message import Message
 
+from stillwatch.bus.callers import caller
 from stillwatch.bus.endpoint import Endpoint, Method
-from stillwatch.bus.flows import MOST_BODY_BYTES, Flow, Flows, check, failure_of
+from stillwatch.bus.logs import request_id
+from stillwatch.bus.streams import MAX_BODY_BYTES, Stream, Streams, check, failure_of
+from stillwatch.bus.tasks import Tasks, retry
 from stillwatch.bus.transport import Transport, Unsubscribe
-from stillwatch.callers import caller
 from stillwatch.errors import BusyError, StillwatchError, UnavailableError
-from stillwatch.logs import request_id
-from stillwatch.tasks import Tasks, retry
-from stillwatch.v1.bus_pb2 import Call, Parcel
+from stillwatch.v1.bus_pb2 import Call, Chunk
 
 if TYPE_CHECKING:
     import grpc
@@ -31,7 +31,7 @@ class Bus:
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
-        self._flows = Flows(transport)
+        self._flows = Streams(transport)
         self._subscriptions: list[Unsubscribe] = []
         self._calls: list[Tasks] = []
 
@@ -62,8 +62,8 @@ class Bus:
             if call.method not in methods or len(calls) >= endpoint.capacity:
                 refusal = BusyError if call.method in methods else UnavailableError
                 error = refusal(f"{_title(call.method)} cannot take the call now")
-                return Parcel(failure=failure_of(error)).SerializeToString()
-            flow = Flow(self.peer)
+                return Chunk(failure=failure_of(error)).SerializeToString()
+            flow = Stream(self.peer)
             flow.sender = calls.start(self._run(methods[call.method], call, flow))
             return (await self._flows.take(flow)).SerializeToString()
 
@@ -106,30 +106,30 @@ class Bus:
             async for response in responses:
                 yield response
 
-    async def _open(self, path: str, route: str, request: bytes, seconds: float) -> Parcel:
+    async def _open(self, path: str, route: str, request: bytes, seconds: float) -> Chunk:
         call = Call(
             method=path, request_id=request_id.get(), timeout_seconds=seconds, caller=caller.get()
         )
-        if len(request) <= MOST_BODY_BYTES:
+        if len(request) <= MAX_BODY_BYTES:
             call.request.body, call.request.ends_message = request, True
         else:
-            flow = Flow(self.peer)
+            flow = Stream(self.peer)
             flow.sender = asyncio.create_task(flow.send(request, last=True))
             call.request.CopyFrom(await self._flows.take(flow))
         subject = _subject(path.split("/")[1], route)
         try:
-            first = Parcel.FromString(
+            first = Chunk.FromString(
                 await self.transport.request(subject, call.SerializeToString())
             )
         except UnavailableError as error:
-            first = Parcel(failure=failure_of(error))
+            first = Chunk(failure=failure_of(error))
             first.failure.message = f"{_title(path, route)} is unavailable: {error}"
         if first.failure.code and call.request.flow:
             self._flows.discard(flow)
         check(first.failure)
         return first
 
-    async def _run(self, method: Method, call: Call, flow: Flow) -> None:
+    async def _run(self, method: Method, call: Call, flow: Stream) -> None:
         request_id.set(call.request_id)
         caller.set(call.caller)
         try:

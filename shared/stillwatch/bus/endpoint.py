@@ -17,9 +17,9 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from prometheus_client import Counter, Histogram
 
-from stillwatch.callers import Credentials, credentials
+from stillwatch.bus.callers import Credentials, credentials
+from stillwatch.bus.logs import request_id
 from stillwatch.errors import StillwatchError
-from stillwatch.logs import request_id
 from stillwatch.v1 import access_pb2
 
 CALLS = Counter("stillwatch_calls", "Calls answered", ["method", "code"])
@@ -76,7 +76,7 @@ class Method:
             seconds = time.perf_counter() - start
             CALLS.labels(self.path, code).inc()
             SECONDS.labels(self.path).observe(seconds)
-            # Heartbeats and other duties belong to no request, and would drown the rest.
+            # Heartbeats and other background tasks belong to no request, and would drown the rest.
             level = logging.INFO if request_id.get() else logging.DEBUG
             facts = {"method": self.path, "code": code, "seconds": round(seconds, 4)}
             log.log(level, "call", extra=facts)
@@ -132,7 +132,7 @@ class Service:
     on_bus: Sequence[Endpoint]
     on_grpc: Sequence[Endpoint] = ()
     """The gateway's public API. Another service's port offers what it has on the bus."""
-    duties: Sequence[Callable[[], Any]] = field(default_factory=tuple)
+    background_tasks: Sequence[Callable[[], Any]] = field(default_factory=tuple)
     """Coroutines that run for as long as a server does. A one-off command does without them."""
     is_ready: Callable[[], bool] = lambda: True
     prepare: Callable[[], Any] | None = None

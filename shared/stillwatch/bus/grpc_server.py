@@ -17,10 +17,10 @@ from grpc_reflection.v1alpha import reflection
 from stillwatch.bus.endpoint import REQUEST_ID_HEADER, Endpoint, Method, begin_call
 from stillwatch.bus.times import check_times
 from stillwatch.errors import InvalidInputError, NotReadyError, StillwatchError
-from stillwatch.limits import MOST_GRPC_MESSAGE_BYTES
+from stillwatch.limits import MAX_GRPC_MESSAGE_BYTES
 
 OPTIONS = [
-    ("grpc.max_receive_message_length", MOST_GRPC_MESSAGE_BYTES),
+    ("grpc.max_receive_message_length", MAX_GRPC_MESSAGE_BYTES),
     # Otherwise a second server on a taken port starts quietly, and gets half of the calls.
     ("grpc.so_reuseport", 0),
     # Clients connect afresh, and so spread over new replicas. Calls under way go on for ever.

@@ -18,10 +18,10 @@ import nats.errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
+from stillwatch.bus.tasks import Tasks
 from stillwatch.bus.transport import Responder, Unsubscribe
 from stillwatch.errors import InvalidInputError, NotReadyError, UnavailableError
-from stillwatch.hosts import is_loopback
-from stillwatch.tasks import Tasks
+from stillwatch.validation.hosts import is_loopback
 
 PATIENCE_SECONDS = 4.0
 """A live service answers every exchange within a second, if only to say that it is at work."""

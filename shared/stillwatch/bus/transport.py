@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from stillwatch.errors import UnavailableError
 
-MOST_MESSAGE_BYTES = 2**20
+MAX_MESSAGE_BYTES = 2**20
 """NATS's default limit. It holds within one process too, so that both behave alike."""
 
 Responder = Callable[[bytes], Coroutine[Any, Any, bytes]]
@@ -58,6 +58,6 @@ class LocalTransport:
 
 
 def _checked(message: bytes) -> bytes:
-    if len(message) > MOST_MESSAGE_BYTES:
+    if len(message) > MAX_MESSAGE_BYTES:
         raise ValueError(f"a message of {len(message)} bytes is too large for the bus")
     return message

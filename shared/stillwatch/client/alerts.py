@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from stillwatch.client.calls import Calls, ask, pages, stream
-from stillwatch.timestamps import timestamp
+from stillwatch.messages.timestamps import timestamp
 from stillwatch.v1 import alerts_pb2, reviews_pb2
 from stillwatch.v1.alerts_pb2_grpc import AlertServiceStub
 from stillwatch.v1.reviews_pb2_grpc import ReviewServiceStub

@@ -8,7 +8,7 @@ from typing import Any
 import grpc
 
 from stillwatch.errors import error_for
-from stillwatch.limits import MOST_PAGE_SIZE
+from stillwatch.limits import MAX_PAGE_SIZE
 
 
 class Calls:
@@ -63,7 +63,7 @@ def upload(kind: Callable[..., Any], chunks: Iterable[bytes], **opening: Any) ->
 
 
 def pages(method: Any, request: Any) -> Iterator[Any]:
-    request.page_size = MOST_PAGE_SIZE
+    request.page_size = MAX_PAGE_SIZE
     while True:
         page = ask(method, request)
         yield page

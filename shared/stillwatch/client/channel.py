@@ -7,11 +7,11 @@ from typing import Any
 import grpc
 
 from stillwatch.errors import InvalidInputError
-from stillwatch.hosts import is_loopback
-from stillwatch.limits import MOST_GRPC_MESSAGE_BYTES
+from stillwatch.limits import MAX_GRPC_MESSAGE_BYTES
+from stillwatch.validation.hosts import is_loopback
 
 OPTIONS = [
-    ("grpc.max_receive_message_length", MOST_GRPC_MESSAGE_BYTES),
+    ("grpc.max_receive_message_length", MAX_GRPC_MESSAGE_BYTES),
     # Where the name stands for several gateways, each gets its share of the calls.
     ("grpc.lb_policy_name", "round_robin"),
     # Else a gateway that is back from a long outage could go unnoticed for two minutes.

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from stillwatch.client.calls import Calls, ask, stream, upload
-from stillwatch.files import Photo, file_chunks, photo_bytes
-from stillwatch.timestamps import timestamp
+from stillwatch.importing.files import Photo, file_chunks, photo_bytes
+from stillwatch.messages.timestamps import timestamp
 from stillwatch.v1 import enrollment_pb2 as api
 from stillwatch.v1.enrollment_pb2_grpc import EnrollmentServiceStub
 from stillwatch.v1.people_pb2 import Person

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from stillwatch.client.calls import Calls, ask, pages, stream
-from stillwatch.limits import MOST_PAGE_SIZE
-from stillwatch.timestamps import timestamp
+from stillwatch.limits import MAX_PAGE_SIZE
+from stillwatch.messages.timestamps import timestamp
 from stillwatch.v1 import people_pb2
 from stillwatch.v1.people_pb2_grpc import PeopleServiceStub
 
@@ -46,8 +46,8 @@ class PeopleCalls(Calls):
 
     def people_by_id(self, person_ids: Sequence[str]) -> Iterator[people_pb2.Person]:
         """Those of these people who exist, whether they are listed or have left."""
-        for start in range(0, len(person_ids), MOST_PAGE_SIZE):
-            some = person_ids[start : start + MOST_PAGE_SIZE]
+        for start in range(0, len(person_ids), MAX_PAGE_SIZE):
+            some = person_ids[start : start + MAX_PAGE_SIZE]
             yield from self._list_people(person_ids=some, states=ALL_STATES)
 
     def faces(self, person_id: str) -> Sequence[people_pb2.PersonFace]:

@@ -5,13 +5,13 @@ from functools import cached_property
 from pathlib import Path
 
 from stillwatch.client.calls import Calls, ask, stream, upload
-from stillwatch.files import Photo, archive_chunks, file_chunks, photo_bytes
-from stillwatch.identifiers import shown_name
+from stillwatch.importing.files import Photo, archive_chunks, file_chunks, photo_bytes
 from stillwatch.v1 import (
     recognition_pb2,
 )
 from stillwatch.v1.recognition_pb2_grpc import RecognitionServiceStub
 from stillwatch.v1.types_pb2 import FaceResult, Scope
+from stillwatch.validation.identifiers import shown_name
 
 
 class RecognitionCalls(Calls):

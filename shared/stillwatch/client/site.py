@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stillwatch.client.calls import Calls, ask, stream, upload
-from stillwatch.files import file_chunks
+from stillwatch.importing.files import file_chunks
 from stillwatch.v1 import site_pb2
 from stillwatch.v1.site_pb2_grpc import SiteServiceStub
 

@@ -12,7 +12,7 @@ from stillwatch.arrays import Image
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.evaluation.dataset import Shot, grouped
 from stillwatch.evaluation.progress import Progress, in_parallel, unreported
-from stillwatch.manifest import is_video
+from stillwatch.importing.manifest import is_video
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import CROP_MARGIN, Box, Detection, Face, cut_face, resize
 from stillwatch.vision.media.photo import decode_photo
@@ -37,7 +37,7 @@ CROPS: dict[Framing, Detection] = {
 }
 """Where the face lies, in shares of the picture's width and height."""
 
-LARGEST_HEAD_CROP = 100
+MAX_HEAD_CROP = 100
 """A picture no larger than this on either side is taken for a crop of the head."""
 
 FRAMING_SAMPLE = 12
@@ -117,7 +117,7 @@ class Faces:
         shares = []
         for shot in shots[:: max(len(shots) // FRAMING_SAMPLE, 1)]:
             image = _read(shot)
-            if not shot.box and not shot.cropped and max(image.shape) > LARGEST_HEAD_CROP:
+            if not shot.box and not shot.cropped and max(image.shape) > MAX_HEAD_CROP:
                 self._sampled_shapes.add(image.shape)
                 faces = find_faces(self._detector, image)
                 could_be_crop = max(image.shape) <= 256 and image.shape[0] >= image.shape[1]
@@ -136,7 +136,7 @@ class Faces:
         return (self._realign and self._detector.refine(face)) or face
 
     def _framing_of(self, shot: Shot, image: Image) -> Framing:
-        if self._guessed and (shot.cropped or max(image.shape) <= LARGEST_HEAD_CROP):
+        if self._guessed and (shot.cropped or max(image.shape) <= MAX_HEAD_CROP):
             return "head"
         # A guess says nothing of pictures of another size, such as the distractors.
         if self._guessed and image.shape not in self._sampled_shapes:

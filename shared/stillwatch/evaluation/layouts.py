@@ -8,9 +8,16 @@ from pathlib import Path
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Dataset, Shot, grouped
-from stillwatch.manifest import COLUMNS, Entry, is_manifest, is_video, photos_in, read_entries
-from stillwatch.spreadsheet import read_rows
-from stillwatch.text_files import DEFAULT_ENCODING
+from stillwatch.importing.manifest import (
+    COLUMNS,
+    Entry,
+    is_manifest,
+    is_video,
+    photos_in,
+    read_entries,
+)
+from stillwatch.importing.spreadsheet import read_rows
+from stillwatch.importing.text_files import DEFAULT_ENCODING
 from stillwatch.vision.face import Box
 
 CHOKEPOINT_SEQUENCE = re.compile(r"(P\d[EL])_(S\d)_(C\d)(\.\d)?")

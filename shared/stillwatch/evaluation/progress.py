@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 Progress = Callable[[str, float], None]
 """Takes what is being done, and the share of it that is finished."""
 
-MOST_THREADS = 8
+MAX_THREADS = 8
 """Beyond this, the threads mostly wait for the interpreter."""
 
 
@@ -22,7 +22,7 @@ def in_parallel[Item, Outcome](
     if len(items) < 2:
         return [work(item) for item in items]
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    threads = int(limit) if limit.isdecimal() else min(os.cpu_count() or 1, MOST_THREADS)
+    threads = int(limit) if limit.isdecimal() else min(os.cpu_count() or 1, MAX_THREADS)
     pool = ThreadPoolExecutor(max(threads, 1))
     outcomes = []
     try:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Shot
 from stillwatch.evaluation.study import Study
-from stillwatch.recognizers.eigenfaces.vote import MOST_VOTES
+from stillwatch.recognizers.eigenfaces.vote import MAX_VOTES
 
 RECORDINGS = 3
-FEWEST_FRAMES = 18
+MIN_FRAMES = 18
 """Half of them, in three classes, then leave the three of each that case 3 draws."""
 
-FEWEST_PEOPLE = 4
+MIN_PEOPLE = 4
 
 PAPERS_RECORDINGS = ("P2L_S1_C1", "P2L_S2_C2", "P2L_S3_C3")
 """In ChokePoint, the most frontal camera of each session that the paper uses."""
@@ -27,21 +27,21 @@ def load_walks(study: Study) -> list[Walks]:
     people = []
     for walks in everyone:
         shown = ([shot for shot in walk if shot in found] for walk in walks)
-        if usable := [walk for walk in shown if len(walk) >= FEWEST_FRAMES]:
+        if usable := [walk for walk in shown if len(walk) >= MIN_FRAMES]:
             people.append(usable)
-    if len(people) < FEWEST_PEOPLE:
+    if len(people) < MIN_PEOPLE:
         raise InvalidInputError(
-            f"the eigenfaces protocol needs {FEWEST_PEOPLE} people with {FEWEST_FRAMES} frames of "
+            f"the eigenfaces protocol needs {MIN_PEOPLE} people with {MIN_FRAMES} frames of "
             f"one recording each; {study.dataset.name} has {len(people)}"
         )
     complete = [walks for walks in people if len(walks) == RECORDINGS]
-    if len(complete) >= max(len(people) / 2, FEWEST_PEOPLE):
+    if len(complete) >= max(len(people) / 2, MIN_PEOPLE):
         return complete
     return [walks[:1] for walks in people]
 
 
 def _chosen(recordings: Sequence[list[Shot]]) -> Walks:
-    long = [walk for walk in recordings if len(walk) >= FEWEST_FRAMES]
+    long = [walk for walk in recordings if len(walk) >= MIN_FRAMES]
     papers = {
         name: walk for walk in long for name in PAPERS_RECORDINGS if name in walk[0].recording
     }
@@ -49,5 +49,5 @@ def _chosen(recordings: Sequence[list[Shot]]) -> Walks:
 
 
 def _thinned(walk: Sequence[Shot]) -> list[Shot]:
-    count = min(len(walk), MOST_VOTES)
+    count = min(len(walk), MAX_VOTES)
     return [walk[index * len(walk) // count] for index in range(count)]

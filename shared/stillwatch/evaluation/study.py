@@ -12,7 +12,7 @@ from stillwatch.evaluation.dataset import Dataset, Shot
 from stillwatch.evaluation.faces import Faces
 from stillwatch.evaluation.progress import Progress, unreported
 from stillwatch.evaluation.subject import Subject
-from stillwatch.limits import MOST_CALIBRATION_FACES
+from stillwatch.limits import MAX_CALIBRATION_FACES
 from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE
@@ -60,7 +60,7 @@ class Study:
 
     def calibration_faces(self, shots: Sequence[Shot]) -> list[CalibrationFace]:
         """The faces in some shots, thinned evenly to the most that a site would keep."""
-        count = min(len(shots), MOST_CALIBRATION_FACES)
+        count = min(len(shots), MAX_CALIBRATION_FACES)
         kept = self.faces.found(shots[index * len(shots) // count] for index in range(count))
         return [CalibrationFace(self.faces[shot], shot.person, shot.camera) for shot in kept]
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from stillwatch.arrays import Arrays
-from stillwatch.identifiers import person_key
 from stillwatch.recognizers.base import Options
 from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
 from stillwatch.recognizers.gallery import RANKING_LENGTH
 from stillwatch.recognizers.tail import Tail, TailRecognizer
+from stillwatch.validation.identifiers import person_key
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, quality
 

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.errors import InvalidInputError, NotReadyError
-from stillwatch.limits import MOST_CALIBRATION_FACES
+from stillwatch.limits import MAX_CALIBRATION_FACES
 from stillwatch.recognizers.decision import Conditions, Decision, Ranking
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models
@@ -83,9 +83,9 @@ class Recognizer[OptionsT: Options](ABC):
         return 0.015
 
     @property
-    def most_calibration_faces(self) -> int:
+    def max_calibration_faces(self) -> int:
         """It learns from no more than this many, so a site keeps no more."""
-        return MOST_CALIBRATION_FACES
+        return MAX_CALIBRATION_FACES
 
     def check_calibrated(self) -> None:
         if self.needs_calibration and not self.calibration:

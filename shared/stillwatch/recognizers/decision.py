@@ -38,7 +38,7 @@ class Conditions:
     """A lone face, as opposed to a track, which gets several chances to match."""
     final: bool = False
     """No more faces will come."""
-    ripe: bool = False
+    early: bool = False
     """The track goes on, but has shown enough to be worth deciding on."""
 
 

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays, Floats
-from stillwatch.identifiers import person_key
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Candidate, Ranking
+from stillwatch.validation.identifiers import person_key
 
 RANKING_LENGTH = 8
-MOST_SCORES_AT_ONCE = 2**22
-MOST_PEOPLE_AT_ONCE = 2**15
-MOST_COPIED_AT_ONCE = 2**18
+MAX_SCORES_AT_ONCE = 2**22
+MAX_PEOPLE_AT_ONCE = 2**15
+MAX_COPIED_AT_ONCE = 2**18
 """These two keep a block's scores, and its copied models, within the processor's cache."""
 
 FEW = 0.3
@@ -104,9 +104,9 @@ class Gallery:
         self, rows: Rows | None, probes: int
     ) -> Iterator[tuple[range | Rows, Floats, slice | Rows]]:
         """Rows to rank, models to score, and which of their scores are those rows'."""
-        step = min(max(MOST_SCORES_AT_ONCE // max(probes, 1), 1), MOST_PEOPLE_AT_ONCE)
+        step = min(max(MAX_SCORES_AT_ONCE // max(probes, 1), 1), MAX_PEOPLE_AT_ONCE)
         if rows is not None and len(rows) < FEW * len(self):
-            step = max(min(step, MOST_COPIED_AT_ONCE // self._models.shape[1]), 1)
+            step = max(min(step, MAX_COPIED_AT_ONCE // self._models.shape[1]), 1)
             for start in range(0, len(rows), step):
                 block = rows[start : start + step]
                 yield block, self._models[block], slice(None)

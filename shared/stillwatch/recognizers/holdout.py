@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers.passers import FEWEST_PEOPLE, People
+from stillwatch.recognizers.identities import MIN_PEOPLE, People
 
 FOLDS = 3
 ENOUGH_PAIRS = 2000
@@ -35,8 +35,8 @@ def thinned[Item](faces: Sequence[Item], most: int) -> list[Item]:
     return [faces[row] for row in _spaced(np.arange(len(faces)), most)]
 
 
-def trials(people: People, most_enrolled: int, rounds: int) -> list[Trial]:
-    """One for each fold of people, each enrolling up to `most_enrolled` faces.
+def trials(people: People, max_enrolled: int, rounds: int) -> list[Trial]:
+    """One for each fold of people, each enrolling up to `max_enrolled` faces.
 
     Only people of one fold meet, so a small site deals its people into new folds, `rounds` times.
     """
@@ -46,14 +46,14 @@ def trials(people: People, most_enrolled: int, rounds: int) -> list[Trial]:
         fold_of = rng.permutation(people.max() + 1)[people] % FOLDS
         for fold in range(FOLDS):
             probes, learned = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
-            enrolled = _spaced(probes[np.argsort(people[probes], kind="stable")], most_enrolled)
+            enrolled = _spaced(probes[np.argsort(people[probes], kind="stable")], max_enrolled)
             strangers = people[probes, None] != people[enrolled]
             if strangers.any() and pairs < ENOUGH_PAIRS:
                 found.append(Trial(learned, enrolled, probes, strangers))
                 pairs += len(set(people[enrolled])) * (len(set(people[probes])) - 1)
     if not found:
         raise InvalidInputError(
-            f"the faces seem to be of very few people; calibration needs {FEWEST_PEOPLE} or more"
+            f"the faces seem to be of very few people; calibration needs {MIN_PEOPLE} or more"
         )
     return found
 

@@ -17,9 +17,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.identifiers import person_key
 from stillwatch.recognizers.correction import MIN_IMPOSTORS, Correction, surprise
 from stillwatch.recognizers.decision import Decision
+from stillwatch.validation.identifiers import person_key
 
 Curve = NDArray[np.float64]
 """A value for each of EDGES."""

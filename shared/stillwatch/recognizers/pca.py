@@ -7,9 +7,9 @@ import numpy as np
 
 from stillwatch.arrays import Arrays, Floats, Image
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers.passers import unit
+from stillwatch.recognizers.identities import unit
 
-LEAST_VARIANCE = 1e-5
+MIN_VARIANCE = 1e-5
 """Of the first component's. Below it lies rounding error, which whitening would blow up."""
 
 
@@ -39,8 +39,8 @@ class Pca:
         largest = len(product) - components, len(product) - 1
         powers, directions = eigh(product, subset_by_index=largest, check_finite=False)
         powers, basis = powers[::-1], directions.T[::-1]
-        real = powers > LEAST_VARIANCE * powers[0]
-        powers = np.where(real, powers, powers[0] * LEAST_VARIANCE)
+        real = powers > MIN_VARIANCE * powers[0]
+        powers = np.where(real, powers, powers[0] * MIN_VARIANCE)
         if count < length:
             basis = np.ascontiguousarray(basis) @ centered / np.sqrt(powers)[:, None]
         return cls(mean, basis * real[:, None], np.sqrt(powers / (count - 1)))

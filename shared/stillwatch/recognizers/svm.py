@@ -28,7 +28,7 @@ TOLERANCE = 1e-3
 """libsvm's stopping rule, and its default."""
 
 ADDED_AT_ONCE = 48
-MOST_STEPS = 100_000
+MAX_STEPS = 100_000
 
 
 def _compiled[Function: Callable[..., object]](function: Function) -> Function:
@@ -154,7 +154,7 @@ def _optimize(
         _products(points[index : index + 1], points[index], lengths[index:])
     # Most rows are never needed, so each is worked out on first use.
     kernel, known = np.empty((count, count)), np.zeros(count, np.bool_)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         first, rising = 0, -np.inf
         for index in range(count):
             residual = residuals[index] if coefficients[index] < upper[index] else -np.inf

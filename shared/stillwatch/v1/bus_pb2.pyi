@@ -38,7 +38,7 @@ class Call(_message.Message):
     timeout_seconds: _builtins.float
     """0 for none."""
     @_builtins.property
-    def request(self) -> Global___Parcel: ...
+    def request(self) -> Global___Chunk: ...
     @_builtins.property
     def caller(self) -> _access_pb2.Caller: ...
     def __init__(
@@ -47,7 +47,7 @@ class Call(_message.Message):
         method: _builtins.str = ...,
         request_id: _builtins.str = ...,
         timeout_seconds: _builtins.float = ...,
-        request: Global___Parcel | None = ...,
+        request: Global___Chunk | None = ...,
         caller: _access_pb2.Caller | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "request", b"request"]  # noqa: Y015
@@ -59,7 +59,7 @@ class Call(_message.Message):
 Global___Call: _TypeAlias = Call  # noqa: Y015
 
 @_typing.final
-class Parcel(_message.Message):
+class Chunk(_message.Message):
     """A piece of a request, a response or a stream of responses."""
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -92,7 +92,7 @@ class Parcel(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Parcel: _TypeAlias = Parcel  # noqa: Y015
+Global___Chunk: _TypeAlias = Chunk  # noqa: Y015
 
 @_typing.final
 class Pull(_message.Message):

@@ -88,14 +88,14 @@ class JudgeTracksRequest(_message.Message):
     @_builtins.property
     def query(self) -> _internal_pb2.Query: ...
     @_builtins.property
-    def tracks(self) -> _containers.RepeatedCompositeFieldContainer[Global___TrackNews]: ...
+    def tracks(self) -> _containers.RepeatedCompositeFieldContainer[Global___TrackUpdate]: ...
     def __init__(
         self,
         *,
         query: _internal_pb2.Query | None = ...,
         place: _builtins.str = ...,
         source: _builtins.str = ...,
-        tracks: _abc.Iterable[Global___TrackNews] | None = ...,
+        tracks: _abc.Iterable[Global___TrackUpdate] | None = ...,
         measure: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
@@ -107,7 +107,7 @@ class JudgeTracksRequest(_message.Message):
 Global___JudgeTracksRequest: _TypeAlias = JudgeTracksRequest  # noqa: Y015
 
 @_typing.final
-class TrackNews(_message.Message):
+class TrackUpdate(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FACE_FIELD_NUMBER: _builtins.int
@@ -119,7 +119,7 @@ class TrackNews(_message.Message):
     LAST_SEEN_FIELD_NUMBER: _builtins.int
     JUDGED_FIELD_NUMBER: _builtins.int
     SEEN_FIELD_NUMBER: _builtins.int
-    RIPE_FIELD_NUMBER: _builtins.int
+    EARLY_FIELD_NUMBER: _builtins.int
     frame: _builtins.int
     seconds: _builtins.float
     ended: _builtins.bool
@@ -130,7 +130,7 @@ class TrackNews(_message.Message):
     """The face was judged before. It comes again for the alert of a match made at the track's end."""
     seen: _builtins.float
     """When a live camera's face was seen, in seconds since 1970; else 0."""
-    ripe: _builtins.bool
+    early: _builtins.bool
     """The track goes on, but has shown enough to be worth deciding on."""
     @_builtins.property
     def face(self) -> _internal_pb2.Face:
@@ -152,15 +152,15 @@ class TrackNews(_message.Message):
         last_seen: _builtins.float = ...,
         judged: _builtins.bool = ...,
         seen: _builtins.float = ...,
-        ripe: _builtins.bool = ...,
+        early: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "face", b"face"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended", b"ended", "evidence", b"evidence", "face", b"face", "first_seen", b"first_seen", "frame", b"frame", "judged", b"judged", "last_seen", b"last_seen", "ripe", b"ripe", "seconds", b"seconds", "seen", b"seen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["early", b"early", "ended", b"ended", "evidence", b"evidence", "face", b"face", "first_seen", b"first_seen", "frame", b"frame", "judged", b"judged", "last_seen", b"last_seen", "seconds", b"seconds", "seen", b"seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___TrackNews: _TypeAlias = TrackNews  # noqa: Y015
+Global___TrackUpdate: _TypeAlias = TrackUpdate  # noqa: Y015
 
 @_typing.final
 class Evidence(_message.Message):
@@ -233,11 +233,11 @@ class JudgeTracksResponse(_message.Message):
 
     JUDGMENTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def judgments(self) -> _containers.RepeatedCompositeFieldContainer[Global___TrackJudgment]: ...
+    def judgments(self) -> _containers.RepeatedCompositeFieldContainer[Global___TrackDecision]: ...
     def __init__(
         self,
         *,
-        judgments: _abc.Iterable[Global___TrackJudgment] | None = ...,
+        judgments: _abc.Iterable[Global___TrackDecision] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -248,7 +248,7 @@ class JudgeTracksResponse(_message.Message):
 Global___JudgeTracksResponse: _TypeAlias = JudgeTracksResponse  # noqa: Y015
 
 @_typing.final
-class TrackJudgment(_message.Message):
+class TrackDecision(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     VERDICT_FIELD_NUMBER: _builtins.int
@@ -281,7 +281,7 @@ class TrackJudgment(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___TrackJudgment: _TypeAlias = TrackJudgment  # noqa: Y015
+Global___TrackDecision: _TypeAlias = TrackDecision  # noqa: Y015
 
 @_typing.final
 class Outlook(_message.Message):

@@ -13,7 +13,7 @@ from stillwatch.vision.detectors.yunet import YuNet
 from stillwatch.vision.face import Box, resize
 from stillwatch.vision.turning import leveled
 
-LONGEST_SIDE = 1280
+MAX_SIDE = 1280
 """Of the result. It is searched at twice that, so a face too small to find is a few pixels."""
 
 UPRIGHT_PASSES = {2: 0.2, 1: 0.2, 0.5: 0.4, 0.25: 0.5}
@@ -27,7 +27,7 @@ PASSES = {0: UPRIGHT_PASSES, 45: TILTED_PASSES, -45: TILTED_PASSES} | dict.fromk
 )
 """By tilt, in degrees. One looks at a camera's picture to find out that it is on its side."""
 
-LEAST_TO_OVERLAP = 0.6
+MIN_TO_OVERLAP = 0.6
 """To be blurred even within a shown face. Fainter findings there are parts of that face."""
 
 MARGIN = 1.6
@@ -48,8 +48,8 @@ class _Suspect(NamedTuple):
 
 
 def blurred(detector: Detector, image: Image, shown: Sequence[Box] = ()) -> Image:
-    """A copy, at most LONGEST_SIDE a side. `shown` is in the pixels of `image`."""
-    scale = min(LONGEST_SIDE / max(image.shape[:2]), 1)
+    """A copy, at most MAX_SIDE a side. `shown` is in the pixels of `image`."""
+    scale = min(MAX_SIDE / max(image.shape[:2]), 1)
     sharp = np.ascontiguousarray(resize(image, scale))
     shown = [Box(*(side * scale for side in box)) for box in shown]
     others = [each for each in _suspects(detector, sharp) if not _is_among(each.box, shown)]
@@ -67,7 +67,7 @@ def blurred(detector: Detector, image: Image, shown: Sequence[Box] = ()) -> Imag
     for box in shown:
         cv2.ellipse(clear, (box.center, (box.width, box.height), 0), [1], cv2.FILLED)
     for box, confidence in others:
-        if confidence >= LEAST_TO_OVERLAP:
+        if confidence >= MIN_TO_OVERLAP:
             clear[_window(box)] = 0
     result[clear > 0] = sharp[clear > 0]
     return result

@@ -15,7 +15,7 @@ Landmarks = Floats
 CROP_MARGIN = 1.7
 """A crop's side over the box's longer side: room for any recognizer's alignment, tilted."""
 
-LARGEST_CROP = 224
+MAX_CROP = 224
 """Leaves a face about 130 px tall, which is as much as any recognizer reads."""
 
 
@@ -101,7 +101,7 @@ def cut_face(image: Image, detection: Detection) -> Face:
     crop = np.zeros((side, side, 3), np.uint8)
     row, column = max(-top, 0), max(-left, 0)
     crop[row : row + inside.shape[0], column : column + inside.shape[1]] = inside
-    scale = min(LARGEST_CROP / side, 1)
+    scale = min(MAX_CROP / side, 1)
     landmarks = detection.moved(scale, -left * scale, -top * scale).landmarks
     face = Face(resize(crop, scale), landmarks, box, detection.confidence)
     return straightened(face, detection.tilt) if detection.tilt else face

@@ -22,7 +22,7 @@ import openvino as openvino  # noqa: E402
 from openvino.preprocess import PrePostProcessor  # noqa: E402
 
 SWITCHES_PER_COPY = 12
-MOST_COPIES = 8
+MAX_COPIES = 8
 LARGE_VALUES = 3 * 2_200_000
 """A copy keeps the room that its largest picture took, which is 130 MB at 6 megapixels."""
 
@@ -103,7 +103,7 @@ class Network:
         self._idle = [_Copy(first)]
         self._copies = 1
         # With one size, a copy is of use only while a core is free for it.
-        self._most_copies = min(os.cpu_count() or 1, MOST_COPIES) if side else MOST_COPIES
+        self._max_copies = min(os.cpu_count() or 1, MAX_COPIES) if side else MAX_COPIES
         self._switches: Counter[tuple[int, ...]] = Counter()
         self._freed = threading.Condition()
 
@@ -129,7 +129,7 @@ class Network:
             if math.prod(shape) > LARGE_VALUES and (roomy := [c for c in self._idle if c.is_roomy]):
                 self._idle.remove(roomy[0])
                 return roomy[0]
-            full = self._copies >= self._most_copies
+            full = self._copies >= self._max_copies
             if not (full or any(copy.shape == shape for copy in self._idle)):
                 self._switches[shape] += 1
             if self._switches[shape] < SWITCHES_PER_COPY or full:

@@ -19,9 +19,9 @@ MAX_OFF_CENTER = 0.15
 MIN_SUBJECT_WIDTH = 0.25
 """How a portrait frames its subject: in shares of the photo's sides, and of its shorter side."""
 
-LEAST_WIDTH = 32
-LEAST_DETAIL = 14
-MOST_TURN = 1.5
+MIN_WIDTH = 32
+MIN_DETAIL = 14
+MAX_TURN = 1.5
 """The nose is well past the farther eye."""
 
 
@@ -57,11 +57,11 @@ def is_portrait(ordered: Sequence[Face], width: int, height: int) -> bool:
 
 def enrollment_problem(face: Face) -> str:
     """Why the face would make a poor reference; empty if it would not."""
-    if face.box.width < LEAST_WIDTH:
-        return f"the face is too small: {int(face.box.width)} px wide, of {LEAST_WIDTH} needed"
-    if turn(face) > MOST_TURN:
+    if face.box.width < MIN_WIDTH:
+        return f"the face is too small: {int(face.box.width)} px wide, of {MIN_WIDTH} needed"
+    if turn(face) > MAX_TURN:
         return "the face is turned away; use a photo that shows both eyes"
-    if (shown := detail(face)) < LEAST_DETAIL:
+    if (shown := detail(face)) < MIN_DETAIL:
         return f"the face is too blurred: it shows as little as one {int(shown)} px wide"
     return ""
 

@@ -7,7 +7,7 @@ from stillwatch.arrays import Floats
 from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE, align
 from stillwatch.vision.face import Detection, Face
 
-SMALLEST_USABLE_WIDTH = 11
+MIN_USABLE_WIDTH = 11
 """In pixels. A face that is narrower, or shows no more detail, is too poor to judge."""
 
 FULL_DETAIL_WIDTH = 90
@@ -53,11 +53,11 @@ def _detail(gray: Floats) -> float:
 
 
 def is_too_small(face: Detection | Face) -> bool:
-    return face.box.width < SMALLEST_USABLE_WIDTH
+    return face.box.width < MIN_USABLE_WIDTH
 
 
 def is_blurred(face: Face) -> bool:
-    return detail(face) < SMALLEST_USABLE_WIDTH
+    return detail(face) < MIN_USABLE_WIDTH
 
 
 def quality(face: Detection | Face) -> float:

@@ -8,16 +8,16 @@ import numpy as np
 
 from stillwatch.arrays import Image
 from stillwatch.errors import TooLargeError
-from stillwatch.limits import MOST_FACES_PER_PHOTO
+from stillwatch.limits import MAX_FACES_PER_PHOTO
 from stillwatch.vision.detectors.detector import SAME_FACE_OVERLAP, Detector, distinct
 from stillwatch.vision.face import Detection, Face, cut_face, resize
 from stillwatch.vision.turning import leveled, wrapped
 
-MOST_SEARCHED_PIXELS = 6 * 10**6
+MAX_SEARCHED_PIXELS = 6 * 10**6
 """At 24 megapixels, YuNet then finds faces down to about 36 px."""
 
-MOST_ENLARGEMENT = 2
-MOST_ENLARGED_PIXELS = 2.1e6
+MAX_ENLARGEMENT = 2
+MAX_ENLARGED_PIXELS = 2.1e6
 """Enlarging finds faces under about 18 px, and is worth it only in small pictures."""
 
 PYRAMID_STEP = 4
@@ -25,8 +25,8 @@ PYRAMID_STEP = 4
 # From the confidences of LFW's faces under each quarter turn: upright ones score 0.91 or more, and
 # those on their side or head at most 0.91. tests/vision/test_stills.py checks them on other people.
 SURELY_UPRIGHT = 0.92
-LEAST_TURNED_CONFIDENCE = 0.87
-LEAST_TURNING_GAIN = 0.02
+MIN_TURNED_CONFIDENCE = 0.87
+MIN_TURNING_GAIN = 0.02
 
 HEAD_TILTS = (70, -70)
 """In degrees. A search finds faces within about 35 of its tilt, so these pass a quarter turn."""
@@ -49,28 +49,28 @@ def find_faces(detector: Detector, image: Image) -> list[Face]:
     faces = _joined(_tilted_faces(detector, image, faces), faces)
     surest = max(faces, key=lambda face: face.confidence, default=None)
     tilt = wrapped(45 * round(surest.tilt / 45)) if surest else 0
-    if surest and tilt and surest.confidence >= LEAST_TURNED_CONFIDENCE:
+    if surest and tilt and surest.confidence >= MIN_TURNED_CONFIDENCE:
         # The whole photo may be tilted, like a scan on its side. YuNet finds a face that is upside
         # down too, and any two of those look alike to a recognizer, so doubtful ones are dropped.
-        sure = [face for face in faces if face.confidence >= LEAST_TURNED_CONFIDENCE]
+        sure = [face for face in faces if face.confidence >= MIN_TURNED_CONFIDENCE]
         upright = [face for face in sure if not face.tilt and face.confidence >= SURELY_UPRIGHT]
         faces = _joined(_joined(upright, _search(detector, image, tilt)), sure)
-    _check_count(len(faces), MOST_FACES_PER_PHOTO)
+    _check_count(len(faces), MAX_FACES_PER_PHOTO)
     return sorted((replace(face, still=True) for face in faces), key=lambda face: -face.box.area)
 
 
-def _check_count(count: int, most_faces: float) -> None:
-    if count > most_faces:
-        raise TooLargeError(f"the photo has {count} faces; the limit is {most_faces}")
+def _check_count(count: int, max_faces: float) -> None:
+    if count > max_faces:
+        raise TooLargeError(f"the photo has {count} faces; the limit is {max_faces}")
 
 
 def _search(detector: Detector, image: Image, tilt: float) -> list[Face]:
     height, width = image.shape[:2]
-    scale = min((MOST_SEARCHED_PIXELS / (height * width)) ** 0.5, 1)
-    most = MOST_FACES_PER_PHOTO
+    scale = min((MAX_SEARCHED_PIXELS / (height * width)) ** 0.5, 1)
+    most = MAX_FACES_PER_PHOTO
     found = detect_from(detector, image, scale, most, tilt) or detect_filling(detector, image, tilt)
-    if not found and height * width * MOST_ENLARGEMENT**2 <= MOST_ENLARGED_PIXELS:
-        found = detect_from(detector, image, MOST_ENLARGEMENT, most, tilt)
+    if not found and height * width * MAX_ENLARGEMENT**2 <= MAX_ENLARGED_PIXELS:
+        found = detect_from(detector, image, MAX_ENLARGEMENT, most, tilt)
     return list(filter(None, (detector.refine(cut_face(image, each)) for each in found)))
 
 
@@ -83,15 +83,15 @@ def _tilted_faces(detector: Detector, image: Image, known: Sequence[Face]) -> li
     scale = min(scale, GLANCED_WIDTH / min(widths)) if widths else scale
     small, found = resize(image, scale), []
     for tilt in HEAD_TILTS if widths else PHOTO_TILTS:
-        glanced = detect_from(detector, small, 1, MOST_FACES_PER_PHOTO, tilt)
+        glanced = detect_from(detector, small, 1, MAX_FACES_PER_PHOTO, tilt)
         found += glanced or ([] if widths else detect_filling(detector, small, tilt))
     tilted = []
     for detection in distinct(each.moved(1 / scale) for each in found):
         before = max((face.confidence for face in known if _is_same(face, detection)), default=0)
-        if before >= min(SURELY_UPRIGHT, detection.confidence + LEAST_TURNING_GAIN):
+        if before >= min(SURELY_UPRIGHT, detection.confidence + MIN_TURNING_GAIN):
             continue
         face = detector.refine(cut_face(image, detection))
-        needed = max(LEAST_TURNED_CONFIDENCE, before + LEAST_TURNING_GAIN)
+        needed = max(MIN_TURNED_CONFIDENCE, before + MIN_TURNING_GAIN)
         if face and face.confidence >= needed:
             tilted.append(face)
     return tilted
@@ -107,13 +107,13 @@ def _is_same(one: Face, other: Face | Detection) -> bool:
 
 
 def detect_from(
-    detector: Detector, image: Image, scale: float, most_faces: float = math.inf, tilt: float = 0
+    detector: Detector, image: Image, scale: float, max_faces: float = math.inf, tilt: float = 0
 ) -> list[Detection]:
     """Detect at `scale`, then at coarser ones while a face could be too large for the detector."""
     level = resize(image, scale)
     found = [each.moved(1 / scale) for each in _detect_at(detector, level, tilt)]
     # Here, since telling thousands of faces apart would take long.
-    _check_count(len(found), most_faces)
+    _check_count(len(found), max_faces)
     while min(level.shape[:2]) > 1.3 * detector.largest_face:
         level, scale = resize(level, 1 / PYRAMID_STEP), scale / PYRAMID_STEP
         found += [each.moved(1 / scale) for each in _detect_at(detector, level, tilt)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from stillwatch.files import file_chunks
+from stillwatch.importing.files import file_chunks
 from stillwatch.v1 import enrollment_pb2, people_pb2, recognition_pb2, site_pb2
 
 

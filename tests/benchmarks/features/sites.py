@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, nullcontext
 
 from stillwatch.client import Client
 from stillwatch.registry.storage.database import Database
-from stillwatch.registry.storage.scrubbing import MOST_REWRITE_BYTES
+from stillwatch.registry.storage.scrubbing import MAX_REWRITE_BYTES
 from tests.benchmarks.features.costs import Cost, Use, metered
 from tests.benchmarks.features.interfaces import command_line, python
 from tests.support.servers import serving
@@ -58,4 +58,4 @@ class Site:
 
     def _owes_rewrite(self):
         with closing(Database(self.home)) as database:
-            return database.engines.owes_rewrite(MOST_REWRITE_BYTES)
+            return database.engines.owes_rewrite(MAX_REWRITE_BYTES)

@@ -4,12 +4,12 @@ from itertools import takewhile
 
 import pytest
 
-from stillwatch.callers import Credentials, credentials
-from stillwatch.cli.hosting.assembly import assembled
+from stillwatch.bus.callers import Credentials, credentials
 from stillwatch.errors import ForbiddenError, NotFoundError, NotReadyError, StillwatchError
 from stillwatch.gateway.auditing import entry_for
 from stillwatch.gateway.guard import Guard
 from stillwatch.registry.access.audit import Audit
+from stillwatch.runtime.assembly import assembled
 from stillwatch.settings import Settings
 from stillwatch.v1.access_pb2 import ACTION_CHANGED, ACTION_ERASED, Action
 from stillwatch.v1.audit_pb2 import ListAuditEntriesRequest

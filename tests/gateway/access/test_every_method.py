@@ -12,10 +12,10 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from stillwatch.callers import Credentials, credentials
-from stillwatch.cli.hosting.assembly import assembled
+from stillwatch.bus.callers import Credentials, credentials
 from stillwatch.errors import ForbiddenError
 from stillwatch.gateway.guard import Guard
+from stillwatch.runtime.assembly import assembled
 from stillwatch.settings import Settings
 from stillwatch.v1 import access_pb2
 

@@ -7,10 +7,10 @@ import httpx
 import pytest
 
 from stillwatch.bus.endpoint import Endpoint
-from stillwatch.cli.hosting.http_server import HttpServer
 from stillwatch.gateway import uploads
 from stillwatch.gateway.web import bodies, replies
 from stillwatch.gateway.web.app import PublicApp
+from stillwatch.runtime.http_server import HttpServer
 from stillwatch.v1 import recognition_pb2 as api
 
 LINES = {"Content-Type": "application/x-ndjson"}
@@ -31,7 +31,7 @@ async def answers_at_length(requests):
 async def http(monkeypatch):
     monkeypatch.setattr(replies, "QUIET_SECONDS", 0.05)
     for module in (bodies, uploads):
-        monkeypatch.setattr(module, "MOST_UPLOAD_PAUSE_SECONDS", 1)
+        monkeypatch.setattr(module, "MAX_UPLOAD_PAUSE_SECONDS", 1)
     unused = dict.fromkeys(["Identify", "Verify", "Compare"])
     handlers = SimpleNamespace(Screen=waits_for_ever, BulkIdentify=answers_at_length, **unused)
     server = HttpServer(exposed=False, metrics=False)

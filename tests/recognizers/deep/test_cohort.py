@@ -8,7 +8,7 @@ from stillwatch.recognizers.deep.cohort import (
     normalized_scores,
 )
 from stillwatch.recognizers.deep.reference import built_in
-from stillwatch.recognizers.passers import unit
+from stillwatch.recognizers.identities import unit
 
 LENGTH = 64
 IDENTITY = np.eye(LENGTH, dtype=np.float32)

@@ -125,7 +125,7 @@ def test_a_track_s_chances_add_up_to_the_rate_at_most(
     monkeypatch.setattr(deep, "_weigh", lambda *given: shares.append(given[2]) or weigh(*given))
     evidence = {}
     for number, face in enumerate(people[11]):
-        conditions = Conditions(ripe=number in ripe_looks)
+        conditions = Conditions(early=number in ripe_looks)
         evidence = judged(deep, gallery, [face], conditions, evidence).evidence
     before_the_end = sum(shares)
     deep.decide(evidence, [], Conditions(final=True))

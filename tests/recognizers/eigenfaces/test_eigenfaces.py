@@ -6,11 +6,11 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
 
 from stillwatch.errors import InvalidInputError, NotReadyError, TooLargeError
-from stillwatch.identifiers import person_key
 from stillwatch.recognizers import local, recognizer_class
 from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.eigenfaces.pixels import Pixels
 from stillwatch.recognizers.eigenfaces.templates import nearest, pack
+from stillwatch.validation.identifiers import person_key
 from stillwatch.vision.face import Box
 from stillwatch.vision.tracks.walk import pick_faces
 from tests.support.calibrated import PHOTO, calibrated, gallery_of, holding, judged, passing

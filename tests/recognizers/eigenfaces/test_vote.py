@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillwatch.recognizers.decision import Candidate
-from stillwatch.recognizers.eigenfaces.vote import MOST_VOTES, Ballot, winner
+from stillwatch.recognizers.eigenfaces.vote import MAX_VOTES, Ballot, winner
 
 votes = st.lists(
     st.builds(Candidate, st.sampled_from("abé"), st.floats(0, 1, width=16)), min_size=1
@@ -26,7 +26,7 @@ def test_evidence_is_bounded_and_survives_the_journey(cast):
     ballot = Ballot()
     for vote in cast * 10:
         ballot = Ballot.from_arrays(ballot.after([[vote]], [True], 50).to_arrays())
-    assert ballot.votes == (cast * 10)[-MOST_VOTES:]
+    assert ballot.votes == (cast * 10)[-MAX_VOTES:]
     assert (ballot.faces, ballot.listed) == (10 * len(cast), 50)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from stillwatch.registry.delivery import backlog
+from stillwatch.registry.delivery import pending as backlog
 from tests.support.receivers import Webhook
 
 
@@ -25,5 +25,5 @@ def hook(webhooks):
 
 @pytest.fixture
 def short_rests(monkeypatch):
-    monkeypatch.setattr(backlog, "SHORTEST_REST_SECONDS", 0.005)
-    monkeypatch.setattr(backlog, "LONGEST_REST_SECONDS", 0.02)
+    monkeypatch.setattr(backlog, "MIN_REST_SECONDS", 0.005)
+    monkeypatch.setattr(backlog, "MAX_REST_SECONDS", 0.02)

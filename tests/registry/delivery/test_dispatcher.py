@@ -9,7 +9,8 @@ import time
 import pytest
 import sqlalchemy as sql
 
-from stillwatch.registry.delivery import backlog, dispatcher
+from stillwatch.registry.delivery import dispatcher
+from stillwatch.registry.delivery import pending as backlog
 from stillwatch.v1.people_pb2 import RemovePersonRequest
 from tests.support.receivers import add, delivering, flush, listed, raise_alerts, until
 
@@ -121,7 +122,7 @@ async def test_an_event_that_is_always_rejected_steps_aside_and_is_kept(
 async def test_an_event_aside_is_tried_again_by_itself(
     registry, webhooks, short_rests, monkeypatch
 ):
-    monkeypatch.setattr(backlog, "SHORTEST_ASIDE_SECONDS", 0.05)
+    monkeypatch.setattr(backlog, "MIN_ASIDE_SECONDS", 0.05)
     answers = iter([400] * 4 + [204])
     hook = webhooks(lambda event: next(answers)).start()
     await add(registry, "hook", hook.address)

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from stillwatch.registry.delivery import courier
+from stillwatch.registry.delivery import worker as courier
 from tests.support.receivers import Mosquitto, add, flush, raise_alerts, trial, until
 
 

@@ -3,7 +3,7 @@ import json
 import nats
 import pytest
 
-from stillwatch.registry.delivery import courier
+from stillwatch.registry.delivery import worker as courier
 from tests.support.receivers import add, flush, raise_alerts, trial, until
 from tools.processes import Process, free_port
 from tools.programs import program

@@ -7,7 +7,8 @@ import standardwebhooks
 import trustme
 from prometheus_client import generate_latest
 
-from stillwatch.registry.delivery import courier, trust
+from stillwatch.registry.delivery import trust
+from stillwatch.registry.delivery import worker as courier
 from tests.support.receivers import add, delivering, flush, listed, raise_alerts, trial, until
 
 

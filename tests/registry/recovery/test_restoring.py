@@ -7,10 +7,10 @@ import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.registry.access import keys
-from stillwatch.registry.periods import read_periods
 from stillwatch.registry.recovery.backups import back_up
 from stillwatch.registry.recovery.restoring import restore
-from stillwatch.registry.retention import Retention
+from stillwatch.registry.retention.periods import read_periods
+from stillwatch.registry.retention.sweeping import Retention
 from stillwatch.registry.storage.database import Database
 from stillwatch.settings import Settings
 from stillwatch.v1 import keys_pb2, receivers_pb2

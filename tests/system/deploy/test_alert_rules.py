@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from stillwatch.cli.options import SERVICES
+from stillwatch.runtime import SERVICES
 from tests.support.prometheus import MONITORING, rules
 from tools.programs import program
 

@@ -4,9 +4,9 @@ import tomllib
 
 import pytest
 
-from stillwatch.cli.options import SERVICES
 from stillwatch.encoder.service import named_channels
 from stillwatch.recognizers import recognizer_class, recognizer_names
+from stillwatch.runtime import SERVICES
 from stillwatch.settings import Settings
 from tests.support.kubelet import KINDS, WORKLOADS, by_kind, check_pods_exist, pods_of
 from tests.support.kubernetes import MANIFESTS, ROOT, eventually, selects

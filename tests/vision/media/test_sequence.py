@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.files import archive_chunks
+from stillwatch.importing.files import archive_chunks
 from stillwatch.vision.media.sequence import PhotoSequence
 from tests.support.photos import damaged, declaring, saved
 

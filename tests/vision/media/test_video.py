@@ -132,7 +132,7 @@ def test_a_video_that_is_too_long_is_refused_whether_it_says_so_or_not(images, m
     at = data.index(b"\x44\x89\x88") + 3
     with pytest.raises(TooLargeError, match="7 days"):
         Video(io.BytesIO(data[:at] + struct.pack(">d", 8 * 86_400_000) + data[at + 8 :]))
-    monkeypatch.setattr(reading, "MOST_VIDEO_FRAMES", 10)
+    monkeypatch.setattr(reading, "MAX_VIDEO_FRAMES", 10)
     with pytest.raises(TooLargeError, match="10 frames"):
         Video(io.BytesIO(encoded(images)))
     with pytest.raises(TooLargeError, match="10 frames"):

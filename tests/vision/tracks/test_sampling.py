@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stillwatch.vision.tracks.sampling import Look, Sampler, Sampling
+from stillwatch.vision.tracks.sampling import Sample, Sampler, Sampling
 from tests.support.scenes import enlarged_from
 
 POOLING = Sampling(gain=2, interval=3, first_quality=0.65, last_looks=6, enough=0.8)
@@ -20,7 +20,7 @@ def sent(sampler, face, qualities, usual=0):
     early = []
     for frame, quality in enumerate(qualities):
         if sampler.wants(quality):
-            sampler.hold(Look(face, quality, frame, frame / 5))
+            sampler.hold(Sample(face, quality, frame, frame / 5))
         if look := sampler.take(frame / 5):
             early.append(look.frame)
     return early, [look.frame for look in sampler.take_last(usual)]
@@ -78,17 +78,17 @@ def test_a_live_track_sends_its_good_faces_as_they_are_seen_but_only_so_many(fac
 
 @pytest.mark.parametrize(("live", "expected"), [(True, [1]), (False, [])])
 def test_one_look_of_a_live_track_is_ripe(face, live, expected):
-    sampler, ripe = Sampler(replace(POOLING, interval=0, ripe=0.3, live=live), 0), []
+    sampler, early = Sampler(replace(POOLING, interval=0, early=0.3, live=live), 0), []
     for frame in range(6):
-        sampler.hold(Look(face, 0.5, frame, frame / 5))
-        ripe += [frame] * sampler.take(frame / 5).ripe
-    assert ripe == expected
+        sampler.hold(Sample(face, 0.5, frame, frame / 5))
+        early += [frame] * sampler.take(frame / 5).early
+    assert early == expected
 
 
 def test_a_track_near_the_threshold_gets_more_looks_and_one_far_from_it_fewer(face):
     sampler = Sampler(replace(POOLING, last_looks=10, spare_looks=3), 0)
     for frame in range(20):
-        sampler.hold(Look(face, 0.2 + frame / 1000, frame, frame / 5))
+        sampler.hold(Sample(face, 0.2 + frame / 1000, frame, frame / 5))
     looks = [*sampler.take_last(), *sampler.take_spare(lambda face: face)]
     unknown, near, middling, far = (
         [look.frame for look in looks if look.if_worthwhile(shortfall)]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from stillwatch.vision.alignment import whole_tilt
 from stillwatch.vision.face import cut_face
 from stillwatch.vision.tracks.scaling import Scale
-from stillwatch.vision.tracks.searching import Search
+from stillwatch.vision.tracks.searching import FaceSearch
 from tests.support.scenes import frames, scene, tilted
 from tests.vision.tracks.test_scanning import Watched
 
@@ -38,7 +38,7 @@ def searched(search, images):
 @pytest.mark.parametrize("degrees", [-90, -45, 45, 90])
 def test_a_tilted_camera_finds_small_faces_where_they_are(yunet, photos, degrees):
     images = standing(photos[3], 80, degrees, 4) + standing(photos[4], 34, degrees, 6)
-    for image, found in list(zip(images, searched(Search(yunet), images), strict=True))[4:]:
+    for image, found in list(zip(images, searched(FaceSearch(yunet), images), strict=True))[4:]:
         (face,) = found
         assert math.dist(face.box.center, (240, 240)) < 10
         assert whole_tilt(yunet.refine(cut_face(image, face))) == pytest.approx(degrees, abs=15)
@@ -48,7 +48,7 @@ def test_a_tilted_head_costs_no_upright_face_and_is_forgotten(yunet, photos):
     def searches_by_frame(first_tilt):
         watched, counts = Watched(yunet), []
         images = standing(photos[3], 80, first_tilt, 3) + standing(photos[4], 40, 0, 25)
-        for found in searched(Search(watched), images):
+        for found in searched(FaceSearch(watched), images):
             assert len(found) == 1
             counts.append(len(watched.pixels))
             watched.pixels.clear()

@@ -13,14 +13,14 @@ from starlette.requests import Request
 from stillwatch.bus.endpoint import Method
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.gateway.uploads import unless_paused
-from stillwatch.limits import MOST_PHOTO_BYTES, MOST_UPLOAD_PAUSE_SECONDS, MOST_VIDEO_BYTES
+from stillwatch.limits import MAX_PHOTO_BYTES, MAX_UPLOAD_PAUSE_SECONDS, MAX_VIDEO_BYTES
 
 JSON, LINES, FILE = "application/json", "application/x-ndjson", "application/octet-stream"
 
-MOST_TEXT_BYTES = 16 * 2**20
+MAX_TEXT_BYTES = 16 * 2**20
 """Of one request, beside its photos."""
 
-MOST_VALUES = 10**6
+MAX_VALUES = 10**6
 """Of one request. Parsed, a run of empty objects takes twenty times its size."""
 
 
@@ -32,10 +32,10 @@ def media_types(method: Method) -> list[str]:
     return [JSON, LINES, FILE] if takes_chunks else [JSON, LINES]
 
 
-def most_bytes(method: Method) -> int:
+def max_bytes(method: Method) -> int:
     """Of one request as JSON."""
     photos = _photos_in(method.descriptor.input_type)
-    return MOST_TEXT_BYTES + photos * 4 * math.ceil(MOST_PHOTO_BYTES / 3)
+    return MAX_TEXT_BYTES + photos * 4 * math.ceil(MAX_PHOTO_BYTES / 3)
 
 
 def _photos_in(message: Descriptor, within: tuple[Descriptor, ...] = ()) -> int:
@@ -71,7 +71,7 @@ class Body:
     async def _pass_on(self, piece: bytes | None) -> None:
         # Behind a body that nobody reads, a client's leaving would never be noticed.
         try:
-            async with asyncio.timeout(MOST_UPLOAD_PAUSE_SECONDS):
+            async with asyncio.timeout(MAX_UPLOAD_PAUSE_SECONDS):
                 await self._pieces.put(piece)
         except TimeoutError:
             raise InvalidInputError("the call has no use for the rest of the body") from None
@@ -88,8 +88,8 @@ class Body:
             raise InvalidInputError(f"this call takes no {min(stray)!r} in its address")
         declared = int(self._request.headers.get("content-length", 0))
         if self._type == FILE:
-            if declared > MOST_VIDEO_BYTES:
-                raise TooLargeError(f"the file is over the limit of {MOST_VIDEO_BYTES >> 30} GiB")
+            if declared > MAX_VIDEO_BYTES:
+                raise TooLargeError(f"the file is over the limit of {MAX_VIDEO_BYTES >> 30} GiB")
             return self._file(self._parsed(self._request.query_params.get("request", "").encode()))
         if self._type == LINES:
             return self._lines()
@@ -131,8 +131,8 @@ class Body:
             raise TooLargeError(f"the request is over this call's limit of {self._limit >> 20} MiB")
 
     def _parsed(self, text: bytes | bytearray, what: str = "the request") -> Message:
-        if text.count(b",") > MOST_VALUES:
-            raise TooLargeError(f"{what} holds over {MOST_VALUES:,} values")
+        if text.count(b",") > MAX_VALUES:
+            raise TooLargeError(f"{what} holds over {MAX_VALUES:,} values")
         try:
             decoded = text.decode("utf-8-sig").strip() or "{}"
         except UnicodeDecodeError:

@@ -9,10 +9,10 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from stillwatch.bus.endpoint import REQUEST_ID_HEADER, Method, begin_call
+from stillwatch.bus.tasks import Tasks
 from stillwatch.errors import StillwatchError, UnavailableError
-from stillwatch.gateway.web.bodies import Body, most_bytes
+from stillwatch.gateway.web.bodies import Body, max_bytes
 from stillwatch.gateway.web.replies import Reply
-from stillwatch.tasks import Tasks
 
 PREFIX = "/api/v1"
 
@@ -26,7 +26,7 @@ class Calls:
 
     def __init__(self, method: Method) -> None:
         self._method = method
-        self._limit = most_bytes(method)
+        self._limit = max_bytes(method)
         self._under_way = Tasks()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

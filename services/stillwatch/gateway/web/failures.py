@@ -23,11 +23,11 @@ STATUSES = {
 
 ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
-MOST_MESSAGE_CHARACTERS = 2000
+MAX_MESSAGE_CHARACTERS = 2000
 
 
 def described(error: errors.StillwatchError) -> dict[str, str]:
-    return {"code": error.code, "message": str(error)[:MOST_MESSAGE_CHARACTERS]}
+    return {"code": error.code, "message": str(error)[:MAX_MESSAGE_CHARACTERS]}
 
 
 def refusal(

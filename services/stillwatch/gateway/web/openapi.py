@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from stillwatch.bus.callers import role_name
 from stillwatch.bus.endpoint import Method
-from stillwatch.callers import role_name
-from stillwatch.gateway.web.bodies import FILE, JSON, LINES, media_types, most_bytes
+from stillwatch.gateway.web.bodies import FILE, JSON, LINES, max_bytes, media_types
 from stillwatch.gateway.web.calls import path_of
 from stillwatch.gateway.web.failures import STATUSES
 from stillwatch.gateway.web.schemas import Schema, Schemas, comment_on
@@ -76,7 +76,7 @@ def _operation(method: Method, schemas: Schemas) -> Schema:
         "description": f"{comment_on(descriptor.full_name)}\n\n{' '.join(terms)}".strip(),
         "x-access": {"role": role, "action": action, "by_list": access.by_list},
         "requestBody": {
-            "description": f"A request is at most {most_bytes(method) >> 20} MiB of JSON."
+            "description": f"A request is at most {max_bytes(method) >> 20} MiB of JSON."
             + (f" As {LINES}, the body has one a line." if LINES in types else ""),
             "required": True,
             "content": {kind: {} if kind == FILE else {"schema": request} for kind in types},

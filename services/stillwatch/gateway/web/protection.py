@@ -5,7 +5,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stillwatch.errors import ForbiddenError
 from stillwatch.gateway.web.failures import refusal
-from stillwatch.hosts import is_loopback
+from stillwatch.validation.hosts import is_loopback
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; "

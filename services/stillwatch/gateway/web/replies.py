@@ -14,12 +14,12 @@ from starlette.types import Send
 from stillwatch.errors import StillwatchError
 from stillwatch.gateway.web.bodies import JSON, LINES, Body
 from stillwatch.gateway.web.failures import described, refusal
-from stillwatch.proto_json import fields_of
+from stillwatch.messages.proto_json import fields_of
 
 QUIET_SECONDS = 15.0
 """Proxies commonly drop a connection on which nothing has passed for 30 or 60 seconds."""
 
-MOST_HELD_BYTES = 16 * 2**20
+MAX_HELD_BYTES = 16 * 2**20
 
 
 def _line(content: Any) -> bytes:
@@ -46,7 +46,7 @@ class Reply:
     async def add(self, response: Message) -> None:
         self._held += _line(fields_of(response))
         # Most clients read nothing until they have sent everything, and both sides would wait.
-        if self._body.has_arrived or len(self._held) > MOST_HELD_BYTES:
+        if self._body.has_arrived or len(self._held) > MAX_HELD_BYTES:
             await self._flush()
 
     async def keep_alive(self) -> None:

@@ -7,15 +7,15 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.callers import STILLWATCH
-from stillwatch.identifiers import clean_text
+from stillwatch.bus.callers import STILLWATCH
+from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry import paging
 from stillwatch.registry.storage.database import Store, reading
 from stillwatch.registry.tables.access import audit
-from stillwatch.timestamps import timestamp
 from stillwatch.v1 import audit_pb2 as api
 from stillwatch.v1.access_pb2 import Action
 from stillwatch.v1.admission_pb2 import AppendAuditRequest, AppendAuditResponse
+from stillwatch.validation.identifiers import clean_text
 
 FIELDS = [name for name in api.AuditEntry.DESCRIPTOR.fields_by_name if name != "time"]
 

@@ -8,17 +8,17 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.callers import KEYS_FRESH_SECONDS, caller, hashed
+from stillwatch.bus.callers import KEYS_FRESH_SECONDS, caller, hashed
 from stillwatch.errors import InvalidInputError, NotFoundError
-from stillwatch.identifiers import clean_id
+from stillwatch.messages.timestamps import timestamp
+from stillwatch.registry.people.names import spellings
+from stillwatch.registry.people.people import known_watchlists
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.access import keys
-from stillwatch.registry.watchlists.names import spellings
-from stillwatch.registry.watchlists.people import known_watchlists
-from stillwatch.timestamps import timestamp
 from stillwatch.v1 import keys_pb2 as api
 from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller, Role
 from stillwatch.v1.admission_pb2 import ReadKeysRequest, ReadKeysResponse
+from stillwatch.validation.identifiers import clean_id
 
 _KEYS = sql.select(keys).order_by(keys.c.created)
 

@@ -7,10 +7,10 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from stillwatch.addresses import shown_address
 from stillwatch.causes import root_cause
 from stillwatch.errors import InvalidInputError
-from stillwatch.identifiers import clean_id, shown_name
+from stillwatch.validation.addresses import shown_address
+from stillwatch.validation.identifiers import clean_id, shown_name
 
 PROTOCOLS = {
     "https": "webhook",

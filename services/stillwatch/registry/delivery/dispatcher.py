@@ -4,11 +4,11 @@ import asyncio
 import time
 from contextlib import suppress
 
+from stillwatch.bus.tasks import Tasks, repeat
 from stillwatch.registry.delivery import outbox
-from stillwatch.registry.delivery.backlog import Backlog, due_times
-from stillwatch.registry.delivery.courier import send_backlog
+from stillwatch.registry.delivery.pending import PendingEvents, due_times
+from stillwatch.registry.delivery.worker import send_backlog
 from stillwatch.registry.storage.database import Database
-from stillwatch.tasks import Tasks, repeat
 
 POLL_SECONDS = 2.0
 """How soon a server finds the events of a one-off command, or of a replica that has died."""
@@ -48,7 +48,7 @@ class Dispatcher:
 
     async def _send(self, name: str) -> None:
         try:
-            await send_backlog(self._database, Backlog(name))
+            await send_backlog(self._database, PendingEvents(name))
         finally:
             self._sending.discard(name)
         self._woken.set()

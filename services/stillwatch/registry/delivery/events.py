@@ -8,12 +8,12 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.callers import caller
-from stillwatch.proto_json import fields_of
-from stillwatch.registry.alerting.alert_rows import ALERT, read_alerts
+from stillwatch.bus.callers import caller
+from stillwatch.messages.proto_json import fields_of
+from stillwatch.messages.timestamps import timestamp
+from stillwatch.registry.alerts.alert_rows import ALERT, read_alerts
 from stillwatch.registry.delivery import outbox
 from stillwatch.registry.tables.alerts import alert_pictures, alerts
-from stillwatch.timestamps import timestamp
 from stillwatch.v1.access_pb2 import Caller
 from stillwatch.v1.alerts_pb2 import Alert
 from stillwatch.v1.receivers_pb2 import Event

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.identifiers import person_key
 from stillwatch.registry.tables.outbox import disclosures, outbox, receivers
 from stillwatch.registry.tables.people import memberships
 from stillwatch.v1.alerts_pb2 import Alert
+from stillwatch.validation.identifiers import person_key
 
 ALERT, REVIEW, ERASURE = EVENT_TYPES = ("alert.created", "alert.reviewed", "person.erased")
 

@@ -11,23 +11,23 @@ import sqlalchemy as sql
 from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy import Connection
 
+from stillwatch.bus.tasks import repeat
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, TooLargeError
-from stillwatch.identifiers import clean_id
-from stillwatch.registry.delivery.backlog import Backlog, destination_of
-from stillwatch.registry.delivery.courier import send_backlog, send_once
+from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry.delivery.destination import SECRET_PREFIX, checked_destination
 from stillwatch.registry.delivery.dispatcher import Dispatcher
 from stillwatch.registry.delivery.events import trial_event
 from stillwatch.registry.delivery.metrics import RECEIVERS
 from stillwatch.registry.delivery.outbox import EVENT_TYPES
+from stillwatch.registry.delivery.pending import PendingEvents, destination_of
+from stillwatch.registry.delivery.worker import send_backlog, send_once
+from stillwatch.registry.people.people import known_watchlists
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.outbox import outbox, receivers
-from stillwatch.registry.watchlists.people import known_watchlists
-from stillwatch.tasks import repeat
-from stillwatch.timestamps import timestamp
 from stillwatch.v1 import receivers_pb2 as api
+from stillwatch.validation.identifiers import clean_id
 
-MOST_RECEIVERS = 100
+MAX_RECEIVERS = 100
 """Each costs every alert's commit a row. A broker serves more consumers than that."""
 
 FLUSH_SECONDS = 60.0
@@ -50,9 +50,9 @@ _RECEIVER = sql.select(receivers, *_BACKLOGS.c["backlog", "rejected", "oldest"])
 
 class Receivers(Store):
     async def deliver_for_ever(self) -> None:
-        async with asyncio.TaskGroup() as duties:
-            duties.create_task(Dispatcher(self.database).run_for_ever())
-            duties.create_task(repeat(self._measure, METRICS_SECONDS))
+        async with asyncio.TaskGroup() as background_tasks:
+            background_tasks.create_task(Dispatcher(self.database).run_for_ever())
+            background_tasks.create_task(repeat(self._measure, METRICS_SECONDS))
 
     @writing
     def AddReceiver(
@@ -67,8 +67,8 @@ class Receivers(Store):
         known = dict(db.execute(sql.select(receivers.c.receiver_id, receivers.c.secret)).all())
         if name in known and not request.replace:
             raise AlreadyExistsError(f"there is a receiver {name!r} already")
-        if name not in known and len(known) >= MOST_RECEIVERS:
-            raise TooLargeError(f"a site has at most {MOST_RECEIVERS} receivers")
+        if name not in known and len(known) >= MAX_RECEIVERS:
+            raise TooLargeError(f"a site has at most {MAX_RECEIVERS} receivers")
         secret = _new_secret() if destination.protocol == "webhook" and not known.get(name) else ""
         values = {
             "address": destination.address,
@@ -83,7 +83,7 @@ class Receivers(Store):
             # Whoever is sending to the old address loses the lease.
             change = sql.update(receivers).where(receivers.c.receiver_id == name)
             db.execute(change.values(**values, holder=""))
-            Backlog(name).hurry(db)
+            PendingEvents(name).hurry(db)
         else:
             db.execute(
                 sql.insert(receivers).values(receiver_id=name, created=time.time(), **values)
@@ -103,7 +103,7 @@ class Receivers(Store):
         return api.TestReceiverResponse(error=str(error or ""))
 
     async def FlushReceiver(self, request: api.FlushReceiverRequest) -> api.FlushReceiverResponse:
-        backlog = Backlog((await self._find(request.receiver_id)).receiver_id)
+        backlog = PendingEvents((await self._find(request.receiver_id)).receiver_id)
         await self.database.write(backlog.hurry)
         with suppress(TimeoutError):
             await asyncio.wait_for(send_backlog(self.database, backlog), FLUSH_SECONDS)

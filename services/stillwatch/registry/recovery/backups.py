@@ -10,8 +10,8 @@ from typing import IO, Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.drafts import private_file
 from stillwatch.errors import InvalidInputError, NotFoundError, NotReadyError, UnavailableError
+from stillwatch.private_files import private_file
 from stillwatch.registry import site, tables
 from stillwatch.registry.access import audit
 from stillwatch.registry.recovery import ledger

@@ -14,8 +14,8 @@ from sqlalchemy import Connection
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 
 from stillwatch.errors import InvalidInputError, NotReadyError
-from stillwatch.hosts import is_loopback
 from stillwatch.registry.storage.home import make_private
+from stillwatch.validation.hosts import is_loopback
 
 READERS = 4
 LOCK_SECONDS = 30
@@ -230,9 +230,9 @@ def _size_and_mark(db: Any) -> Any:
     return db.execute(f"SELECT page_count * page_size, user_version FROM {pragmas}").fetchall()[0]
 
 
-def _rewrite(db: Any, most_bytes: float) -> None:
+def _rewrite(db: Any, max_bytes: float) -> None:
     size, mark = _size_and_mark(db)
-    if size <= most_bytes:
+    if size <= max_bytes:
         db.execute("VACUUM")
         _clear_mark(db, mark)
 

@@ -4,9 +4,9 @@ import asyncio
 import math
 import time
 
-from stillwatch.registry.clock import DAY, HOUR
+from stillwatch.bus.tasks import repeat
+from stillwatch.registry.retention.clock import DAY, HOUR
 from stillwatch.registry.storage.engines import Engines
-from stillwatch.tasks import repeat
 
 CHECK_SECONDS = 2.0
 JOURNAL_SECONDS = 60.0

@@ -10,7 +10,7 @@ from stillwatch.evaluation.progress import in_parallel, unreported
 from stillwatch.evaluation.screening.passages import Outcome, Passage
 from stillwatch.evaluation.subject import Subject
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
-from stillwatch.recognizers.passers import unit
+from stillwatch.recognizers.identities import unit
 
 USUAL_THRESHOLD = 0.363
 """The cosine that OpenCV's documentation gives for SFace."""

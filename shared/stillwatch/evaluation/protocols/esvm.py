@@ -21,9 +21,9 @@ from stillwatch.evaluation.subject import Subject
 from stillwatch.recognizers.esvm.recognizer import Esvm
 
 REPEATS = 5
-MOST_LISTED = 20
-MOST_CALIBRATION_PEOPLE = 100
-MOST_UNKNOWN = 100
+MAX_LISTED = 20
+MAX_CALIBRATION_PEOPLE = 100
+MAX_UNKNOWN = 100
 
 PLAIN = {"whiten": False, "reframe": False}
 PLAIN_SUFFIX = ", plain features"
@@ -80,8 +80,8 @@ def _split(study: Study, rng: np.random.Generator) -> Split:
     seen = [person for person in rng.permutation(dataset.people).tolist() if dataset.probes(person)]
     count = study.calibration_people
     if count is None:
-        count = 0 if dataset.passers_by else min(len(seen) * 2 // 5, MOST_CALIBRATION_PEOPLE)
-    wanted = study.list_sizes[0] if study.list_sizes else min((len(seen) - count) // 2, MOST_LISTED)
+        count = 0 if dataset.passers_by else min(len(seen) * 2 // 5, MAX_CALIBRATION_PEOPLE)
+    wanted = study.list_sizes[0] if study.list_sizes else min((len(seen) - count) // 2, MAX_LISTED)
     stills: list[Shot] = []
     for still in filter(None, map(dataset.still, seen)):
         if len(stills) < wanted:
@@ -90,7 +90,7 @@ def _split(study: Study, rng: np.random.Generator) -> Split:
     others = [person for person in seen if person not in listed]
     passers_by = [shot for person in others[:count] for shot in dataset.probes(person)]
     passers_by = passers_by or list(dataset.passers_by)
-    unknown = others[count:][:MOST_UNKNOWN]
+    unknown = others[count:][:MAX_UNKNOWN]
     too_few = len(stills) < 2 or (study.list_sizes and len(stills) < wanted)
     if too_few or not unknown or not passers_by:
         raise InvalidInputError(
@@ -180,5 +180,5 @@ def _notes(split: Split, unknown: int, calibrated: int) -> Iterator[str]:
     )
     if not _has_cameras(split):
         yield "Scheme 3 is left out: with one camera it is scheme 2."
-    if unknown < MOST_UNKNOWN or calibrated < MOST_CALIBRATION_PEOPLE:
+    if unknown < MAX_UNKNOWN or calibrated < MAX_CALIBRATION_PEOPLE:
         yield "The paper lists 10 or 20 people, calibrates on 100 and has 100 unknown."

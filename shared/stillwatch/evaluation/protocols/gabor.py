@@ -32,7 +32,7 @@ REPEATS = 5
 IMAGES = 4
 """Of each person: to train on, and at most in each test."""
 
-MOST_PEOPLE = 150
+MAX_PEOPLE = 150
 COMPONENTS = (10, 20, 30, 40, 50, 60, 80, 100, 120, 140, 160, 180, 200)
 BASELINES = ("pixels", "points", "downsampled")
 SCALE_NAMES = [f"scale {scale}" for scale in range(SCALES)]
@@ -65,7 +65,7 @@ class _Split:
 def run(study: Study) -> Result:
     options = Gabor(study.options, study.models).options
     people = _people(study)
-    count = min(len(people), MOST_PEOPLE)
+    count = min(len(people), MAX_PEOPLE)
     sizes = sorted({min(size, IMAGES * count - 1) for size in COMPONENTS})
     found: dict[str, dict[str, Sweep]] = defaultdict(lambda: defaultdict(dict))
     for rng in study.splits(REPEATS):

@@ -30,7 +30,7 @@ from stillwatch.recognizers import recognizer_class
 from stillwatch.vision.models import SFACE
 
 REPEATS = 5
-MOST_CALIBRATION_PEOPLE = 300
+MAX_CALIBRATION_PEOPLE = 300
 
 
 def run(study: Study) -> Result:
@@ -87,7 +87,7 @@ def _set_aside(study: Study, rng: np.random.Generator) -> tuple[list[str], Seque
         recognizer = recognizer_class(study.recognizer)(study.options, study.models)
         if dataset.passers_by or not recognizer.needs_calibration:
             return dataset.people, dataset.passers_by
-        count = min(len(dataset.people) // 3, MOST_CALIBRATION_PEOPLE)
+        count = min(len(dataset.people) // 3, MAX_CALIBRATION_PEOPLE)
     # Those who cannot be enrolled are the least missed.
     shuffled = sorted(
         rng.permutation(dataset.people).tolist(), key=lambda p: bool(dataset.still(p))

@@ -12,12 +12,12 @@ from stillwatch.evaluation.dataset import Shot, tracks_of
 from stillwatch.evaluation.faces import Faces
 from stillwatch.evaluation.metrics import NEVER
 from stillwatch.evaluation.subject import Subject, row_count, stacked
-from stillwatch.manifest import is_video
+from stillwatch.importing.manifest import is_video
 from stillwatch.recognizers.decision import Conditions, Decision, Ranking, Verdict
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Video
 from stillwatch.vision.quality import quality
-from stillwatch.vision.tracks.sampling import Look, Sampler, Sampling
+from stillwatch.vision.tracks.sampling import Sample, Sampler, Sampling
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def looks_at(passage: Passage, faces: Faces, rule: Sampling) -> list[Shot | None
     looks = []
     for index, (seconds, shot) in enumerate(passage.sightings):
         if sampler.wants(worth := quality(faces[shot])):
-            sampler.hold(Look(faces[shot], worth, index, seconds))
+            sampler.hold(Sample(faces[shot], worth, index, seconds))
         if look := sampler.take(seconds):
             looks.append(passage.sightings[look.frame][1])
     last = [passage.sightings[look.frame][1] for look in sampler.take_last()]

@@ -15,11 +15,11 @@ from stillwatch.recognizers.deep.population import DEVIATES, Population
 from stillwatch.recognizers.deep.reference import Reference, arrays_of, built_in
 from stillwatch.recognizers.deep.views import embedded, views_of
 from stillwatch.recognizers.holdout import thinned
-from stillwatch.recognizers.passers import FEWEST_PEOPLE, People, check_enough, likely_people, unit
+from stillwatch.recognizers.identities import MIN_PEOPLE, People, check_enough, likely_people, unit
 from stillwatch.recognizers.tail import Tail
 
-MOST_FACES = 3000
-MOST_TEMPLATES = 1000
+MAX_FACES = 3000
+MAX_TEMPLATES = 1000
 BATCH = 50
 
 PRIOR_PEOPLE = 30
@@ -35,7 +35,7 @@ def learn_site(
 ) -> Arrays:
     """Each camera's offset and widening, the site's first, and a population if none is given."""
     check_enough(faces)
-    faces = thinned(faces, MOST_FACES)
+    faces = thinned(faces, MAX_FACES)
     batches = []
     for start in range(0, len(faces), BATCH):
         batches.append(embedder([each.face for each in faces[start : start + BATCH]]))
@@ -51,7 +51,7 @@ def learn_site(
     cameras = [
         name
         for name in np.unique(seen_by).tolist()
-        if name and len(np.unique(people[seen_by == name])) >= FEWEST_PEOPLE
+        if name and len(np.unique(people[seen_by == name])) >= MIN_PEOPLE
     ]
     site = _shrunk_mean(centered, people)
     offsets, widenings = [site], [_widening(centered - site, people, population)]
@@ -99,7 +99,7 @@ def _learn_reference(
     faces: Sequence[CalibrationFace], vectors: Floats, people: People, embedder: Embedder
 ) -> Arrays:
     """Enroll each person's clearest face, and score everyone else's faces against it."""
-    enrolled = _clearest(np.linalg.norm(vectors, axis=1), people)[:MOST_TEMPLATES]
+    enrolled = _clearest(np.linalg.norm(vectors, axis=1), people)[:MAX_TEMPLATES]
     templates = np.array(
         [embedded(embedder, views_of([faces[e].face])).mean(axis=0) for e in enrolled]
     )

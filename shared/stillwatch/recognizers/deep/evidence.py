@@ -12,7 +12,7 @@ import numpy as np
 
 from stillwatch.arrays import Floats
 from stillwatch.recognizers.deep.population import Population
-from stillwatch.recognizers.passers import unit
+from stillwatch.recognizers.identities import unit
 
 REMEMBERED_FACES = 12
 RECENT_FACES = 4
@@ -22,7 +22,7 @@ RECENT_FACES = 4
 FINAL_SHARE = 0.85
 """Of the rate, kept for the track's end, when its evidence is at its best."""
 
-RIPE_SHARE = 0.3
+EARLY_SHARE = 0.3
 """Of that, what a live track may spend before its end, once it has shown enough."""
 
 GLIMPSE_SHARE = 0.15

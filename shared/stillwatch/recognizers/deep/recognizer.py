@@ -17,12 +17,12 @@ from stillwatch.recognizers.decision import (
     Ranking,
     Verdict,
 )
-from stillwatch.recognizers.deep.calibration import MOST_FACES, learn_site
+from stillwatch.recognizers.deep.calibration import MAX_FACES, learn_site
 from stillwatch.recognizers.deep.cohort import as_models, normalized_scores
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.evidence import (
+    EARLY_SHARE,
     FINAL_SHARE,
-    RIPE_SHARE,
     final_share,
     look_share,
     remembered,
@@ -31,12 +31,12 @@ from stillwatch.recognizers.deep.impostors import Impostors
 from stillwatch.recognizers.deep.population import DEVIATES, USUAL_DEVIATE
 from stillwatch.recognizers.deep.reference import Reference, built_in
 from stillwatch.recognizers.deep.views import embedded, views_of
-from stillwatch.recognizers.passers import unit
+from stillwatch.recognizers.identities import unit
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small, quality
 from stillwatch.vision.tracks.sampling import Sampling
 
-LEAST_VARIETY = 1.1
+MIN_VARIETY = 1.1
 """A blurred face is judged only in a pool that is worth more than one face."""
 
 
@@ -45,7 +45,7 @@ class Deep(Recognizer[DeepOptions]):
 
     faces                   its best and latest vectors, centered
     looks, seen, judged     how many looks, their summed quality, and whether any was good enough
-    ripened                 whether RIPE_SHARE has been spent
+    decided_early                 whether EARLY_SHARE has been spent
     strengths, rises,       of the latest probes: the pool, then the newest face
     judgeable
     people, scores, listed  the pool's ranking, to decide on again if the track ends with no face
@@ -61,7 +61,7 @@ class Deep(Recognizer[DeepOptions]):
         enough=0.8,
         waits_for_end=True,
         live_looks=12,
-        ripe=0.3,
+        early=0.3,
         spare_looks=6,
         join_seconds=2.5,
     )
@@ -85,8 +85,8 @@ class Deep(Recognizer[DeepOptions]):
         return min(3 / float(self.reference.population.people), 1)
 
     @property
-    def most_calibration_faces(self) -> int:
-        return MOST_FACES
+    def max_calibration_faces(self) -> int:
+        return MAX_FACES
 
     @cached_property
     def reference(self) -> Reference:
@@ -143,7 +143,7 @@ class Deep(Recognizer[DeepOptions]):
         count = 2 if pool.variety > 1.001 else 1
         strengths = np.array([pool.strength, np.linalg.norm(vector)], np.float32)[:count]
         sharp = not is_blurred(face)
-        clear = np.array([sharp or pool.variety >= LEAST_VARIETY, sharp])[:count]
+        clear = np.array([sharp or pool.variety >= MIN_VARIETY, sharp])[:count]
         judgeable = clear & (strengths >= population.least_strength) & (not is_too_small(face))
         evidence = {
             "faces": vectors,
@@ -153,7 +153,7 @@ class Deep(Recognizer[DeepOptions]):
             "rises": np.array([self.reference.pooling.rise(pool, population), 0])[:count],
             "judgeable": judgeable,
             "judged": np.asarray(evidence.get("judged", False) | judgeable.any()),
-            "ripened": np.asarray(evidence.get("ripened", False)),
+            "decided_early": np.asarray(evidence.get("decided_early", False)),
         }
         cohort = self.reference.cohort
         located = cohort.located(np.array([pool.direction, vector])[:count])
@@ -169,18 +169,20 @@ class Deep(Recognizer[DeepOptions]):
         if not evidence.get("judged", False):
             return Decision(Verdict.TOO_POOR, evidence=evidence)
         looks = int(evidence["looks"])
-        ripened = bool(evidence["ripened"])
-        ripening = conditions.ripe and not conditions.final and not ripened
-        at_end = min(final_share(float(evidence["seen"])), FINAL_SHARE - RIPE_SHARE * ripened)
+        decided_early = bool(evidence["decided_early"])
+        deciding_early = conditions.early and not conditions.final and not decided_early
+        at_end = min(
+            final_share(float(evidence["seen"])), FINAL_SHARE - EARLY_SHARE * decided_early
+        )
         if rankings:
             shares = [look_share(looks) / len(rankings)] * len(rankings)
-            more = at_end * conditions.final + RIPE_SHARE * ripening
+            more = at_end * conditions.final + EARLY_SHARE * deciding_early
             shares[0] = 1 if conditions.photo else shares[0] + more
             evidence = evidence | {
                 "people": np.array([each.person_id for each in rankings[0]], str),
                 "scores": np.array([each.score for each in rankings[0]]),
                 "listed": np.asarray(conditions.listed),
-                "ripened": np.asarray(ripened or ripening),
+                "decided_early": np.asarray(decided_early or deciding_early),
             }
         else:
             kept = zip(evidence["people"].tolist(), evidence["scores"].tolist(), strict=True)

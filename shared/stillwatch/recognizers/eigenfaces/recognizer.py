@@ -18,9 +18,9 @@ from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking
 from stillwatch.recognizers.eigenfaces.pixels import Pixels
 from stillwatch.recognizers.eigenfaces.space import Space, distances
 from stillwatch.recognizers.eigenfaces.templates import handicap_of, nearest, pack
-from stillwatch.recognizers.eigenfaces.vote import MOST_VOTES, Ballot, rivals_of, winner
+from stillwatch.recognizers.eigenfaces.vote import MAX_VOTES, Ballot, rivals_of, winner
 from stillwatch.recognizers.holdout import thinned, trials
-from stillwatch.recognizers.passers import check_enough, likely_people, lookalikes
+from stillwatch.recognizers.identities import check_enough, likely_people, lookalikes
 from stillwatch.recognizers.tail import Tail, TailRecognizer
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small
@@ -31,7 +31,7 @@ REFERENCE = f"{CHANNEL}/reference"
 PASSERS = f"{FIT_SCOPE}/passers"
 PEOPLE = f"{FIT_SCOPE}/people"
 
-MOST_ENROLLED = 500
+MAX_ENROLLED = 500
 ROUNDS = 4
 
 
@@ -43,10 +43,10 @@ class EigenfacesOptions(Options):
     tcpara: float | None = Field(
         None, gt=0, description="Fixes the threshold, in place of the false-alarm rate."
     )
-    least_votes: int = Field(
-        5, ge=1, le=MOST_VOTES, description="Faces that a track needs to match before it ends."
+    min_votes: int = Field(
+        5, ge=1, le=MAX_VOTES, description="Faces that a track needs to match before it ends."
     )
-    most_faces: int = Field(
+    max_faces: int = Field(
         1500, ge=20, le=5000, description="Calibration faces to learn from; more are thinned."
     )
 
@@ -59,8 +59,8 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
     sampling = Sampling(interval=0.15, waits_for_end=True)
 
     @property
-    def most_calibration_faces(self) -> int:
-        return self.options.most_faces
+    def max_calibration_faces(self) -> int:
+        return self.options.max_faces
 
     @property
     def prior_spread(self) -> float:
@@ -76,7 +76,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
     ) -> Arrays:
         check_enough(faces)
-        faces = thinned(faces, self.options.most_faces)
+        faces = thinned(faces, self.options.max_faces)
         components, plain = self.options.components, self.options.plain
         pixels = Pixels.learn([each.face for each in faces], plain)
         vectors = pixels.of([each.face for each in faces])
@@ -86,7 +86,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         people = likely_people(faces, passers)
         progress(0.6)
         apart = []
-        for trial in trials(people, MOST_ENROLLED, ROUNDS):
+        for trial in trials(people, MAX_ENROLLED, ROUNDS):
             held_out = Space.learn(vectors[trial.learned], components, plain)
             placed = replace(held_out, span=space.span).place(vectors)
             apart.append(distances(placed[trial.probes], placed[trial.enrolled])[trial.strangers])
@@ -128,7 +128,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         conditions, evidence = replace(conditions, listed=ballot.listed), ballot.to_arrays()
         tail = self.tail
         threshold = 1 - 1 / (self.options.tcpara or math.exp(tail.threshold(conditions)))
-        settled = conditions.photo or conditions.final or ballot.faces >= self.options.least_votes
+        settled = conditions.photo or conditions.final or ballot.faces >= self.options.min_votes
         if not ballot.confirmed or not settled:
             verdict = Verdict.UNKNOWN if ballot.faces else Verdict.TOO_POOR
             return Decision(verdict, threshold=threshold, evidence=evidence)

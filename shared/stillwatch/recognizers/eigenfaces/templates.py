@@ -4,7 +4,7 @@ import numpy as np
 
 from stillwatch.arrays import Floats
 from stillwatch.errors import TooLargeError
-from stillwatch.limits import MOST_FACES_PER_PERSON
+from stillwatch.limits import MAX_FACES_PER_PERSON
 from stillwatch.recognizers.eigenfaces.space import distances
 
 NEAR_STRANGERS = 0.05
@@ -17,12 +17,12 @@ def pack(templates: Floats, handicap: float = 1) -> Floats:
     Each slot holds the factors of x, |x|^2 and 1 in the squared distance. Spare slots repeat a
     template, since every model has the same length.
     """
-    if len(templates) > MOST_FACES_PER_PERSON:
+    if len(templates) > MAX_FACES_PER_PERSON:
         raise TooLargeError(
-            f"a person has {len(templates)} faces; the limit is {MOST_FACES_PER_PERSON}"
+            f"a person has {len(templates)} faces; the limit is {MAX_FACES_PER_PERSON}"
         )
     slots = np.column_stack([-2 * templates, np.ones(len(templates)), (templates**2).sum(axis=1)])
-    length = MOST_FACES_PER_PERSON * slots.shape[1]
+    length = MAX_FACES_PER_PERSON * slots.shape[1]
     return np.resize(handicap**2 * slots, length).astype(np.float32)
 
 
@@ -35,7 +35,7 @@ def nearest(models: Floats, probes: Floats) -> Floats:
     for start in range(0, len(probes), step := 32):
         squares = slots @ terms[start : start + step].T
         found[start : start + step] = (
-            squares.reshape(len(models), MOST_FACES_PER_PERSON, squares.shape[1]).min(axis=1).T
+            squares.reshape(len(models), MAX_FACES_PER_PERSON, squares.shape[1]).min(axis=1).T
         )
     return np.asarray(np.sqrt(np.maximum(found, 0)), np.float32)
 

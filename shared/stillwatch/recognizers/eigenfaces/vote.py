@@ -12,7 +12,7 @@ import numpy as np
 from stillwatch.arrays import Arrays
 from stillwatch.recognizers.decision import Candidate, Ranking
 
-MOST_VOTES = 42
+MAX_VOTES = 42
 """The length of the paper's tracks. Older votes are dropped."""
 
 
@@ -33,7 +33,7 @@ class Ballot:
         if not rankings:
             return self
         cast = list(compress(rankings, usable))
-        votes = [*self.votes, *(ranking[0] for ranking in cast if ranking)][-MOST_VOTES:]
+        votes = [*self.votes, *(ranking[0] for ranking in cast if ranking)][-MAX_VOTES:]
         ranked = {candidate.person_id for ranking in rankings for candidate in ranking}
         if len(rankings[0]) >= listed:
             # The whole list was ranked, so anyone else has been erased.

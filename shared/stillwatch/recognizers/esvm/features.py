@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from stillwatch.arrays import Arrays, Floats, Image
 from stillwatch.recognizers.esvm.descriptors import DESCRIPTORS, LENGTH, PATCHES, SIDE
 from stillwatch.recognizers.gray import gray_face
-from stillwatch.recognizers.passers import People, sums_by_label, unit
+from stillwatch.recognizers.identities import People, sums_by_label, unit
 from stillwatch.vision.face import Face, resize
 
 Features = NDArray[np.int8]

@@ -22,7 +22,7 @@ from stillwatch.recognizers.esvm.features import (
     normalize,
 )
 from stillwatch.recognizers.esvm.schemes import assign_pools
-from stillwatch.recognizers.passers import People, check_enough, folds, likely_people
+from stillwatch.recognizers.identities import People, check_enough, folds, likely_people
 from stillwatch.recognizers.tail import Tail
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import quality
@@ -31,9 +31,9 @@ from stillwatch.vision.tracks.sampling import Sampling
 COPIES = 12
 """Degraded copies of a person's faces, on which the sigmoids are fitted."""
 
-MOST_DEGRADED = 500
+MAX_DEGRADED = 500
 TRIAL_ENROLLMENTS = 12
-MOST_TRIAL_PROBES = 1000
+MAX_TRIAL_PROBES = 1000
 
 
 class EsvmOptions(Options):
@@ -141,7 +141,7 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
             f"{name}/center": rows.mean(axis=0) for name, rows in passers.descriptors.items()
         }
         if options.whiten:
-            some = passers.only(_spread(len(passers.faces), MOST_DEGRADED))
+            some = passers.only(_spread(len(passers.faces), MAX_DEGRADED))
             copies = degraded_copies(some.faces, len(some.faces))
             for name, rows in describe(copies, self.channels, options.reframe).items():
                 site[f"{name}/whitening"] = learn_whitening(
@@ -165,7 +165,7 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         for half in range(2):
             trial = self._with(self._learn(passers.only(np.flatnonzero(halves != half))))
             rows = np.flatnonzero(halves == half)
-            unseen = passers.only(rows[_spread(len(rows), MOST_TRIAL_PROBES)])
+            unseen = passers.only(rows[_spread(len(rows), MAX_TRIAL_PROBES)])
             probes = trial._normalized(unseen.descriptors)
             for row in _best_faces(unseen)[:TRIAL_ENROLLMENTS]:
                 model = trial.fit(trial.encode(trial.views([unseen.faces[row]]), self.channels))

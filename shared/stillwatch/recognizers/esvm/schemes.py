@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays
-from stillwatch.recognizers.passers import FEWEST_FACES, People, folds
+from stillwatch.recognizers.identities import MIN_FACES, People, folds
 
 HELD_OUT_FACES = 400
 """Enough for the sigmoids. A small calibration holds out a fifth."""
 
-MOST_PLANES = 10
+MAX_PLANES = 10
 """A model has to fit in a message of 1 MiB, and each plane of a pool takes 101 KiB."""
 
 
@@ -23,7 +23,7 @@ def assign_pools(scheme: int, cameras: NDArray[np.str_], people: People, planes:
         # The stills are few, and the sigmoids should know the strangers that a camera will see.
         names, roles = [""], [(photos, ~photos)]
     else:
-        names = ["", *(_busiest(cameras, people, MOST_PLANES // planes - 1) if scheme == 3 else [])]
+        names = ["", *(_busiest(cameras, people, MAX_PLANES // planes - 1) if scheme == 3 else [])]
         roles = [_split((cameras == name) | (name == ""), people) for name in names]
     training, held_out = np.array(roles).swapaxes(0, 1)
     return {"cameras": np.array(names), "fit/training": training, "fit/held_out": held_out}
@@ -36,7 +36,7 @@ def _busiest(cameras: NDArray[np.str_], people: People, most: int) -> list[str]:
         str(names[at])
         for at in np.argsort(-counts, kind="stable")
         if names[at]
-        and FEWEST_FACES <= counts[at] < len(cameras)
+        and MIN_FACES <= counts[at] < len(cameras)
         and len(np.unique(people[cameras == names[at]])) > 2
     ][:most]
 

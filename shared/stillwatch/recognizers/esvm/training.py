@@ -13,7 +13,7 @@ from stillwatch.recognizers.esvm.ensemble import (
 )
 from stillwatch.recognizers.esvm.features import SCALE, Features
 from stillwatch.recognizers.esvm.schemes import HELD_OUT_FACES
-from stillwatch.recognizers.passers import People, too_alike
+from stillwatch.recognizers.identities import People, too_alike
 
 Mask = NDArray[np.bool_]
 

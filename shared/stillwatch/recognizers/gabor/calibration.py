@@ -10,7 +10,7 @@ from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
 from stillwatch.recognizers.gabor.options import CHANNELS, GaborOptions
 from stillwatch.recognizers.gabor.svm import fit_against, mean_scores
 from stillwatch.recognizers.holdout import Trial, thinned, trials
-from stillwatch.recognizers.passers import People, check_enough, likely_people
+from stillwatch.recognizers.identities import People, check_enough, likely_people
 from stillwatch.recognizers.pca import Pca, check_varied
 from stillwatch.recognizers.tail import Tail
 
@@ -19,7 +19,7 @@ NEGATIVES = f"{FIT_SCOPE}/negatives"
 
 PEOPLE = f"{FIT_SCOPE}/people"
 
-MOST_ENROLLED = 24
+MAX_ENROLLED = 24
 """In each trial. Each costs 40 SVMs."""
 
 ROUNDS = 2
@@ -32,7 +32,7 @@ def calibrate(
     faces: Sequence[CalibrationFace], options: GaborOptions, progress: Callable[[float], None]
 ) -> Arrays:
     check_enough(faces)
-    faces = thinned(faces, options.most_faces)
+    faces = thinned(faces, options.max_faces)
     images = gray_faces([each.face for each in faces])
     check_varied(images)
     if len(faces) < FEW_FACES:
@@ -48,7 +48,7 @@ def calibrate(
         progress(0.6 * len(responses) / len(CHANNELS))
     people = likely_people(faces, np.concatenate(negatives, axis=1)[: len(faces)])
     people = np.resize(people, len(images))
-    rehearsals = trials(people, MOST_ENROLLED, ROUNDS)
+    rehearsals = trials(people, MAX_ENROLLED, ROUNDS)
     scores = []
     for trial in rehearsals:
         scores.append(_stranger_scores(trial, responses, people, options))

@@ -22,8 +22,8 @@ class Gabor(AveragingRecognizer[GaborOptions]):
     channels = tuple(CHANNELS)
 
     @property
-    def most_calibration_faces(self) -> int:
-        return self.options.most_faces
+    def max_calibration_faces(self) -> int:
+        return self.options.max_faces
 
     @property
     def prior_spread(self) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.arrays import Floats
-from stillwatch.recognizers.passers import People, lookalikes
+from stillwatch.recognizers.identities import People, lookalikes
 
 
 def fit_model(

@@ -21,7 +21,7 @@ SIGMA = 2 * math.pi
 SCALES = 5
 ORIENTATIONS = 8
 
-LEAST_GAIN = 1e-4
+MIN_GAIN = 1e-4
 """Of a filter's strongest: at this, what is dropped is a fortieth of one gray level in 255."""
 
 Factors = tuple[NDArray[np.complex64], NDArray[np.complex64]]
@@ -68,5 +68,5 @@ def _filter(scale: int, orientation: int) -> Factors:
     wave = envelope * np.exp(1j * along * offsets)
     np.add.at(matrix, (pixels, mirrored[SIDE + pixels - offsets]), wave[None].repeat(SIDE, 0))
     powers, directions = np.linalg.eigh(matrix.conj().T @ matrix)
-    kept = directions[:, powers > LEAST_GAIN**2 * powers[-1]]
+    kept = directions[:, powers > MIN_GAIN**2 * powers[-1]]
     return (matrix @ kept).astype(np.complex64), kept.conj().astype(np.complex64, order="C").T

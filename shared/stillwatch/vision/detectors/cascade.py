@@ -16,12 +16,14 @@ import numpy as np
 
 from stillwatch.arrays import Image
 from stillwatch.vision.detectors.detector import distinct
-from stillwatch.vision.detectors.haar import Points, Pose, Search, classifier
+from stillwatch.vision.detectors.haar import Points, Pose, WindowSearch, classifier
 from stillwatch.vision.face import CROP_MARGIN, Box, Detection, Face, Landmarks, resize
 
-FACE = Search("frontalface_alt2", expected=52, patch=76, smallest=40, largest=68, step=1.07)
+FACE = WindowSearch("frontalface_alt2", expected=52, patch=76, smallest=40, largest=68, step=1.07)
 SECOND_OPINION = FACE._replace(cascade="frontalface_alt")
-OWN_LEFT_EYE = Search("lefteye_2splits", expected=45, patch=76, smallest=34, largest=58, step=1.1)
+OWN_LEFT_EYE = WindowSearch(
+    "lefteye_2splits", expected=45, patch=76, smallest=34, largest=58, step=1.1
+)
 OWN_RIGHT_EYE = OWN_LEFT_EYE._replace(cascade="righteye_2splits")
 
 # In sides of the face's window, from its center.
@@ -37,8 +39,8 @@ EYE_SPREAD = 0.04
 
 TILTS = (-24, -16, -8, 0, 8, 16, 24)
 """In degrees. The cascade accepts a face within about 12 of upright."""
-LEAST_VOTES = 25
-LEAST_SECOND_VOTES = 4
+MIN_VOTES = 25
+MIN_SECOND_VOTES = 4
 """A clear face gets about 190 and 50; a floor tile or a shirt seldom gets these."""
 SMALL_PICTURE = 200
 """A picture up to this side is cheap enough to search again, tilted."""
@@ -64,7 +66,7 @@ class Cascade:
         side = gray.shape[0]
         rough = Pose((side - 1) / 2 * (1 + 1j), side / CROP_MARGIN / BOX_HEIGHT)
         pose, votes = _face_pose(gray, rough)
-        if votes < LEAST_VOTES or len(SECOND_OPINION.votes(gray, pose)[0]) < LEAST_SECOND_VOTES:
+        if votes < MIN_VOTES or len(SECOND_OPINION.votes(gray, pose)[0]) < MIN_SECOND_VOTES:
             return None
         points = (_landmarks(gray, pose) + 0.5 + 0.5j) * face.crop.shape[0] / side - 0.5 - 0.5j
         return replace(face, landmarks=_columns(points), confidence=_confidence(votes / 100))

@@ -48,7 +48,7 @@ def classifier(name: str) -> cv2.CascadeClassifier:
     return _loaded.classifiers[name]
 
 
-class Search(NamedTuple):
+class WindowSearch(NamedTuple):
     """How closely to look. Lengths are in the pixels of a patch that is cut for the purpose."""
 
     cascade: str

@@ -12,7 +12,7 @@ from stillwatch.vision.face import Box, Detection, Face
 from stillwatch.vision.inference import Network
 from stillwatch.vision.models import YUNET, Models
 
-LEAST_CONFIDENCE = 0.6
+MIN_CONFIDENCE = 0.6
 SAME_FACE_IOU = 0.3
 
 
@@ -25,10 +25,10 @@ class YuNet:
     def __init__(self, models: Models) -> None:
         self._network = Network(models.locate(YUNET), models.precision, outputs=joined_heads)
 
-    def detect(self, image: Image, least_confidence: float = LEAST_CONFIDENCE) -> list[Detection]:
+    def detect(self, image: Image, min_confidence: float = MIN_CONFIDENCE) -> list[Detection]:
         height, width = image.shape[:2]
         padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
-        least = least_confidence**2
+        least = min_confidence**2
         found = []
         for stride, grid in zip(STRIDES, self._network(np.asarray(padded, np.uint8)), strict=True):
             # A product of chances is no more than either, and few cells pass this one.

@@ -13,10 +13,10 @@ Picture = PIL.Image.Image
 PROBE_COLORS = [(240, 200, 180), (200, 150, 120), (110, 75, 55), (128, 128, 128), (50, 50, 50)]
 """Skin and grays."""
 
-LEAST_PROFILE_SHIFT = 12
+MIN_PROFILE_SHIFT = 12
 """A profile that moves those less, such as a phone's Display P3, is not worth its time."""
 
-MOST_INK = 0.55
+MAX_INK = 0.55
 PHOTOMETRIC_TAG, WHITE_IS_ZERO = 262, 0
 
 
@@ -70,7 +70,7 @@ def _is_negative(photo: Picture) -> bool:
         # Adobe's programs store ink inverted, and mark that. Others do not invert, but stripping
         # metadata removes the mark too; then the plain reading has more ink than a press takes.
         plain = 1 - np.asarray(_sample(photo)).mean(axis=(0, 1)) / 255
-        return bool((plain[:3].mean() + plain[3]) / 2 < MOST_INK)
+        return bool((plain[:3].mean() + plain[3]) / 2 < MAX_INK)
     return False
 
 
@@ -90,4 +90,4 @@ def _profile(photo: Picture, mode: str) -> ImageCms.ImageCmsTransform | None:
         return None
     probe = PIL.Image.fromarray(np.array([PROBE_COLORS], np.uint8)).convert(mode)
     shift = np.asarray(ImageChops.difference(transform.apply(probe), probe.convert("RGB"))).max()
-    return transform if mode == "CMYK" or shift >= LEAST_PROFILE_SHIFT else None
+    return transform if mode == "CMYK" or shift >= MIN_PROFILE_SHIFT else None

@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.limits import MOST_FRAME_PIXELS, MOST_SIDE_PIXELS
+from stillwatch.limits import MAX_FRAME_PIXELS, MAX_SIDE_PIXELS
 
 STREAM_TIMEOUT_SECONDS = 5.0
 
@@ -16,7 +16,7 @@ CONTAINERS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dhav,h264,hevc,m4v,ivf,obu,"
     "mjpeg,mpjpeg,jpeg_pipe,gif,yuv4mpegpipe"
 )
-DECODER_OPTIONS = {"max_pixels": str(MOST_FRAME_PIXELS)}
+DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 FILE_OPTIONS = {
     "format_whitelist": CONTAINERS,
     "protocol_whitelist": "none",
@@ -63,7 +63,7 @@ def open_video(source: Path | IO[bytes] | str) -> tuple[InputContainer, av.Video
 
 
 def check_frame_size(width: int, height: int) -> None:
-    if width * height > MOST_FRAME_PIXELS or max(width, height) > MOST_SIDE_PIXELS:
+    if width * height > MAX_FRAME_PIXELS or max(width, height) > MAX_SIDE_PIXELS:
         raise TooLargeError(f"the video is {width}x{height}; the limit is 8K")
 
 

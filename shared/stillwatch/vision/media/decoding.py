@@ -17,7 +17,7 @@ from stillwatch.vision.media.pace import Clock, Pace
 
 type Packet = "av.Packet[av.VideoStream]"
 
-MOST_REORDERED = 16
+MAX_REORDERED = 16
 """How many frames may be stored after one that is shown later."""
 
 
@@ -114,7 +114,7 @@ def _foreseen(packets: Iterable[Packet], clock: Clock, pace: Pace) -> Iterator[t
     stamps: list[int] = []
     early: set[int] = set()
     first = math.inf
-    for newest in chain(packets, repeat(None, MOST_REORDERED)):
+    for newest in chain(packets, repeat(None, MAX_REORDERED)):
         waiting.append(newest)
         if newest is not None and (stamp := newest.pts) is not None:
             # Of a clip cut from a longer one, nothing before the first keyframe can be shown.
@@ -122,7 +122,7 @@ def _foreseen(packets: Iterable[Packet], clock: Clock, pace: Pace) -> Iterator[t
                 first = min(first, stamp)
             if stamp >= first and not newest.is_discard:
                 heapq.heappush(stamps, stamp)
-        if len(waiting) > MOST_REORDERED and (packet := waiting.popleft()) is not None:
+        if len(waiting) > MAX_REORDERED and (packet := waiting.popleft()) is not None:
             shown = _shown_at(packet)
             while shown is not None and stamps and stamps[0] <= shown:
                 if not pace.is_due(clock.count(stamp := heapq.heappop(stamps))):

@@ -13,12 +13,12 @@ from stillwatch.vision.media.pace import Pace
 STALE_SECONDS = 1.0
 """Packets that have waited this long are dropped when a keyframe offers a fresh start."""
 
-MOST_WAIT_SECONDS = 2.5
+MAX_WAIT_SECONDS = 2.5
 """After this they are dropped anyway, with all that follow before the next keyframe."""
 
-MOST_WAITING_BYTES = 32 * 2**20
+MAX_WAITING_BYTES = 32 * 2**20
 
-MOST_JITTER_SECONDS = 1.0
+MAX_JITTER_SECONDS = 1.0
 """How far before its arrival a packet's timestamp may place it. Some streams' are made up."""
 
 CLOCK_TOLERANCE = 1.002
@@ -108,7 +108,7 @@ class Feed:
                     break
                 now = time.monotonic()
                 expected = seconds + step * CLOCK_TOLERANCE if step else now
-                seconds = min(max(expected, now - MOST_JITTER_SECONDS), now)
+                seconds = min(max(expected, now - MAX_JITTER_SECONDS), now)
                 if packet.size:
                     due = self._pace.is_due(seconds)
                     self._queue(Arrival(packet, self.received, now, seconds, due))
@@ -128,9 +128,9 @@ class Feed:
         is_keyframe = arrival.packet.is_keyframe
         with self._news:
             oldest_due = next((each for each in self._waiting if each.due), arrival)
-            patience = STALE_SECONDS if is_keyframe else MOST_WAIT_SECONDS
+            patience = STALE_SECONDS if is_keyframe else MAX_WAIT_SECONDS
             stale = arrival.arrived - oldest_due.arrived > patience
-            if stale or self._waiting_bytes > MOST_WAITING_BYTES:
+            if stale or self._waiting_bytes > MAX_WAITING_BYTES:
                 self.dropped += len(self._waiting)
                 self._waiting.clear()
                 self._waiting_bytes, self._needs_keyframe = 0, True

@@ -27,16 +27,16 @@ from stillwatch.vision.tracks.motion import Motion
 
 WORKERS = min(os.cpu_count() or 1, 8)
 
-LONGEST_IDLE_SECONDS = 2.4
+MAX_IDLE_SECONDS = 2.4
 """Between two keyframes. With longer unseen, someone could come and go; so all is decoded."""
 
-LONGEST_BLIND_SECONDS, TELLING_BYTES = 1.1, 150
+MAX_BLIND_SECONDS, TELLING_BYTES = 1.1, 150
 """The same, where packets have to grow by more than this to show movement.
 
 Noise or a constant bit rate makes them so large that a walker adds nothing that stands out.
 """
 
-SHORTEST_IDLE_SECONDS = 0.45
+MIN_IDLE_SECONDS = 0.45
 """Spares a stream of nothing but keyframes from having each of them compared."""
 
 GROWTH, GROWTH_BYTES = 0.25, 40
@@ -111,7 +111,7 @@ class Live:
             if math.isfinite(self._keyframe_at):
                 self.keyframe_seconds = arrival.seconds - self._keyframe_at
             self._keyframe_at = arrival.seconds
-        if arrival.packet.is_keyframe and unseen >= SHORTEST_IDLE_SECONDS:
+        if arrival.packet.is_keyframe and unseen >= MIN_IDLE_SECONDS:
             self._compared_at = arrival.seconds
             frame = self._decode_alone(arrival)
             if (
@@ -168,9 +168,9 @@ class _Scene:
         self._sizes: deque[float] = deque(maxlen=50)
         """The means of those, since the last keyframe."""
         self._still_sizes: deque[float] = deque(maxlen=50)
-        self._most_bytes = math.inf
+        self._max_bytes = math.inf
         self._stirred_at = -math.inf
-        self.longest_idle = LONGEST_BLIND_SECONDS
+        self.longest_idle = MAX_BLIND_SECONDS
 
     def is_still(self, arrival: Arrival, keyframe: av.VideoFrame) -> bool:
         """Whether nothing has moved since the keyframe before."""
@@ -186,9 +186,9 @@ class _Scene:
             low, usual, high = np.percentile(self._still_sizes, [25, 50, 75]).tolist()
             # An encoder that holds a bit rate varies its packets even when nothing moves.
             growth = max(GROWTH * usual, 2 * (high - low)) + GROWTH_BYTES
-            self._most_bytes = usual + growth
+            self._max_bytes = usual + growth
             telling = growth <= TELLING_BYTES
-            self.longest_idle = LONGEST_IDLE_SECONDS if telling else LONGEST_BLIND_SECONDS
+            self.longest_idle = MAX_IDLE_SECONDS if telling else MAX_BLIND_SECONDS
         self._sizes.clear()
         return same and arrival.seconds - self._stirred_at > SETTLING_SECONDS
 
@@ -199,7 +199,7 @@ class _Scene:
         if arrival.due and self._packets:
             self._sizes.append(statistics.fmean(self._packets))
             self._packets = []
-            if self._sizes[-1] > self._most_bytes:
+            if self._sizes[-1] > self._max_bytes:
                 self._stirred_at = arrival.seconds
         return self._stirred_at == arrival.seconds
 

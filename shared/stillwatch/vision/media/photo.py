@@ -16,20 +16,20 @@ from PIL.Image import Transpose
 
 from stillwatch.arrays import Image
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.formats import RAW, what_it_is
-from stillwatch.limits import MOST_PHOTO_PIXELS, MOST_SIDE_PIXELS
+from stillwatch.importing.formats import RAW, what_it_is
+from stillwatch.limits import MAX_PHOTO_PIXELS, MAX_SIDE_PIXELS
 from stillwatch.vision.media.colors import to_srgb, with_low_bits
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Some formats take memory as they are opened. Pillow refuses those from twice this number.
-PIL.Image.MAX_IMAGE_PIXELS = MOST_PHOTO_PIXELS // 2
+PIL.Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS // 2
 # It warns from the number itself, and of each odd tag that a camera wrote.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
 
-MOST_PAGES = 10
-MOST_SCANS = 500
+MAX_PAGES = 10
+MAX_SCANS = 500
 """Of a progressive JPEG, which has about ten. A scan of a few bytes costs a whole pass."""
 
 SCAN_START = re.compile(rb"\xff\xda\0(?:\x08\x01|\x0a\x02|\x0c\x03|\x0e\x04)")
@@ -63,14 +63,14 @@ class Photo:
         if what := what_it_is(data):
             raise InvalidInputError(f"the file is not a photo that can be read: it is {what}")
         if data.startswith(b"\xff\xd8"):
-            if len(SCAN_START.findall(data)) > MOST_SCANS:
-                raise TooLargeError(f"the JPEG has more scans than the limit of {MOST_SCANS}")
+            if len(SCAN_START.findall(data)) > MAX_SCANS:
+                raise TooLargeError(f"the JPEG has more scans than the limit of {MAX_SCANS}")
             # Some phones leave out the end mark, and the decoder reads a little ahead.
             data += bytes(16)
         elif data[4:8] == b"ftyp":
             # AVIF's decoder refuses a huge picture as if it were no AVIF at all.
             sizes = (struct.unpack(">II", each) for each in AVIF_SIZE.findall(data, 0, 2**16))
-            if any(width * height > MOST_PHOTO_PIXELS for width, height in sizes):
+            if any(width * height > MAX_PHOTO_PIXELS for width, height in sizes):
                 raise _too_many_pixels()
         self._data = data
         with _faults():
@@ -105,7 +105,7 @@ class Photo:
 
     def turn_page(self) -> bool:
         """Go on to a scan's next page. Other formats' further pictures repeat the first."""
-        if self._file.format != "TIFF" or self._file.tell() + 1 == MOST_PAGES:
+        if self._file.format != "TIFF" or self._file.tell() + 1 == MAX_PAGES:
             return False
         with _faults():
             try:
@@ -117,12 +117,12 @@ class Photo:
 
     def _check(self) -> None:
         file = self._file
-        if max(file.size) > MOST_SIDE_PIXELS:
+        if max(file.size) > MAX_SIDE_PIXELS:
             raise TooLargeError(
                 f"the photo has {file.width}x{file.height} pixels; "
-                f"the limit is {MOST_SIDE_PIXELS:,} a side"
+                f"the limit is {MAX_SIDE_PIXELS:,} a side"
             )
-        if self.pixels > MOST_PHOTO_PIXELS:
+        if self.pixels > MAX_PHOTO_PIXELS:
             raise _too_many_pixels()
         if file.format == "TIFF":
             tags = file.getexif()
@@ -134,7 +134,7 @@ class Photo:
 
 
 def _too_many_pixels() -> TooLargeError:
-    return TooLargeError(f"the photo is over the limit of {MOST_PHOTO_PIXELS // 10**6} megapixels")
+    return TooLargeError(f"the photo is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels")
 
 
 @contextmanager

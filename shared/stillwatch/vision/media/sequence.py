@@ -6,8 +6,8 @@ from typing import IO
 
 from stillwatch.arrays import Image
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.identifiers import shown_name
-from stillwatch.limits import MOST_FRAME_PIXELS, MOST_PHOTO_BYTES, MOST_VIDEO_FRAMES
+from stillwatch.limits import MAX_FRAME_PIXELS, MAX_PHOTO_BYTES, MAX_VIDEO_FRAMES
+from stillwatch.validation.identifiers import shown_name
 from stillwatch.vision.media.pace import Pace
 from stillwatch.vision.media.photo import Photo
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Frame
@@ -39,8 +39,8 @@ class PhotoSequence:
 
     def _frame(self, member: tarfile.TarInfo) -> Frame | None:
         index, self.frames_read = self.frames_read, self.frames_read + 1
-        if self.frames_read > MOST_VIDEO_FRAMES:
-            raise TooLargeError(f"the archive is over the limit of {MOST_VIDEO_FRAMES:,} frames")
+        if self.frames_read > MAX_VIDEO_FRAMES:
+            raise TooLargeError(f"the archive is over the limit of {MAX_VIDEO_FRAMES:,} frames")
         if not self._pace.is_due(index / self.rate):
             return None
         name = shown_name(member.name[-200:])
@@ -55,7 +55,7 @@ class PhotoSequence:
     def _decode(self, member: tarfile.TarInfo) -> Image:
         self._archive.seek(member.offset_data)
         photo = Photo(self._archive.read(member.size))
-        if photo.pixels > MOST_FRAME_PIXELS:
+        if photo.pixels > MAX_FRAME_PIXELS:
             raise TooLargeError("a frame's limit is 8K; give larger photos to `identify`")
         return photo.decode()
 
@@ -72,5 +72,5 @@ class _Member(tarfile.TarInfo):
 def _check_size(member: tarfile.TarInfo) -> None:
     if member.size < 0:
         raise InvalidInputError("the archive of frames is damaged")
-    if member.size > MOST_PHOTO_BYTES:
-        raise TooLargeError(f"a frame is over the limit of {MOST_PHOTO_BYTES // 2**20} MiB")
+    if member.size > MAX_PHOTO_BYTES:
+        raise TooLargeError(f"a frame is over the limit of {MAX_PHOTO_BYTES // 2**20} MiB")

@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 
 from stillwatch.arrays import Image
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.limits import MOST_VIDEO_DAYS, MOST_VIDEO_FRAMES
+from stillwatch.limits import MAX_VIDEO_DAYS, MAX_VIDEO_FRAMES
 from stillwatch.vision.media.containers import check_frame_size, open_video
 from stillwatch.vision.media.decoding import Decoder, Packet
 from stillwatch.vision.media.live import Live
@@ -27,7 +27,7 @@ SEARCHES_PER_SECOND = 5.0
 MISSING_END_SECONDS = 1.0
 """A file that ends this much sooner than it says is cut short."""
 
-MOST_STRETCH = 3
+MAX_STRETCH = 3
 """Of pixels that are not square. A file that claims more is wrong."""
 
 DAMAGED_FRAMES = "some frames are damaged and were skipped"
@@ -64,10 +64,10 @@ class Video:
         seconds = max(self._container.duration or 0, 0) / av.time_base
         self.length = max(stream.frames, 0) or round(seconds * self.rate)
         """In frames; 0 when unknown."""
-        if seconds > MOST_VIDEO_DAYS * 86_400 or stream.frames > MOST_VIDEO_FRAMES:
+        if seconds > MAX_VIDEO_DAYS * 86_400 or stream.frames > MAX_VIDEO_FRAMES:
             self.close()
             raise _too_long()
-        self.length = min(self.length, MOST_VIDEO_FRAMES)
+        self.length = min(self.length, MAX_VIDEO_FRAMES)
         if isinstance(source, str) and not seconds:
             self.go_live(View())
 
@@ -97,7 +97,7 @@ class Video:
         """As a player shows it: with square pixels, and turned or mirrored as the file says."""
         check_frame_size(frame.width, frame.height)
         shape = self._pixel_shape or self._decoder.sample_aspect_ratio or 1
-        stretch = shape if 1 / MOST_STRETCH <= shape <= MOST_STRETCH else 1
+        stretch = shape if 1 / MAX_STRETCH <= shape <= MAX_STRETCH else 1
         width, height = round(frame.width * max(stretch, 1)), round(frame.height / min(stretch, 1))
         image = converter.reformat(frame, width, height, "bgr24", threads=1).to_ndarray()
         # `frame.side_data` would tie the frame's memory into a cycle, until the collector runs.
@@ -141,7 +141,7 @@ class Video:
                 end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                 self._last_stamp = max(self._last_stamp, end)
                 # The last one is empty.
-                if self._packets_read > MOST_VIDEO_FRAMES + 1:
+                if self._packets_read > MAX_VIDEO_FRAMES + 1:
                     raise _too_long()
                 yield packet
         except av.FFmpegError as error:
@@ -165,5 +165,5 @@ class Video:
 
 def _too_long() -> TooLargeError:
     return TooLargeError(
-        f"the video is over the limit of {MOST_VIDEO_DAYS} days or {MOST_VIDEO_FRAMES:,} frames"
+        f"the video is over the limit of {MAX_VIDEO_DAYS} days or {MAX_VIDEO_FRAMES:,} frames"
     )

@@ -24,8 +24,8 @@ class Motion:
             self._reference = cells
             return Box(0, 0, image.shape[1], image.shape[0])
         # A dark scene's changes are as faint as the scene.
-        least_change = min(max(cv2.mean(cells)[0] / 10, 3), 10)
-        moved = cv2.absdiff(cells, self._reference) > least_change
+        min_change = min(max(cv2.mean(cells)[0] / 10, 3), 10)
+        moved = cv2.absdiff(cells, self._reference) > min_change
         x, y, width, height = cv2.boundingRect(moved.view(np.uint8))
         if not width:
             return None

@@ -11,7 +11,7 @@ from stillwatch.vision.tracks.tracking import Track
 
 STEADY = Sampling(interval=0.35)
 
-MOST_FACES_PER_TRACK = 16
+MAX_FACES_PER_TRACK = 16
 """Someone who lingers must not come to stand for the whole site."""
 
 
@@ -22,7 +22,7 @@ def passers_by(detector: Detector, frames: Iterable[Frame]) -> Iterator[list[Fac
         faces = ongoing.setdefault(update.track, [])
         if update.look:
             faces.append(update.look.face)
-        if len(faces) > MOST_FACES_PER_TRACK:
+        if len(faces) > MAX_FACES_PER_TRACK:
             del faces[::2]
         if update.ended and ongoing.pop(update.track):
             yield faces

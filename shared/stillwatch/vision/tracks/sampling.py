@@ -37,8 +37,8 @@ class Sampling:
     """The recognizer may hold its decision, so it has to hear that the track has ended."""
     live_looks: int = 0
     """When `live`, up to this many of a track's good faces go as soon as they are seen."""
-    ripe: float = 0
-    """When `live`, the look that brings the squared qualities sent to this is marked `ripe`."""
+    early: float = 0
+    """When `live`, the look that brings the squared qualities sent to this is marked `early`."""
     live: bool = False
     """Someone is waiting for the alert, which is worth more looks than a recording gets."""
 
@@ -55,21 +55,21 @@ MIN_LOOKS = 6
 
 
 @dataclass(frozen=True)
-class Look:
+class Sample:
     """A face, and the frame that it is from."""
 
     face: Face
     quality: float
     frame: int
     seconds: float
-    ripe: bool = False
+    early: bool = False
     """The track has shown enough to be worth deciding on, though it goes on. Once at most."""
     dispensable: bool = False
     """It is not worth encoding if the track is plainly no match."""
     spare: Refine | None = None
     """Set if it is worth encoding only near the threshold, and is to be refined only then."""
 
-    def if_worthwhile(self, shortfall: float | None) -> Look | None:
+    def if_worthwhile(self, shortfall: float | None) -> Sample | None:
         """The look to encode, given the track's stranger rate so far over the rate allowed."""
         if self.spare:
             near = shortfall is not None and 1 / NEAR <= shortfall <= NEAR
@@ -98,9 +98,9 @@ class Sampler:
         self.has_sent = False
         self.best_quality = 0.0
         self._refine = refine
-        self._held: list[Look] = []
+        self._held: list[Sample] = []
         """The best unsent faces, best first."""
-        self._latest: Look | None = None
+        self._latest: Sample | None = None
         """The best face since the last look."""
         self._best_sent = 0.0
         self._sum_sent = 0.0
@@ -114,14 +114,14 @@ class Sampler:
         worst = self._held[-1].quality if full else 0
         return quality > min(worst, self._latest.quality if self._latest else 0)
 
-    def hold(self, look: Look) -> None:
+    def hold(self, look: Sample) -> None:
         self.best_quality = max(self.best_quality, look.quality)
         ranked = sorted([*self._held, look], key=lambda each: -each.quality)
         self._held = ranked[: self._max_held]
         if self._latest is None or look.quality > self._latest.quality:
             self._latest = look
 
-    def take(self, seconds: float) -> Look | None:
+    def take(self, seconds: float) -> Sample | None:
         """The waiting face, if its time has come."""
         look, rule = self._latest, self.rule
         if look is None:
@@ -136,10 +136,10 @@ class Sampler:
         self._latest, self._sent_at = None, seconds
         self._held = [each for each in self._held if each is not look]
         before, sent = self._sum_sent, self._send(look)
-        ripe = rule.live and before < rule.ripe <= self._sum_sent
-        return replace(sent, ripe=ripe) if sent else None
+        early = rule.live and before < rule.early <= self._sum_sent
+        return replace(sent, early=early) if sent else None
 
-    def take_last(self, usual_quality: float = 0) -> list[Look]:
+    def take_last(self, usual_quality: float = 0) -> list[Sample]:
         """The faces to send as the track ends. The best comes last, for an alert to show.
 
         A track far below the footage's `usual_quality` gets fewer: it is commonly a reflection, or
@@ -147,7 +147,7 @@ class Sampler:
         """
         standing = min(self.best_quality / usual_quality, 1) if usual_quality else 1
         most = 0 if self.matched else math.ceil(self.rule.last_looks * standing**3)
-        looks: list[Look] = []
+        looks: list[Sample] = []
         for look in self._held[:most]:
             better = not looks and look.quality >= self.rule.last_gain * self._best_sent
             wanted = self._sum_sent < self.rule.enough
@@ -161,7 +161,7 @@ class Sampler:
             for index, look in enumerate(looks)
         ]
 
-    def take_spare(self, refine: Refine) -> list[Look]:
+    def take_spare(self, refine: Refine) -> list[Sample]:
         """After `take_last`: the next best faces, for a track that turns out to be near a match.
 
         `refine` is called only then, and in another thread, so it must not touch the scanner.
@@ -169,7 +169,7 @@ class Sampler:
         fair = [each for each in self._held if each.quality >= WORTH_POOLING * self._best_sent]
         return [replace(each, spare=refine) for each in fair[: self.rule.spare_looks][::-1]]
 
-    def _send(self, look: Look) -> Look | None:
+    def _send(self, look: Sample) -> Sample | None:
         face = self._refine(look.face)
         if face is None:
             return None

@@ -10,8 +10,8 @@ from stillwatch.vision.face import cut_face
 from stillwatch.vision.media.video import Frame
 from stillwatch.vision.quality import quality
 from stillwatch.vision.tracks.joining import LostTracks
-from stillwatch.vision.tracks.sampling import Look, Sampler, Sampling
-from stillwatch.vision.tracks.searching import Search
+from stillwatch.vision.tracks.sampling import Sample, Sampler, Sampling
+from stillwatch.vision.tracks.searching import FaceSearch
 from stillwatch.vision.tracks.tracking import Track, Tracker
 
 
@@ -20,7 +20,7 @@ class Update:
     """News of a track: a face to judge, its end, or both. A track's updates go in order."""
 
     track: Track
-    look: Look | None
+    look: Sample | None
     ended: bool
     earlier: tuple[Track, ...] = ()
     """With a look: the lost tracks, not yet ended, of which this one may be the rest."""
@@ -33,7 +33,7 @@ class Scanner:
         """`smallest_face` is in pixels of width; 0 suits it to the footage."""
         self._detector = detector
         self._sampling = sampling
-        self._search = Search(detector, smallest_face)
+        self._search = FaceSearch(detector, smallest_face)
         self._tracker = Tracker()
         self._lost = LostTracks(sampling.join_seconds)
         self._samplers: dict[Track, Sampler] = {}
@@ -55,7 +55,7 @@ class Scanner:
             sampler = self._samplers[track]
             if sampler.wants(worth := quality(detection)):
                 face = cut_face(frame.image, detection)
-                sampler.hold(Look(face, worth, frame.index, frame.seconds))
+                sampler.hold(Sample(face, worth, frame.index, frame.seconds))
         if self._sampling.live:
             height, width = frame.image.shape[:2]
             updates += self._end(self._tracker.see_off(width, height))
@@ -92,7 +92,7 @@ class Scanner:
             if self._sampling.join_seconds and sampler.has_sent and not track.has_left:
                 if looks and self._sampling.live:
                     # Its end has to wait, but someone is waiting for the alert too.
-                    looks[-1] = replace(looks[-1], ripe=True)
+                    looks[-1] = replace(looks[-1], early=True)
                 updates += [self._update(track, look) for look in looks]
                 self._lost.add(track)
             else:
@@ -100,7 +100,7 @@ class Scanner:
                 updates.append(self._update(track, looks[-1] if looks else None, ended=True))
         return updates
 
-    def _update(self, track: Track, look: Look | None, *, ended: bool = False) -> Update:
+    def _update(self, track: Track, look: Sample | None, *, ended: bool = False) -> Update:
         return Update(track, look, ended, self._lost.before(track))
 
     def _close(self, seconds: float) -> list[Update]:

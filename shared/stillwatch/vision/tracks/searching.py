@@ -9,8 +9,8 @@ from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Box, Detection, Face, resize
 from stillwatch.vision.media.video import Frame
 from stillwatch.vision.stills import (
-    MOST_ENLARGED_PIXELS,
-    MOST_ENLARGEMENT,
+    MAX_ENLARGED_PIXELS,
+    MAX_ENLARGEMENT,
     detect_filling,
     detect_from,
 )
@@ -22,7 +22,7 @@ SCOUTING_SECONDS = 2.0
 """Between searches for faces smaller than those expected."""
 
 
-class Search:
+class FaceSearch:
     """Finds one video's faces, looking for no smaller ones than the footage calls for."""
 
     def __init__(self, detector: Detector, smallest_face: int = 0) -> None:
@@ -76,8 +76,8 @@ class Search:
         return refined
 
     def _scale(self, smallest_face: float, pixels: int) -> float:
-        affordable = max(math.sqrt(MOST_ENLARGED_PIXELS / pixels), 1)
-        return min(self._detector.smallest_face / smallest_face, MOST_ENLARGEMENT, affordable)
+        affordable = max(math.sqrt(MAX_ENLARGED_PIXELS / pixels), 1)
+        return min(self._detector.smallest_face / smallest_face, MAX_ENLARGEMENT, affordable)
 
     def _detect(
         self, image: Image, scale: float, areas: Sequence[Box], tilt: float, share: float

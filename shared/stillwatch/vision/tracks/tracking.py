@@ -9,13 +9,13 @@ from stillwatch.vision.face import Box, Detection
 LOST_AFTER_SECONDS = 0.7
 """Once a search has missed the face. Waiting longer mends few tracks, and swaps more."""
 
-LONGEST_GAP_SECONDS = 2.5
+MAX_GAP_SECONDS = 2.5
 """Between two searched frames, for a track to carry on across them."""
 
-FARTHEST_MOVE = 1.1
+MAX_MOVE = 1.1
 """From the predicted place, in face heights, with a change of size counted as distance."""
 
-FARTHEST_FIRST_MOVE = 10
+MAX_FIRST_MOVE = 10
 """In face heights a second, before a track's velocity is known: a brisk walk across the picture."""
 
 CLEAR_LEAD = 0.2
@@ -59,8 +59,8 @@ class Track:
         """How far from the predicted place a face may be this one."""
         elapsed = seconds - self.last_seen
         if self.sightings == 1 and elapsed < 0.3:
-            return max(FARTHEST_FIRST_MOVE * elapsed, FARTHEST_MOVE)
-        return FARTHEST_MOVE
+            return max(MAX_FIRST_MOVE * elapsed, MAX_MOVE)
+        return MAX_MOVE
 
     def extend(self, box: Box, seconds: float) -> None:
         elapsed = max(seconds - self.last_seen, 1e-3)
@@ -144,7 +144,7 @@ class Tracker:
 
     def _is_lost(self, track: Track, seconds: float) -> bool:
         missed = track.last_seen < self._searched_at
-        patience = LOST_AFTER_SECONDS if missed else LONGEST_GAP_SECONDS
+        patience = LOST_AFTER_SECONDS if missed else MAX_GAP_SECONDS
         gone = seconds - track.left_at > 1.5 * LEAVING_SECONDS
         return gone or track in self._contested or seconds - track.last_seen > patience
 

@@ -18,13 +18,13 @@ from stillwatch.vision.tracks.tracking import Track
 
 EVERY_FACE = Sampling(interval=0)
 
-MOST_WALK_FACES = 64
+MAX_WALK_FACES = 64
 """A longer walk is thinned evenly. The paper's walks have 42."""
 
-LEAST_WALKER_SHARE = 2 / 3
+MIN_WALKER_SHARE = 2 / 3
 """Of all the face area in a recording, summed over its frames: twice everyone else together."""
 
-LEAST_RELATIVE_QUALITY = 0.5
+MIN_RELATIVE_QUALITY = 0.5
 """A face this much poorer than its class's best is turned away, and would smear the mean."""
 
 
@@ -46,7 +46,7 @@ class _Walk:
     def add(self, face: Face) -> None:
         if self.seen % self.step == 0:
             self.faces.append(face)
-        if len(self.faces) > MOST_WALK_FACES:
+        if len(self.faces) > MAX_WALK_FACES:
             self.faces, self.step = self.faces[::2], 2 * self.step
         self.seen += 1
         self.area += face.box.area
@@ -68,7 +68,7 @@ def follow_walker(detector: Detector, frames: Iterable[Frame]) -> list[Face]:
             walker = max(walker, walk, key=lambda each: each.area)
     if not walker.faces:
         raise InvalidInputError("no face was found in the video")
-    if walker.area < LEAST_WALKER_SHARE * all_area:
+    if walker.area < MIN_WALKER_SHARE * all_area:
         raise InvalidInputError(
             "it is unclear who the video is of: it shows several people, or loses sight of one; "
             "trim or crop it to one person in view throughout"
@@ -117,7 +117,7 @@ def pick_faces(walk: Sequence[Face]) -> list[Face]:
         if not faces:
             continue
         picked.append(best := max(faces, key=quality))
-        fair = [face for face in faces if quality(face) >= LEAST_RELATIVE_QUALITY * quality(best)]
+        fair = [face for face in faces if quality(face) >= MIN_RELATIVE_QUALITY * quality(best)]
         if len(fair) > 1:
             means.append(mean_face(fair))
     return picked + means

@@ -1,1 +1,0 @@
-"""Running services in a process: wiring, ports, readiness and draining."""

@@ -1,0 +1,1 @@
+"""Adding faces to people, and fitting their models."""

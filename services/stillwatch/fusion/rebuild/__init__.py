@@ -1,0 +1,1 @@
+"""Calibrating, and building the next generation."""

@@ -1,0 +1,182 @@
+"""Building the next generation from the stored faces, while the active one goes on screening."""
+
+import asyncio
+import logging
+import uuid
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from stillwatch.bus.bus import Bus
+from stillwatch.bus.recognizer_cache import RecognizerCache, new_recognizer
+from stillwatch.bus.streams import failure_of
+from stillwatch.bus.tasks import Tasks
+from stillwatch.errors import (
+    TRANSIENT,
+    InvalidInputError,
+    NotReadyError,
+    OutdatedError,
+    StillwatchError,
+)
+from stillwatch.fusion.rebuild.recall import RecallChecks
+from stillwatch.fusion.scatter import Scatter
+from stillwatch.fusion.search.matcher import Matcher, Probe
+from stillwatch.messages.wire import pack_array, unpack_face
+from stillwatch.recognizers.base import CalibrationFace, Recognizer
+from stillwatch.recognizers.holdout import thinned
+from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1.internal_pb2 import CalibrationFace as Stored
+from stillwatch.v1.registry_pb2_grpc import (
+    CalibrationServiceStub,
+    GenerationServiceStub,
+    QueryServiceStub,
+)
+from stillwatch.v1.types_pb2 import Scope
+from stillwatch.vision.models import Models
+
+RENEWAL_SECONDS = 0.5
+
+LOOK_ALIKE_RATE = 0.02
+"""Looser than an alert's: losing a stranger's face costs little, keeping a listed person's much."""
+
+DO_WITHOUT = "To do without calibration, run `stillwatch calibrate --erase --recognizer deep`"
+
+log = logging.getLogger(__name__)
+
+
+class Builder:
+    def __init__(
+        self,
+        bus: Bus,
+        models: Models,
+        generations: RecognizerCache,
+        scatter: Scatter,
+        judge: Matcher,
+    ) -> None:
+        self._registry = GenerationServiceStub(bus.channel())
+        self._queries = QueryServiceStub(bus.channel())
+        self._passers_by = CalibrationServiceStub(bus.channel())
+        self._models = models
+        self._generations = generations
+        self._scatter = scatter
+        self._judge = judge
+        self._recall = RecallChecks(bus, generations, judge)
+        self.jobs = Tasks()
+
+    async def start(self) -> None:
+        """Take up the unfinished generation, if there is one and nobody holds its lease."""
+        claim = api.LeaseGenerationRequest(lease=api.Lease(holder=uuid.uuid4().hex))
+        granted = await self._registry.LeaseGeneration(claim)
+        if granted.HasField("generation"):
+            claim.lease.generation = granted.generation.number
+            self.jobs.start(self._hold(claim, granted))
+
+    async def _hold(
+        self, claim: api.LeaseGenerationRequest, granted: api.LeaseGenerationResponse
+    ) -> None:
+        """Keep the lease while the work runs. The work notes its progress in `claim`."""
+        work = asyncio.create_task(self._build(claim, granted))
+        try:
+            while not (await asyncio.wait([work], timeout=RENEWAL_SECONDS))[0]:
+                await self._registry.LeaseGeneration(claim)
+            work.result()
+        except TRANSIENT as error:
+            log.info("the rebuild stopped, and resumes if it is still wanted: %s", error)
+        except Exception as error:
+            if not isinstance(error, StillwatchError):
+                log.exception("the rebuild failed")
+                error = StillwatchError("the rebuild failed; fusion's log has the cause")
+            claim.failure.CopyFrom(failure_of(error))
+            with suppress(OutdatedError):
+                await self._registry.LeaseGeneration(claim)
+        finally:
+            work.cancel()
+
+    async def _build(
+        self, claim: api.LeaseGenerationRequest, granted: api.LeaseGenerationResponse
+    ) -> None:
+        if not granted.calibrated:
+            await self._calibrate(claim, await new_recognizer(granted.generation, self._models))
+        recognizer = await self._generations.get(claim.lease.generation)
+        claim.step, claim.share_done = "fitting people", 0
+        step = api.AdvanceGenerationRequest(lease=claim.lease)
+        while (answer := await self._registry.AdvanceGeneration(step)).unfitted:
+            claim.share_done = answer.share_done
+            snapshot = (await self._queries.PrepareQuery(api.PrepareQueryRequest())).query.snapshot
+            snapshot.generation = claim.lease.generation
+            people = [record.faces for record in answer.unfitted]
+            models, _ = await self._scatter.fit(snapshot, recognizer, people)
+            del step.fitted[:]
+            for record, model in zip(answer.unfitted, models, strict=True):
+                step.fitted.add(person=record.person, revision=record.revision, model=model)
+
+    async def _calibrate(
+        self, claim: api.LeaseGenerationRequest, recognizer: Recognizer[Any]
+    ) -> None:
+        claim.step = "reading calibration faces"
+        stored: list[Stored] = []
+        listed: list[Stored] = []
+        async for page in self._passers_by.ReadCalibrationFaces(api.ReadCalibrationFacesRequest()):
+            stored += page.faces
+            listed += await self._listed(list(page.faces))
+        needed = thinned(_strangers(stored, listed), recognizer.max_calibration_faces)
+        faces = [
+            CalibrationFace(unpack_face(each.face), each.group, each.camera) for each in needed
+        ]
+        if faces:
+            claim.step = "calibrating"
+
+            def note(share: float) -> None:
+                claim.share_done = share
+
+            try:
+                recognizer.calibration = await asyncio.to_thread(recognizer.calibrate, faces, note)
+            except InvalidInputError as error:
+                raise InvalidInputError(f"{error}. {DO_WITHOUT}") from None
+            recognizer.check_calibrated()
+            claim.step, claim.share_done = "trying it on stored faces", 0
+            await self._recall.check_new(recognizer, faces)
+        elif recognizer.needs_calibration:
+            raise NotReadyError(
+                f"with these options {recognizer.name} cannot run without faces of passers-by. "
+                "Give some in the same command: `stillwatch calibrate VIDEO_OR_FOLDER... "
+                f"--recognizer {recognizer.name}`, with any --option. {DO_WITHOUT}"
+            )
+        for name, array in recognizer.calibration.items():
+            await self._registry.WriteArray(
+                api.WriteArrayRequest(lease=claim.lease, name=name, array=pack_array(array))
+            )
+        # The others are erased, since a listed person's face would outlast their erasure here.
+        unused = {each.number for each in stored} - {each.number for each in needed}
+        await self._registry.WriteArray(
+            api.WriteArrayRequest(
+                lease=claim.lease, calibration_faces=len(faces), unused_faces=unused
+            )
+        )
+
+    async def _listed(self, faces: list[Stored]) -> list[Stored]:
+        """The faces that the active generation takes for a listed person."""
+        terms = api.PrepareQueryRequest(
+            scope=Scope(false_alarm_rate=LOOK_ALIKE_RATE), count_people=True
+        )
+        prepared = await self._queries.PrepareQuery(terms)
+        if not prepared.people_listed:
+            return []
+        try:
+            decisions = await self._judge(prepared.query, [Probe(each.face) for each in faces])
+        except NotReadyError:
+            # It may be replaced for the very reason that it cannot run. Fitting a person leaves
+            # out their look-alikes too.
+            return []
+        return [each for each, found in zip(faces, decisions, strict=True) if found.matches]
+
+
+def _strangers(stored: list[Stored], listed: list[Stored]) -> list[Stored]:
+    """A track or folder that is mostly of a listed person goes whole: the rest is them too."""
+    sizes, matched = (Counter(each.group for each in faces) for faces in (stored, listed))
+    numbers = {each.number for each in listed}
+    return [
+        each
+        for each in stored
+        if each.number not in numbers and 2 * matched[each.group] <= sizes[each.group]
+    ]

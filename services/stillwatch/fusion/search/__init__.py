@@ -1,0 +1,1 @@
+"""Matching faces and tracks against the listed people."""

@@ -1,0 +1,27 @@
+"""How far the caller reaches: a key may be limited to some watchlists."""
+
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sql
+
+from stillwatch.bus.callers import own_lists
+from stillwatch.registry.tables.people import memberships
+
+
+def is_on(key: sql.ColumnElement[int], lists: Sequence[str]) -> sql.ColumnElement[bool]:
+    """Whether the person is on any of the lists. Naming none stands for all."""
+    if not lists:
+        return sql.true()
+    listed = memberships.alias()
+    return sql.exists().where(listed.c.key == key, listed.c.watchlist_id.in_(lists))
+
+
+def within_key_scope(key: sql.ColumnElement[int]) -> sql.ColumnElement[bool]:
+    """Whether the caller may see the person. To that caller, nobody else exists."""
+    return is_on(key, own_lists())
+
+
+def shown_lists(names: Iterable[str]) -> list[str]:
+    """Those of the lists that the caller may know of."""
+    own = own_lists()
+    return [name for name in names if not own or name in own]

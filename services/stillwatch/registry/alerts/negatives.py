@@ -1,0 +1,109 @@
+"""The faces of rejected alerts: keeping them, and giving them to the searches that meet them."""
+
+import time
+from collections.abc import Collection
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.messages.timestamps import timestamp
+from stillwatch.registry import site, tables
+from stillwatch.registry.alerts.alert_rows import Query, numbered_alerts
+from stillwatch.registry.storage.database import Store, reading, writing
+from stillwatch.registry.tables.alerts import alert_pictures, alerts, negatives
+from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1.reviews_pb2 import Negative
+from stillwatch.validation.identifiers import person_key
+
+MAX_PER_PERSON = 12
+"""Each is a bystander's face, and one more comparison whenever its person is matched."""
+
+NEGATIVE = sql.select(negatives, alert_pictures.c.picture).join(
+    alert_pictures, alert_pictures.c.number == negatives.c.number
+)
+
+
+class Negatives(Store):
+    @reading
+    def ReadNegativeHolders(
+        self, db: Connection, request: api.ReadNegativeHoldersRequest
+    ) -> api.ReadNegativeHoldersResponse:
+        # Read first: the keys then include all up to this revision.
+        now = site.snapshot(db)
+        given = sql.select(negatives.c.key).where(negatives.c.revision > request.after_revision)
+        return api.ReadNegativeHoldersResponse(
+            keys=set(db.scalars(given)), revision=now.revision, epoch=now.epoch
+        )
+
+    @reading
+    def ReadNegatives(
+        self, db: Connection, request: api.ReadNegativesRequest
+    ) -> api.ReadNegativesResponse:
+        unknown = alerts.c.alert_id.not_in(request.known_alert_ids)
+        pictured = (alert_pictures.c.number == negatives.c.number) & unknown
+        query = (
+            sql.select(alerts.c.alert_id, alert_pictures.c.outline, alert_pictures.c.picture)
+            .select_from(negatives.join(alerts).outerjoin(alert_pictures, pictured))
+            .where(negatives.c.key == person_key(request.person_id))
+        )
+        response = api.ReadNegativesResponse()
+        for alert_id, outline, picture in db.execute(query):
+            face = response.faces[alert_id]
+            if picture:
+                face.MergeFromString(outline)
+                face.jpeg = picture
+        return response
+
+    @writing
+    def CountSuppression(
+        self, db: Connection, request: api.CountSuppressionRequest
+    ) -> api.CountSuppressionResponse:
+        number = sql.select(alerts.c.number).where(alerts.c.alert_id == request.alert_id)
+        counted = sql.update(negatives).where(negatives.c.number == number.scalar_subquery())
+        db.execute(
+            counted.values(suppressed=negatives.c.suppressed + 1, last_suppressed=time.time())
+        )
+        return api.CountSuppressionResponse()
+
+
+def read_negatives(db: Connection, query: Query) -> dict[int, Negative]:
+    """The negatives of a narrowed NEGATIVE, by number."""
+    rows = {row.number: row for row in db.execute(query)}
+    return {
+        number: Negative(
+            alert=alert,
+            picture=rows[number].picture,
+            suppressed=rows[number].suppressed,
+            last_suppress_time=(
+                timestamp(rows[number].last_suppressed) if rows[number].suppressed else None
+            ),
+        )
+        for number, alert in numbered_alerts(db, rows).items()
+    }
+
+
+def add_negatives(db: Connection, numbers: Collection[int]) -> None:
+    """Of these alerts. Past a person's limit, the one that has been idle the longest goes."""
+    if not numbers:
+        return
+    # Every search carries the revision, which is how fusion learns that there is something new.
+    revision = site.count_up(db, tables.site.site.c.revision)
+    new = sql.select(alerts.c.number, alerts.c.key).where(alerts.c.number.in_(numbers))
+    rows = [{"number": number, "key": key, "revision": revision} for number, key in db.execute(new)]
+    db.execute(sql.insert(negatives), rows)
+    used, rejected = negatives.c.last_suppressed, alerts.c.reviewed
+    latest = sql.case((used > rejected, used), else_=rejected).desc(), negatives.c.number.desc()
+    place = sql.func.row_number().over(partition_by=negatives.c.key, order_by=latest)
+    ranked = (
+        sql.select(negatives.c.number, place.label("place"))
+        .join(alerts)
+        .where(negatives.c.key.in_({row["key"] for row in rows}))
+        .subquery()
+    )
+    surplus = sql.select(ranked.c.number).where(ranked.c.place > MAX_PER_PERSON)
+    drop_negatives(db, db.scalars(surplus).all())
+
+
+def drop_negatives(db: Connection, numbers: Collection[int]) -> int:
+    """Returns how many there were."""
+    return db.execute(sql.delete(negatives).where(negatives.c.number.in_(numbers))).rowcount

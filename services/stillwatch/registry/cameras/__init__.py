@@ -1,0 +1,1 @@
+"""The cameras' settings, and what they have measured."""

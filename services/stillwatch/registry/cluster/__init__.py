@@ -1,0 +1,1 @@
+"""Which processes are running, and what each of them holds."""

@@ -1,0 +1,1 @@
+"""Generations, and the faces that they are calibrated on."""

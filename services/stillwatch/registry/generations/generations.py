@@ -1,0 +1,178 @@
+"""Generations, and the leased steps that build the next one."""
+
+import asyncio
+import time
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.errors import NotReadyError, OutdatedError
+from stillwatch.registry import site, tables
+from stillwatch.registry.generations.calibration import (
+    erase_unused,
+    faces_by_camera,
+    reset_unused,
+    set_unused,
+)
+from stillwatch.registry.people.records import read_records, unchanged, write_models
+from stillwatch.registry.people.standing import in_force
+from stillwatch.registry.queries import find_generation, generation_of
+from stillwatch.registry.storage.database import Store, reading, writing
+from stillwatch.registry.tables.calibration import calibration_arrays, generations
+from stillwatch.registry.tables.people import changes, faces, models, people
+from stillwatch.v1 import registry_pb2 as api
+from stillwatch.v1.internal_pb2 import Array
+
+LEASE_SECONDS = 6.0
+PEOPLE_PER_STEP = 16
+arrays = calibration_arrays.c
+HAS_FACE = sql.exists().where(faces.c.key == people.c.key)
+
+
+class Generations(Store):
+    @reading
+    def GetGeneration(
+        self, db: Connection, request: api.GetGenerationRequest
+    ) -> api.GetGenerationResponse:
+        names = db.scalars(sql.select(arrays.name).where(arrays.generation == request.generation))
+        return api.GetGenerationResponse(
+            array_names=names.all(),
+            generation=generation_of(find_generation(db, request.generation)),
+        )
+
+    @reading
+    def ReadArray(self, db: Connection, request: api.ReadArrayRequest) -> api.ReadArrayResponse:
+        named = (arrays.generation == request.generation) & (arrays.name == request.name)
+        array = db.scalar(sql.select(arrays.array).where(named))
+        find_generation(db, request.generation)
+        return api.ReadArrayResponse(array=Array.FromString(array))
+
+    @reading
+    def SampleRecords(
+        self, db: Connection, request: api.SampleRecordsRequest
+    ) -> api.SampleRecordsResponse:
+        """Keys are hashes of ids, so the lowest are a fair sample, and the same one each time."""
+        listed = sql.select(people.c.key).where(in_force(), HAS_FACE)
+        keys = db.scalars(listed.order_by(people.c.key).limit(request.count)).all()
+        total = db.scalar(sql.select(sql.func.count()).select_from(listed.subquery()))
+        return api.SampleRecordsResponse(records=read_records(db, keys), listed=total or 0)
+
+    @writing
+    def BeginGeneration(
+        self, db: Connection, request: api.BeginGenerationRequest
+    ) -> api.BeginGenerationResponse:
+        last, active = _newest(db), site.snapshot(db).generation
+        same = (last.recognizer, last.options) == (request.recognizer, request.options)
+        resumable = last.number != active and not last.outdated and not last.failure_code
+        if request.erase_marked or not same or not resumable:
+            _check_faces_remain(db, active, request)
+            reset_unused(db, request.erase_marked)
+            db.execute(sql.delete(generations).where(generations.c.number > active))
+            terms = {"recognizer": request.recognizer, "options": request.options}
+            db.execute(sql.insert(generations).values(number=last.number + 1, **terms))
+        return api.BeginGenerationResponse(generation=generation_of(_newest(db)))
+
+    @writing
+    def LeaseGeneration(
+        self, db: Connection, request: api.LeaseGenerationRequest
+    ) -> api.LeaseGenerationResponse:
+        if request.lease.generation:
+            row = _held(db, request.lease)
+        else:
+            row = _newest(db)
+            idle = row.leased_until < time.time() and not row.failure_code
+            if row.number == site.snapshot(db).generation or not idle:
+                return api.LeaseGenerationResponse()
+        _update(
+            db,
+            row.number,
+            holder=request.lease.holder,
+            leased_until=time.time() + LEASE_SECONDS,
+            step=request.step,
+            share_done=request.share_done,
+            failure_code=request.failure.code,
+            failure=request.failure.message,
+        )
+        return api.LeaseGenerationResponse(generation=generation_of(row), calibrated=row.calibrated)
+
+    @writing
+    def WriteArray(self, db: Connection, request: api.WriteArrayRequest) -> api.WriteArrayResponse:
+        number = _held(db, request.lease).number
+        if request.name:
+            named = (arrays.generation == number) & (arrays.name == request.name)
+            db.execute(sql.delete(calibration_arrays).where(named))
+            row = {"name": request.name, "array": request.array.SerializeToString()}
+            db.execute(sql.insert(calibration_arrays).values(generation=number, **row))
+        else:
+            _update(db, number, calibrated=True, calibration_faces=request.calibration_faces)
+            set_unused(db, request.unused_faces)
+        return api.WriteArrayResponse()
+
+    async def AdvanceGeneration(
+        self, request: api.AdvanceGenerationRequest
+    ) -> api.AdvanceGenerationResponse:
+        response = await self._advance(request)
+        if not response.unfitted:
+            # Faces of passers-by have gone, and the old generation's descriptors of them.
+            await asyncio.to_thread(self.database.engines.scrub)
+        return response
+
+    @writing
+    def _advance(
+        self, db: Connection, request: api.AdvanceGenerationRequest
+    ) -> api.AdvanceGenerationResponse:
+        """Works through the changes in order. Whoever changes meanwhile moves to the end."""
+        row = _held(db, request.lease)
+        reached = max([row.fitted_revision, *(record.revision for record in request.fitted)])
+        fresh = [record for record in request.fitted if record.revision > row.fitted_revision]
+        write_models(db, row.number, unchanged(db, fresh))
+        _update(db, row.number, fitted_revision=reached)
+        has_model = sql.exists().where(
+            models.c.key == changes.c.key, models.c.generation == row.number
+        )
+        waiting = (
+            sql.select(changes.c.key)
+            .join(people, people.c.key == changes.c.key)
+            .where(changes.c.revision > reached, HAS_FACE, ~has_model)
+            .order_by(changes.c.revision)
+        )
+        unfitted = read_records(db, db.scalars(waiting.limit(PEOPLE_PER_STEP)).all())
+        if not unfitted:
+            db.execute(sql.update(tables.site.site).values(generation=row.number))
+            db.execute(sql.delete(generations).where(generations.c.number < row.number))
+            erase_unused(db)
+            _update(db, row.number, holder="", step="", share_done=0)
+        share_done = reached / max(site.snapshot(db).revision, 1)
+        return api.AdvanceGenerationResponse(unfitted=unfitted, share_done=share_done)
+
+
+def _check_faces_remain(db: Connection, active: int, request: api.BeginGenerationRequest) -> None:
+    """A calibration is given up only by someone who means to.
+
+    Whoever changes the options, as when leaving a custom model, has no use for what it learned.
+    """
+    row = find_generation(db, active)
+    new_options = row.recognizer == request.recognizer and row.options != request.options
+    meant = request.erase_marked or row.outdated or new_options
+    if row.calibration_faces and not meant and not faces_by_camera(db):
+        raise NotReadyError(
+            "the faces that this site was calibrated on have expired, and a rebuild would lose "
+            "what it learned: run `stillwatch calibrate` on passers-by again, or "
+            "`stillwatch calibrate --erase --recognizer deep` to do without"
+        )
+
+
+def _newest(db: Connection) -> Any:
+    return db.execute(sql.select(generations).order_by(generations.c.number.desc())).first()
+
+
+def _held(db: Connection, lease: api.Lease) -> Any:
+    row = find_generation(db, lease.generation)
+    if row.holder != lease.holder:
+        raise OutdatedError("another replica has taken over the rebuild")
+    return row
+
+
+def _update(db: Connection, number: int, **values: object) -> None:
+    db.execute(sql.update(generations).where(generations.c.number == number).values(values))

@@ -1,1 +1,0 @@
-"""What a search runs on: generations, their calibration, and the shards' layout."""

@@ -1,0 +1,39 @@
+"""Erasing people, for good."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from stillwatch.registry import site
+from stillwatch.registry.access import audit
+from stillwatch.registry.delivery import outbox
+from stillwatch.registry.generations.calibration import drop_copies
+from stillwatch.registry.recovery import ledger
+from stillwatch.registry.storage.engines import owe_rewrite
+from stillwatch.registry.tables.people import faces, people
+from stillwatch.v1.access_pb2 import ACTION_ERASED
+from stillwatch.v1.internal_pb2 import Face
+
+
+def erase(db: Connection, keys: Sequence[int]) -> list[str]:
+    """Returns their ids. All that is theirs goes by cascade, and the shards drop them."""
+    named = people.c.key.in_(keys)
+    gone = db.execute(sql.select(people).where(named)).all()
+    if not gone:
+        return []
+    for row in gone:
+        outbox.announce_erasure(db, row.person_id)
+    stored = db.scalars(sql.select(faces.c.face).where(faces.c.key.in_(keys)))
+    drop_copies(db, [Face.FromString(face).jpeg for face in stored])
+    db.execute(sql.delete(people).where(named))
+    ledger.record_erasures(db, gone)
+    site.record_changes(db, keys)
+    owe_rewrite(db)
+    return [row.person_id for row in gone]
+
+
+def expire(db: Connection, keys: Sequence[int]) -> None:
+    """Nobody asked for this erasure, so no gateway has logged it."""
+    for person_id in erase(db, keys):
+        audit.record(db, ACTION_ERASED, "ExpirePerson", person_id)

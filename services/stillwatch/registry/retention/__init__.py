@@ -1,0 +1,1 @@
+"""Erasing data once it has been kept for its period."""

@@ -1,1 +1,0 @@
-"""Cameras, and which extractor watches each."""

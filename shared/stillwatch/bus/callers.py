@@ -1,0 +1,55 @@
+"""Whom the work in hand is for. The bus carries it from the gateway to every service."""
+
+import hashlib
+from collections.abc import Iterable
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from stillwatch.errors import ForbiddenError
+from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller, Role
+from stillwatch.validation.identifiers import folded
+
+KEYS_FRESH_SECONDS = 0.5
+"""How long a gateway goes by its copy of the keys."""
+
+
+class Credentials(NamedTuple):
+    """What came with a call from outside."""
+
+    authorization: str = ""
+    """The header of that name."""
+    address: str = ""
+
+    @property
+    def secret(self) -> str:
+        scheme, _, secret = self.authorization.strip().partition(" ")
+        return secret.strip() if scheme.lower() == "bearer" else self.authorization.strip()
+
+
+STILLWATCH = Caller(name="stillwatch", role=ROLE_ADMIN)
+"""The services themselves."""
+
+credentials: ContextVar[Credentials] = ContextVar("credentials")
+caller: ContextVar[Caller] = ContextVar("caller", default=STILLWATCH)
+
+
+def own_lists() -> list[str]:
+    """The watchlists that the caller's key is limited to; none if it reaches everyone."""
+    return list(caller.get().watchlists)
+
+
+def check_lists(names: Iterable[str], deed: str = "the call") -> None:
+    """For the lists that a request names, and those of a person whom it would change or erase."""
+    if (own := own_lists()) and not {*map(folded, names)} <= {*map(folded, own)}:
+        raise ForbiddenError(
+            f"this key is limited to the watchlists {', '.join(own)}, and {deed} touches another"
+        )
+
+
+def role_name(role: Role.ValueType) -> str:
+    return Role.Name(role).removeprefix("ROLE_").lower().replace("_", "-")
+
+
+def hashed(secret: str) -> str:
+    """A secret has 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

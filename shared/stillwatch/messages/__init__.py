@@ -1,0 +1,1 @@
+"""Converting between Python values and protobuf messages."""

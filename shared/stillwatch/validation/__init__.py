@@ -1,0 +1,1 @@
+"""Checking and normalizing the values that users give: ids, rates, expiry dates, addresses."""
