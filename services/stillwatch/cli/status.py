@@ -4,8 +4,9 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from stillwatch.cli.connection import connect
-from stillwatch.cli.options import SERVICES, Json, Server
+from stillwatch.cli.options import Json, Server
 from stillwatch.cli.output import counted, percent
+from stillwatch.runtime import SERVICES
 
 if TYPE_CHECKING:
     from stillwatch.v1.site_pb2 import MeasuredRates, Rates
