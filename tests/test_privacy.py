@@ -127,7 +127,7 @@ def test_nor_do_expired_alerts_and_erased_calibration(tmp_path, orl, clip):
     with embedded(tmp_path) as client:
         client.enroll("s05", orl["s05"][0])
         seen = [client.alert(screened(client, clip)[0][0].alert_id).picture]
-        add_passers_by(client, orl, slice(8, 17))
+        add_passers_by(client, orl)
         rebuilt(client, "esvm")
         crops = [face for (face,) in rows(tmp_path, "SELECT face FROM calibration_faces LIMIT 9")]
         query = "SELECT array FROM calibration_arrays WHERE name = 'fit/negatives'"

@@ -88,13 +88,16 @@ def test_two_ids_too_close_to_tell_apart_are_both_given(deep, people):
     assert named(judged(deep, gallery_of(deep, listed), [people[0][2]])) == ["a", "twin"]
 
 
-def test_pooling_beats_the_best_of_its_faces(deep, gallery, people):
+def test_pooling_beats_the_best_of_its_faces(deep, people):
+    gallery = gallery_of(deep, {str(number): own[:1] for number, own in enumerate(people[:13])})
     gains = []
-    for own in people[:10]:
+    for own in people[:13]:
         faces = [replace(shrunk(face, 22), still=False) for face in own[1:6]]
-        alone = [each.best.score for face in faces if (each := judged(deep, gallery, [face])).best]
-        gains.append(followed(deep, gallery, faces)[-1].best.score - max(alone))
-    assert np.mean(gains) > 0.01
+        alone = [each.best for face in faces if (each := judged(deep, gallery, [face])).best]
+        # Judged one by one, the faces would have to share the rate.
+        unpooled = len(faces) * min(each.stranger_rate for each in alone)
+        gains.append(np.log(unpooled / followed(deep, gallery, faces)[-1].best.stranger_rate))
+    assert np.exp(np.mean(gains)) > 2
 
 
 def test_an_outlier_is_not_named_and_costs_the_track_nothing(deep, gallery, people):

@@ -78,7 +78,7 @@ def test_a_sigmoid_is_the_logistic_regression_on_softened_targets(gap):
     own, strangers = random.normal(gap, 2, 12), random.normal(0, 1, 200)
     outputs = np.concatenate([own, strangers])
     targets, weights = (np.repeat(each, [12, 200]) for each in ([1 - DOUBT, DOUBT], [200, 12]))
-    expected = LogisticRegression(C=1e9, tol=1e-9).fit(
+    expected = LogisticRegression(alpha=0, tol=1e-9).fit(
         np.tile(outputs, 2)[:, None],
         np.repeat([1, 0], 212),
         np.concatenate([weights * targets, weights * (1 - targets)]),

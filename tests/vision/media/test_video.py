@@ -52,7 +52,7 @@ def test_every_form_gives_the_same_frames_and_survives_damage(images, container,
     data = encoded(images[:12], container, codec, pixels=pixels)
     frames, damage = read(data)
     assert ([frame.index for frame in frames], damage) == (list(range(12)), "")
-    assert max(map(difference, frames, images, strict=True)) < 4
+    assert max(map(difference, frames, images[:12], strict=True)) < 4
     assert 0.4 < frames[-1].seconds < 0.8
     rng = random.Random(0)
     for _ in range(20):

@@ -53,7 +53,8 @@ def photos(orl):
     ],
 )
 def test_a_walker_is_one_track_at_any_scale(yunet, photos, size, width):
-    updates = scanned(yunet, walk(size, photos[0], width))
+    # At 22 px, the first two people are found or not by the processor's rounding.
+    updates = scanned(yunet, walk(size, photos[2], width))
     (track,) = {update.track for update in updates}
     assert track.sightings == 6
     assert [update.ended for update in updates] == [False] * (len(updates) - 1) + [True]
