@@ -126,6 +126,6 @@ async def test_a_replica_that_freezes_in_a_write_does_not_stop_the_others(postgr
 @pytest.mark.system
 async def test_a_database_that_hangs_is_reported_as_unavailable(postgres, tmp_path):
     with closing(Database(tmp_path, postgres.new_database())) as opened:
-        opened.engines.patience_seconds = 0.1
+        opened.engines.timeout_seconds = 0.1
         with pytest.raises(UnavailableError, match="did not answer"):
             await opened.read(lambda db: db.execute(sql.text("SELECT pg_sleep(1)")))

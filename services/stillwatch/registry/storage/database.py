@@ -12,9 +12,17 @@ from typing import Any, Self
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
+from tenacity import retry, retry_if_exception, stop_after_attempt
 
 from stillwatch.errors import NotReadyError, UnavailableError
-from stillwatch.registry.storage.engines import READERS, Engines, lack_of_room, open_engines
+from stillwatch.registry.storage.engines import (
+    READERS,
+    Engines,
+    is_conflict,
+    lack_of_room,
+    open_engines,
+)
+from stillwatch.registry.storage.locks import Lock
 from stillwatch.settings import Settings
 
 MIGRATIONS = Path(__file__).parents[1] / "migrations"
@@ -27,8 +35,12 @@ class Database:
     def __init__(self, home: Path, url: str | None = None) -> None:
         self.engines = open_engines(home, url)
         self._readers = ThreadPoolExecutor(READERS, "database-read")
-        # Writes take turns anyway, and a queue here is faster than waiting on the lock.
-        self._writer = ThreadPoolExecutor(1, "database-write")
+        # A thread for each lock, so that a write queues only behind those that it has to wait for.
+        self._writers = [
+            ThreadPoolExecutor(1, "database-write") for _ in range(self.engines.writers)
+        ]
+        self.on_commit: Callable[[], object] = lambda: None
+        """Called on the writer's thread after each commit under the site-wide lock."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -36,7 +48,7 @@ class Database:
         return cls(settings.home, url.get_secret_value() if url else None)
 
     async def migrate(self) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._writer, migrate, self.engines)
+        await asyncio.wrap_future(self._writers[0].submit(migrate, self.engines))
 
     async def read[T](self, work: Callable[[Connection], T]) -> T:
         def unlocked() -> T:
@@ -45,26 +57,33 @@ class Database:
 
         return await self._run(self._readers, unlocked)
 
-    async def write[T](self, work: Callable[[Connection], T]) -> T:
-        def locked() -> T:
-            with transaction(self.engines.writes) as db:
-                self.engines.lock(db)
-                return work(db)
-
-        return await self._run(self._writer, locked)
+    async def write[T](self, work: Callable[[Connection], T], *locks: Lock) -> T:
+        """Run `work` in a transaction that holds `locks`, which default to the site-wide one."""
+        locks = locks or (Lock.SITE,)
+        threads = self._writers[min(locks) % len(self._writers)]
+        return await self._run(threads, lambda: self._commit(work, locks))
 
     async def append(self, table: sql.Table, rows: list[dict[str, Any]]) -> None:
-        """Commit those of the rows that are not there yet. It needs no turn among the writers."""
+        """Commit those of the rows that are not there yet. This takes none of the locks."""
         await self.read(lambda db: db.execute(_insert_new(db.dialect.name, table), rows))
 
     def close(self) -> None:
-        self._readers.shutdown(cancel_futures=True)
-        self._writer.shutdown(cancel_futures=True)
+        for threads in (self._readers, *self._writers):
+            threads.shutdown(cancel_futures=True)
         self.engines.dispose()
+
+    @retry(retry=retry_if_exception(is_conflict), stop=stop_after_attempt(3), reraise=True)
+    def _commit[T](self, work: Callable[[Connection], T], locks: tuple[Lock, ...]) -> T:
+        with transaction(self.engines.writes) as db:
+            self.engines.lock(db, locks)
+            result = work(db)
+        if Lock.SITE in locks:
+            self.on_commit()
+        return result
 
     async def _run[T](self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
         try:
-            async with asyncio.timeout(self.engines.patience_seconds):
+            async with asyncio.timeout(self.engines.timeout_seconds):
                 return await asyncio.get_running_loop().run_in_executor(
                     threads, copy_context().run, work
                 )
@@ -96,15 +115,22 @@ def reading[StoreT: Store, Request, T](
 
 
 def writing[StoreT: Store, Request, T](
-    method: Transaction[StoreT, Request, T],
+    method: Transaction[StoreT, Request, T], *locks: Lock
 ) -> Handler[StoreT, Request, T]:
-    """The method runs alone, and is on disk, whole or not at all, before it is answered."""
+    """The method holds the site-wide lock, and is committed whole before it is answered."""
 
     @functools.wraps(method)
     def handler(store: StoreT, request: Request) -> Awaitable[T]:
-        return store.database.write(lambda db: method(store, db, request))
+        return store.database.write(lambda db: method(store, db, request), *locks)
 
     return handler
+
+
+def locking[StoreT: Store, Request, T](
+    *locks: Lock,
+) -> Callable[[Transaction[StoreT, Request, T]], Handler[StoreT, Request, T]]:
+    """Like `writing`, but the method holds exactly these locks."""
+    return lambda method: writing(method, *locks)
 
 
 @functools.cache
@@ -121,14 +147,14 @@ def transaction(engine: sql.Engine) -> Iterator[Connection]:
         raise
     except sql.exc.DBAPIError as error:
         cause = str(error.orig).partition("\n")[0]
-        # A missing right, for one, does not pass by itself as an outage does.
+        # An outage ends by itself, but an error such as a missing privilege does not.
         lasting = isinstance(error, sql.exc.ProgrammingError)
         kind = NotReadyError if lasting else UnavailableError
-        raise kind(lack_of_room(error.orig) or f"the database failed: {cause}") from error
+        raise kind(lack_of_room(error.orig) or f"the database failed: {cause}") from error.orig
 
 
 def schema_of(db: Connection) -> str:
-    """The last migration that it has had; empty for none."""
+    """The last migration applied to the database, or an empty string if none has been."""
     if not sql.inspect(db).has_table("alembic_version"):
         return ""
     return str(db.scalar(sql.text("SELECT version_num FROM alembic_version")) or "")

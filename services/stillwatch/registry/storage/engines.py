@@ -4,7 +4,7 @@ import logging
 import secrets
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 
 from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.registry.storage.home import make_private
+from stillwatch.registry.storage.locks import Lock
 from stillwatch.validation.hosts import is_loopback
 
 READERS = 4
@@ -35,12 +36,13 @@ class Engines(ABC):
     writes: sql.Engine
     reads: sql.Engine
     """Each statement is its own transaction."""
-    patience_seconds: float | None = None
-    """How long a call waits before it takes the database for frozen."""
+    writers = 1
+    """How many transactions can write at the same time."""
+    timeout_seconds: float | None = None
 
     @abstractmethod
-    def lock(self, db: Connection, *, lengthy: bool = False) -> None:
-        """Begin a transaction that has every other writer, in any process, wait for its end."""
+    def lock(self, db: Connection, locks: Iterable[Lock] = Lock, lengthy: bool = False) -> None:
+        """Begin a transaction that holds the locks, by default all, against every process."""
 
     @abstractmethod
     def freeze_view(self, db: Connection) -> None:
@@ -93,7 +95,7 @@ class Sqlite(Engines):
         sql.event.listen(engine, "connect", configure)
         self.reads = self.writes = engine
 
-    def lock(self, db: Connection, *, lengthy: bool = False) -> None:
+    def lock(self, db: Connection, locks: Iterable[Lock] = Lock, lengthy: bool = False) -> None:
         db.exec_driver_sql("BEGIN IMMEDIATE")
 
     def freeze_view(self, db: Connection) -> None:
@@ -148,10 +150,11 @@ class Sqlite(Engines):
 
 
 class Postgresql(Engines):
-    patience_seconds = 10.0
+    writers = len(Lock)
+    timeout_seconds = 10.0
 
-    LOCK = "SELECT pg_advisory_xact_lock(8319390347384091489)"
-    """Any number would do. A lock on a row would not cover the making of the first."""
+    FIRST_LOCK = 8319390347384091489
+    """The key of the first advisory lock. Row locks would not cover the creation of the tables."""
 
     NETWORK = (
         ("connect_timeout", "3"),
@@ -178,7 +181,9 @@ class Postgresql(Engines):
         url = url.set(drivername="postgresql+psycopg", query={**dict(self.NETWORK), **url.query})
         pool = {"max_overflow": 0, "hide_parameters": True}
         self.reads = sql.create_engine(url, pool_size=READERS, isolation_level="AUTOCOMMIT", **pool)
-        self.writes = sql.create_engine(url, pool_size=1, isolation_level="READ COMMITTED", **pool)
+        self.writes = sql.create_engine(
+            url, pool_size=self.writers, isolation_level="READ COMMITTED", **pool
+        )
         for engine in (self.reads, self.writes):
             sql.event.listen(engine, "connect", self._check_credentials)
 
@@ -193,10 +198,12 @@ class Postgresql(Engines):
                 "pg_hba.conf demand scram-sha-256, or connect with `sslcert` or `require_auth=gss`"
             )
 
-    def lock(self, db: Connection, *, lengthy: bool = False) -> None:
-        # A replica that freezes while it holds the lock must not stop the others for good.
-        limit = ", set_config('idle_in_transaction_session_timeout', '5s', true)"
-        db.exec_driver_sql(self.LOCK if lengthy else self.LOCK + limit)
+    def lock(self, db: Connection, locks: Iterable[Lock] = Lock, lengthy: bool = False) -> None:
+        calls = [f"pg_advisory_xact_lock({self.FIRST_LOCK + lock})" for lock in sorted(locks)]
+        if not lengthy:
+            # A replica that freezes while it holds a lock must not stop the others for good.
+            calls.append("set_config('idle_in_transaction_session_timeout', '5s', true)")
+        db.exec_driver_sql(f"SELECT {', '.join(calls)}")
 
     def freeze_view(self, db: Connection) -> None:
         db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -213,6 +220,11 @@ def owe_rewrite(db: Connection) -> None:
     """Mark a SQLite file's header, with the transaction, so that a kill does not forget it."""
     if db.dialect.name == "sqlite":
         db.exec_driver_sql(f"PRAGMA user_version={1 + secrets.randbelow(2**31 - 1)}")
+
+
+def is_conflict(error: BaseException) -> bool:
+    """Whether a transaction deadlocked, or referred to a row that another had just deleted."""
+    return getattr(error.__cause__, "sqlstate", "") in ("40P01", "23503")
 
 
 def lack_of_room(error: BaseException | None) -> str:
