@@ -39,6 +39,7 @@ def sync(
     max_removed: Annotated[
         int | None,
         typer.Option(
+            "--most-removed",
             min=0,
             metavar="N",
             help="Change nothing if more would be removed. By default a tenth of the list or 3, "
