@@ -8,6 +8,11 @@ class StillwatchError(Exception):
 
     code: ClassVar[str] = "INTERNAL"
 
+    def __init__(self, message: str = "", remedy: str = "") -> None:
+        """`remedy` names the request field that can overcome a refusal, such as "force"."""
+        super().__init__(message)
+        self.remedy = remedy
+
 
 class InvalidInputError(StillwatchError):
     """The photo, video or argument cannot be used, and sending it again will not help."""
@@ -73,7 +78,7 @@ TRANSIENT = (UnavailableError, BusyError, OutdatedError)
 """The failures after which the same call may succeed."""
 
 
-def error_for(code: str, message: str) -> StillwatchError:
+def error_for(code: str, message: str, remedy: str = "") -> StillwatchError:
     """Rebuild an error from the name of its gRPC status code."""
     kinds = {kind.code: kind for kind in StillwatchError.__subclasses__()}
-    return kinds.get(code, StillwatchError)(message)
+    return kinds.get(code, StillwatchError)(message, remedy)

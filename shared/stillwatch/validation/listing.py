@@ -2,13 +2,14 @@
 
 import time
 import unicodedata
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.v1.people_pb2 import PERSON_STATE_EXPIRED, PERSON_STATE_UNLISTED, Person
-from stillwatch.validation.identifiers import shown_name
+from stillwatch.validation.identifiers import clean_text, shown_name
 
 MAX_REASON_CHARACTERS = 2000
 MAX_PHOTO_PROBLEM_CHARACTERS = 500
@@ -23,6 +24,14 @@ def clean_reason(text: str) -> str:
     if cleaned != shown_name(cleaned):
         raise InvalidInputError("the reason holds a control character")
     return cleaned
+
+
+TEXT_FIELDS: dict[str, Callable[[str], str]] = {
+    "name": lambda text: clean_text(text, "name"),
+    "reason": clean_reason,
+}
+"""A person's free-text fields, each with the function that validates it. A field has the same
+name in Person, Enrollee, UpdatePersonRequest and the `people` table."""
 
 
 def checked_expiry(given: Timestamp) -> Timestamp:
