@@ -20,7 +20,7 @@ async def contents(settings):
         return {table.name: db.execute(query).all() for table, query in ordered.items()}
 
     changing = {tables.site.site, tables.access.audit, tables.retention.clock_runs}
-    rest = set(tables.metadata.sorted_tables) - changing
+    rest = set(tables.metadata.sorted_tables) - changing - {tables.cluster.leases}
     with closing(Database.of(settings)) as database:
         return await database.read(read)
 

@@ -1,0 +1,17 @@
+"""One table holds every lease and heartbeat. The old ones lasted seconds, so none is copied."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "leases",
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("kind", "name", "holder")),
+        sa.Column("expires", sa.Double(), nullable=False),
+        sa.Column("details", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("kind", "name", name=op.f("pk_leases")),
+    )
