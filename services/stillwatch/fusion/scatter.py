@@ -28,8 +28,10 @@ MAX_FACES_PER_CALL = 32
 
 
 class Scatter:
-    def __init__(self, bus: Bus) -> None:
+    def __init__(self, bus: Bus, background: bool = False) -> None:
+        """With `background`, encoders serve these calls only when they have a core free."""
         self._bus = bus
+        self._background = background
         self._groups: dict[tuple[str, ...], list[list[str]]] = {}
         """How the encoders were last found to divide each recognizer's channels."""
 
@@ -81,7 +83,9 @@ class Scatter:
     async def _encode(self, generation: int, recognizer: Recognizer[Any], faces: Faces) -> Arrays:
         async def encode_group(channels: list[str]) -> list[Arrays]:
             """A replica answers for the channels that it serves; the rest are asked elsewhere."""
-            request = EncodeRequest(generation=generation, channels=channels, faces=faces)
+            request = EncodeRequest(
+                generation=generation, channels=channels, faces=faces, background=self._background
+            )
             response = await EncoderServiceStub(self._bus.channel(channels[0])).Encode(request)
             features = unpack_arrays(response.features)
             rest = [channel for channel in channels if channel not in features]

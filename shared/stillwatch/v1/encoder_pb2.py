@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from stillwatch.v1 import internal_pb2 as stillwatch_dot_v1_dot_internal__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/encoder.proto\x12\rstillwatch.v1\x1a\x1cstillwatch/v1/internal.proto\"Y\n\rEncodeRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12\x10\n\x08\x63hannels\x18\x02 \x03(\t\x12\"\n\x05\x66\x61\x63\x65s\x18\x03 \x03(\x0b\x32\x13.stillwatch.v1.Face\"9\n\x0e\x45ncodeResponse\x12\'\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Arrays2W\n\x0e\x45ncoderService\x12\x45\n\x06\x45ncode\x12\x1c.stillwatch.v1.EncodeRequest\x1a\x1d.stillwatch.v1.EncodeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/encoder.proto\x12\rstillwatch.v1\x1a\x1cstillwatch/v1/internal.proto\"m\n\rEncodeRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12\x10\n\x08\x63hannels\x18\x02 \x03(\t\x12\"\n\x05\x66\x61\x63\x65s\x18\x03 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12\x12\n\nbackground\x18\x04 \x01(\x08\"9\n\x0e\x45ncodeResponse\x12\'\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Arrays2W\n\x0e\x45ncoderService\x12\x45\n\x06\x45ncode\x12\x1c.stillwatch.v1.EncodeRequest\x1a\x1d.stillwatch.v1.EncodeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,9 +33,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.encoder_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ENCODEREQUEST']._serialized_start=76
-  _globals['_ENCODEREQUEST']._serialized_end=165
-  _globals['_ENCODERESPONSE']._serialized_start=167
-  _globals['_ENCODERESPONSE']._serialized_end=224
-  _globals['_ENCODERSERVICE']._serialized_start=226
-  _globals['_ENCODERSERVICE']._serialized_end=313
+  _globals['_ENCODEREQUEST']._serialized_end=185
+  _globals['_ENCODERESPONSE']._serialized_start=187
+  _globals['_ENCODERESPONSE']._serialized_end=244
+  _globals['_ENCODERSERVICE']._serialized_start=246
+  _globals['_ENCODERSERVICE']._serialized_end=333
 # @@protoc_insertion_point(module_scope)

@@ -26,7 +26,10 @@ class EncodeRequest(_message.Message):
     GENERATION_FIELD_NUMBER: _builtins.int
     CHANNELS_FIELD_NUMBER: _builtins.int
     FACES_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
+    background: _builtins.bool
+    """Set by a rebuild. The call waits for a free core, so that searches go first."""
     @_builtins.property
     def channels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -37,10 +40,11 @@ class EncodeRequest(_message.Message):
         generation: _builtins.int = ...,
         channels: _abc.Iterable[_builtins.str] | None = ...,
         faces: _abc.Iterable[_internal_pb2.Face] | None = ...,
+        background: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "faces", b"faces", "generation", b"generation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "channels", b"channels", "faces", b"faces", "generation", b"generation"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

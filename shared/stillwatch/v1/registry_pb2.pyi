@@ -940,21 +940,29 @@ class AdvanceGenerationRequest(_message.Message):
 
     LEASE_FIELD_NUMBER: _builtins.int
     FITTED_FIELD_NUMBER: _builtins.int
+    IN_PROGRESS_REVISION_FIELD_NUMBER: _builtins.int
+    in_progress_revision: _builtins.int
+    """The revision of the last record that the caller is still fitting, or 0 if there is none. The
+    answer starts after it. The generation takes over only in a call where this is 0.
+    """
     @_builtins.property
     def lease(self) -> Global___Lease: ...
     @_builtins.property
     def fitted(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Record]:
-        """Models for records of the last answer. One whose person has changed since is dropped."""
+        """Models for the records of one earlier answer. Answers have to be returned in the order given.
+        A model whose person has changed since is dropped.
+        """
 
     def __init__(
         self,
         *,
         lease: Global___Lease | None = ...,
         fitted: _abc.Iterable[_records_pb2.Record] | None = ...,
+        in_progress_revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lease", b"lease"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fitted", b"fitted", "lease", b"lease"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fitted", b"fitted", "in_progress_revision", b"in_progress_revision", "lease", b"lease"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -969,7 +977,7 @@ class AdvanceGenerationResponse(_message.Message):
     share_done: _builtins.float
     @_builtins.property
     def unfitted(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Record]:
-        """Empty once the generation is active."""
+        """The next people to fit, in order of revision. Empty when there are no more."""
 
     def __init__(
         self,

@@ -24,17 +24,17 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19stillwatch/v1/types.proto\x12\rstillwatch.v1\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x05\x12\t\n\x01y\x18\x02 \x01(\x05\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05\"\x99\x01\n\x05Match\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x02\x12\x15\n\rstranger_rate\x18\x04 \x01(\x01\x12\x1e\n\x16stranger_rate_is_bound\x18\x05 \x01(\x08\x12)\n\x08likeness\x18\x06 \x01(\x0e\x32\x17.stillwatch.v1.Likeness\"\xe9\x01\n\nFaceResult\x12\x1f\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x12.stillwatch.v1.Box\x12\'\n\x07verdict\x18\x02 \x01(\x0e\x32\x16.stillwatch.v1.Verdict\x12#\n\x05match\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Match\x12+\n\rclose_matches\x18\x04 \x03(\x0b\x32\x14.stillwatch.v1.Match\x12\r\n\x05score\x18\x05 \x01(\x02\x12\x11\n\tthreshold\x18\x06 \x01(\x02\x12\x1d\n\x15suppressed_person_ids\x18\x07 \x03(\t\"(\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"E\n\x05Scope\x12\x12\n\nwatchlists\x18\x01 \x03(\t\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x02 \x01(\x01\x12\x0e\n\x06\x63\x61mera\x18\x03 \x01(\t*`\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_TOO_POOR\x10\x01\x12\x13\n\x0fVERDICT_UNKNOWN\x10\x02\x12\x11\n\rVERDICT_MATCH\x10\x03*c\n\x08Likeness\x12\x18\n\x14LIKENESS_UNSPECIFIED\x10\x00\x12\x11\n\rLIKENESS_WEAK\x10\x01\x12\x15\n\x11LIKENESS_MODERATE\x10\x02\x12\x13\n\x0fLIKENESS_STRONG\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19stillwatch/v1/types.proto\x12\rstillwatch.v1\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x05\x12\t\n\x01y\x18\x02 \x01(\x05\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05\"\x99\x01\n\x05Match\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x02\x12\x15\n\rstranger_rate\x18\x04 \x01(\x01\x12\x1e\n\x16stranger_rate_is_bound\x18\x05 \x01(\x08\x12)\n\x08likeness\x18\x06 \x01(\x0e\x32\x17.stillwatch.v1.Likeness\"\xe9\x01\n\nFaceResult\x12\x1f\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x12.stillwatch.v1.Box\x12\'\n\x07verdict\x18\x02 \x01(\x0e\x32\x16.stillwatch.v1.Verdict\x12#\n\x05match\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Match\x12+\n\rclose_matches\x18\x04 \x03(\x0b\x32\x14.stillwatch.v1.Match\x12\r\n\x05score\x18\x05 \x01(\x02\x12\x11\n\tthreshold\x18\x06 \x01(\x02\x12\x1d\n\x15suppressed_person_ids\x18\x07 \x03(\t\"8\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06remedy\x18\x03 \x01(\t\"E\n\x05Scope\x12\x12\n\nwatchlists\x18\x01 \x03(\t\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x02 \x01(\x01\x12\x0e\n\x06\x63\x61mera\x18\x03 \x01(\t*`\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_TOO_POOR\x10\x01\x12\x13\n\x0fVERDICT_UNKNOWN\x10\x02\x12\x11\n\rVERDICT_MATCH\x10\x03*c\n\x08Likeness\x12\x18\n\x14LIKENESS_UNSPECIFIED\x10\x00\x12\x11\n\rLIKENESS_WEAK\x10\x01\x12\x15\n\x11LIKENESS_MODERATE\x10\x02\x12\x13\n\x0fLIKENESS_STRONG\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.types_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_VERDICT']._serialized_start=609
-  _globals['_VERDICT']._serialized_end=705
-  _globals['_LIKENESS']._serialized_start=707
-  _globals['_LIKENESS']._serialized_end=806
+  _globals['_VERDICT']._serialized_start=625
+  _globals['_VERDICT']._serialized_end=721
+  _globals['_LIKENESS']._serialized_start=723
+  _globals['_LIKENESS']._serialized_end=822
   _globals['_BOX']._serialized_start=44
   _globals['_BOX']._serialized_end=102
   _globals['_MATCH']._serialized_start=105
@@ -42,7 +42,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FACERESULT']._serialized_start=261
   _globals['_FACERESULT']._serialized_end=494
   _globals['_FAILURE']._serialized_start=496
-  _globals['_FAILURE']._serialized_end=536
-  _globals['_SCOPE']._serialized_start=538
-  _globals['_SCOPE']._serialized_end=607
+  _globals['_FAILURE']._serialized_end=552
+  _globals['_SCOPE']._serialized_start=554
+  _globals['_SCOPE']._serialized_end=623
 # @@protoc_insertion_point(module_scope)
