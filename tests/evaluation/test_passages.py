@@ -5,7 +5,7 @@ import pytest
 
 from stillwatch.evaluation.baselines.plain_rule import PlainRule
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.screening.passages import Replay, looks_at, passages_of
 from stillwatch.evaluation.study import Study
 from stillwatch.recognizers.decision import Conditions
@@ -27,7 +27,7 @@ def study(orl, yunet, models):
         for index, (person, paths) in enumerate(orl.items())
         for at, path in enumerate(paths[: 8 if index < 6 else 4])
     ]
-    return Study(Dataset("orl", shots[:48], passers_by=shots[48:]), Faces(yunet), models)
+    return Study(Dataset("orl", shots[:48], passers_by=shots[48:]), FaceCache(yunet), models)
 
 
 def first_alert(recognizer, gallery, passage, faces, rate):
@@ -49,19 +49,19 @@ def first_alert(recognizer, gallery, passage, faces, rate):
 @pytest.mark.parametrize("name", ["deep", "eigenfaces"])
 def test_batched_replay_decides_as_one_track_at_a_time_does(study, name):
     dataset, faces = study.dataset, study.faces
-    subject = study.subject(name, {}, dataset.passers_by if name != "deep" else ())
+    runner = study.runner(name, {}, dataset.passers_by if name != "deep" else ())
     stills = [dataset.still(person) for person in dataset.people[:3]]
     probes = [shot for shot in dataset.shots if not shot.still]
     lone = [replace(shot, recording="") for shot in probes[::7]]
     passages = passages_of(probes + lone, faces, frame_rate=5)
-    gallery = Gallery(subject.recognizer)
+    gallery = Gallery(runner.recognizer)
     for still in stills:
-        gallery.put(still.person, fit_person(subject.recognizer, [faces[still]]))
+        gallery.put(still.person, fit_person(runner.recognizer, [faces[still]]))
 
-    outcomes = Replay(subject, passages, RATES).screen(stills, passages)
+    outcomes = Replay(runner, passages, RATES).screen(stills, passages)
 
     expected = [
-        [first_alert(subject.recognizer, gallery, passage, faces, rate) for rate in RATES]
+        [first_alert(runner.recognizer, gallery, passage, faces, rate) for rate in RATES]
         for passage in passages
     ]
     assert [outcome.named for outcome in outcomes] == expected

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stillwatch.evaluation.subject import stacked
+from stillwatch.arrays import stacked
 from stillwatch.recognizers.admission import MAX_CONFIRMED_FACE_FMR, is_admitted
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.local import fit_person

@@ -15,13 +15,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillwatch.arrays import Arrays
+from stillwatch.arrays import Arrays, unit
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.identities import unit
 from stillwatch.recognizers.local import encode, judge
 from stillwatch.recognizers.track_merging import Outlook, Piece, join, outlook_of
 from stillwatch.vision.detectors.detector import load_detector

@@ -12,12 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from stillwatch.arrays import Arrays, Floats
-from stillwatch.evaluation.subject import stacked
+from stillwatch.arrays import Arrays, Floats, stacked, unit
 from stillwatch.recognizers.decision import Conditions, Ranking
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.identities import unit
 from stillwatch.recognizers.local import encode, fit_person
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face

@@ -17,12 +17,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillwatch.arrays import Arrays, Floats
+from stillwatch.arrays import Arrays, Floats, unit
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.identities import unit
 from stillwatch.recognizers.local import encode, fit_person
 from stillwatch.recognizers.measurement import Histograms, TopScores, top_scores
 from stillwatch.recognizers.track_merging import decide_without

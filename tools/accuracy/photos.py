@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stillwatch.evaluation.dataset import Dataset
 from stillwatch.evaluation.estimates import Estimate
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.layouts import load_dataset
 from stillwatch.evaluation.protocols import screening
 from stillwatch.evaluation.study import Study
@@ -46,7 +46,7 @@ def studios(data: Path, models: Models, track_repeats: int = 10) -> Iterator[Row
 def _screen(
     name: str, dataset: Dataset, models: Models, sizes: Sequence[int], repeats: int
 ) -> Iterator[Row]:
-    faces = Faces(load_detector("yunet", models))
+    faces = FaceCache(load_detector("yunet", models))
     study = Study(
         dataset, faces, models, repeats=repeats, list_sizes=sizes, false_alarm_rates=RATES
     )

@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.arrays import Arrays, Floats
+from stillwatch.arrays import Arrays, Floats, unit
+from stillwatch.recognizers.decision import RANKING_LENGTH
 from stillwatch.recognizers.deep.calibration import peer_spread
 from stillwatch.recognizers.deep.cohort import Clusters, as_models, counted_nearness
 from stillwatch.recognizers.deep.impostors import Impostors
 from stillwatch.recognizers.deep.population import DEVIATES, USUAL_DEVIATE, Population
 from stillwatch.recognizers.deep.reference import BUILT_IN_FILE, Outcomes, arrays_of
-from stillwatch.recognizers.gallery import RANKING_LENGTH
-from stillwatch.recognizers.identities import unit
 from tools.refit.pairs import LEVELS, Pairs, Scorer, cosines, line_through, pairs_of
 from tools.refit.pooling import fit_pooling
 from tools.refit.samples import COHORT_ONLY, LFW, Samples

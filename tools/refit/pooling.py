@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from stillwatch.arrays import Floats
+from stillwatch.arrays import Floats, unit
 from stillwatch.recognizers.deep.evidence import Pooling
 from stillwatch.recognizers.deep.population import USUAL_DEVIATE
-from stillwatch.recognizers.identities import unit
 from tools.refit.pairs import LEVELS, Pairs, Scorer, cosines, line_through
 from tools.refit.samples import Samples
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stillwatch.arrays import Floats
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Shot
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.layouts import load_dataset
 from stillwatch.recognizers import local, recognizer_class
 from stillwatch.recognizers.base import CalibrationFace
@@ -55,7 +55,7 @@ class Trial:
 
 
 def load_people(data: Path, name: str, models: Models) -> People:
-    faces = Faces(load_detector("yunet", models), "photo")
+    faces = FaceCache(load_detector("yunet", models), "photo")
     found = [faces.of(faces.found(shots)) for shots in _shots(data, name, faces)]
     return [own for own in found if len(own) > 1]
 
@@ -90,7 +90,7 @@ def trial(name: str, everyone: People, size: int, seed: int, models: Models) -> 
     )
 
 
-def _shots(data: Path, name: str, faces: Faces) -> Iterator[list[Shot]]:
+def _shots(data: Path, name: str, faces: FaceCache) -> Iterator[list[Shot]]:
     if name == "chokepoint":
         crowd = load_dataset(data / "chokepoint/crowd.mp4")
         walks = {person: thinned(crowd.probes(person), MAX_FACES - 1) for person in crowd.people}

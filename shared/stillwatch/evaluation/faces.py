@@ -43,7 +43,7 @@ MAX_HEAD_CROP = 100
 FRAMING_SAMPLE = 12
 
 
-class Faces:
+class FaceCache:
     """Finds and keeps the faces of shots."""
 
     def __init__(
@@ -174,6 +174,9 @@ class Faces:
         scale = CROP_MARGIN * max(box.width, box.height) / side
         x, y = (center - scale * side / 2 for center in box.center)
         return self._detector.refine(cut_face(image, best.moved(scale, x, y)))
+
+
+Faces = FaceCache
 
 
 def crop_face(image: Image, framing: Framing) -> Face:

@@ -9,9 +9,9 @@ import numpy as np
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.progress import Progress, unreported
-from stillwatch.evaluation.subject import Subject
+from stillwatch.evaluation.runner import Runner
 from stillwatch.limits import MAX_CALIBRATION_FACES
 from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.base import CalibrationFace
@@ -24,7 +24,7 @@ class Study:
     """A data set, and the user's choices. Where one is None or empty, the protocol chooses."""
 
     dataset: Dataset
-    faces: Faces
+    faces: FaceCache
     models: Models
     recognizer: str = "deep"
     """For a protocol that suits any recognizer."""
@@ -46,9 +46,9 @@ class Study:
         return (self.models.folder / SFACE.name).exists()
 
     @cached_property
-    def deep(self) -> Subject | None:
+    def deep(self) -> Runner | None:
         """The default recognizer, uncalibrated, to show beside a method, if it can run."""
-        return self.subject("deep") if self.has_embedder else None
+        return self.runner("deep") if self.has_embedder else None
 
     def splits(self, default_repeats: int) -> Iterator[np.random.Generator]:
         """A seeded source of chance for each repeat."""
@@ -64,9 +64,9 @@ class Study:
         kept = self.faces.found(shots[index * len(shots) // count] for index in range(count))
         return [CalibrationFace(self.faces[shot], shot.person, shot.camera) for shot in kept]
 
-    def subject(
+    def runner(
         self, name: str, options: Mapping[str, Any] | None = None, passers_by: Sequence[Shot] = ()
-    ) -> Subject:
+    ) -> Runner:
         """A recognizer, calibrated on `passers_by` if there are any."""
         build = partial(recognizer_class(name), options or {}, self.models)
         recognizer = build()
@@ -79,4 +79,4 @@ class Study:
                 f"{name} has to be calibrated first: give other people's faces with --passers-by, "
                 "or set some aside with --calibration-people"
             )
-        return Subject(recognizer, self.faces, self.progress)
+        return Runner(recognizer, self.faces, self.progress)

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.arrays import Arrays, Floats
+from stillwatch.arrays import Arrays, Floats, row_count
 from stillwatch.recognizers.base import Recognizer
-from stillwatch.recognizers.decision import Candidate, Ranking
+from stillwatch.recognizers.decision import RANKING_LENGTH, Candidate, Ranking
 from stillwatch.validation.identifiers import person_key
 
-RANKING_LENGTH = 8
 MAX_SCORES_AT_ONCE = 2**22
 MAX_PEOPLE_AT_ONCE = 2**15
 MAX_COPIED_AT_ONCE = 2**18
@@ -87,7 +86,7 @@ class Gallery:
 
         Naming watchlists or a person narrows the search.
         """
-        count = len(next(iter(probes.values())))
+        count = row_count(probes)
         rows = self._select(watchlists, person_id)
         listed = len(self) if rows is None else len(rows)
         rankings: list[Ranking] = [[] for _ in range(count)]

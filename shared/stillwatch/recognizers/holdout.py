@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from stillwatch.algorithms.identities import MIN_PEOPLE, People
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers.identities import MIN_PEOPLE, People
 
 FOLDS = 3
 ENOUGH_PAIRS = 2000

@@ -4,7 +4,7 @@ import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.layouts import load_dataset
 from stillwatch.evaluation.protocols.eigenfaces import run
 from stillwatch.evaluation.recordings import load_walks
@@ -33,7 +33,7 @@ def film(orl, tmp_path):
 
 
 def study_of(shots, yunet, models):
-    return Study(Dataset("made up", shots), Faces(yunet), models, repeats=1)
+    return Study(Dataset("made up", shots), FaceCache(yunet), models, repeats=1)
 
 
 def test_three_recordings_fill_all_eight_cases(orl, film, yunet, tmp_path):
@@ -80,7 +80,9 @@ def test_short_recordings_are_refused(orl, film, yunet, models):
 
 
 def test_the_documented_figures_hold(data, yunet, tmp_path):
-    result = run(Study(load_dataset(data / "faces95"), Faces(yunet), Models(tmp_path), repeats=2))
+    result = run(
+        Study(load_dataset(data / "faces95"), FaceCache(yunet), Models(tmp_path), repeats=2)
+    )
     real = rates(result, "ECR", "default, frames left out")
     assert min(real[case] for case in "12357") > 0.95
     made_up = rates(result, "ECR on made-up recordings", PLAIN)

@@ -6,7 +6,7 @@ import pytest
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.baselines.template_matchers import template_scores
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.layouts import load_dataset
 from stillwatch.evaluation.metrics import Scores
 from stillwatch.evaluation.protocols import esvm
@@ -27,7 +27,7 @@ def study(orl, yunet, models):
         for index, path in enumerate(paths[:7])
     ]
     dataset = Dataset("orl", shots)
-    return Study(dataset, Faces(yunet), models, repeats=1, list_sizes=[2], calibration_people=8)
+    return Study(dataset, FaceCache(yunet), models, repeats=1, list_sizes=[2], calibration_people=8)
 
 
 def areas(result, title="Faces"):
@@ -80,7 +80,7 @@ def test_template_matchers_average_their_distances():
 
 @pytest.fixture(scope="module")
 def crops48(data, yunet, models):
-    return Study(load_dataset(data / "chokepoint/crops48"), Faces(yunet), models, repeats=1)
+    return Study(load_dataset(data / "chokepoint/crops48"), FaceCache(yunet), models, repeats=1)
 
 
 def test_accuracy_on_chokepoint_crops_holds(crops48, tmp_path):
@@ -95,9 +95,9 @@ def test_accuracy_on_chokepoint_crops_holds(crops48, tmp_path):
 @pytest.fixture(scope="module")
 def crowd(data, yunet, models):
     """The walkers' stills and faces, and a recognizer calibrated on other walkers."""
-    study = Study(load_dataset(data / "chokepoint/crowd.mp4"), Faces(yunet), models)
+    study = Study(load_dataset(data / "chokepoint/crowd.mp4"), FaceCache(yunet), models)
     split = esvm._split(study, np.random.default_rng(0))
-    return split, study.subject("esvm", {"selection": True}, split.passers_by), study
+    return split, study.runner("esvm", {"selection": True}, split.passers_by), study
 
 
 def mean_area(split, scores):
@@ -107,18 +107,18 @@ def mean_area(split, scores):
 
 def test_scheme_2_suffers_from_what_all_stills_have_in_common(crowd):
     """Taking it out, as five people who never walk show it, gains what scheme 1 gains."""
-    split, subject, study = crowd
-    dataset, probes = study.dataset, subject.features(split.probes)
+    split, runner, study = crowd
+    dataset, probes = study.dataset, runner.features(split.probes)
     absent = [dataset.still(person) for person in dataset.people if not dataset.probes(person)]
-    common = {name: rows.mean(axis=0) for name, rows in subject.features(absent).items()}
-    esvm = recognizer.Esvm({}, study.models, subject.recognizer.calibration)
+    common = {name: rows.mean(axis=0) for name, rows in runner.features(absent).items()}
+    esvm = recognizer.Esvm({}, study.models, runner.recognizer.calibration)
     views = [encode(esvm, esvm.views([study.faces[still]])) for still in split.stills]
 
     def area(share):
         moved = [{name: each[name] - share * common[name] for name in each} for each in views]
         return mean_area(split, esvm.score(np.array([*map(esvm.fit, moved)]), probes, ""))
 
-    stills, others = (joined(subject.features(each)) / SCALE for each in (split.stills, absent))
+    stills, others = (joined(runner.features(each)) / SCALE for each in (split.stills, absent))
     likeness = (stills @ others.T).mean() / 18
     print(f"stills' mean cosine {likeness:.2f}; pAUC {area(0):.1f}, moved {area(1):.1f}")
     assert likeness > 0.1
@@ -126,11 +126,11 @@ def test_scheme_2_suffers_from_what_all_stills_have_in_common(crowd):
 
 
 def test_selection_throws_away_the_votes_against(crowd):
-    split, subject, _ = crowd
+    split, runner, _ = crowd
     points = cut_up(
-        joined(subject.features(split.probes)), subject.recognizer.calibration["subspaces"]
+        joined(runner.features(split.probes)), runner.recognizer.calibration["subspaces"]
     )
-    votes, tests = plane_outputs(subject.models([still] for still in split.stills), points)
+    votes, tests = plane_outputs(runner.models([still] for still in split.stills), points)
     kept = tests >= 0
     own = np.equal.outer(*([shot.person for shot in each] for each in (split.stills, split.probes)))
     agreement = np.corrcoef(votes.ravel(), tests.ravel())[0, 1]
@@ -155,8 +155,8 @@ def test_a_pool_for_each_camera_is_about_as_good_as_one_for_all(crowd):
     passers_by = on_two_cameras(split.passers_by)
     split = replace(split, probes=study.faces.found(on_two_cameras(split.probes)))
     shared, separate = (
-        mean_area(split, subject.scores(([still] for still in split.stills), split.probes))
-        for subject in (study.subject("esvm", {"scheme": each}, passers_by) for each in (2, 3))
+        mean_area(split, runner.scores(([still] for still in split.stills), split.probes))
+        for runner in (study.runner("esvm", {"scheme": each}, passers_by) for each in (2, 3))
     )
     print(f"pAUC of scheme 2 {shared:.1f}, of scheme 3 {separate:.1f}")
     assert 0 < abs(separate - shared) < 8

@@ -2,7 +2,7 @@ import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.layouts import load_dataset
 from stillwatch.evaluation.protocols.gabor import run
 from stillwatch.evaluation.study import Study
@@ -21,7 +21,7 @@ def study_of(orl, yunet, models, people, conditions=("",) * 6):
         for person in list(orl)[:people]
         for path, condition in zip(orl[person], conditions, strict=False)
     ]
-    return Study(Dataset("orl", shots), Faces(yunet), models, repeats=1)
+    return Study(Dataset("orl", shots), FaceCache(yunet), models, repeats=1)
 
 
 def test_reports_the_method_its_baselines_and_deep(orl, yunet, models):
@@ -51,7 +51,9 @@ def test_too_few_photos_are_refused(orl, yunet, models):
     ("name", "test", "most"), [("orl", "neutral", 0.035), ("yale_b", "illumination", 0.1)]
 )
 def test_the_documented_figures_hold(data, yunet, tmp_path, name, test, most):
-    found = errors(run(Study(load_dataset(data / name), Faces(yunet), Models(tmp_path), repeats=2)))
+    found = errors(
+        run(Study(load_dataset(data / name), FaceCache(yunet), Models(tmp_path), repeats=2))
+    )
     assert found[test, "gabor"] < most
     baselines = [found[SYNTHETIC, method] for method in ("pixels", "points", "downsampled")]
     assert found[SYNTHETIC, "gabor"] <= min(baselines)

@@ -6,10 +6,10 @@ import pytest
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.baselines.plain_rule import USUAL_THRESHOLD
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.layouts import load_dataset
 from stillwatch.evaluation.protocols import screening
-from stillwatch.evaluation.screening.cast import Cast
+from stillwatch.evaluation.screening.roles import Roles
 from stillwatch.evaluation.study import Study
 from stillwatch.recognizers import recognizer_class
 from stillwatch.vision.models import Models
@@ -25,7 +25,7 @@ def study(orl, yunet, models):
         for index, (person, paths) in enumerate(list(orl.items())[:18])
         for path in paths[: 4 if index < 12 else 1]
     ]
-    return Study(Dataset("orl", shots), Faces(yunet), models, repeats=2)
+    return Study(Dataset("orl", shots), FaceCache(yunet), models, repeats=2)
 
 
 def rows_of(result, title, **cells):
@@ -86,16 +86,16 @@ def test_each_face_is_encoded_once(study, monkeypatch):
 @pytest.mark.parametrize("size", [1, 5, 9, 17])
 def test_everyone_is_listed_once_and_no_stranger_is_on_the_list(study, size):
     rng = np.random.default_rng(0)
-    cast = Cast.of(replace(study, list_sizes=[size]), study.dataset.people, rng)
-    rounds = list(cast.rounds(size, rng))
+    roles = Roles.of(replace(study, list_sizes=[size]), study.dataset.people, rng)
+    rounds = list(roles.rounds(size, rng))
     for stills, listed, strangers in rounds:
         on_list = {still.person for still in stills}
         assert len(on_list) == size
         assert on_list >= set(listed)
         assert strangers
         assert on_list.isdisjoint(strangers)
-        assert set(stills).isdisjoint(cast.probes)
-    assert sorted(person for each in rounds for person in each.listed) == sorted(cast.stills)
+        assert set(stills).isdisjoint(roles.probes)
+    assert sorted(person for each in rounds for person in each.listed) == sorted(roles.stills)
 
 
 def test_a_method_is_calibrated_on_people_outside_the_test(orl, study, tmp_path, monkeypatch):
@@ -139,7 +139,7 @@ def test_a_set_that_is_too_small_says_what_it_lacks(study, keep, changes, messag
 
 def test_the_crowd_clip_is_screened_by_track(data, yunet, models):
     dataset = load_dataset(data / "chokepoint/crowd.mp4", distractors=data / "lfw")
-    result = screening.run(Study(dataset, Faces(yunet), models, list_sizes=[200], repeats=2))
+    result = screening.run(Study(dataset, FaceCache(yunet), models, list_sizes=[200], repeats=2))
     assert "24 tracks" in result.summary
     ours, plain = result.table(AS_SET)[0], result.table(AS_SET)[-1]
     assert ours["Missed"].value < 0.05

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from stillwatch.arrays import unit
 from stillwatch.recognizers.deep.cohort import (
     MIN_PEOPLE_PER_CENTROID,
     Clusters,
@@ -8,7 +9,6 @@ from stillwatch.recognizers.deep.cohort import (
     normalized_scores,
 )
 from stillwatch.recognizers.deep.reference import built_in
-from stillwatch.recognizers.identities import unit
 
 LENGTH = 64
 IDENTITY = np.eye(LENGTH, dtype=np.float32)

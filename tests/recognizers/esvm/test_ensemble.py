@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from stillwatch.recognizers import svm
+from stillwatch.algorithms import svm
 from stillwatch.recognizers.esvm.ensemble import draw_subspaces, fused_scores
 from stillwatch.recognizers.esvm.features import joined
 from stillwatch.recognizers.esvm.training import COSTS, DOUBT, fit_pool, fit_sigmoids

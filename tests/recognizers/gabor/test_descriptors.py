@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
+from stillwatch.algorithms.pca import Pca
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
 from stillwatch.recognizers.gabor.wavelets import WAVELETS
-from stillwatch.recognizers.pca import Pca
 
 
 @pytest.fixture(scope="module")

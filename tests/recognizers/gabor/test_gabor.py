@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.recognizers import local, recognizer_class
 from stillwatch.recognizers.gabor.descriptors import gray_faces
+from stillwatch.recognizers.gabor.ensemble import fit_model, mean_scores
 from stillwatch.recognizers.gabor.options import CHANNELS
-from stillwatch.recognizers.gabor.svm import fit_model, mean_scores
 from tests.support.calibrated import calibrated, gallery_of, holding, judged, passing
 from tests.support.plain_gabor import PlainGabor, fit_svm
 

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stillwatch.arrays import Floats
+from stillwatch.arrays import Floats, unit
 from stillwatch.evaluation.dataset import Shot
 from stillwatch.evaluation.progress import in_parallel, unreported
+from stillwatch.evaluation.runner import Runner
 from stillwatch.evaluation.screening.passages import Outcome, Passage
-from stillwatch.evaluation.subject import Subject
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
-from stillwatch.recognizers.identities import unit
 
 USUAL_THRESHOLD = 0.363
 """The cosine that OpenCV's documentation gives for SFace."""
@@ -19,7 +18,7 @@ USUAL_THRESHOLD = 0.363
 class PlainRule:
     """Looks at every searched frame. Its one setting is the usual threshold."""
 
-    def __init__(self, deep: Subject, passages: Sequence[Passage]) -> None:
+    def __init__(self, deep: Runner, passages: Sequence[Passage]) -> None:
         """It takes the faces that `deep` has found, and embeds them with SFace as published."""
         self._faces = deep.faces
         self._embedder = Embedder(DeepOptions(), deep.recognizer.models, delta=None)

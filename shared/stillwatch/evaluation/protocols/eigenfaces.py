@@ -14,8 +14,8 @@ from stillwatch.evaluation.estimates import Estimate, mean_of
 from stillwatch.evaluation.metrics import NEVER, Scores, summarize
 from stillwatch.evaluation.recordings import RECORDINGS, Walks, load_walks
 from stillwatch.evaluation.result import Cell, Result, Table
+from stillwatch.evaluation.runner import Runner
 from stillwatch.evaluation.study import Study
-from stillwatch.evaluation.subject import Subject
 from stillwatch.recognizers.decision import Candidate
 from stillwatch.recognizers.eigenfaces.pixels import Pixels
 from stillwatch.recognizers.eigenfaces.recognizer import Eigenfaces
@@ -153,7 +153,7 @@ def _vote(scores: Floats, lengths: Sequence[int], recordings: int) -> Trials:
     return [Scores(each[::2], each[1::2]) for each in results.reshape(-1, recordings).T]
 
 
-def _deep(deep: Subject, people: Sequence[Walks], draws: Sequence[list[int]]) -> dict[str, Cell]:
+def _deep(deep: Runner, people: Sequence[Walks], draws: Sequence[list[int]]) -> dict[str, Cell]:
     """The ECR under the same vote, enrolled from the first recording as the product would."""
     found: dict[str, Cell] = {}
     for form, (training, testing) in FORMS.items():

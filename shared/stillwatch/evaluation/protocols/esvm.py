@@ -16,8 +16,8 @@ from stillwatch.evaluation.dataset import Shot, tracks_of
 from stillwatch.evaluation.estimates import Estimate, mean_of
 from stillwatch.evaluation.metrics import SUMMARY, Scores
 from stillwatch.evaluation.result import Cell, Result, Table
+from stillwatch.evaluation.runner import Runner
 from stillwatch.evaluation.study import Study
-from stillwatch.evaluation.subject import Subject
 from stillwatch.recognizers.esvm.recognizer import Esvm
 
 REPEATS = 5
@@ -119,11 +119,11 @@ def _methods(
             calibration = Esvm(chosen, study.models).calibrate(faces, report)
             for selection in (False, True) if scheme == 2 else (False,):
                 recognizer = Esvm({**chosen, "selection": selection}, study.models, calibration)
-                subject = Subject(recognizer, study.faces, study.progress)
+                runner = Runner(recognizer, study.faces, study.progress)
                 name = f"scheme {scheme}{' with selection' * selection}{suffix}"
-                yield name, subject.scores(people, split.probes)
+                yield name, runner.scores(people, split.probes)
             if scheme == 2:
-                templates = map(subject.features, (split.stills, split.probes))
+                templates = map(runner.features, (split.stills, split.probes))
                 baseline = template_scores(*templates)
         yield TEMPLATES + suffix, baseline
     if study.deep:

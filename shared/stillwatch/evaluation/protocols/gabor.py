@@ -8,24 +8,24 @@ from functools import partial
 
 import numpy as np
 
+from stillwatch.algorithms.pca import Pca
 from stillwatch.arrays import Floats
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.alterations import occluded
-from stillwatch.evaluation.baselines.gabor import describe_baselines
+from stillwatch.evaluation.baselines.single_vector import describe_baselines
 from stillwatch.evaluation.curves import standard_plots
 from stillwatch.evaluation.dataset import Shot, grouped
 from stillwatch.evaluation.metrics import Scores, summarize
 from stillwatch.evaluation.progress import in_parallel, unreported
 from stillwatch.evaluation.result import Axis, Cell, Curve, Plot, Result, Table
+from stillwatch.evaluation.runner import Runner
 from stillwatch.evaluation.study import Study
-from stillwatch.evaluation.subject import Subject
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
+from stillwatch.recognizers.gabor.ensemble import fit_model, mean_scores
 from stillwatch.recognizers.gabor.recognizer import Gabor
-from stillwatch.recognizers.gabor.svm import fit_model, mean_scores
 from stillwatch.recognizers.gabor.wavelets import SCALES, WAVELETS
 from stillwatch.recognizers.local import encode
-from stillwatch.recognizers.pca import Pca
 from stillwatch.vision.face import Face
 
 REPEATS = 5
@@ -159,7 +159,7 @@ def _sweep(
     return dict(zip(sizes, in_parallel(scores, sizes, "", unreported), strict=True))
 
 
-def _deep_scores(deep: Subject, split: _Split) -> Floats:
+def _deep_scores(deep: Runner, split: _Split) -> Floats:
     recognizer = deep.recognizer
     models = recognizer.prepare(deep.models(split.training))
 

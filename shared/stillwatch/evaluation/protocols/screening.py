@@ -10,7 +10,7 @@ from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.baselines.plain_rule import PlainRule
 from stillwatch.evaluation.dataset import Shot
 from stillwatch.evaluation.result import Result
-from stillwatch.evaluation.screening.cast import Cast
+from stillwatch.evaluation.runner import Runner
 from stillwatch.evaluation.screening.findings import (
     PLAIN,
     Tallies,
@@ -23,9 +23,9 @@ from stillwatch.evaluation.screening.findings import (
     plots,
 )
 from stillwatch.evaluation.screening.passages import Passage, Replay, passages_of
+from stillwatch.evaluation.screening.roles import Roles
 from stillwatch.evaluation.screening.tally import Tally, Trial
 from stillwatch.evaluation.study import Study
-from stillwatch.evaluation.subject import Subject
 from stillwatch.recognizers import recognizer_class
 from stillwatch.vision.models import SFACE
 
@@ -36,29 +36,29 @@ MAX_CALIBRATION_PEOPLE = 300
 def run(study: Study) -> Result:
     rng = np.random.default_rng(study.seed)
     people, passers_by = _set_aside(study, rng)
-    cast = Cast.of(study, people, rng)
-    subjects = _subjects(study, passers_by)
+    roles = Roles.of(study, people, rng)
+    runners = _runners(study, passers_by)
     probes = [
         shot if scale == 1 else replace(shot, scale=scale)
         for scale in dict.fromkeys(study.scales)
-        for shot in cast.probes
+        for shot in roles.probes
     ]
     passages = passages_of(probes, study.faces, study.dataset.frame_rate)
     rates = sorted(set(study.false_alarm_rates))
     methods: dict[str, Replay | PlainRule] = {
-        name: Replay(subject, passages, rates) for name, subject in subjects.items()
+        name: Replay(runner, passages, rates) for name, runner in runners.items()
     }
     if study.deep:
         methods[PLAIN] = PlainRule(study.deep, passages)
-    tallies = _screen(study, cast, passages, methods)
-    longest = tallies[cast.list_sizes[-1]]
+    tallies = _screen(study, roles, passages, methods)
+    longest = tallies[roles.list_sizes[-1]]
     return Result(
         "Screening",
-        _summary(cast, passages, study.repeats or REPEATS),
+        _summary(roles, passages, study.repeats or REPEATS),
         [
             as_set(tallies, rates),
             at_equal_false_alarms(tallies, rates),
-            *breakdowns(longest, cast.list_sizes[-1], passages, rates[0]),
+            *breakdowns(longest, roles.list_sizes[-1], passages, rates[0]),
             over_all_thresholds(tallies),
             closest_strangers(*next(iter(longest.items()))),
         ],
@@ -67,15 +67,15 @@ def run(study: Study) -> Result:
     )
 
 
-def _summary(cast: Cast, passages: Sequence[Passage], repeats: int) -> str:
+def _summary(roles: Roles, passages: Sequence[Passage], repeats: int) -> str:
     photos = sum(passage.is_photo for passage in passages)
     counts = {"tracks": len(passages) - photos, "lone photos": photos}
     screened = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
     return (
-        f"{len(cast.stills):,} people, enrolled from one still each, take turns as listed people "
+        f"{len(roles.stills):,} people, enrolled from one still each, take turns as listed people "
         "and as strangers. "
-        + (f"Another {len(cast.outsiders):,} are always strangers. " if cast.outsiders else "")
-        + (f"{len(cast.fillers):,} others lengthen the list. " if cast.fillers else "")
+        + (f"Another {len(roles.outsiders):,} are always strangers. " if roles.outsiders else "")
+        + (f"{len(roles.fillers):,} others lengthen the list. " if roles.fillers else "")
         + f"{screened} were screened, in {repeats} random split{'s' * (repeats > 1)}."
     )
 
@@ -103,30 +103,33 @@ def _set_aside(study: Study, rng: np.random.Generator) -> tuple[list[str], Seque
     return [person for person in dataset.people if person not in aside], shots
 
 
-def _subjects(study: Study, passers_by: Sequence[Shot]) -> dict[str, Subject]:
+def _runners(study: Study, passers_by: Sequence[Shot]) -> dict[str, Runner]:
     """The recognizer asked for, and `deep` as it comes beside it."""
     if study.recognizer == "deep" and not passers_by and not study.options:
         study.models.locate(SFACE)
-        return {"deep": study.deep or study.subject("deep")}
+        return {"deep": study.deep or study.runner("deep")}
     name = study.recognizer
     if name == "deep":
         name += ", calibrated" if passers_by else ", with options"
-    subjects = {name: study.subject(study.recognizer, study.options, passers_by)}
-    return subjects | ({"deep": study.deep} if study.deep else {})
+    runners = {name: study.runner(study.recognizer, study.options, passers_by)}
+    return runners | ({"deep": study.deep} if study.deep else {})
 
 
 def _screen(
-    study: Study, cast: Cast, passages: Sequence[Passage], methods: Mapping[str, Replay | PlainRule]
+    study: Study,
+    roles: Roles,
+    passages: Sequence[Passage],
+    methods: Mapping[str, Replay | PlainRule],
 ) -> Tallies:
     for method in methods.values():
-        method.prepare([*cast.stills.values(), *cast.fillers])
+        method.prepare([*roles.stills.values(), *roles.fillers])
     by_person = defaultdict(list)
     for passage in passages:
         by_person[passage.first.person].append(passage)
     trials: dict[tuple[int, str], list[Trial]] = defaultdict(list)
     for rng in study.splits(REPEATS):
-        for size in cast.list_sizes:
-            for stills, listed, strangers in cast.rounds(size, rng):
+        for size in roles.list_sizes:
+            for stills, listed, strangers in roles.rounds(size, rng):
                 wanted = set(listed)
                 passing = [each for person in listed + strangers for each in by_person[person]]
                 for name, method in methods.items():
@@ -136,7 +139,9 @@ def _screen(
                             passing, method.screen(stills, passing), strict=True
                         )
                     ]
-    return {size: {name: Tally(trials[size, name]) for name in methods} for size in cast.list_sizes}
+    return {
+        size: {name: Tally(trials[size, name]) for name in methods} for size in roles.list_sizes
+    }
 
 
 def _notes(

@@ -7,11 +7,11 @@ from functools import cache, partial
 from itertools import count, islice
 from pathlib import Path
 
-from stillwatch.arrays import Arrays
+from stillwatch.arrays import Arrays, row_count, stacked
 from stillwatch.evaluation.dataset import Shot, tracks_of
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.metrics import NEVER
-from stillwatch.evaluation.subject import Subject, row_count, stacked
+from stillwatch.evaluation.runner import Runner
 from stillwatch.importing.manifest import is_video
 from stillwatch.recognizers.decision import Conditions, Decision, Ranking, Verdict
 from stillwatch.recognizers.gallery import Gallery
@@ -48,7 +48,7 @@ class Outcome:
         self.scores[person] = max(score, self.scores.get(person, NEVER))
 
 
-def passages_of(shots: Sequence[Shot], faces: Faces, frame_rate: float) -> list[Passage]:
+def passages_of(shots: Sequence[Shot], faces: FaceCache, frame_rate: float) -> list[Passage]:
     """Of each track, the frames that a camera's few searches a second would land on."""
 
     @cache
@@ -74,7 +74,7 @@ def passages_of(shots: Sequence[Shot], faces: Faces, frame_rate: float) -> list[
     return passages
 
 
-def looks_at(passage: Passage, faces: Faces, rule: Sampling) -> list[Shot | None]:
+def looks_at(passage: Passage, faces: FaceCache, rule: Sampling) -> list[Shot | None]:
     """The faces that the sampling rule sends on. None stands for an end that brings no face."""
     if passage.is_photo or not passage.sightings:
         return [shot for _, shot in passage.sightings]
@@ -92,25 +92,23 @@ def looks_at(passage: Passage, faces: Faces, rule: Sampling) -> list[Shot | None
 class Replay:
     """A recognizer's decisions on passages, at several false-alarm rates at once."""
 
-    def __init__(
-        self, subject: Subject, passages: Sequence[Passage], rates: Sequence[float]
-    ) -> None:
+    def __init__(self, runner: Runner, passages: Sequence[Passage], rates: Sequence[float]) -> None:
         """`rates` go from low to high."""
-        self._subject = subject
+        self._runner = runner
         self._rates = rates
         # A passage is screened against many lists, and its first look is the same each time.
-        self._first_look = cache(partial(subject.observe, {}))
-        rule = subject.recognizer.sampling
-        self._looks = {each: looks_at(each, subject.faces, rule) for each in passages}
+        self._first_look = cache(partial(runner.observe, {}))
+        rule = runner.recognizer.sampling
+        self._looks = {each: looks_at(each, runner.faces, rule) for each in passages}
         if shots := [shot for looks in self._looks.values() for shot in looks if shot]:
-            subject.features(shots)
+            runner.features(shots)
 
     def prepare(self, stills: Sequence[Shot]) -> None:
-        self._subject.models([still] for still in stills)
+        self._runner.models([still] for still in stills)
 
     def screen(self, stills: Sequence[Shot], passages: Sequence[Passage]) -> list[Outcome]:
-        gallery = Gallery(self._subject.recognizer)
-        for still, model in zip(stills, self._subject.models([s] for s in stills), strict=True):
+        gallery = Gallery(self._runner.recognizer)
+        for still, model in zip(stills, self._runner.models([s] for s in stills), strict=True):
             gallery.put(still.person, model)
         outcomes = {each: Outcome([None] * len(self._rates)) for each in passages}
         for camera in {each.first.camera for each in passages}:
@@ -128,7 +126,7 @@ class Replay:
         self, gallery: Gallery, camera: str, evidence: dict[Passage, Arrays], step: int
     ) -> Iterator[tuple[Passage, list[Decision]]]:
         """Each passage's decision at each rate. `evidence` is brought up to date."""
-        recognizer = self._subject.recognizer
+        recognizer = self._runner.recognizer
         conditions, probes = {}, {}
         for passage, held in evidence.items():
             looks = self._looks[passage]
@@ -137,7 +135,7 @@ class Replay:
             if shot := looks[step]:
                 terms = conditions[passage]
                 evidence[passage], probes[passage] = (
-                    self._subject.observe(held, shot, terms)
+                    self._runner.observe(held, shot, terms)
                     if step
                     else self._first_look(shot, terms)
                 )

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.arrays import Arrays, Floats
+from stillwatch.algorithms.identities import MIN_PEOPLE, People, check_enough, likely_people
+from stillwatch.arrays import Arrays, Floats, unit
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.deep.cohort import Clusters, as_models, normalized_scores
@@ -15,7 +16,6 @@ from stillwatch.recognizers.deep.population import DEVIATES, Population
 from stillwatch.recognizers.deep.reference import Reference, arrays_of, built_in
 from stillwatch.recognizers.deep.views import embedded, views_of
 from stillwatch.recognizers.holdout import thinned
-from stillwatch.recognizers.identities import MIN_PEOPLE, People, check_enough, likely_people, unit
 from stillwatch.recognizers.tail import Tail
 
 MAX_FACES = 3000
@@ -41,7 +41,7 @@ def learn_site(
         batches.append(embedder([each.face for each in faces[start : start + BATCH]]))
         progress(0.7 * start / len(faces))
     vectors = np.concatenate(batches)
-    people = likely_people(faces, vectors)
+    people = likely_people([each.group for each in faces], vectors)
     learned: Arrays = {}
     if population is None:
         learned = _learn_reference(faces, vectors, people, embedder)

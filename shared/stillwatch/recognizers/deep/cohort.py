@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from stillwatch.arrays import Floats
-from stillwatch.recognizers.identities import People, sums_by_label, unit
+from stillwatch.algorithms.identities import People
+from stillwatch.arrays import Floats, sums_by_label, unit
 
 CLUSTERINGS = 3
 """The centroids of several clusterings are kept together, which evens out the chance in each."""

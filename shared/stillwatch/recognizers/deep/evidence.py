@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stillwatch.arrays import Floats
+from stillwatch.arrays import Floats, unit
 from stillwatch.recognizers.deep.population import Population
-from stillwatch.recognizers.identities import unit
 
 REMEMBERED_FACES = 12
 RECENT_FACES = 4

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Self
 
+from stillwatch.recognizers.decision import RANKING_LENGTH
 from stillwatch.recognizers.deep.population import DEVIATES
-from stillwatch.recognizers.gallery import RANKING_LENGTH
 
 NORMAL = NormalDist()
 

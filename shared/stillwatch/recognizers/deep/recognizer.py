@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stillwatch.arrays import Arrays, Floats
+from stillwatch.arrays import Arrays, Floats, unit
 from stillwatch.errors import NotReadyError
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
 from stillwatch.recognizers.decision import (
@@ -31,7 +31,6 @@ from stillwatch.recognizers.deep.impostors import Impostors
 from stillwatch.recognizers.deep.population import DEVIATES, USUAL_DEVIATE
 from stillwatch.recognizers.deep.reference import Reference, built_in
 from stillwatch.recognizers.deep.views import embedded, views_of
-from stillwatch.recognizers.identities import unit
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small, quality
 from stillwatch.vision.tracks.sampling import Sampling

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field
 
+from stillwatch.algorithms.identities import check_enough, likely_people, lookalikes
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace, Options
 from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
@@ -20,7 +21,6 @@ from stillwatch.recognizers.eigenfaces.space import Space, distances
 from stillwatch.recognizers.eigenfaces.templates import handicap_of, nearest, pack
 from stillwatch.recognizers.eigenfaces.vote import MAX_VOTES, Ballot, rivals_of, winner
 from stillwatch.recognizers.holdout import thinned, trials
-from stillwatch.recognizers.identities import check_enough, likely_people, lookalikes
 from stillwatch.recognizers.tail import Tail, TailRecognizer
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small
@@ -83,7 +83,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         progress(0.25)
         space = Space.learn(vectors, components, plain)
         passers = space.place(vectors)
-        people = likely_people(faces, passers)
+        people = likely_people([each.group for each in faces], passers)
         progress(0.6)
         apart = []
         for trial in trials(people, MAX_ENROLLED, ROUNDS):

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from stillwatch.algorithms.pca import Pca, check_varied
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.eigenfaces.pixels import mirrored
-from stillwatch.recognizers.pca import Pca, check_varied
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.arrays import Arrays, Floats, Image
+from stillwatch.algorithms.identities import People
+from stillwatch.arrays import Arrays, Floats, Image, sums_by_label, unit
 from stillwatch.recognizers.esvm.descriptors import DESCRIPTORS, LENGTH, PATCHES, SIDE
 from stillwatch.recognizers.gray import gray_face
-from stillwatch.recognizers.identities import People, sums_by_label, unit
 from stillwatch.vision.face import Face, resize
 
 Features = NDArray[np.int8]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from stillwatch.algorithms.identities import People, check_enough, folds, likely_people
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.averaging import AveragingRecognizer
@@ -22,7 +23,6 @@ from stillwatch.recognizers.esvm.features import (
     normalize,
 )
 from stillwatch.recognizers.esvm.schemes import assign_pools
-from stillwatch.recognizers.identities import People, check_enough, folds, likely_people
 from stillwatch.recognizers.tail import Tail
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import quality
@@ -85,7 +85,9 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
             )
         pictures = [each.face for each in faces]
         descriptors = describe(pictures, self.channels, self.options.reframe)
-        people = likely_people(faces, descriptors["lpq"].reshape(len(faces), -1))
+        people = likely_people(
+            [each.group for each in faces], descriptors["lpq"].reshape(len(faces), -1)
+        )
         passers = Passers(pictures, descriptors, np.array([each.camera for each in faces]), people)
         scores = []
         for trial in self._trials(passers):

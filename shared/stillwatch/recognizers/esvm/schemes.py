@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from stillwatch.algorithms.identities import MIN_FACES, People, folds
 from stillwatch.arrays import Arrays
-from stillwatch.recognizers.identities import MIN_FACES, People, folds
 
 HELD_OUT_FACES = 400
 """Enough for the sigmoids. A small calibration holds out a fifth."""

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from stillwatch.algorithms import svm
+from stillwatch.algorithms.identities import People, too_alike
 from stillwatch.arrays import Floats
-from stillwatch.recognizers import svm
 from stillwatch.recognizers.esvm.ensemble import (
     CLASSIFIERS,
     DIMENSIONS,
@@ -13,7 +14,6 @@ from stillwatch.recognizers.esvm.ensemble import (
 )
 from stillwatch.recognizers.esvm.features import SCALE, Features
 from stillwatch.recognizers.esvm.schemes import HELD_OUT_FACES
-from stillwatch.recognizers.identities import People, too_alike
 
 Mask = NDArray[np.bool_]
 

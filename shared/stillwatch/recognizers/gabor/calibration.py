@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from stillwatch.algorithms.identities import People, check_enough, likely_people
+from stillwatch.algorithms.pca import Pca, check_varied
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
+from stillwatch.recognizers.gabor.ensemble import fit_against, mean_scores
 from stillwatch.recognizers.gabor.options import CHANNELS, GaborOptions
-from stillwatch.recognizers.gabor.svm import fit_against, mean_scores
 from stillwatch.recognizers.holdout import Trial, thinned, trials
-from stillwatch.recognizers.identities import People, check_enough, likely_people
-from stillwatch.recognizers.pca import Pca, check_varied
 from stillwatch.recognizers.tail import Tail
 
 NEGATIVES = f"{FIT_SCOPE}/negatives"
@@ -46,7 +46,9 @@ def calibrate(
         calibration |= Pca.fit(vectors, options.components).to_arrays(channel)
         negatives.append(Pca.from_arrays(calibration, channel).directions(vectors))
         progress(0.6 * len(responses) / len(CHANNELS))
-    people = likely_people(faces, np.concatenate(negatives, axis=1)[: len(faces)])
+    people = likely_people(
+        [each.group for each in faces], np.concatenate(negatives, axis=1)[: len(faces)]
+    )
     people = np.resize(people, len(images))
     rehearsals = trials(people, MAX_ENROLLED, ROUNDS)
     scores = []

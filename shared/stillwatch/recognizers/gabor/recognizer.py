@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from stillwatch.algorithms.pca import Pca
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.averaging import AveragingRecognizer
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.gabor.calibration import NEGATIVES, PEOPLE, calibrate
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
+from stillwatch.recognizers.gabor.ensemble import fit_against, mean_scores
 from stillwatch.recognizers.gabor.options import CHANNELS, GaborOptions
-from stillwatch.recognizers.gabor.svm import fit_against, mean_scores
-from stillwatch.recognizers.pca import Pca
 from stillwatch.vision.face import Face
 
 

@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stillwatch.algorithms.identities import check_enough, folds, likely_people, lookalikes
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers.base import CalibrationFace
-from stillwatch.recognizers.identities import check_enough, folds, likely_people, lookalikes
 
 TRUTH = np.repeat(np.arange(20), 10)
 RANDOM = np.random.default_rng(0)
@@ -15,8 +14,8 @@ VECTORS = (CENTERS[TRUTH] + 0.7 * RANDOM.normal(size=(200, 200))).astype(np.floa
 
 @pytest.mark.parametrize("group_size", [1, 5, 10, 200])
 def test_people_are_found_however_faces_are_grouped(group_size):
-    faces = [CalibrationFace(None, str(index // group_size)) for index in range(200)]
-    people = likely_people(faces, VECTORS)
+    groups = [str(index // group_size) for index in range(200)]
+    people = likely_people(groups, VECTORS)
     assert np.array_equal(people[:, None] == people, TRUTH[:, None] == TRUTH)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from stillwatch.algorithms.identities import People, lookalikes
 from stillwatch.arrays import Floats
-from stillwatch.recognizers.identities import People, lookalikes
 
 
 def fit_model(
@@ -18,7 +18,7 @@ def fit_model(
     faces), of which the `usable` are trained on. A negative costs `cost`, and the positives
     together as much as all of those.
     """
-    from stillwatch.recognizers.svm import solve
+    from stillwatch.algorithms.svm import solve
 
     costs = cost * int(usable.sum()) / len(positives[0]), cost
     components = np.arange(negatives.shape[1])

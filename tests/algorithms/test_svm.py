@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVC
 
-from stillwatch.recognizers.svm import solve
+from stillwatch.algorithms.svm import solve
 
 
 def libsvm(positives, negatives, costs):

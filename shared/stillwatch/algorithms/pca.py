@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from stillwatch.arrays import Arrays, Floats, Image
+from stillwatch.arrays import Arrays, Floats, Image, unit
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers.identities import unit
 
 MIN_VARIANCE = 1e-5
 """Of the first component's. Below it lies rounding error, which whitening would blow up."""

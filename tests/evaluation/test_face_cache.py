@@ -5,7 +5,7 @@ import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Shot
-from stillwatch.evaluation.faces import Faces, crop_face
+from stillwatch.evaluation.faces import FaceCache, crop_face
 from stillwatch.evaluation.layouts import load_dataset
 from stillwatch.vision.alignment import align
 from stillwatch.vision.detectors.detector import load_detector
@@ -28,7 +28,7 @@ def test_a_crop_can_be_aligned_back_to_itself(pair):
 def test_a_small_picture_is_a_crop_unless_told_otherwise(yunet, tmp_path):
     cv2.imwrite(str(tmp_path / "blank.png"), np.full((48, 48), 128, np.uint8))
     shots = [Shot("a", tmp_path / "blank.png")]
-    guessing, told = Faces(yunet), Faces(yunet, "photo")
+    guessing, told = FaceCache(yunet), FaceCache(yunet, "photo")
     assert (guessing.found(shots), told.found(shots)) == (shots, [])
     assert "tight crops" in next(guessing.notes())
     assert "No face was found in 1 of 1" in next(told.notes())
@@ -45,7 +45,7 @@ def test_boxes_choose_the_face_and_the_frame_in_a_video(name, models, pair, tmp_
     left, right = Box(18, 28, 72, 88), Box(110, 28, 72, 88)
     places = [(0, left), (1, left), (1, right), (2, right)]
     shots = [Shot("a", path, frame=frame, box=box) for frame, box in places]
-    faces = Faces(load_detector(name, models))
+    faces = FaceCache(load_detector(name, models))
     assert faces.found(shots) == shots[1:3]
     assert all(faces[shot].box.overlap(shot.box) > 0.7 for shot in shots[1:3])
     with pytest.raises(InvalidInputError, match="ends before frame 3"):
@@ -55,7 +55,7 @@ def test_boxes_choose_the_face_and_the_frame_in_a_video(name, models, pair, tmp_
 def test_a_damaged_photo_is_named(yunet, tmp_path):
     (tmp_path / "bad.jpg").write_text("not a photo")
     with pytest.raises(InvalidInputError, match=r"bad\.jpg: the file is not a photo"):
-        Faces(yunet).found([Shot("a", tmp_path / "bad.jpg")])
+        FaceCache(yunet).found([Shot("a", tmp_path / "bad.jpg")])
 
 
 @pytest.mark.parametrize("detector", ["yunet", "cascade"])
@@ -63,7 +63,7 @@ def test_a_damaged_photo_is_named(yunet, tmp_path):
     ("folder", "framing"), [("yale_b", "inner"), ("orl", "photo"), ("faces95", "photo")]
 )
 def test_the_framing_of_published_sets_is_guessed(data, models, detector, folder, framing):
-    faces = Faces(load_detector(detector, models))
+    faces = FaceCache(load_detector(detector, models))
     shots = load_dataset(data / folder).shots[::13][:24]
     assert faces.found(shots) == shots
     assert faces.framing == framing

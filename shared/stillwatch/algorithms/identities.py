@@ -3,14 +3,13 @@
 `vectors` are (faces, length) descriptors under which one person's faces lie near each other.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.arrays import Floats
+from stillwatch.arrays import Floats, sums_by_label, unit
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers.base import CalibrationFace
 
 People = NDArray[np.intp]
 """(faces,) numbers from 0, equal for faces that are probably of one person."""
@@ -30,15 +29,15 @@ LOOKALIKE = 3.0
 MAX_LEFT_OUT = 0.25
 
 
-def check_enough(faces: Sequence[CalibrationFace], needed: int = MIN_FACES) -> None:
-    if len(faces) < needed:
+def check_enough(faces: Sized) -> None:
+    if len(faces) < MIN_FACES:
         raise InvalidInputError(
-            f"calibration needs at least {needed} faces, of {MIN_PEOPLE} or more people, "
+            f"calibration needs at least {MIN_FACES} faces, of {MIN_PEOPLE} or more people, "
             f"and was given {len(faces)}"
         )
 
 
-def likely_people(faces: Sequence[CalibrationFace], vectors: Floats) -> People:
+def likely_people(group_names: Sequence[str], vectors: Floats) -> People:
     """Join the groups that look alike, since a person may pass by many times.
 
     A few groups are probably folders of mixed people, so their faces are then taken singly.
@@ -46,15 +45,15 @@ def likely_people(faces: Sequence[CalibrationFace], vectors: Floats) -> People:
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    groups = np.unique([each.group for each in faces], return_inverse=True)[1]
+    groups = np.unique(group_names, return_inverse=True)[1]
     if groups.max() + 1 < MIN_PEOPLE:
-        groups = np.arange(len(faces))
+        groups = np.arange(len(groups))
     means = unit(sums_by_label(unit(vectors - vectors.mean(axis=0)), groups))
     # Clustering is quadratic, so the rest join the nearest of those compared.
     compared = means[:: -(-len(means) // MAX_COMPARED)]
     likeness = (compared @ compared.T)[np.triu_indices(len(compared), 1)]
     tree = linkage(np.maximum(1 - likeness, 0), "average")
-    deviations = SAME_PERSON if len(faces) >= 2 * len(means) else SAME_PERSON_SINGLY
+    deviations = SAME_PERSON if len(groups) >= 2 * len(means) else SAME_PERSON_SINGLY
     clusters = fcluster(tree, 1 - _unusual(likeness, deviations), "distance")
     if clusters.max() < MIN_PEOPLE:
         clusters = fcluster(tree, MIN_PEOPLE, "maxclust")
@@ -107,16 +106,3 @@ def _unusual(values: Floats, deviations: float) -> float:
     """A level that few of the values reach, however high those few are."""
     lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
     return float(median + deviations * (upper - lower) / 1.349)
-
-
-def sums_by_label(vectors: Floats, labels: People) -> Floats:
-    """A row for each label that occurs, in their order."""
-    order = np.argsort(labels, kind="stable")
-    starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
-    return np.asarray(np.add.reduceat(vectors[order], starts))
-
-
-def unit(vectors: Floats) -> Floats:
-    """Scaled to length 1 along the last axis. A zero vector stays zero."""
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)

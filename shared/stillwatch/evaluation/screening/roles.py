@@ -25,7 +25,7 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cast:
+class Roles:
     """The parts that a data set's people can play."""
 
     stills: dict[str, Shot]

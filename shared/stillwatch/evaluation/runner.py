@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from stillwatch.arrays import Arrays, Floats
+from stillwatch.arrays import Arrays, Floats, row_count, stacked
 from stillwatch.evaluation.dataset import Shot
-from stillwatch.evaluation.faces import Faces
+from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.progress import Progress, in_parallel, unreported
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions
@@ -17,11 +17,11 @@ from stillwatch.vision.face import Face
 BATCH = 16
 
 
-class Subject:
+class Runner:
     """Runs the product's own steps on shots. Every shot has to show a face: see `Faces.found`."""
 
     def __init__(
-        self, recognizer: Recognizer[Any], faces: Faces, progress: Progress = unreported
+        self, recognizer: Recognizer[Any], faces: FaceCache, progress: Progress = unreported
     ) -> None:
         self.recognizer = recognizer
         self.faces = faces
@@ -88,13 +88,3 @@ class Subject:
         self._features.update({face: fresh[face] for face in faces if face in fresh})
         rows = [fresh.get(view) or self._features[view] for view in views]
         self._models[shots] = self.recognizer.fit(stacked(rows))
-
-
-def row_count(arrays: Arrays) -> int:
-    return len(next(iter(arrays.values())))
-
-
-def stacked(parts: Sequence[Arrays]) -> Arrays:
-    if len(parts) == 1:
-        return parts[0]
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
+from stillwatch.algorithms.pca import Pca
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers.pca import Pca
 
 
 def cloud(count, length, seed=0):

@@ -1,0 +1,1 @@
+"""What recognizers are built from: PCA, a linear SVM, clustering by person, and held-out folds."""
