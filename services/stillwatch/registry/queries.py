@@ -1,7 +1,7 @@
-"""What a search needs to know: the snapshot and the rate in force."""
+"""Prepares queries: the site's snapshot, the lists to search and the false-alarm rate in force."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sql
@@ -11,9 +11,11 @@ from stillwatch.bus.callers import own_lists
 from stillwatch.errors import NotFoundError, OutdatedError
 from stillwatch.messages.wire import unpack_correction
 from stillwatch.registry import site
+from stillwatch.registry.cameras.cameras import read_cameras
 from stillwatch.registry.cameras.measurements import add_scores, camera_rates
 from stillwatch.registry.people.people import count_people, find_searched, known_watchlists
-from stillwatch.registry.storage.database import Database, Store, reading, writing
+from stillwatch.registry.storage.database import Database, Store, locking, reading
+from stillwatch.registry.storage.locks import Lock
 from stillwatch.registry.tables.calibration import generations
 from stillwatch.registry.tables.cameras import camera_watchlists, cameras, passers_by
 from stillwatch.settings import Settings
@@ -27,7 +29,7 @@ from stillwatch.validation.rates import checked_rate, within_budget
 HOUR = 3600
 
 KEPT_HOURS = 100
-"""Counts go by their number and not by their date, so that a wrong clock erases none of today's."""
+"""Old hourly counts are dropped by number, not by age, so a wrong clock cannot erase today's."""
 
 
 class Queries(Store):
@@ -44,7 +46,7 @@ class Queries(Store):
         listed = count_people(db, query.scope.watchlists) if request.count_people else 0
         return api.PrepareQueryResponse(query=query, people_listed=listed)
 
-    @writing
+    @locking(Lock.COUNTS)
     def CountPassersBy(
         self, db: Connection, request: api.CountPassersByRequest
     ) -> api.CountPassersByResponse:
@@ -61,7 +63,7 @@ class Queries(Store):
         return api.CountPassersByResponse()
 
     def rates(self, db: Connection, chosen: sql.ColumnElement[bool]) -> Rates:
-        """The site's, and those of the chosen cameras."""
+        """The false-alarm rates of the site and of the chosen cameras."""
         settings, passed = self._settings, _passers_by_last_day(db)
         rates = Rates(
             site=settings.false_alarm_rate,
@@ -106,6 +108,24 @@ class Queries(Store):
             snapshot=snapshot,
             correction=correction,
         )
+
+    def for_cameras(self, db: Connection) -> Callable[[Scope], Query]:
+        """Read all the cameras at once, and return a function that gives any one's live query."""
+        settings, snapshot, passed = self._settings, self.snapshot(db), _passers_by_last_day(db)
+        rates = camera_rates(db, sql.true(), snapshot.generation)
+        stored = read_cameras(db, sql.true())
+
+        def query_for(asked: Scope) -> Query:
+            own, correction = rates.get(asked.camera, (0, None))
+            rate = own or settings.false_alarm_rate
+            scope = Scope(
+                camera=asked.camera,
+                watchlists=stored.get(asked.camera, asked).watchlists,
+                false_alarm_rate=within_budget(rate, settings.daily_false_alerts, passed),
+            )
+            return Query(snapshot=snapshot, scope=scope, correction=correction)
+
+        return query_for
 
 
 def _searched_lists(db: Connection, asked: Sequence[str], live_camera: str) -> list[str]:

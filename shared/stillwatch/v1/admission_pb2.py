@@ -24,9 +24,11 @@ _sym_db = _symbol_database.Default()
 
 from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
 from stillwatch.v1 import audit_pb2 as stillwatch_dot_v1_dot_audit__pb2
+from stillwatch.v1 import internal_pb2 as stillwatch_dot_v1_dot_internal__pb2
+from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dstillwatch/v1/admission.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/access.proto\x1a\x19stillwatch/v1/audit.proto\"\x11\n\x0fReadKeysRequest\"\xad\x01\n\x10ReadKeysResponse\x12=\n\x07\x63\x61llers\x18\x01 \x03(\x0b\x32,.stillwatch.v1.ReadKeysResponse.CallersEntry\x12\x13\n\x0bkeys_needed\x18\x02 \x01(\x08\x1a\x45\n\x0c\x43\x61llersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Caller:\x02\x38\x01\"S\n\x12\x41ppendAuditRequest\x12\x11\n\tentry_ids\x18\x01 \x03(\t\x12*\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x19.stillwatch.v1.AuditEntry\"\x15\n\x13\x41ppendAuditResponse2\xb5\x01\n\x10\x41\x64missionService\x12K\n\x08ReadKeys\x12\x1e.stillwatch.v1.ReadKeysRequest\x1a\x1f.stillwatch.v1.ReadKeysResponse\x12T\n\x0b\x41ppendAudit\x12!.stillwatch.v1.AppendAuditRequest\x1a\".stillwatch.v1.AppendAuditResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dstillwatch/v1/admission.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/access.proto\x1a\x19stillwatch/v1/audit.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x19stillwatch/v1/types.proto\"\x11\n\x0fReadKeysRequest\"\xad\x01\n\x10ReadKeysResponse\x12=\n\x07\x63\x61llers\x18\x01 \x03(\x0b\x32,.stillwatch.v1.ReadKeysResponse.CallersEntry\x12\x13\n\x0bkeys_needed\x18\x02 \x01(\x08\x1a\x45\n\x0c\x43\x61llersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Caller:\x02\x38\x01\"S\n\x12\x41ppendAuditRequest\x12\x11\n\tentry_ids\x18\x01 \x03(\t\x12*\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x19.stillwatch.v1.AuditEntry\"\x15\n\x13\x41ppendAuditResponse\"\x9a\x01\n\x12\x41\x64mitSearchRequest\x12-\n\x04keys\x18\x01 \x01(\x0b\x32\x1f.stillwatch.v1.ReadKeysResponse\x12\x30\n\x05\x61udit\x18\x02 \x01(\x0b\x32!.stillwatch.v1.AppendAuditRequest\x12#\n\x05scope\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Scope\"P\n\x13\x41\x64mitSearchResponse\x12\x14\n\x0ckeys_changed\x18\x01 \x01(\x08\x12#\n\x05query\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Query2\xb5\x01\n\x10\x41\x64missionService\x12K\n\x08ReadKeys\x12\x1e.stillwatch.v1.ReadKeysRequest\x1a\x1f.stillwatch.v1.ReadKeysResponse\x12T\n\x0b\x41ppendAudit\x12!.stillwatch.v1.AppendAuditRequest\x1a\".stillwatch.v1.AppendAuditResponse2n\n\x16SearchAdmissionService\x12T\n\x0b\x41\x64mitSearch\x12!.stillwatch.v1.AdmitSearchRequest\x1a\".stillwatch.v1.AdmitSearchResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,16 +37,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_READKEYSRESPONSE_CALLERSENTRY']._loaded_options = None
   _globals['_READKEYSRESPONSE_CALLERSENTRY']._serialized_options = b'8\001'
-  _globals['_READKEYSREQUEST']._serialized_start=103
-  _globals['_READKEYSREQUEST']._serialized_end=120
-  _globals['_READKEYSRESPONSE']._serialized_start=123
-  _globals['_READKEYSRESPONSE']._serialized_end=296
-  _globals['_READKEYSRESPONSE_CALLERSENTRY']._serialized_start=227
-  _globals['_READKEYSRESPONSE_CALLERSENTRY']._serialized_end=296
-  _globals['_APPENDAUDITREQUEST']._serialized_start=298
-  _globals['_APPENDAUDITREQUEST']._serialized_end=381
-  _globals['_APPENDAUDITRESPONSE']._serialized_start=383
-  _globals['_APPENDAUDITRESPONSE']._serialized_end=404
-  _globals['_ADMISSIONSERVICE']._serialized_start=407
-  _globals['_ADMISSIONSERVICE']._serialized_end=588
+  _globals['_READKEYSREQUEST']._serialized_start=160
+  _globals['_READKEYSREQUEST']._serialized_end=177
+  _globals['_READKEYSRESPONSE']._serialized_start=180
+  _globals['_READKEYSRESPONSE']._serialized_end=353
+  _globals['_READKEYSRESPONSE_CALLERSENTRY']._serialized_start=284
+  _globals['_READKEYSRESPONSE_CALLERSENTRY']._serialized_end=353
+  _globals['_APPENDAUDITREQUEST']._serialized_start=355
+  _globals['_APPENDAUDITREQUEST']._serialized_end=438
+  _globals['_APPENDAUDITRESPONSE']._serialized_start=440
+  _globals['_APPENDAUDITRESPONSE']._serialized_end=461
+  _globals['_ADMITSEARCHREQUEST']._serialized_start=464
+  _globals['_ADMITSEARCHREQUEST']._serialized_end=618
+  _globals['_ADMITSEARCHRESPONSE']._serialized_start=620
+  _globals['_ADMITSEARCHRESPONSE']._serialized_end=700
+  _globals['_ADMISSIONSERVICE']._serialized_start=703
+  _globals['_ADMISSIONSERVICE']._serialized_end=884
+  _globals['_SEARCHADMISSIONSERVICE']._serialized_start=886
+  _globals['_SEARCHADMISSIONSERVICE']._serialized_end=996
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,8 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from stillwatch.v1 import access_pb2 as _access_pb2
 from stillwatch.v1 import audit_pb2 as _audit_pb2
+from stillwatch.v1 import internal_pb2 as _internal_pb2
+from stillwatch.v1 import types_pb2 as _types_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -90,7 +92,7 @@ class AppendAuditRequest(_message.Message):
     ENTRIES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def entry_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """By an id of each entry's own, so that sending it again adds nothing."""
+        """A unique id for each entry, so that a retry does not store it twice."""
 
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[_audit_pb2.AuditEntry]: ...
@@ -122,3 +124,61 @@ class AppendAuditResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AppendAuditResponse: _TypeAlias = AppendAuditResponse  # noqa: Y015
+
+@_typing.final
+class AdmitSearchRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEYS_FIELD_NUMBER: _builtins.int
+    AUDIT_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def keys(self) -> Global___ReadKeysResponse:
+        """The gateway's copy of the keys. Unset if that copy is recent enough to be trusted."""
+
+    @_builtins.property
+    def audit(self) -> Global___AppendAuditRequest: ...
+    @_builtins.property
+    def scope(self) -> _types_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        keys: Global___ReadKeysResponse | None = ...,
+        audit: Global___AppendAuditRequest | None = ...,
+        scope: _types_pb2.Scope | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "keys", b"keys", "scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "keys", b"keys", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AdmitSearchRequest: _TypeAlias = AdmitSearchRequest  # noqa: Y015
+
+@_typing.final
+class AdmitSearchResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEYS_CHANGED_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    keys_changed: _builtins.bool
+    """The gateway's copy of the keys is out of date, so nothing was done."""
+    @_builtins.property
+    def query(self) -> _internal_pb2.Query:
+        """Unset if the query could not be prepared. The entry is committed all the same, and
+        PrepareQuery reports the error.
+        """
+
+    def __init__(
+        self,
+        *,
+        keys_changed: _builtins.bool = ...,
+        query: _internal_pb2.Query | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keys_changed", b"keys_changed", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AdmitSearchResponse: _TypeAlias = AdmitSearchResponse  # noqa: Y015

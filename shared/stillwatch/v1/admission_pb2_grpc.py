@@ -143,3 +143,79 @@ class AdmissionService:
             timeout,
             metadata,
             _registered_method=True)
+
+
+class SearchAdmissionServiceStub:
+    """Saves Identify from calling the registry three times.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.AdmitSearch = channel.unary_unary(
+                '/stillwatch.v1.SearchAdmissionService/AdmitSearch',
+                request_serializer=stillwatch_dot_v1_dot_admission__pb2.AdmitSearchRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_admission__pb2.AdmitSearchResponse.FromString,
+                _registered_method=True)
+
+
+class SearchAdmissionServiceServicer:
+    """Saves Identify from calling the registry three times.
+    """
+
+    def AdmitSearch(self, request, context):
+        """Confirms the gateway's copy of the keys, commits the audit entry, and prepares the query.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_SearchAdmissionServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'AdmitSearch': grpc.unary_unary_rpc_method_handler(
+                    servicer.AdmitSearch,
+                    request_deserializer=stillwatch_dot_v1_dot_admission__pb2.AdmitSearchRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_admission__pb2.AdmitSearchResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'stillwatch.v1.SearchAdmissionService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('stillwatch.v1.SearchAdmissionService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class SearchAdmissionService:
+    """Saves Identify from calling the registry three times.
+    """
+
+    @staticmethod
+    def AdmitSearch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.SearchAdmissionService/AdmitSearch',
+            stillwatch_dot_v1_dot_admission__pb2.AdmitSearchRequest.SerializeToString,
+            stillwatch_dot_v1_dot_admission__pb2.AdmitSearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -68,3 +68,34 @@ class AdmissionServiceServicer(metaclass=_abc_1.ABCMeta):
         """Commits entries to the audit log."""
 
 def add_AdmissionServiceServicer_to_server(servicer: AdmissionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
+
+class SearchAdmissionServiceStub:
+    """Saves Identify from calling the registry three times."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> SearchAdmissionServiceAsyncStub: ...
+    AdmitSearch: _grpc.UnaryUnaryMultiCallable[_admission_pb2.AdmitSearchRequest, _admission_pb2.AdmitSearchResponse]
+    """Confirms the gateway's copy of the keys, commits the audit entry, and prepares the query."""
+
+@_typing.type_check_only
+class SearchAdmissionServiceAsyncStub(SearchAdmissionServiceStub):
+    """Saves Identify from calling the registry three times."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    AdmitSearch: _aio.UnaryUnaryMultiCallable[_admission_pb2.AdmitSearchRequest, _admission_pb2.AdmitSearchResponse]  # type: ignore[assignment]
+    """Confirms the gateway's copy of the keys, commits the audit entry, and prepares the query."""
+
+class SearchAdmissionServiceServicer(metaclass=_abc_1.ABCMeta):
+    """Saves Identify from calling the registry three times."""
+
+    @_abc_1.abstractmethod
+    def AdmitSearch(
+        self,
+        request: _admission_pb2.AdmitSearchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admission_pb2.AdmitSearchResponse, _abc.Awaitable[_admission_pb2.AdmitSearchResponse]]:
+        """Confirms the gateway's copy of the keys, commits the audit entry, and prepares the query."""
+
+def add_SearchAdmissionServiceServicer_to_server(servicer: SearchAdmissionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

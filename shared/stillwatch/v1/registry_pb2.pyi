@@ -77,6 +77,52 @@ class PrepareQueryResponse(_message.Message):
 Global___PrepareQueryResponse: _TypeAlias = PrepareQueryResponse  # noqa: Y015
 
 @_typing.final
+class WatchCameraQueriesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cameras(self) -> _containers.RepeatedCompositeFieldContainer[_types_pb2.Scope]:
+        """Each names a camera. Its watchlists are used only if that camera has been removed, since it
+        may still have faces waiting.
+        """
+
+    def __init__(
+        self,
+        *,
+        cameras: _abc.Iterable[_types_pb2.Scope] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchCameraQueriesRequest: _TypeAlias = WatchCameraQueriesRequest  # noqa: Y015
+
+@_typing.final
+class WatchCameraQueriesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Query]:
+        """One for each camera, in the same order."""
+
+    def __init__(
+        self,
+        *,
+        queries: _abc.Iterable[_internal_pb2.Query] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["queries", b"queries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchCameraQueriesResponse: _TypeAlias = WatchCameraQueriesResponse  # noqa: Y015
+
+@_typing.final
 class AnnounceShardRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -205,7 +251,7 @@ class CountPassersByRequest(_message.Message):
     generation: _builtins.int
     @_builtins.property
     def scores(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.TopScores]:
-        """Of matched passers-by too."""
+        """These include the tracks that matched."""
 
     def __init__(
         self,
@@ -290,7 +336,7 @@ class Visit(_message.Message):
     """The match's rates are stored as they are, and never quoted below this."""
     @_builtins.property
     def alert(self) -> _alerts_pb2.Alert:
-        """A match, without id or time; or an `alert_id` alone, to lengthen that visit."""
+        """Either a match, which has no id or time yet, or only an `alert_id`, whose visit is extended."""
 
     @_builtins.property
     def outline(self) -> _internal_pb2.Face:
@@ -350,7 +396,7 @@ class RecordVisitsResponse(_message.Message):
     ALERTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def alerts(self) -> _containers.RepeatedCompositeFieldContainer[_alerts_pb2.Alert]:
-        """One for each visit; empty for a lengthened one, and where the person is no longer listed."""
+        """One for each visit. It is empty if the visit was only extended, or the person is not listed now."""
 
     def __init__(
         self,
@@ -420,7 +466,7 @@ class ReadNegativesRequest(_message.Message):
     person_id: _builtins.str
     @_builtins.property
     def known_alert_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The alerts whose faces the caller has no need of."""
+        """The alerts whose faces the caller has already."""
 
     def __init__(
         self,
@@ -464,7 +510,7 @@ class ReadNegativesResponse(_message.Message):
     FACES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def faces(self) -> _containers.MessageMap[_builtins.str, _internal_pb2.Face]:
-        """By alert id. A known one's face is empty."""
+        """By alert id. The face is empty for those in `known_alert_ids`."""
 
     def __init__(
         self,
@@ -791,11 +837,11 @@ class LeaseGenerationRequest(_message.Message):
     share_done: _builtins.float
     @_builtins.property
     def lease(self) -> Global___Lease:
-        """With no generation, takes whichever is unfinished."""
+        """If it names no generation, the unfinished one is leased."""
 
     @_builtins.property
     def failure(self) -> _types_pb2.Failure:
-        """Gives up, for this reason."""
+        """When set, the build is given up for this reason."""
 
     def __init__(
         self,
@@ -820,7 +866,7 @@ class LeaseGenerationResponse(_message.Message):
     GENERATION_FIELD_NUMBER: _builtins.int
     CALIBRATED_FIELD_NUMBER: _builtins.int
     calibrated: _builtins.bool
-    """Its calibration is stored whole."""
+    """Its calibration is completely stored."""
     @_builtins.property
     def generation(self) -> _site_pb2.Generation:
         """Unset when there is nothing to build, or another replica is building it."""
@@ -849,7 +895,7 @@ class WriteArrayRequest(_message.Message):
     CALIBRATION_FACES_FIELD_NUMBER: _builtins.int
     UNUSED_FACES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """Empty marks the calibration as whole."""
+    """Empty marks the calibration as complete."""
     calibration_faces: _builtins.int
     @_builtins.property
     def lease(self) -> Global___Lease: ...

@@ -63,22 +63,22 @@ class QueryServiceServicer:
     """
 
     def PrepareQuery(self, request, context):
-        """Checks a search's terms, and adds the current snapshot and the rate in force.
+        """Checks a search's scope, and adds the current snapshot and the rate in force.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CountPassersBy(self, request, context):
-        """Counts live passers-by who matched nobody, which the daily budget is spread over, and adds
-        everyone's scores to their camera's histograms.
+        """Counts the live tracks that matched nobody, over which the daily budget is spread. Also adds
+        the scores of all live tracks to their camera's histograms.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ReadStatus(self, request, context):
-        """The status, less what only the recognizer knows.
+        """The status, without the figures that only the recognizer can work out.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -199,6 +199,82 @@ class QueryService:
             _registered_method=True)
 
 
+class CameraQueryServiceStub:
+    """Keeps running cameras up to date with the site.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.WatchCameraQueries = channel.unary_stream(
+                '/stillwatch.v1.CameraQueryService/WatchCameraQueries',
+                request_serializer=stillwatch_dot_v1_dot_registry__pb2.WatchCameraQueriesRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_registry__pb2.WatchCameraQueriesResponse.FromString,
+                _registered_method=True)
+
+
+class CameraQueryServiceServicer:
+    """Keeps running cameras up to date with the site.
+    """
+
+    def WatchCameraQueries(self, request, context):
+        """Sends the cameras' queries, and sends them again whenever one changes. It never ends.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_CameraQueryServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'WatchCameraQueries': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchCameraQueries,
+                    request_deserializer=stillwatch_dot_v1_dot_registry__pb2.WatchCameraQueriesRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_registry__pb2.WatchCameraQueriesResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'stillwatch.v1.CameraQueryService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('stillwatch.v1.CameraQueryService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class CameraQueryService:
+    """Keeps running cameras up to date with the site.
+    """
+
+    @staticmethod
+    def WatchCameraQueries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/stillwatch.v1.CameraQueryService/WatchCameraQueries',
+            stillwatch_dot_v1_dot_registry__pb2.WatchCameraQueriesRequest.SerializeToString,
+            stillwatch_dot_v1_dot_registry__pb2.WatchCameraQueriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+
 class LayoutServiceStub:
     """The shards that are serving.
     """
@@ -226,7 +302,7 @@ class LayoutServiceServicer:
     """
 
     def AnnounceShard(self, request, context):
-        """A replica's heartbeat. Of the layouts that are whole, the one that started last is adopted.
+        """A replica's heartbeat. Among the layouts that have all their shards, the newest is adopted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -341,7 +417,7 @@ class VisitServiceServicer:
     """
 
     def RecordVisits(self, request, context):
-        """Commits an alert for each match, or folds it into the visit's own; and lengthens visits.
+        """Commits an alert for each match, unless its visit has one already, and extends visits.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -396,7 +472,7 @@ class VisitService:
 
 
 class NegativeServiceStub:
-    """The faces of rejected alerts, for the searches that meet them.
+    """Negatives are the faces of rejected alerts. A match is compared with its person's negatives.
     """
 
     def __init__(self, channel):
@@ -423,7 +499,7 @@ class NegativeServiceStub:
 
 
 class NegativeServiceServicer:
-    """The faces of rejected alerts, for the searches that meet them.
+    """Negatives are the faces of rejected alerts. A match is compared with its person's negatives.
     """
 
     def ReadNegativeHolders(self, request, context):
@@ -441,7 +517,7 @@ class NegativeServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CountSuppression(self, request, context):
-        """Counts a match that a negative held back.
+        """Counts a match that a negative suppressed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -474,7 +550,7 @@ def add_NegativeServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class NegativeService:
-    """The faces of rejected alerts, for the searches that meet them.
+    """Negatives are the faces of rejected alerts. A match is compared with its person's negatives.
     """
 
     @staticmethod
@@ -598,14 +674,14 @@ class CalibrationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReadCalibrationFaces(self, request, context):
-        """All of them, a page at a time.
+        """Every stored face, a page at a time.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DeleteCalibrationFaces(self, request, context):
-        """Erases them.
+        """Erases one camera's faces, or all of them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -789,7 +865,7 @@ class GenerationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def BeginGeneration(self, request, context):
-        """Begins a generation. An unfinished one is kept if nothing about it would differ.
+        """Begins a generation. An unfinished one with the same settings and faces is resumed instead.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -803,7 +879,7 @@ class GenerationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def WriteArray(self, request, context):
-        """Stores one array of the calibration, or marks the calibration as whole.
+        """Stores one array of the calibration, or marks the calibration as complete.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -38,13 +38,13 @@ class QueryServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> QueryServiceAsyncStub: ...
     PrepareQuery: _grpc.UnaryUnaryMultiCallable[_registry_pb2.PrepareQueryRequest, _registry_pb2.PrepareQueryResponse]
-    """Checks a search's terms, and adds the current snapshot and the rate in force."""
+    """Checks a search's scope, and adds the current snapshot and the rate in force."""
     CountPassersBy: _grpc.UnaryUnaryMultiCallable[_registry_pb2.CountPassersByRequest, _registry_pb2.CountPassersByResponse]
-    """Counts live passers-by who matched nobody, which the daily budget is spread over, and adds
-    everyone's scores to their camera's histograms.
+    """Counts the live tracks that matched nobody, over which the daily budget is spread. Also adds
+    the scores of all live tracks to their camera's histograms.
     """
     ReadStatus: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadStatusRequest, _registry_pb2.ReadStatusResponse]
-    """The status, less what only the recognizer knows."""
+    """The status, without the figures that only the recognizer can work out."""
 
 @_typing.type_check_only
 class QueryServiceAsyncStub(QueryServiceStub):
@@ -56,13 +56,13 @@ class QueryServiceAsyncStub(QueryServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     PrepareQuery: _aio.UnaryUnaryMultiCallable[_registry_pb2.PrepareQueryRequest, _registry_pb2.PrepareQueryResponse]  # type: ignore[assignment]
-    """Checks a search's terms, and adds the current snapshot and the rate in force."""
+    """Checks a search's scope, and adds the current snapshot and the rate in force."""
     CountPassersBy: _aio.UnaryUnaryMultiCallable[_registry_pb2.CountPassersByRequest, _registry_pb2.CountPassersByResponse]  # type: ignore[assignment]
-    """Counts live passers-by who matched nobody, which the daily budget is spread over, and adds
-    everyone's scores to their camera's histograms.
+    """Counts the live tracks that matched nobody, over which the daily budget is spread. Also adds
+    the scores of all live tracks to their camera's histograms.
     """
     ReadStatus: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadStatusRequest, _registry_pb2.ReadStatusResponse]  # type: ignore[assignment]
-    """The status, less what only the recognizer knows."""
+    """The status, without the figures that only the recognizer can work out."""
 
 class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
     """The registry is the only code that touches the database. Beside the services here, it implements
@@ -77,7 +77,7 @@ class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.PrepareQueryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.PrepareQueryResponse, _abc.Awaitable[_registry_pb2.PrepareQueryResponse]]:
-        """Checks a search's terms, and adds the current snapshot and the rate in force."""
+        """Checks a search's scope, and adds the current snapshot and the rate in force."""
 
     @_abc_1.abstractmethod
     def CountPassersBy(
@@ -85,8 +85,8 @@ class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.CountPassersByRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.CountPassersByResponse, _abc.Awaitable[_registry_pb2.CountPassersByResponse]]:
-        """Counts live passers-by who matched nobody, which the daily budget is spread over, and adds
-        everyone's scores to their camera's histograms.
+        """Counts the live tracks that matched nobody, over which the daily budget is spread. Also adds
+        the scores of all live tracks to their camera's histograms.
         """
 
     @_abc_1.abstractmethod
@@ -95,9 +95,40 @@ class QueryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.ReadStatusRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.ReadStatusResponse, _abc.Awaitable[_registry_pb2.ReadStatusResponse]]:
-        """The status, less what only the recognizer knows."""
+        """The status, without the figures that only the recognizer can work out."""
 
 def add_QueryServiceServicer_to_server(servicer: QueryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
+
+class CameraQueryServiceStub:
+    """Keeps running cameras up to date with the site."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> CameraQueryServiceAsyncStub: ...
+    WatchCameraQueries: _grpc.UnaryStreamMultiCallable[_registry_pb2.WatchCameraQueriesRequest, _registry_pb2.WatchCameraQueriesResponse]
+    """Sends the cameras' queries, and sends them again whenever one changes. It never ends."""
+
+@_typing.type_check_only
+class CameraQueryServiceAsyncStub(CameraQueryServiceStub):
+    """Keeps running cameras up to date with the site."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    WatchCameraQueries: _aio.UnaryStreamMultiCallable[_registry_pb2.WatchCameraQueriesRequest, _registry_pb2.WatchCameraQueriesResponse]  # type: ignore[assignment]
+    """Sends the cameras' queries, and sends them again whenever one changes. It never ends."""
+
+class CameraQueryServiceServicer(metaclass=_abc_1.ABCMeta):
+    """Keeps running cameras up to date with the site."""
+
+    @_abc_1.abstractmethod
+    def WatchCameraQueries(
+        self,
+        request: _registry_pb2.WatchCameraQueriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_registry_pb2.WatchCameraQueriesResponse], _abc.AsyncIterator[_registry_pb2.WatchCameraQueriesResponse]]:
+        """Sends the cameras' queries, and sends them again whenever one changes. It never ends."""
+
+def add_CameraQueryServiceServicer_to_server(servicer: CameraQueryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
 class LayoutServiceStub:
     """The shards that are serving."""
@@ -107,7 +138,7 @@ class LayoutServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> LayoutServiceAsyncStub: ...
     AnnounceShard: _grpc.UnaryUnaryMultiCallable[_registry_pb2.AnnounceShardRequest, _registry_pb2.AnnounceShardResponse]
-    """A replica's heartbeat. Of the layouts that are whole, the one that started last is adopted."""
+    """A replica's heartbeat. Among the layouts that have all their shards, the newest is adopted."""
     ReadLayout: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadLayoutRequest, _registry_pb2.ReadLayoutResponse]
     """The layout in use. It writes nothing."""
 
@@ -117,7 +148,7 @@ class LayoutServiceAsyncStub(LayoutServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     AnnounceShard: _aio.UnaryUnaryMultiCallable[_registry_pb2.AnnounceShardRequest, _registry_pb2.AnnounceShardResponse]  # type: ignore[assignment]
-    """A replica's heartbeat. Of the layouts that are whole, the one that started last is adopted."""
+    """A replica's heartbeat. Among the layouts that have all their shards, the newest is adopted."""
     ReadLayout: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadLayoutRequest, _registry_pb2.ReadLayoutResponse]  # type: ignore[assignment]
     """The layout in use. It writes nothing."""
 
@@ -130,7 +161,7 @@ class LayoutServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.AnnounceShardRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.AnnounceShardResponse, _abc.Awaitable[_registry_pb2.AnnounceShardResponse]]:
-        """A replica's heartbeat. Of the layouts that are whole, the one that started last is adopted."""
+        """A replica's heartbeat. Among the layouts that have all their shards, the newest is adopted."""
 
     @_abc_1.abstractmethod
     def ReadLayout(
@@ -150,7 +181,7 @@ class VisitServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> VisitServiceAsyncStub: ...
     RecordVisits: _grpc.UnaryUnaryMultiCallable[_registry_pb2.RecordVisitsRequest, _registry_pb2.RecordVisitsResponse]
-    """Commits an alert for each match, or folds it into the visit's own; and lengthens visits."""
+    """Commits an alert for each match, unless its visit has one already, and extends visits."""
 
 @_typing.type_check_only
 class VisitServiceAsyncStub(VisitServiceStub):
@@ -158,7 +189,7 @@ class VisitServiceAsyncStub(VisitServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     RecordVisits: _aio.UnaryUnaryMultiCallable[_registry_pb2.RecordVisitsRequest, _registry_pb2.RecordVisitsResponse]  # type: ignore[assignment]
-    """Commits an alert for each match, or folds it into the visit's own; and lengthens visits."""
+    """Commits an alert for each match, unless its visit has one already, and extends visits."""
 
 class VisitServiceServicer(metaclass=_abc_1.ABCMeta):
     """Turns matches into alerts."""
@@ -169,12 +200,12 @@ class VisitServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.RecordVisitsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.RecordVisitsResponse, _abc.Awaitable[_registry_pb2.RecordVisitsResponse]]:
-        """Commits an alert for each match, or folds it into the visit's own; and lengthens visits."""
+        """Commits an alert for each match, unless its visit has one already, and extends visits."""
 
 def add_VisitServiceServicer_to_server(servicer: VisitServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
 class NegativeServiceStub:
-    """The faces of rejected alerts, for the searches that meet them."""
+    """Negatives are the faces of rejected alerts. A match is compared with its person's negatives."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -185,11 +216,11 @@ class NegativeServiceStub:
     ReadNegatives: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadNegativesRequest, _registry_pb2.ReadNegativesResponse]
     """One person's negatives."""
     CountSuppression: _grpc.UnaryUnaryMultiCallable[_registry_pb2.CountSuppressionRequest, _registry_pb2.CountSuppressionResponse]
-    """Counts a match that a negative held back."""
+    """Counts a match that a negative suppressed."""
 
 @_typing.type_check_only
 class NegativeServiceAsyncStub(NegativeServiceStub):
-    """The faces of rejected alerts, for the searches that meet them."""
+    """Negatives are the faces of rejected alerts. A match is compared with its person's negatives."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ReadNegativeHolders: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadNegativeHoldersRequest, _registry_pb2.ReadNegativeHoldersResponse]  # type: ignore[assignment]
@@ -197,10 +228,10 @@ class NegativeServiceAsyncStub(NegativeServiceStub):
     ReadNegatives: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadNegativesRequest, _registry_pb2.ReadNegativesResponse]  # type: ignore[assignment]
     """One person's negatives."""
     CountSuppression: _aio.UnaryUnaryMultiCallable[_registry_pb2.CountSuppressionRequest, _registry_pb2.CountSuppressionResponse]  # type: ignore[assignment]
-    """Counts a match that a negative held back."""
+    """Counts a match that a negative suppressed."""
 
 class NegativeServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The faces of rejected alerts, for the searches that meet them."""
+    """Negatives are the faces of rejected alerts. A match is compared with its person's negatives."""
 
     @_abc_1.abstractmethod
     def ReadNegativeHolders(
@@ -224,7 +255,7 @@ class NegativeServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.CountSuppressionRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.CountSuppressionResponse, _abc.Awaitable[_registry_pb2.CountSuppressionResponse]]:
-        """Counts a match that a negative held back."""
+        """Counts a match that a negative suppressed."""
 
 def add_NegativeServiceServicer_to_server(servicer: NegativeServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
@@ -238,9 +269,9 @@ class CalibrationServiceStub:
     WriteCalibrationFaces: _grpc.UnaryUnaryMultiCallable[_registry_pb2.WriteCalibrationFacesRequest, _registry_pb2.WriteCalibrationFacesResponse]
     """Adds faces. Past the limit, the camera with the most loses its oldest."""
     ReadCalibrationFaces: _grpc.UnaryStreamMultiCallable[_registry_pb2.ReadCalibrationFacesRequest, _registry_pb2.ReadCalibrationFacesResponse]
-    """All of them, a page at a time."""
+    """Every stored face, a page at a time."""
     DeleteCalibrationFaces: _grpc.UnaryUnaryMultiCallable[_registry_pb2.DeleteCalibrationFacesRequest, _registry_pb2.DeleteCalibrationFacesResponse]
-    """Erases them."""
+    """Erases one camera's faces, or all of them."""
 
 @_typing.type_check_only
 class CalibrationServiceAsyncStub(CalibrationServiceStub):
@@ -250,9 +281,9 @@ class CalibrationServiceAsyncStub(CalibrationServiceStub):
     WriteCalibrationFaces: _aio.UnaryUnaryMultiCallable[_registry_pb2.WriteCalibrationFacesRequest, _registry_pb2.WriteCalibrationFacesResponse]  # type: ignore[assignment]
     """Adds faces. Past the limit, the camera with the most loses its oldest."""
     ReadCalibrationFaces: _aio.UnaryStreamMultiCallable[_registry_pb2.ReadCalibrationFacesRequest, _registry_pb2.ReadCalibrationFacesResponse]  # type: ignore[assignment]
-    """All of them, a page at a time."""
+    """Every stored face, a page at a time."""
     DeleteCalibrationFaces: _aio.UnaryUnaryMultiCallable[_registry_pb2.DeleteCalibrationFacesRequest, _registry_pb2.DeleteCalibrationFacesResponse]  # type: ignore[assignment]
-    """Erases them."""
+    """Erases one camera's faces, or all of them."""
 
 class CalibrationServiceServicer(metaclass=_abc_1.ABCMeta):
     """The stored faces of passers-by."""
@@ -271,7 +302,7 @@ class CalibrationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.ReadCalibrationFacesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_registry_pb2.ReadCalibrationFacesResponse], _abc.AsyncIterator[_registry_pb2.ReadCalibrationFacesResponse]]:
-        """All of them, a page at a time."""
+        """Every stored face, a page at a time."""
 
     @_abc_1.abstractmethod
     def DeleteCalibrationFaces(
@@ -279,7 +310,7 @@ class CalibrationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.DeleteCalibrationFacesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.DeleteCalibrationFacesResponse, _abc.Awaitable[_registry_pb2.DeleteCalibrationFacesResponse]]:
-        """Erases them."""
+        """Erases one camera's faces, or all of them."""
 
 def add_CalibrationServiceServicer_to_server(servicer: CalibrationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
@@ -295,11 +326,11 @@ class GenerationServiceStub:
     ReadArray: _grpc.UnaryUnaryMultiCallable[_registry_pb2.ReadArrayRequest, _registry_pb2.ReadArrayResponse]
     """One array of its calibration."""
     BeginGeneration: _grpc.UnaryUnaryMultiCallable[_registry_pb2.BeginGenerationRequest, _registry_pb2.BeginGenerationResponse]
-    """Begins a generation. An unfinished one is kept if nothing about it would differ."""
+    """Begins a generation. An unfinished one with the same settings and faces is resumed instead."""
     LeaseGeneration: _grpc.UnaryUnaryMultiCallable[_registry_pb2.LeaseGenerationRequest, _registry_pb2.LeaseGenerationResponse]
     """Takes or renews the lease on the unfinished generation, and records progress."""
     WriteArray: _grpc.UnaryUnaryMultiCallable[_registry_pb2.WriteArrayRequest, _registry_pb2.WriteArrayResponse]
-    """Stores one array of the calibration, or marks the calibration as whole."""
+    """Stores one array of the calibration, or marks the calibration as complete."""
     AdvanceGeneration: _grpc.UnaryUnaryMultiCallable[_registry_pb2.AdvanceGenerationRequest, _registry_pb2.AdvanceGenerationResponse]
     """Stores models, and answers with people who still lack one. When nobody does, the generation
     becomes the active one in the same transaction.
@@ -317,11 +348,11 @@ class GenerationServiceAsyncStub(GenerationServiceStub):
     ReadArray: _aio.UnaryUnaryMultiCallable[_registry_pb2.ReadArrayRequest, _registry_pb2.ReadArrayResponse]  # type: ignore[assignment]
     """One array of its calibration."""
     BeginGeneration: _aio.UnaryUnaryMultiCallable[_registry_pb2.BeginGenerationRequest, _registry_pb2.BeginGenerationResponse]  # type: ignore[assignment]
-    """Begins a generation. An unfinished one is kept if nothing about it would differ."""
+    """Begins a generation. An unfinished one with the same settings and faces is resumed instead."""
     LeaseGeneration: _aio.UnaryUnaryMultiCallable[_registry_pb2.LeaseGenerationRequest, _registry_pb2.LeaseGenerationResponse]  # type: ignore[assignment]
     """Takes or renews the lease on the unfinished generation, and records progress."""
     WriteArray: _aio.UnaryUnaryMultiCallable[_registry_pb2.WriteArrayRequest, _registry_pb2.WriteArrayResponse]  # type: ignore[assignment]
-    """Stores one array of the calibration, or marks the calibration as whole."""
+    """Stores one array of the calibration, or marks the calibration as complete."""
     AdvanceGeneration: _aio.UnaryUnaryMultiCallable[_registry_pb2.AdvanceGenerationRequest, _registry_pb2.AdvanceGenerationResponse]  # type: ignore[assignment]
     """Stores models, and answers with people who still lack one. When nobody does, the generation
     becomes the active one in the same transaction.
@@ -354,7 +385,7 @@ class GenerationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.BeginGenerationRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.BeginGenerationResponse, _abc.Awaitable[_registry_pb2.BeginGenerationResponse]]:
-        """Begins a generation. An unfinished one is kept if nothing about it would differ."""
+        """Begins a generation. An unfinished one with the same settings and faces is resumed instead."""
 
     @_abc_1.abstractmethod
     def LeaseGeneration(
@@ -370,7 +401,7 @@ class GenerationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registry_pb2.WriteArrayRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registry_pb2.WriteArrayResponse, _abc.Awaitable[_registry_pb2.WriteArrayResponse]]:
-        """Stores one array of the calibration, or marks the calibration as whole."""
+        """Stores one array of the calibration, or marks the calibration as complete."""
 
     @_abc_1.abstractmethod
     def AdvanceGeneration(
