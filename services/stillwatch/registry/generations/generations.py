@@ -113,7 +113,7 @@ class Generations(Store):
         self, request: api.AdvanceGenerationRequest
     ) -> api.AdvanceGenerationResponse:
         response = await self._advance(request)
-        if not response.unfitted:
+        if not response.unfitted and not request.in_progress_revision:
             # Faces of passers-by have gone, and the old generation's descriptors of them.
             await asyncio.to_thread(self.database.engines.scrub)
         return response
@@ -122,7 +122,10 @@ class Generations(Store):
     def _advance(
         self, db: Connection, request: api.AdvanceGenerationRequest
     ) -> api.AdvanceGenerationResponse:
-        """Works through the changes in order. Whoever changes meanwhile moves to the end."""
+        """Store one step's models, and hand out the next people in order of their last change.
+
+        A person who changes meanwhile gets a new revision, and so is handed out again later.
+        """
         row = _held(db, request.lease)
         reached = max([row.fitted_revision, *(record.revision for record in request.fitted)])
         fresh = [record for record in request.fitted if record.revision > row.fitted_revision]
@@ -134,11 +137,12 @@ class Generations(Store):
         waiting = (
             sql.select(changes.c.key)
             .join(people, people.c.key == changes.c.key)
-            .where(changes.c.revision > reached, HAS_FACE, ~has_model)
+            .where(changes.c.revision > max(reached, request.in_progress_revision))
+            .where(HAS_FACE, ~has_model)
             .order_by(changes.c.revision)
         )
         unfitted = read_records(db, db.scalars(waiting.limit(PEOPLE_PER_STEP)).all())
-        if not unfitted:
+        if not unfitted and not request.in_progress_revision:
             db.execute(sql.update(tables.site.site).values(generation=row.number))
             db.execute(sql.delete(generations).where(generations.c.number < row.number))
             erase_unused(db)
