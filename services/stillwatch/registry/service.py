@@ -11,10 +11,12 @@ from stillwatch.recognizers import recognizer_class
 from stillwatch.registry import site
 from stillwatch.registry.access.audit import Audit
 from stillwatch.registry.access.keys import Keys
+from stillwatch.registry.access.search_admission import SearchAdmission
 from stillwatch.registry.alerts.alerts import Alerts
 from stillwatch.registry.alerts.negatives import Negatives
 from stillwatch.registry.alerts.reviews import Reviews
 from stillwatch.registry.alerts.visits import Visits
+from stillwatch.registry.camera_queries import CameraQueries
 from stillwatch.registry.cameras.cameras import Cameras
 from stillwatch.registry.cluster.camera_leases import Leases
 from stillwatch.registry.cluster.layouts import Layouts
@@ -82,6 +84,11 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
                 Endpoint(keys_pb2, "KeyService", keys),
                 Endpoint(audit_pb2, "AuditService", audit),
                 Endpoint(admission_pb2, "AdmissionService", keys, audit),
+                Endpoint(
+                    admission_pb2, "SearchAdmissionService", SearchAdmission(keys, audit, queries)
+                ),
+                # Each extractor that runs cameras holds one call open.
+                Endpoint(registry_pb2, "CameraQueryService", CameraQueries(queries), capacity=4096),
                 Endpoint(leases_pb2, "LeaseService", Leases(database)),
                 Endpoint(registry_pb2, "QueryService", Status(database, queries, layouts), queries),
                 Endpoint(replicas_pb2, "ReplicaService", Replicas(database)),

@@ -25,23 +25,27 @@ _sym_db = _symbol_database.Default()
 from stillwatch.v1 import internal_pb2 as stillwatch_dot_v1_dot_internal__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1estillwatch/v1/classifier.proto\x12\rstillwatch.v1\x1a\x1cstillwatch/v1/internal.proto\"G\n\nFitRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12%\n\x06people\x18\x02 \x03(\x0b\x32\x15.stillwatch.v1.Arrays\"\x1d\n\x0b\x46itResponse\x12\x0e\n\x06models\x18\x01 \x03(\x0c\"i\n\x0cScoreRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12%\n\x06probes\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Arrays\x12\r\n\x05model\x18\x03 \x01(\x0c\"I\n\rScoreResponse\x12(\n\x08rankings\x18\x01 \x03(\x0b\x32\x16.stillwatch.v1.Ranking\x12\x0e\n\x06listed\x18\x02 \x01(\x05\"-\n\x07Ranking\x12\x12\n\nperson_ids\x18\x01 \x03(\t\x12\x0e\n\x06scores\x18\x02 \x03(\x02\x32\x95\x01\n\x11\x43lassifierService\x12<\n\x03\x46it\x12\x19.stillwatch.v1.FitRequest\x1a\x1a.stillwatch.v1.FitResponse\x12\x42\n\x05Score\x12\x1b.stillwatch.v1.ScoreRequest\x1a\x1c.stillwatch.v1.ScoreResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1estillwatch/v1/classifier.proto\x12\rstillwatch.v1\x1a\x1cstillwatch/v1/internal.proto\"G\n\nFitRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12%\n\x06people\x18\x02 \x03(\x0b\x32\x15.stillwatch.v1.Arrays\"\x1d\n\x0b\x46itResponse\x12\x0e\n\x06models\x18\x01 \x03(\x0c\"i\n\x0cScoreRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12%\n\x06probes\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Arrays\x12\r\n\x05model\x18\x03 \x01(\x0c\"\xaf\x01\n\rScoreResponse\x12(\n\x08rankings\x18\x01 \x03(\x0b\x32\x16.stillwatch.v1.Ranking\x12\x0e\n\x06listed\x18\x02 \x01(\x05\x12\x36\n\x05names\x18\x03 \x03(\x0b\x32\'.stillwatch.v1.ScoreResponse.NamesEntry\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"-\n\x07Ranking\x12\x12\n\nperson_ids\x18\x01 \x03(\t\x12\x0e\n\x06scores\x18\x02 \x03(\x02\x32\x95\x01\n\x11\x43lassifierService\x12<\n\x03\x46it\x12\x19.stillwatch.v1.FitRequest\x1a\x1a.stillwatch.v1.FitResponse\x12\x42\n\x05Score\x12\x1b.stillwatch.v1.ScoreRequest\x1a\x1c.stillwatch.v1.ScoreResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.classifier_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_SCORERESPONSE_NAMESENTRY']._loaded_options = None
+  _globals['_SCORERESPONSE_NAMESENTRY']._serialized_options = b'8\001'
   _globals['_FITREQUEST']._serialized_start=79
   _globals['_FITREQUEST']._serialized_end=150
   _globals['_FITRESPONSE']._serialized_start=152
   _globals['_FITRESPONSE']._serialized_end=181
   _globals['_SCOREREQUEST']._serialized_start=183
   _globals['_SCOREREQUEST']._serialized_end=288
-  _globals['_SCORERESPONSE']._serialized_start=290
-  _globals['_SCORERESPONSE']._serialized_end=363
-  _globals['_RANKING']._serialized_start=365
-  _globals['_RANKING']._serialized_end=410
-  _globals['_CLASSIFIERSERVICE']._serialized_start=413
-  _globals['_CLASSIFIERSERVICE']._serialized_end=562
+  _globals['_SCORERESPONSE']._serialized_start=291
+  _globals['_SCORERESPONSE']._serialized_end=466
+  _globals['_SCORERESPONSE_NAMESENTRY']._serialized_start=422
+  _globals['_SCORERESPONSE_NAMESENTRY']._serialized_end=466
+  _globals['_RANKING']._serialized_start=468
+  _globals['_RANKING']._serialized_end=513
+  _globals['_CLASSIFIERSERVICE']._serialized_start=516
+  _globals['_CLASSIFIERSERVICE']._serialized_end=665
 # @@protoc_insertion_point(module_scope)
