@@ -132,7 +132,7 @@ def against_faiss(count):
     figures = [Figure(f"{count:,} people in one gallery", grown, "MiB")]
     for batch in (1, 2, 32):
         cohort = deep.reference.cohort
-        probes = cohort.probes(cohort.located(templates(batch, seed=batch)), np.ones(batch))
+        probes = cohort.probes(cohort.project(templates(batch, seed=batch)), np.ones(batch))
         # The last column is added to everyone's score alike, so faiss does without it.
         asked = np.ascontiguousarray(probes[:, :-1])
         rankings, _ = gallery.search({"probes": probes})

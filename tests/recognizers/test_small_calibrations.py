@@ -44,7 +44,7 @@ def test_strangers_are_not_flagged_and_the_listed_are_still_found(data, models, 
 WRITE_SITE = """
 import json, sys
 from pathlib import Path
-from stillwatch.runtime.assembly import embedded_site
+from stillwatch.cli.hosting.assembly import embedded_site
 from stillwatch.client import Client
 from stillwatch.settings import read_settings
 from stillwatch.v1.site_pb2 import AddCalibrationPhotosRequest as Photo

@@ -16,7 +16,7 @@ from stillwatch.vision.models import Models
 from tools.accuracy import confirmed, groups, photos
 from tools.accuracy.crowd import Crowd, Tally
 from tools.accuracy.footage import HARDER, ORIGINAL
-from tools.refit.samples import CHILDREN, INFANTS, MASKED
+from tools.refit.embeddings import CHILDREN, INFANTS, MASKED
 
 PARTS = ("groups", "confirmed", "lfw", "studios", "crowd", "every-frame")
 FALSE_ALERTS = (0, 1, 3, 7)

@@ -21,7 +21,7 @@ from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models
 from stillwatch.vision.portrait import enrollment_problem
-from tools.refit.samples import LFW, kinds_of
+from tools.refit.embeddings import LFW, groups_of
 from tools.subjects import subjects_of
 
 PHOTO = Conditions(photo=True, final=True)
@@ -53,7 +53,7 @@ class Groups:
     def __init__(self, data: Path, models: Models, *, fitting: bool = False) -> None:
         self.deep = Deep({}, models)
         self._detector = load_detector("yunet", models)
-        self._paths = kinds_of(data, fitting=fitting)
+        self._paths = groups_of(data, fitting=fitting)
         self.bfw = [kind for kind in self._paths if kind.endswith("males")]
         self.people = cache(self._people)
         self.fillers = cache(self._fillers)

@@ -10,8 +10,8 @@ from pathlib import Path
 from stillwatch.arrays import Arrays
 from stillwatch.recognizers.deep.reference import BUILT_IN_FILE
 from stillwatch.settings import Settings
+from tools.refit.embeddings import embed
 from tools.refit.fitting import fit
-from tools.refit.samples import embed
 
 
 def write(arrays: Arrays) -> None:

@@ -1,4 +1,4 @@
-"""Fitting the cohort and the impostor scores to labelled faces."""
+"""Fitting the cohort and the impostor scores to labeled faces."""
 
 import json
 from dataclasses import replace
@@ -8,80 +8,86 @@ from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays, Floats, unit
 from stillwatch.recognizers.decision import RANKING_LENGTH
-from stillwatch.recognizers.deep.calibration import peer_spread
-from stillwatch.recognizers.deep.cohort import Clusters, as_models, counted_nearness
-from stillwatch.recognizers.deep.impostors import Impostors
-from stillwatch.recognizers.deep.population import DEVIATES, USUAL_DEVIATE, Population
-from stillwatch.recognizers.deep.reference import BUILT_IN_FILE, Outcomes, arrays_of
-from tools.refit.pairs import LEVELS, Pairs, Scorer, cosines, line_through, pairs_of
+from stillwatch.recognizers.deep.calibration import cosine_spread
+from stillwatch.recognizers.deep.cohort import CohortBuilder, Projection
+from stillwatch.recognizers.deep.impostors import ImpostorDistribution
+from stillwatch.recognizers.deep.population import TYPICAL_Z_SCORE, Z_SCORES, Population
+from stillwatch.recognizers.deep.reference import BUILT_IN_FILE, LabeledStatistics, arrays_of
+from tools.refit.embeddings import COHORT_ONLY, LFW, Embeddings
+from tools.refit.pairs import LEVELS, Pairs, Scorer, fit_tail, pair_products, pairs_of
 from tools.refit.pooling import fit_pooling
-from tools.refit.samples import COHORT_ONLY, LFW, Samples
 
 METRIC_POWER = 0.2
-"""A direction counts by this power of the variance of adults' faces along it."""
+"""The metric weights each direction by this power of the variance of adults' faces along it."""
 
-CLASS_QUANTILES = (0.2, 0.45, 0.7, 0.9)
-"""Of strength, between the classes that each get a tail."""
+BIN_QUANTILES = (0.2, 0.45, 0.7, 0.9)
+"""The quantiles of the norm that divide faces into bins, each of which gets its own tail."""
 
 MIN_FOUND = 0.02
-"""Faces are too poor to judge where a smaller share of them would be found."""
+"""`min_norm` is the norm at which this share of genuine pairs reaches a typical threshold."""
 
 DISTINCT_ADULTS = 0.998
+"""The quantile of adults' cohort offsets above which a model is called indistinct."""
 
-RELIEF_RATE = 0.02
-"""The rate at which long lists are tried. A lower one flags too few faces to count."""
+DISCOUNT_FPIR = 0.02
+"""The FPIR at which discounts are fitted. A lower one gives too few false alarms to count."""
 
 
-def fit(samples: Samples) -> Arrays:
-    centering = _centering(samples)
-    probes = centering.centered(samples.vectors)
-    templates = samples.templates - centering.template_center
-    strengths = np.linalg.norm(probes, axis=1)
-    impostors, genuine = pairs_of(samples, same=False), pairs_of(samples, same=True)
+def fit(faces: Embeddings) -> Arrays:
+    centering = _centering(faces)
+    probes = centering.centered(faces.vectors)
+    templates = faces.templates - centering.template_center
+    norms = np.linalg.norm(probes, axis=1)
+    impostors, genuine = pairs_of(faces, same=False), pairs_of(faces, same=True)
 
-    classes = np.digitize(strengths, np.quantile(strengths[impostors[0]], CLASS_QUANTILES))
-    members = [classes == each for each in range(len(CLASS_QUANTILES) + 1)]
-    population = replace(centering, strengths=np.array([strengths[own].mean() for own in members]))
-    clarity = population.clarity(strengths)
+    bins = np.digitize(norms, np.quantile(norms[impostors[0]], BIN_QUANTILES))
+    members = [bins == each for each in range(len(BIN_QUANTILES) + 1)]
+    population = replace(centering, norms=np.array([norms[own].mean() for own in members]))
+    scaled_norms = population.scaled(norms)
 
-    clusters = _clusters(samples, probes)
-    located = clusters.held_out(probes, samples.people)
-    enrolled = as_models(clusters.held_out(templates, samples.people))
-    cohort = replace(clusters.cohort, gains=_gains(located, enrolled, clarity, impostors))
-    scorer = Scorer(population, clusters, cohort, probes, templates, samples.people)
-    wrong, right = scorer.of_pairs(impostors), scorer.of_pairs(genuine)
-    lines = [line_through(wrong[own[impostors[0]]], right[own[genuine[0]]]) for own in members]
+    builder = _cohort_builder(faces, probes)
+    projected = builder.held_out(probes, faces.people)
+    enrolled = builder.held_out(templates, faces.people).as_models()
+    cohort = replace(
+        builder.cohort, weights=_cohort_weights(projected, enrolled, scaled_norms, impostors)
+    )
+    scorer = Scorer(population, builder, cohort, probes, templates, faces.people)
+    impostor_scores, genuine_scores = scorer.of_pairs(impostors), scorer.of_pairs(genuine)
+    lines = [
+        fit_tail(impostor_scores[own[impostors[0]]], genuine_scores[own[genuine[0]]])
+        for own in members
+    ]
     population = replace(
         population,
-        tails=np.array([line(DEVIATES) for line in lines]),
-        peer_spreads=np.array([peer_spread(probes[own], samples.people[own]) for own in members]),
-        people=np.array(len(np.unique(samples.people[impostors[0]]))),
+        tails=np.array([line(Z_SCORES) for line in lines]),
+        cosine_spreads=np.array([cosine_spread(probes[own], faces.people[own]) for own in members]),
+        people=np.array(len(np.unique(faces.people[impostors[0]]))),
     )
-    deviates = np.array(
+    z_scores = np.array(
         [
-            Impostors(population.tail(strength).tolist()).deviate(score)
-            for strength, score in zip(strengths[genuine[0]], right.tolist(), strict=True)
+            ImpostorDistribution(population.tail(norm).tolist()).z_score(score)
+            for norm, score in zip(norms[genuine[0]], genuine_scores.tolist(), strict=True)
         ]
     )
-    least = _least_strength(strengths[genuine[0]], deviates > USUAL_DEVIATE)
-    population = replace(population, least_strength=np.array(least))
-    adults = samples.is_clean & samples.is_adult
-    outcomes = Outcomes(
-        np.quantile(deviates[samples.is_clean[genuine[0]]], np.linspace(0, 1, 101)),
-        _reliefs(samples, replace(scorer, population=population)),
+    min_norm = _min_norm(norms[genuine[0]], z_scores > TYPICAL_Z_SCORE)
+    population = replace(population, min_norm=np.array(min_norm))
+    adults = faces.is_clean & faces.is_adult
+    labeled = LabeledStatistics(
+        np.quantile(z_scores[faces.is_clean[genuine[0]]], np.linspace(0, 1, 101)),
+        _max_discounts(faces, replace(scorer, population=population)),
         np.quantile(enrolled[adults, -1], DISTINCT_ADULTS),
     )
-    pooling = fit_pooling(samples, scorer, impostors, genuine)
-    return arrays_of(population, pooling, outcomes, cohort)
+    pooling = fit_pooling(faces, scorer, impostors, genuine)
+    return arrays_of(population, pooling, labeled, cohort)
 
 
-def _centering(samples: Samples) -> Population:
-    """From LFW, since the other sets are cropped so tightly that their poor faces differ.
+def _centering(faces: Embeddings) -> Population:
+    """Fit the centers on LFW. The other sets are cropped so tightly that their poor faces differ.
 
     Stored models are relative to the templates' center, so a refit keeps that one.
     """
     kept = np.array(json.loads(BUILT_IN_FILE.read_text())["template_center"], np.float32)
-    vectors = samples.vectors[samples.kinds == LFW]
+    vectors = faces.vectors[faces.groups == LFW]
     lengths = np.linalg.norm(vectors, axis=1)
     ends = np.quantile(lengths, [0.01, 0.9])
     slope, intercept = np.polyfit(lengths, vectors, 1)
@@ -89,23 +95,27 @@ def _centering(samples: Samples) -> Population:
     return Population(kept, ends, centers, *[np.zeros(0, np.float32)] * 5)
 
 
-def _clusters(samples: Samples, probes: Floats) -> Clusters:
-    """Of up to three photos of each person, or of one where the data set has many people."""
-    clean = np.flatnonzero(samples.is_clean)
-    nth = np.arange(len(clean)) - np.searchsorted(samples.people[clean], samples.people[clean])
-    adults = clean[(nth == 0) & samples.is_adult[clean]]
+def _cohort_builder(faces: Embeddings, probes: Floats) -> CohortBuilder:
+    """Cluster up to three photos of each person, but only one from LFW, which has many people."""
+    clean = np.flatnonzero(faces.is_clean)
+    nth = np.arange(len(clean)) - np.searchsorted(faces.people[clean], faces.people[clean])
+    adults = clean[(nth == 0) & faces.is_adult[clean]]
     variances, axes = np.linalg.eigh(np.cov(unit(probes[adults]).T))
     metric = (axes * (variances / variances.mean()) ** METRIC_POWER) @ axes.T
-    rows = clean[nth < np.where(samples.kinds[clean] == LFW, 1, 3)]
-    return Clusters(probes[rows], samples.people[rows], metric.astype(np.float32))
+    rows = clean[nth < np.where(faces.groups[clean] == LFW, 1, 3)]
+    return CohortBuilder(probes[rows], faces.people[rows], metric.astype(np.float32))
 
 
-def _gains(located: Floats, enrolled: Floats, clarity: Floats, impostors: Pairs) -> Floats:
-    """Regress the high end of impostors' cosines on nearness (expectiles: Newey, Powell, 1987)."""
-    scores, (at, to) = cosines(located[:, :-1], enrolled[:, :-1], impostors), impostors
-    causes = counted_nearness(located, clarity)[at], enrolled[to, -1], 1
-    shares = 1 - clarity[at], clarity[at]
-    terms = np.array([cause * share for cause in causes for share in shares], np.float64)
+def _cohort_weights(
+    projected: Projection, enrolled: Floats, scaled_norms: Floats, impostors: Pairs
+) -> Floats:
+    """Regress high impostor cosines on the offsets (expectiles: Newey and Powell, 1987)."""
+    scores, (at, to) = pair_products(projected.directions, enrolled[:, :-1], impostors), impostors
+    predictors = projected.offsets(scaled_norms)[at], enrolled[to, -1], 1
+    shares = 1 - scaled_norms[at], scaled_norms[at]
+    terms = np.array(
+        [predictor * share for predictor in predictors for share in shares], np.float64
+    )
     weights = np.ones(len(scores))
     for _ in range(12):
         factors = np.linalg.solve(terms * weights @ terms.T, terms * weights @ scores)
@@ -113,26 +123,26 @@ def _gains(located: Floats, enrolled: Floats, clarity: Floats, impostors: Pairs)
     return np.asarray(factors[:4].reshape(2, 2), np.float32)
 
 
-def _reliefs(samples: Samples, scorer: Scorer) -> Floats:
-    """How many times under the rate strangers are flagged, when their group is listed with LFW."""
-    stills = np.unique(samples.people, return_index=True)[1]
-    strengths, levels, rates = np.linalg.norm(scorer.probes, axis=1), [], []
-    for kind in np.setdiff1d(samples.kinds[samples.is_adult], (*COHORT_ONLY, LFW)):
-        rows = np.flatnonzero(samples.kinds == kind)
-        listed = stills[np.isin(samples.kinds[stills], (kind, LFW))]
-        scores = scorer.matrix(scorer.probes[rows], samples.people[rows], listed)
-        scores[samples.people[rows, None] == samples.people[listed]] = -np.inf
+def _max_discounts(faces: Embeddings, scorer: Scorer) -> Floats:
+    """How many times lower the FPIR is than stated, for a group that is listed beside LFW."""
+    stills = np.unique(faces.people, return_index=True)[1]
+    norms, levels, rates = np.linalg.norm(scorer.probes, axis=1), [], []
+    for group in np.setdiff1d(faces.groups[faces.is_adult], (*COHORT_ONLY, LFW)):
+        rows = np.flatnonzero(faces.groups == group)
+        listed = stills[np.isin(faces.groups[stills], (group, LFW))]
+        scores = scorer.matrix(scorer.probes[rows], faces.people[rows], listed)
+        scores[faces.people[rows, None] == faces.people[listed]] = -np.inf
         levels += scorer.levels(rows).tolist()
         for row, ranked in zip(rows, np.sort(scores)[:, ::-1][:, :RANKING_LENGTH], strict=True):
-            impostors = Impostors(scorer.population.tail(strengths[row]).tolist())
-            rates.append(impostors.against(len(listed), ranked.tolist()).rate(float(ranked[0])))
+            impostors = ImpostorDistribution(scorer.population.tail(norms[row]).tolist())
+            rates.append(impostors.for_gallery(len(listed), ranked.tolist()).fpir(float(ranked[0])))
     of_level = (np.array(rates)[np.array(levels) == level] for level in range(LEVELS))
-    reliefs = [max(np.quantile(each, RELIEF_RATE) / RELIEF_RATE, 1) for each in of_level]
-    # A clearer face never gets more than a poorer one.
-    return np.minimum.accumulate(np.array(reliefs, np.float32))
+    max_discounts = [max(np.quantile(each, DISCOUNT_FPIR) / DISCOUNT_FPIR, 1) for each in of_level]
+    # A clearer face never gets a larger discount than a poorer one.
+    return np.minimum.accumulate(np.array(max_discounts, np.float32))
 
 
-def _least_strength(strengths: Floats, found: NDArray[np.bool_]) -> float:
-    order, window = np.argsort(strengths), 500
+def _min_norm(norms: Floats, found: NDArray[np.bool_]) -> float:
+    order, window = np.argsort(norms), 500
     shares = np.convolve(found[order], np.ones(window) / window, "valid")
-    return float(strengths[order][np.argmax(shares >= MIN_FOUND) + window // 2])
+    return float(norms[order][np.argmax(shares >= MIN_FOUND) + window // 2])

@@ -6,7 +6,7 @@
 from collections.abc import Sequence, Sized
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from stillwatch.arrays import Floats, sums_by_label, unit
 from stillwatch.errors import InvalidInputError
@@ -64,6 +64,12 @@ def likely_people(group_names: Sequence[str], vectors: Floats) -> People:
             f"the calibration faces are all alike; it needs {MIN_PEOPLE} or more people"
         )
     return people
+
+
+def best_faces(quality: ArrayLike, people: People) -> NDArray[np.intp]:
+    """The row of each person's best face, in the order of the people's numbers."""
+    order = np.argsort(np.negative(quality), kind="stable")
+    return order[np.unique(people[order], return_index=True)[1]]
 
 
 def folds(people: People, count: int) -> NDArray[np.intp]:

@@ -4,8 +4,7 @@ import pytest
 from stillwatch.arrays import unit
 from stillwatch.recognizers.deep.cohort import (
     MIN_PEOPLE_PER_CENTROID,
-    Clusters,
-    as_models,
+    CohortBuilder,
     normalized_scores,
 )
 from stillwatch.recognizers.deep.reference import built_in
@@ -21,8 +20,8 @@ def faces(count, crowded, seed):
 
 
 def scores(cohort, first, second):
-    probes = cohort.probes(cohort.located(first), np.ones(len(first), np.float32))
-    return normalized_scores(probes, as_models(cohort.located(second)))
+    probes = cohort.probes(cohort.project(first), np.ones(len(first), np.float32))
+    return normalized_scores(probes, cohort.project(second).as_models())
 
 
 @pytest.fixture(scope="module")
@@ -31,29 +30,29 @@ def members():
 
 
 @pytest.fixture(scope="module")
-def clusters(members):
-    return Clusters(members, np.arange(len(members)), IDENTITY)
+def builder(members):
+    return CohortBuilder(members, np.arange(len(members)), IDENTITY)
 
 
-def test_a_crowded_kind_loses_most_of_its_excess_and_others_next_to_nothing(clusters):
+def test_a_crowded_kind_loses_most_of_its_excess_and_others_next_to_nothing(builder):
     crowded, usual = ([faces(200, kind, seed) for seed in (2, 3)] for kind in (True, False))
     assert (crowded[0] @ crowded[1].T).mean() > 0.45
-    assert scores(clusters.cohort, *crowded).mean() < 0.15
-    assert abs(scores(clusters.cohort, *usual).mean()) < 0.02
+    assert scores(builder.cohort, *crowded).mean() < 0.15
+    assert abs(scores(builder.cohort, *usual).mean()) < 0.02
 
 
-def test_members_held_out_are_as_near_as_newcomers(clusters, members):
+def test_members_held_out_have_the_cohort_scores_of_newcomers(builder, members):
     own = members[:800]
-    newcomers = clusters.cohort.located(faces(800, False, 4))[:, -1].mean()
-    assert clusters.cohort.located(own)[:, -1].mean() > newcomers + 0.01
-    assert clusters.held_out(own, np.arange(800))[:, -1].mean() == pytest.approx(
+    newcomers = builder.cohort.project(faces(800, False, 4)).cohort_scores.mean()
+    assert builder.cohort.project(own).cohort_scores.mean() > newcomers + 0.01
+    assert builder.held_out(own, np.arange(800)).cohort_scores.mean() == pytest.approx(
         newcomers, abs=0.006
     )
 
 
 def test_many_faces_of_a_few_people_make_no_centroid():
     few = MIN_PEOPLE_PER_CENTROID - 1
-    cohort = Clusters(faces(900, False, 0), np.arange(900) % few, IDENTITY).cohort
+    cohort = CohortBuilder(faces(900, False, 0), np.arange(900) % few, IDENTITY).cohort
     first, second = faces(5, True, 1), faces(5, True, 2)
     assert not cohort.centroids.any()
     assert scores(cohort, first, second) == pytest.approx(first @ second.T, abs=1e-6)

@@ -7,6 +7,7 @@ import pytest
 from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers import local
 from stillwatch.recognizers.decision import Conditions, Verdict
+from stillwatch.recognizers.deep import deciding
 from stillwatch.recognizers.deep.evidence import REMEMBERED_FACES
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.deep.views import shrunk
@@ -114,26 +115,28 @@ def test_after_a_swap_the_name_is_that_of_the_face_shown(deep, gallery, people):
         assert [named(each) for each in decisions] == [["0"]] * 5 + [expected] * 3
 
 
-def test_later_looks_need_more_the_end_needs_least_and_evidence_is_bounded(deep, gallery, people):
-    *looks, end = followed(deep, gallery, [people[11][0]] * 20)
-    assert end.threshold < looks[0].threshold < looks[5].threshold < looks[-1].threshold
+def test_later_samples_need_more_the_end_needs_least_and_evidence_is_bounded(deep, gallery, people):
+    *samples, end = followed(deep, gallery, [people[11][0]] * 20)
+    assert end.threshold < samples[0].threshold < samples[5].threshold < samples[-1].threshold
     assert len(end.evidence["faces"]) == REMEMBERED_FACES
 
 
-@pytest.mark.parametrize("ripe_looks", [(), (0,), (3,), (1, 2, 5)])
+@pytest.mark.parametrize("early_samples", [(), (0,), (3,), (1, 2, 5)])
 def test_a_track_s_chances_add_up_to_the_rate_at_most(
-    deep, gallery, people, ripe_looks, monkeypatch
+    deep, gallery, people, early_samples, monkeypatch
 ):
-    shares, weigh = [], deep._weigh
-    monkeypatch.setattr(deep, "_weigh", lambda *given: shares.append(given[2]) or weigh(*given))
+    shares, original = [], deciding._best_matches
+    monkeypatch.setattr(
+        deciding, "_best_matches", lambda *given: shares.append(given[2]) or original(*given)
+    )
     evidence = {}
     for number, face in enumerate(people[11]):
-        conditions = Conditions(early=number in ripe_looks)
+        conditions = Conditions(early=number in early_samples)
         evidence = judged(deep, gallery, [face], conditions, evidence).evidence
     before_the_end = sum(shares)
     deep.decide(evidence, [], Conditions(final=True))
     assert 0.9 < sum(shares) <= 1
-    assert (before_the_end > 0.3) == bool(ripe_looks)
+    assert (before_the_end > 0.3) == bool(early_samples)
 
 
 def test_a_glimpse_needs_more_than_a_longer_track(deep, gallery, people):
@@ -184,8 +187,8 @@ def test_each_camera_has_its_own_calibration_and_others_use_the_sites(site, gall
 
 
 def test_someone_who_passed_during_calibration_can_be_enrolled(site, people):
-    gallery = gallery_of(site, {"passer": people[11][:1], "other": people[0][:1]})
-    assert named(judged(site, gallery, [people[11][4]])) == ["passer"]
+    gallery = gallery_of(site, {"passer-by": people[11][:1], "other": people[0][:1]})
+    assert named(judged(site, gallery, [people[11][4]])) == ["passer-by"]
 
 
 def test_too_few_faces_are_refused(deep, people):

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from stillwatch.vision.inference import Network
 
 DELTA_FILE = Path(__file__).with_name("sface_delta.npz")
-"""What adapts SFace to poor faces. `python -m tools.adapt DATA_FOLDER` trains it."""
+"""The low-rank update that adapts SFace to poor faces. `python -m tools.adapt DATA` trains it."""
 
 _sface: WeakValueDictionary[tuple[Models, Path | None], Network] = WeakValueDictionary()
-"""Its file never changes, so generations share one network, and a rebuild loads no other."""
+"""SFace's file never changes, so all generations share one loaded network."""
 
 
 class DeepOptions(Options):
@@ -47,7 +47,7 @@ class DeepOptions(Options):
 
 
 class Embedder:
-    """Loads its file when first used. With `delta=None`, SFace runs as it was published."""
+    """Turns faces into embeddings, loading on first use. `delta=None` runs SFace as published."""
 
     def __init__(
         self, options: DeepOptions, models: Models, *, delta: Path | None = DELTA_FILE
@@ -66,7 +66,7 @@ class Embedder:
         return self._loaded[2]
 
     def __call__(self, faces: Sequence[Face]) -> Floats:
-        """(faces, length) vectors at their raw lengths, which tell how clear each face is."""
+        """(faces, length) embeddings, not normalized: the norm shows how clear a face is."""
         network, size, _ = self._loaded
         pictures = (picture_of(face, size) for face in faces)
         vectors = np.array([network(each)[0].flatten() for each in pictures], np.float32)
@@ -100,7 +100,7 @@ def picture_of(face: Face, size: tuple[int, int] = (ARCFACE_SIDE, ARCFACE_SIDE))
     """
     height, width = size
     side = max(size)
-    # Landmarks count from the middle of the first pixel, and scaling from its corner.
+    # Landmarks are measured from the first pixel's center, but scaling is about its corner.
     scale = side / ARCFACE_SIDE
     square = align(face, ARCFACE_LANDMARKS * scale + (scale - 1) / 2, side)
     top, left = (side - height) // 2, (side - width) // 2

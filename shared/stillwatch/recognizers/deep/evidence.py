@@ -1,92 +1,69 @@
-"""What a track's looks add up to, and how its false-alarm rate is shared among them.
+"""What `deep` remembers of a track, and the probes that it makes of each new sample.
 
-Each look is scored twice: pooled with the earlier faces that agree with it, and alone. The pool is
-always built around the newest face, which is the one that an alert shows. So an outlier spoils only
-its own look, and after a tracker's swap each person has a pool of their own.
+A sample gives up to two probes: its face pooled with the earlier faces that resemble it, and the
+face alone. Every pool is built around the newest face, which is the one that an alert shows. So an
+outlier spoils only its own sample, and if the tracker swaps two people, their faces are not mixed.
+
+The evidence holds these arrays:
+
+    faces                    the track's clearest and newest embeddings, centered
+    samples, total_quality   the number of samples so far, and the sum of their faces' qualities
+    norms, margins, usable   for each of the latest probes: its norm, its pooling margin, and
+                             whether it is good enough to decide on
+    any_usable               whether any probe of the track has been good enough
+    decided_early            whether the track has had its early decision
+    people, scores, listed   the latest pool's ranking, in case the track ends with no new face
 """
 
-import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from stillwatch.arrays import Floats, unit
-from stillwatch.recognizers.deep.population import Population
+from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.deep.reference import Reference
+from stillwatch.vision.face import Face
+from stillwatch.vision.quality import is_blurred, is_too_small, quality
 
 REMEMBERED_FACES = 12
 RECENT_FACES = 4
-"""These are kept however faint, so that a newcomer to the track can gather evidence too."""
+"""The newest faces are kept even if poor, so that a new person in the track can build a pool."""
 
-# These three divide the rate among a track's decisions, and cannot raise it.
-FINAL_SHARE = 0.85
-"""Of the rate, kept for the track's end, when its evidence is at its best."""
-
-EARLY_SHARE = 0.3
-"""Of that, what a live track may spend before its end, once it has shown enough."""
-
-GLIMPSE_SHARE = 0.15
-"""The least that is kept for the end, however little the track showed."""
+MIN_EFFECTIVE_FACES = 1.1
+"""A blurred face is usable only in a pool of at least this effective size."""
 
 
-@dataclass(frozen=True)
-class Pool:
-    """Faces that agree with each other."""
-
-    direction: Floats
-    strength: float
-    variety: float
-    """How many independent faces it is worth: 1 for one face, or for copies of it."""
-
-
-def remembered(vectors: Floats) -> Floats:
-    """Of a track's centered vectors, oldest first: the strongest and the latest, in order."""
-    worth = np.linalg.norm(vectors, axis=1)
-    worth[-RECENT_FACES:] = np.inf
-    return vectors[np.sort(np.argsort(-worth, kind="stable")[:REMEMBERED_FACES])]
-
-
-@dataclass(frozen=True)
-class Pooling:
-    """The fitted rule by which a track's faces are averaged."""
-
-    weight_power: Floats
-    """(): a face counts by this power of its strength."""
-    agreement: Floats
-    """(2,): the least cosine between two faces of one person, at a clarity of 0 and of 1."""
-    rises: Floats
-    """At evenly spaced clarities: how much more a pool needs than one face does, for each unit of
-    variety past 1. Averaging takes the noise out of a look-alike's faces too."""
-
-    def rise(self, pool: Pool, population: Population) -> float:
-        return population.by_clarity(pool.strength, self.rises) * (pool.variety - 1)
-
-    def around_last(self, vectors: Floats, population: Population) -> Pool:
-        strengths, units = np.linalg.norm(vectors, axis=1), unit(vectors)
-        clarity = population.clarity(np.minimum(strengths, strengths[-1]))
-        members = units @ units[-1] >= np.interp(clarity, (0, 1), self.agreement)
-        members[-1] = True
-        return self.pool(vectors[members])
-
-    def pool(self, vectors: Floats) -> Pool:
-        strengths = np.linalg.norm(vectors, axis=1)
-        weights = (strengths / max(float(strengths.max()), 1e-12)) ** self.weight_power + 1e-12
-        shares = weights / weights.sum()
-        mean = np.asarray(shares @ unit(vectors), np.float32)
-        return Pool(unit(mean), float(shares @ strengths), 1 / max(float(mean @ mean), 1e-6))
+def add_sample(
+    reference: Reference, evidence: Arrays, faces: Sequence[Face], centered: Floats
+) -> tuple[Arrays, Floats]:
+    """Return the evidence with these faces and their embeddings added, and the probes to score."""
+    population, pooling, cohort = reference.population, reference.pooling, reference.cohort
+    # When several faces come together, the one with the highest norm counts as the newest.
+    order = np.argsort(np.linalg.norm(centered, axis=1), kind="stable")
+    face, vector = faces[order[-1]], centered[order[-1]]
+    vectors = _remembered(np.concatenate([evidence.get("faces", centered[:0]), centered[order]]))
+    pool = pooling.pool_with_newest(vectors, population)
+    # A pool that amounts to the newest face alone is scored only once.
+    count = 2 if pool.effective_faces > 1.001 else 1
+    norms = np.array([pool.norm, np.linalg.norm(vector)], np.float32)[:count]
+    sharp = not is_blurred(face)
+    clear = np.array([sharp or pool.effective_faces >= MIN_EFFECTIVE_FACES, sharp])[:count]
+    usable = clear & (norms >= population.min_norm) & (not is_too_small(face))
+    updated = {
+        "faces": vectors,
+        "samples": np.asarray(evidence.get("samples", 0) + 1),
+        "total_quality": np.asarray(evidence.get("total_quality", 0) + sum(map(quality, faces))),
+        "norms": norms,
+        "margins": np.array([pooling.margin(pool, population), 0])[:count],
+        "usable": usable,
+        "any_usable": np.asarray(evidence.get("any_usable", False) | usable.any()),
+        "decided_early": np.asarray(evidence.get("decided_early", False)),
+    }
+    projection = cohort.project(np.array([pool.direction, vector])[:count])
+    return updated, cohort.probes(projection, population.scaled(norms))
 
 
-def look_share(look: int) -> float:
-    """The share of the rate that a track's nth look may spend, from 1.
-
-    With FINAL_SHARE these sum to 1 however long the track, which makes the rate a bound on the
-    whole of it (alpha spending: Lan and DeMets, 1983).
-    """
-    return (1 - FINAL_SHARE) * (1 / math.sqrt(look) - 1 / math.sqrt(look + 1))
-
-
-def final_share(seen: float) -> float:
-    """The share kept for the end of a track whose looks' qualities sum to `seen`.
-
-    A glimpse gets less: one passer-by may leave several, in reflections and gaps in a crowd.
-    """
-    return min(max(FINAL_SHARE * seen**2, GLIMPSE_SHARE), FINAL_SHARE)
+def _remembered(vectors: Floats) -> Floats:
+    """Keep a track's newest vectors and those with the highest norms, in their original order."""
+    priority = np.linalg.norm(vectors, axis=1)
+    priority[-RECENT_FACES:] = np.inf
+    return vectors[np.sort(np.argsort(-priority, kind="stable")[:REMEMBERED_FACES])]

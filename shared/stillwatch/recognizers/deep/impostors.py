@@ -1,4 +1,4 @@
-"""From a false-alarm rate (FPIR) to the score that a match needs, and back."""
+"""The impostor distribution, which converts between a score and an FPIR."""
 
 import math
 from bisect import bisect_right
@@ -8,77 +8,86 @@ from statistics import NormalDist
 from typing import Self
 
 from stillwatch.recognizers.decision import RANKING_LENGTH
-from stillwatch.recognizers.deep.population import DEVIATES
+from stillwatch.recognizers.deep.population import Z_SCORES
 
 NORMAL = NormalDist()
 
 CHANCE_FACTOR = 2
-"""A count of seven tells a list's worth only to within this factor, 19 times in 20."""
+"""An effective size that is estimated from seven scores is right to this factor, 95% of times."""
 
-MAX_RIVALS_PER_PERSON = 100
-"""Someone who is listed under many ids fills the whole ranking, and must still be matched."""
+MAX_SIZE_RATIO = 100
+"""The effective size is at most this many times the real one. Someone who is listed under many ids
+fills the whole ranking, and must still be matched."""
 
 
 @dataclass(frozen=True)
-class Impostors:
-    """How high a stranger's face scores against the best of one list."""
+class ImpostorDistribution:
+    """The distribution of a probe's best impostor score against a gallery."""
 
     tail: Sequence[float]
-    """The scores against one person of the same kind, at each of DEVIATES."""
-    widening: float = 1
-    """How many times more widely they spread at this camera."""
-    rise: float = 0
-    """How much more a match needs than the tail says."""
-    relief: float = 1
-    """How many times less than it looks a list is worth, where few on it are like the face."""
-    rivals: float = 1
-    """How many such people the list is worth."""
+    """The impostor score against one similar person, at each of Z_SCORES."""
+    spread_scale: float = 1
+    """How many times wider the distribution is at this camera."""
+    margin: float = 0
+    """What is added to the threshold because the probe is a pool."""
+    max_discount: float = 1
+    """The effective size may be divided by up to this, in a gallery that is unlike the probe."""
+    effective_size: float = 1
+    """The gallery gives as many false matches as this many people who are similar to the probe."""
 
-    def against(self, listed: int, ranked: Sequence[float] = ()) -> Self:
-        """For a list of this length, on which the face's best scores were `ranked`.
+    def for_gallery(self, listed: int, ranked: Sequence[float] = ()) -> Self:
+        """Set the effective size, from the gallery's real size and the probe's best scores.
 
-        Whoever the face is, the last person ranked is a stranger to it, and so shows how much the
-        list resembles it. If n people score above a level that one in m of its own kind would
-        reach, the list is worth n times m such people (peaks over a threshold: Pickands, 1975).
+        The last person in the ranking is an impostor whoever the probe is, so that score shows how
+        much the gallery resembles the probe. If n people are above a score whose FMR is 1/m, the
+        effective size is n times m (peaks over a threshold: Pickands, 1975).
         """
         above = len(ranked) - 1
         if listed <= len(ranked) or above < RANKING_LENGTH - 2:
-            return replace(self, rivals=max(listed, len(ranked), 1))
-        worth = above / max(_upper_tail(self.deviate(ranked[-1])), 1e-300)
-        if worth < listed:
-            return replace(self, rivals=worth * max(1 / self.relief, math.sqrt(worth / listed)))
-        rivals = max(listed, worth / CHANCE_FACTOR)
-        return replace(self, rivals=min(rivals, MAX_RIVALS_PER_PERSON * listed))
+            return replace(self, effective_size=max(listed, len(ranked), 1))
+        estimate = above / max(_upper_tail(self.z_score(ranked[-1])), 1e-300)
+        if estimate < listed:
+            return replace(
+                self,
+                effective_size=estimate * max(1 / self.max_discount, math.sqrt(estimate / listed)),
+            )
+        effective_size = max(listed, estimate / CHANCE_FACTOR)
+        return replace(self, effective_size=min(effective_size, MAX_SIZE_RATIO * listed))
 
     @property
     def spread(self) -> float:
-        """The deviation of a stranger's score against one person."""
+        """The standard deviation of an impostor score against one person."""
         return self._score_at(2) - self._score_at(1)
 
-    def deviate(self, score: float) -> float:
+    def z_score(self, score: float) -> float:
         median = self.tail[0]
-        return _extended(median + (score - median) / self.widening, self.tail, DEVIATES.tolist())
+        return _extrapolated(
+            median + (score - median) / self.spread_scale, self.tail, Z_SCORES.tolist()
+        )
 
-    def rate(self, score: float) -> float:
-        """How often a stranger scores this high against anyone listed."""
-        false_match_rate = _upper_tail(self.deviate(score - self.rise))
-        return -math.expm1(self.rivals * math.log1p(-false_match_rate))
+    def fpir(self, score: float) -> float:
+        """How often an impostor scores this high against anyone in the gallery."""
+        fmr = _upper_tail(self.z_score(score - self.margin))
+        return -math.expm1(self.effective_size * math.log1p(-fmr))
 
-    def threshold(self, rate: float) -> float:
-        """The score that strangers reach this often."""
-        each = -math.expm1(math.log1p(-min(rate, 1 - 1e-12)) / self.rivals)
-        return self._score_at(-NORMAL.inv_cdf(max(each, 1e-300))) + self.rise
+    def threshold(self, fpir: float) -> float:
+        """The score that has this FPIR."""
+        fmr = -math.expm1(math.log1p(-min(fpir, 1 - 1e-12)) / self.effective_size)
+        return self._score_at(-NORMAL.inv_cdf(max(fmr, 1e-300))) + self.margin
 
-    def _score_at(self, deviate: float) -> float:
+    def _score_at(self, z_score: float) -> float:
         median = self.tail[0]
-        return median + (_extended(deviate, DEVIATES.tolist(), self.tail) - median) * self.widening
+        return (
+            median
+            + (_extrapolated(z_score, Z_SCORES.tolist(), self.tail) - median) * self.spread_scale
+        )
 
 
-def _upper_tail(deviate: float) -> float:
-    return min(math.erfc(deviate / math.sqrt(2)) / 2, 1 - 1e-12)
+def _upper_tail(z_score: float) -> float:
+    return min(math.erfc(z_score / math.sqrt(2)) / 2, 1 - 1e-12)
 
 
-def _extended(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
-    """Linear interpolation that carries on past both ends."""
+def _extrapolated(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
+    """Interpolate linearly, and continue the first and last segments past the ends."""
     at = min(max(bisect_right(xs, x), 1), len(xs) - 1)
     return ys[at - 1] + (x - xs[at - 1]) * (ys[at] - ys[at - 1]) / (xs[at] - xs[at - 1])

@@ -24,7 +24,7 @@ def load_sface(models: Models, delta: Path | None) -> Network:
 def _merge(graph: Any, delta: Path) -> None:
     """Add to each pointwise layer's weight the product of the delta's `LAYER.up` and `LAYER.down`.
 
-    Compiling works the sums out once, so a face costs no more than without them.
+    The sums are computed once, at compilation, so the delta adds no time per face.
     """
     operations = openvino.opset13
     nodes = {node.get_friendly_name(): node for node in graph.get_ops()}
@@ -75,7 +75,7 @@ def load_other(
 def _input_layout(path: Path, graph: Any) -> tuple[tuple[int, int], bool]:
     """The input's height and width, and whether its channels come last.
 
-    A free side is as long as the other one, and ArcFace's if both are free.
+    A side of unspecified length equals the other, or ArcFace's if neither is specified.
     """
     shape = graph.input(0).partial_shape if graph.inputs else openvino.PartialShape([])
     axes = [axis.get_length() if axis.is_static else None for axis in shape]
@@ -100,5 +100,5 @@ def _input_layout(path: Path, graph: Any) -> tuple[tuple[int, int], bool]:
 
 
 def _cause(error: RuntimeError) -> str:
-    """OpenVINO's message on one line, less the source files that the error passed through."""
+    """OpenVINO's message on one line, without the source files that the error passed through."""
     return " ".join(line for line in str(error).splitlines() if line and " src/" not in line)

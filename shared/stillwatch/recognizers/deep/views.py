@@ -1,4 +1,4 @@
-"""Altered copies of a face, and the vector that it gets from them."""
+"""Test-time augmentation: the altered copies of a face that are embedded and averaged."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,13 +11,13 @@ from stillwatch.recognizers.deep.embedder import Embedder
 from stillwatch.vision.face import CROP_MARGIN, Face
 
 FAR_WIDTH = 30
-"""In pixels. Much narrower, and the view costs near faces more than it gives far ones."""
+"""The far view's width in pixels. A much narrower one hurts near faces more than it helps far."""
 
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
 
 def embedded(embedder: Embedder, faces: Sequence[Face]) -> Floats:
-    """(faces, length). A still is averaged with its mirror image, which evens out pose and light.
+    """Embed faces. A still is averaged with its mirror image, which evens out pose and light.
 
     A track's faces are not, since the same time is better spent on more of them.
     """
@@ -29,9 +29,9 @@ def embedded(embedder: Embedder, faces: Sequence[Face]) -> Floats:
 
 
 def views_of(faces: Sequence[Face]) -> list[Face]:
-    """What a model is the mean of: each face twice, and once as a camera would see it from afar.
+    """The views that a model averages: each face twice, and once as a distant camera sees it.
 
-    A confirmed face is there once. It is from a camera already, and is less certain.
+    A confirmed face counts only once. It already comes from a camera, and is less certain.
     """
     views = []
     for face in faces:
@@ -41,7 +41,7 @@ def views_of(faces: Sequence[Face]) -> list[Face]:
 
 
 def _far(face: Face) -> Face:
-    """Small, gray and flat."""
+    """A small, gray, low-contrast copy of the face."""
     small = mirrored(shrunk(face, FAR_WIDTH))
     gray = cv2.convertScaleAbs(cv2.cvtColor(small.crop, cv2.COLOR_BGR2GRAY), alpha=0.5, beta=20)
     crop = np.asarray(cv2.cvtColor(gray, cv2.COLOR_GRAY2BGR), np.uint8)

@@ -43,10 +43,10 @@ class EigenfacesOptions(Options):
     tcpara: float | None = Field(
         None, gt=0, description="Fixes the threshold, in place of the false-alarm rate."
     )
-    min_votes: int = Field(
+    least_votes: int = Field(
         5, ge=1, le=MAX_VOTES, description="Faces that a track needs to match before it ends."
     )
-    max_faces: int = Field(
+    most_faces: int = Field(
         1500, ge=20, le=5000, description="Calibration faces to learn from; more are thinned."
     )
 
@@ -60,7 +60,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
 
     @property
     def max_calibration_faces(self) -> int:
-        return self.options.max_faces
+        return self.options.most_faces
 
     @property
     def prior_spread(self) -> float:
@@ -76,7 +76,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
     ) -> Arrays:
         check_enough(faces)
-        faces = thinned(faces, self.options.max_faces)
+        faces = thinned(faces, self.options.most_faces)
         components, plain = self.options.components, self.options.plain
         pixels = Pixels.learn([each.face for each in faces], plain)
         vectors = pixels.of([each.face for each in faces])
@@ -128,7 +128,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         conditions, evidence = replace(conditions, listed=ballot.listed), ballot.to_arrays()
         tail = self.tail
         threshold = 1 - 1 / (self.options.tcpara or math.exp(tail.threshold(conditions)))
-        settled = conditions.photo or conditions.final or ballot.faces >= self.options.min_votes
+        settled = conditions.photo or conditions.final or ballot.faces >= self.options.least_votes
         if not ballot.confirmed or not settled:
             verdict = Verdict.UNKNOWN if ballot.faces else Verdict.TOO_POOR
             return Decision(verdict, threshold=threshold, evidence=evidence)

@@ -32,7 +32,7 @@ def calibrate(
     faces: Sequence[CalibrationFace], options: GaborOptions, progress: Callable[[float], None]
 ) -> Arrays:
     check_enough(faces)
-    faces = thinned(faces, options.max_faces)
+    faces = thinned(faces, options.most_faces)
     images = gray_faces([each.face for each in faces])
     check_varied(images)
     if len(faces) < FEW_FACES:

@@ -14,6 +14,6 @@ class GaborOptions(Options):
     compact: bool = Field(
         True, description="Keep bases as their lowest cosines: 16 times smaller, as accurate."
     )
-    max_faces: int = Field(
+    most_faces: int = Field(
         1500, ge=20, le=5000, description="Calibration faces to learn from; more are thinned."
     )

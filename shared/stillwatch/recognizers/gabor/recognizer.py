@@ -23,7 +23,7 @@ class Gabor(AveragingRecognizer[GaborOptions]):
 
     @property
     def max_calibration_faces(self) -> int:
-        return self.options.max_faces
+        return self.options.most_faces
 
     @property
     def prior_spread(self) -> float:

@@ -1,4 +1,4 @@
-"""The vectors that the reference is fitted on, from the people who are set aside for fitting."""
+"""The embeddings that the reference is fitted on, of the people who are set aside for fitting."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,11 +21,11 @@ COHORT_ONLY = ("13-19", "20-69", "70-up")
 
 
 @dataclass(frozen=True)
-class Samples:
+class Embeddings:
     """A row for each face: a photo, or a copy of one as a poor camera would record it."""
 
-    kinds: NDArray[np.str_]
-    """Faces of one kind are of like people, such as one of BFW's groups."""
+    groups: NDArray[np.str_]
+    """A group holds similar people, as each of BFW's demographic groups does."""
     people: NDArray[np.intp]
     photos: NDArray[np.intp]
     is_clean: NDArray[np.bool_]
@@ -35,11 +35,11 @@ class Samples:
 
     @property
     def is_adult(self) -> NDArray[np.bool_]:
-        """And wears no mask."""
-        return ~np.isin(self.kinds, (INFANTS, CHILDREN, MASKED))
+        """Whether each face is of an adult who wears no mask."""
+        return ~np.isin(self.groups, (INFANTS, CHILDREN, MASKED))
 
 
-def kinds_of(data: Path, *, fitting: bool) -> dict[str, splits.People]:
+def groups_of(data: Path, *, fitting: bool) -> dict[str, splits.People]:
     masks = (
         [p for p in own if "masked-" in p.name] for own in splits.masked(data, fitting=fitting)
     )
@@ -51,16 +51,18 @@ def kinds_of(data: Path, *, fitting: bool) -> dict[str, splits.People]:
     }
 
 
-def embed(data: Path, models: Models) -> Samples:
+def embed(data: Path, models: Models) -> Embeddings:
     detector, embedder = load_detector("yunet", models), Embedder(DeepOptions(), models)
     rng, rows = np.random.default_rng(0), []
-    everyone = [(kind, own) for kind, all_ in kinds_of(data, fitting=True).items() for own in all_]
-    for person, (kind, paths) in enumerate(everyone):
+    everyone = [
+        (group, own) for group, all_ in groups_of(data, fitting=True).items() for own in all_
+    ]
+    for person, (group, paths) in enumerate(everyone):
         for face in subjects_of(detector, paths):
             photo = len(rows)
-            views = embedded(embedder, [face] if kind in COHORT_ONLY else views_of([face]))
-            rows.append((kind, person, photo, True, views[0], views.mean(axis=0)))
-            if kind not in COHORT_ONLY and (copy := detector.refine(degraded(face, rng))):
+            views = embedded(embedder, [face] if group in COHORT_ONLY else views_of([face]))
+            rows.append((group, person, photo, True, views[0], views.mean(axis=0)))
+            if group not in COHORT_ONLY and (copy := detector.refine(degraded(face, rng))):
                 (vector,) = embedder([copy])
-                rows.append((kind, person, photo, False, vector, vector))
-    return Samples(*map(np.array, zip(*rows, strict=True)))
+                rows.append((group, person, photo, False, vector, vector))
+    return Embeddings(*map(np.array, zip(*rows, strict=True)))
