@@ -7,7 +7,7 @@ def root_cause(error: BaseException) -> str:
     Libraries wrap a refused connection or a full disk in exceptions of their own, whose messages
     are often vague or empty.
     """
-    own = str(error).strip().partition("\n")[0]
-    # An exception that was only being handled may be unrelated, so it is the last resort.
-    deeper = error.__cause__ or (None if own else error.__context__)
-    return (deeper and root_cause(deeper)) or own
+    message = str(error).strip().partition("\n")[0]
+    # An implicit `__context__` may be unrelated, so it is the last resort.
+    deeper = error.__cause__ or (None if message else error.__context__)
+    return (deeper and root_cause(deeper)) or message

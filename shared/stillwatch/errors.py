@@ -39,7 +39,7 @@ class AlreadyExistsError(StillwatchError):
 
 
 class NoKeyError(StillwatchError):
-    """The call needs an API key, and has none that is in force."""
+    """The call needs an API key, and its key is missing, wrong or revoked."""
 
     code = "UNAUTHENTICATED"
 
@@ -57,7 +57,7 @@ class NotReadyError(StillwatchError):
 
 
 class OutdatedError(StillwatchError):
-    """The site changed under the call, which can be made again from the start."""
+    """The site changed during the call. Making the call again may succeed."""
 
     code = "ABORTED"
 

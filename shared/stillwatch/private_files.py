@@ -13,14 +13,14 @@ from stillwatch.errors import InvalidInputError
 
 @contextmanager
 def private_file(path: Path) -> Iterator[Path]:
-    """Gives a draft to write. The file appears whole or not at all, and is its owner's alone.
+    """Yield a draft to write, which then replaces `path` atomically, readable by its owner only.
 
     The draft has no name in any folder, so nothing of it stays if the process is killed.
     """
-    # A link stays a link.
+    # If the path is a symbolic link, replace the file that it points to.
     target = Path(os.path.realpath(path))
     try:
-        with _nameless_file(target.parent) as file:
+        with _anonymous_file(target.parent) as file:
             draft = Path(f"/proc/self/fd/{file.fileno()}")
             yield draft
             os.fsync(file.fileno())
@@ -34,7 +34,7 @@ def write_private(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
-def _nameless_file(folder: Path) -> IO[bytes]:
+def _anonymous_file(folder: Path) -> IO[bytes]:
     try:
         return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600), "r+b")
     except OSError:
@@ -43,8 +43,8 @@ def _nameless_file(folder: Path) -> IO[bytes]:
 
 
 def _publish(draft: Path, target: Path) -> None:
-    # A link cannot replace a file, so it takes a second name. That one is in plain sight and is
-    # the same each time, in case the process is killed just now.
+    # A hard link cannot overwrite a file, so link under a second name and rename. That name is
+    # fixed and not hidden, so that a leftover from a killed process is noticed or reused.
     partial = target.with_name(f"{target.name[:50]}.stillwatch-partial")
     with ExitStack() as stack:
         folder = os.open(target.parent, os.O_RDONLY)
@@ -52,7 +52,7 @@ def _publish(draft: Path, target: Path) -> None:
         stack.callback(partial.unlink, missing_ok=True)
         partial.unlink(missing_ok=True)
         try:
-            # Only with a folder's descriptor does Python follow the link in /proc.
+            # Python follows the link in /proc only when it is given a folder's descriptor.
             os.link(draft, partial.name, dst_dir_fd=folder)
         except OSError:
             _copy(draft, partial)

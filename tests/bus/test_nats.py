@@ -46,11 +46,11 @@ async def test_a_frozen_replica_costs_each_caller_one_request(connect, monkeypat
     leave = await live.subscribe("stillwatch.encoder.>", answering(b"live"))
     await frozen.subscribe("stillwatch.encoder.>", answering(b"frozen"))
     frozen._client._transport._io_writer.transport.pause_reading()
-    monkeypatch.setattr(nats, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(nats, "REQUEST_TIMEOUT_SECONDS", 1)
     outcomes = [await outcome(caller, "stillwatch.encoder.hog") for _ in range(40)]
     assert sorted(outcomes, key=str) == 39 * [b"live"] + ["it did not answer in time"]
 
-    # The detour ends with the replica that it leads to.
+    # The failover ends when the replica that it leads to leaves.
     await frozen.close()
     await late.subscribe("stillwatch.encoder.>", answering(b"late"))
     await leave()

@@ -15,7 +15,7 @@ async def yield_turns(count):
 
 
 @given(st.lists(st.integers(0, 6), max_size=60), st.integers(0, 20), st.integers(1, 8))
-def test_batches_keep_every_item_in_order_and_read_only_a_little_ahead(pauses, slowness, most):
+def test_batches_keep_every_item_in_order_and_read_only_a_little_ahead(pauses, slowness, max_items):
     read, done = [], []
 
     async def items():
@@ -29,9 +29,9 @@ def test_batches_keep_every_item_in_order_and_read_only_a_little_ahead(pauses, s
         return [each.x for each in batch]
 
     async def run():
-        async for batch in in_batches(items(), work, max_items=most):
-            assert 0 < len(batch) <= most
-            assert len(read) - len(done) <= 3 * most + 1
+        async for batch in in_batches(items(), work, max_items=max_items):
+            assert 0 < len(batch) <= max_items
+            assert len(read) - len(done) <= 3 * max_items + 1
             done.extend(batch)
 
     asyncio.run(run())

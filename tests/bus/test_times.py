@@ -6,7 +6,7 @@ from stillwatch.v1.enrollment_pb2 import BulkEnrollRequest
 
 
 @pytest.mark.parametrize(("seconds", "nanos"), [(2**62, 0), (-(2**62), 0), (0, -1), (0, 10**9)])
-def test_a_time_that_cannot_be_is_refused_at_any_depth(seconds, nanos):
+def test_a_timestamp_out_of_range_is_refused_at_any_depth(seconds, nanos):
     request = BulkEnrollRequest()
     time = request.enrollment.person.expire_time
     time.GetCurrentTime()

@@ -20,33 +20,33 @@ from stillwatch.v1.bus_pb2 import Call, Chunk
 if TYPE_CHECKING:
     import grpc
 
-DEADLINE_SECONDS = 120.0
-"""For a call with one response. A service that has died is noticed long before this."""
+DEFAULT_TIMEOUT_SECONDS = 120.0
+"""For unary calls. Missed heartbeats reveal a dead service long before this."""
 
 BUSY_RETRY_SECONDS = 3.0
 
 
 class Bus:
-    """One process's place on the bus."""
+    """One process's connection to the bus, through which it serves endpoints and makes calls."""
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
-        self._flows = Streams(transport)
+        self._streams = Streams(transport)
         self._subscriptions: list[Unsubscribe] = []
         self._calls: list[Tasks] = []
 
     @property
     def peer(self) -> str:
         """A name that no other process has."""
-        return self._flows.peer
+        return self._streams.peer
 
     @property
     def name(self) -> str:
-        """For people to tell processes apart."""
+        """A readable name for this process, for logs and status."""
         return f"{socket.gethostname()}-{self.peer[:6]}"
 
     async def start(self) -> None:
-        await self._flows.start()
+        await self._streams.start()
 
     async def serve(self, endpoints: Iterable[Endpoint]) -> None:
         for endpoint in endpoints:
@@ -61,11 +61,11 @@ class Bus:
             call = Call.FromString(message)
             if call.method not in methods or len(calls) >= endpoint.capacity:
                 refusal = BusyError if call.method in methods else UnavailableError
-                error = refusal(f"{_title(call.method)} cannot take the call now")
+                error = refusal(f"{_service_label(call.method)} cannot take the call now")
                 return Chunk(failure=failure_of(error)).SerializeToString()
-            flow = Stream(self.peer)
-            flow.sender = calls.start(self._run(methods[call.method], call, flow))
-            return (await self._flows.take(flow)).SerializeToString()
+            stream = Stream(self.peer)
+            stream.sender = calls.start(self._run(methods[call.method], call, stream))
+            return (await self._streams.pull_local(stream)).SerializeToString()
 
         for route in endpoint.routes:
             subject = _subject(endpoint.name, route)
@@ -83,13 +83,13 @@ class Bus:
         subscriptions, self._subscriptions = self._subscriptions, []
         await asyncio.gather(*(unsubscribe() for unsubscribe in subscriptions))
         deadline = asyncio.get_running_loop().time() + seconds
-        while self._flows and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
+        while self._streams and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
     async def hang_up(self) -> None:
-        """End the calls under way."""
+        """Cancel the calls under way."""
         await asyncio.gather(*(calls.cancel() for calls in self._calls))
-        await self._flows.stop()
+        await self._streams.stop()
 
     async def close(self) -> None:
         await self.hang_up()
@@ -98,11 +98,11 @@ class Bus:
     async def call(
         self, path: str, route: str, request: bytes, seconds: float
     ) -> AsyncGenerator[bytes]:
-        """The responses to one request, which may take `seconds`, or any time if that is 0."""
+        """Send one request and yield its responses. `seconds` is the timeout; 0 means none."""
         first = await retry(
             lambda: self._open(path, route, request, seconds), (BusyError,), BUSY_RETRY_SECONDS
         )
-        async with aclosing(self._flows.receive(first)) as responses:
+        async with aclosing(self._streams.receive(first)) as responses:
             async for response in responses:
                 yield response
 
@@ -113,9 +113,9 @@ class Bus:
         if len(request) <= MAX_BODY_BYTES:
             call.request.body, call.request.ends_message = request, True
         else:
-            flow = Stream(self.peer)
-            flow.sender = asyncio.create_task(flow.send(request, last=True))
-            call.request.CopyFrom(await self._flows.take(flow))
+            stream = Stream(self.peer)
+            stream.sender = asyncio.create_task(stream.send(request, last=True))
+            call.request.CopyFrom(await self._streams.pull_local(stream))
         subject = _subject(path.split("/")[1], route)
         try:
             first = Chunk.FromString(
@@ -123,41 +123,41 @@ class Bus:
             )
         except UnavailableError as error:
             first = Chunk(failure=failure_of(error))
-            first.failure.message = f"{_title(path, route)} is unavailable: {error}"
-        if first.failure.code and call.request.flow:
-            self._flows.discard(flow)
+            first.failure.message = f"{_service_label(path, route)} is unavailable: {error}"
+        if first.failure.code and call.request.stream_id:
+            self._streams.discard(stream)
         check(first.failure)
         return first
 
-    async def _run(self, method: Method, call: Call, flow: Stream) -> None:
+    async def _run(self, method: Method, call: Call, stream: Stream) -> None:
         request_id.set(call.request_id)
         caller.set(call.caller)
         try:
             with method.observed():
-                (body,) = [each async for each in self._flows.receive(call.request)]
+                (body,) = [each async for each in self._streams.receive(call.request)]
                 request = method.request_class.FromString(body)
                 if method.streams_responses:
                     async with aclosing(method.handler(request)) as responses:
                         async for response in responses:
-                            await flow.send(response.SerializeToString(), last=False)
+                            await stream.send(response.SerializeToString(), last=False)
                 else:
-                    response = await _within(call.timeout_seconds, method, request)
+                    response = await _handle_with_timeout(call.timeout_seconds, method, request)
         except StillwatchError as error:
-            await flow.end(error)
+            await stream.end(error)
             return
         if method.streams_responses:
-            await flow.end()
+            await stream.end()
         else:
-            await flow.send(response.SerializeToString(), last=True)
+            await stream.send(response.SerializeToString(), last=True)
 
 
-async def _within(seconds: float, method: Method, request: Message) -> Any:
-    """The callee keeps the deadline, so that no work goes on for a caller who has left."""
+async def _handle_with_timeout(seconds: float, method: Method, request: Message) -> Any:
+    """The server enforces the timeout, so that it stops working once the caller has given up."""
     try:
         async with asyncio.timeout(seconds or None):
             return await method.handler(request)
     except TimeoutError:
-        raise UnavailableError(f"{_title(method.path)} took over {seconds:g} s") from None
+        raise UnavailableError(f"{_service_label(method.path)} took over {seconds:g} s") from None
 
 
 class _Channel:
@@ -168,7 +168,7 @@ class _Channel:
         self._route = route
 
     def unary_unary(self, path: str, response_deserializer: Callable[..., Any], **_: Any) -> Any:
-        async def call(request: Message, timeout: float = DEADLINE_SECONDS) -> Any:
+        async def call(request: Message, timeout: float = DEFAULT_TIMEOUT_SECONDS) -> Any:
             responses = self._bus.call(path, self._route, request.SerializeToString(), timeout)
             (response,) = [each async for each in responses]
             return response_deserializer(response)
@@ -193,5 +193,5 @@ def _subject(service: str, route: str) -> str:
     return ".".join(filter(None, ["stillwatch", _short_name(service), route]))
 
 
-def _title(path: str, route: str = "") -> str:
+def _service_label(path: str, route: str = "") -> str:
     return f"the {_short_name(path.split('/')[1])} service" + (f" ({route})" if route else "")

@@ -1,4 +1,4 @@
-"""Whom the work in hand is for. The bus carries it from the gateway to every service."""
+"""Who made the current call. The bus passes this from the gateway to every service."""
 
 import hashlib
 from collections.abc import Iterable
@@ -10,14 +10,14 @@ from stillwatch.v1.access_pb2 import ROLE_ADMIN, Caller, Role
 from stillwatch.validation.identifiers import folded
 
 KEYS_FRESH_SECONDS = 0.5
-"""How long a gateway goes by its copy of the keys."""
+"""How long a gateway may use its cached API keys before it reads them again."""
 
 
 class Credentials(NamedTuple):
-    """What came with a call from outside."""
+    """The credentials and network address of a call from outside."""
 
     authorization: str = ""
-    """The header of that name."""
+    """The value of the Authorization header."""
     address: str = ""
 
     @property
@@ -27,22 +27,22 @@ class Credentials(NamedTuple):
 
 
 STILLWATCH = Caller(name="stillwatch", role=ROLE_ADMIN)
-"""The services themselves."""
+"""The caller of work that the services start by themselves."""
 
 credentials: ContextVar[Credentials] = ContextVar("credentials")
 caller: ContextVar[Caller] = ContextVar("caller", default=STILLWATCH)
 
 
 def own_lists() -> list[str]:
-    """The watchlists that the caller's key is limited to; none if it reaches everyone."""
+    """The watchlists that the caller's key is limited to. Empty means that it has no limit."""
     return list(caller.get().watchlists)
 
 
-def check_lists(names: Iterable[str], deed: str = "the call") -> None:
-    """For the lists that a request names, and those of a person whom it would change or erase."""
+def check_lists(names: Iterable[str], action: str = "the call") -> None:
+    """Refuse the call if the caller's key is limited, and one of these lists is outside it."""
     if (own := own_lists()) and not {*map(folded, names)} <= {*map(folded, own)}:
         raise ForbiddenError(
-            f"this key is limited to the watchlists {', '.join(own)}, and {deed} touches another"
+            f"this key is limited to the watchlists {', '.join(own)}, and {action} touches another"
         )
 
 

@@ -1,4 +1,4 @@
-"""A protobuf service bound to the object that implements it, whatever carries its calls."""
+"""Binding a protobuf service to the objects that implement it, for any transport."""
 
 import logging
 import re
@@ -31,7 +31,7 @@ log = logging.getLogger("stillwatch.calls")
 
 
 def begin_call(headers: Mapping[str, Any], address: str) -> str:
-    """Note what came with a call from outside, for all its work. Returns its request id."""
+    """Put an external call's credentials and request id in the context. Returns the id."""
     given = str(headers.get(REQUEST_ID_HEADER, ""))
     request_id.set(given if re.fullmatch(r"[\w.-]{1,64}", given, re.ASCII) else uuid.uuid4().hex)
     credentials.set(Credentials(str(headers.get("authorization", "")), address))
@@ -41,15 +41,15 @@ def begin_call(headers: Mapping[str, Any], address: str) -> str:
 @dataclass(frozen=True)
 class Method:
     path: str
-    """As gRPC spells it: /package.Service/Method."""
+    """The gRPC path, /package.Service/Method."""
     request_class: type[Message]
     streams_requests: bool
     streams_responses: bool
     handler: Callable[[Any], Any]
-    """Takes the request or an async iterator of them; is a coroutine or an async generator."""
+    """A coroutine function or async generator that takes the request, or an iterator of them."""
     descriptor: MethodDescriptor
     admit: Callable[[], Awaitable[object]] | None = None
-    """Refuses a stranger from outside, before their request is read."""
+    """Authenticates an external caller before the request's body is read."""
 
     @cached_property
     def access(self) -> access_pb2.Access:
@@ -58,7 +58,7 @@ class Method:
 
     @contextmanager
     def observed(self) -> Iterator[None]:
-        """Count, time and log a call. Any failure leaves as a StillwatchError."""
+        """Count, time and log a call. Any other exception is turned into a StillwatchError."""
         start, code = time.perf_counter(), "CANCELLED"
         try:
             yield
@@ -78,8 +78,8 @@ class Method:
             SECONDS.labels(self.path).observe(seconds)
             # Heartbeats and other background tasks belong to no request, and would drown the rest.
             level = logging.INFO if request_id.get() else logging.DEBUG
-            facts = {"method": self.path, "code": code, "seconds": round(seconds, 4)}
-            log.log(level, "call", extra=facts)
+            fields = {"method": self.path, "code": code, "seconds": round(seconds, 4)}
+            log.log(level, "call", extra=fields)
 
 
 class Endpoint:
@@ -93,9 +93,10 @@ class Endpoint:
         routes: Sequence[str] = ("",),
         capacity: int = 256,
     ) -> None:
-        """Each method is that of the first of `implementations` to have it.
+        """Bind each method to the first of `implementations` that defines it.
 
-        On the bus it answers on each of `routes`, and is busy beyond `capacity` calls.
+        On the bus, the endpoint subscribes to each of `routes`, such as a shard's name, and answers
+        BusyError when `capacity` calls are under way.
         """
         descriptor = module.DESCRIPTOR.services_by_name[service]
         self.name: str = descriptor.full_name
@@ -107,7 +108,7 @@ class Endpoint:
                 GetMessageClass(method.input_type),
                 method.client_streaming,
                 method.server_streaming,
-                _first(implementations, method.name),
+                _find_handler(implementations, method.name),
                 method,
             )
             for method in descriptor.methods
@@ -120,9 +121,9 @@ class Endpoint:
         return wrapped
 
 
-def _first(implementations: Sequence[object], name: str) -> Any:
-    having = [each for each in implementations if hasattr(each, name)]
-    return getattr((having or implementations)[0], name)
+def _find_handler(implementations: Sequence[object], name: str) -> Any:
+    defining = [each for each in implementations if hasattr(each, name)]
+    return getattr((defining or implementations)[0], name)
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ class Service:
 
     on_bus: Sequence[Endpoint]
     on_grpc: Sequence[Endpoint] = ()
-    """The gateway's public API. Another service's port offers what it has on the bus."""
+    """The gateway's public API. Other services leave this empty, and offer `on_bus` on gRPC."""
     background_tasks: Sequence[Callable[[], Any]] = field(default_factory=tuple)
     """Coroutines that run for as long as a server does. A one-off command does without them."""
     is_ready: Callable[[], bool] = lambda: True

@@ -23,23 +23,23 @@ OPTIONS = [
     ("grpc.max_receive_message_length", MAX_GRPC_MESSAGE_BYTES),
     # Otherwise a second server on a taken port starts quietly, and gets half of the calls.
     ("grpc.so_reuseport", 0),
-    # Clients connect afresh, and so spread over new replicas. Calls under way go on for ever.
+    # Clients reconnect, and so spread over new replicas. Calls under way are not cut off.
     ("grpc.max_connection_age_ms", 60_000),
-    # Finds a watcher whose machine has vanished.
+    # Detects a streaming client whose machine has vanished.
     ("grpc.keepalive_time_ms", 60_000),
 ]
 
 LIVENESS = "liveness"
-"""The name to probe for whether to restart the process: nobody else's outage changes it."""
+"""The health check for liveness probes. An outage of another service does not affect it."""
 
 STARTING_SECONDS = 10.0
-"""How long an early call waits. A client that spreads its calls sends them once the port opens."""
+"""How long a call waits for startup. Load-balancing clients call as soon as the port opens."""
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class _Routes(grpc.GenericRpcHandler):
-    """Last in line, it answers for services that are not there yet."""
+    """Routes calls to their handlers, and holds calls that arrive before the services are up."""
 
     def __init__(self) -> None:
         self.handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
@@ -48,9 +48,11 @@ class _Routes(grpc.GenericRpcHandler):
     def service(self, details: grpc.HandlerCallDetails) -> grpc.RpcMethodHandler[Any, Any] | None:
         if self.offered.is_set():
             return self.handlers.get(details.method)
-        return grpc.stream_stream_rpc_method_handler(partial(self._once_offered, details.method))
+        return grpc.stream_stream_rpc_method_handler(
+            partial(self._call_when_offered, details.method)
+        )
 
-    async def _once_offered(self, path: str, bodies: Any, context: Context) -> None:
+    async def _call_when_offered(self, path: str, bodies: Any, context: Context) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(STARTING_SECONDS):
                 await self.offered.wait()
@@ -76,13 +78,13 @@ class GrpcServer:
             self.offer(endpoints)
 
     def offer(self, endpoints: Sequence[Endpoint]) -> None:
-        """Once. It may follow `start`, so that probes are answered while services open."""
+        """Serve these endpoints. Call it once, even after `start`, so that probes work sooner."""
         self._names = [endpoint.name for endpoint in endpoints]
         methods = (method for endpoint in endpoints for method in endpoint.methods)
         self._routes.handlers = {method.path: _handler(method) for method in methods}
         self._routes.offered.set()
         listed = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        # A server that has started takes generic handlers, which are enough, but warns of others.
+        # After it has started, a server warns about registered handlers. Generic ones suffice.
         generic = SimpleNamespace(
             add_generic_rpc_handlers=self._server.add_generic_rpc_handlers,
             add_registered_method_handlers=lambda *_: None,
@@ -107,11 +109,11 @@ class GrpcServer:
         return port
 
     async def set_ready(self, ready: bool, but: Collection[str] = ()) -> None:
-        """The server as a whole, and each of its services `but` those named."""
+        """Set the health of the server and its services. Those in `but` are never ready."""
         states = health_pb2.HealthCheckResponse
         for name in ["", *self._names]:
             state = states.SERVING if ready and name not in but else states.NOT_SERVING
-            # Each setting is sent to those who watch, changed or not.
+            # Watchers are notified of every `set`, even one that changes nothing.
             if self._states.get(name) != state:
                 self._states[name] = state
                 await self._health.set(name, state)
@@ -122,24 +124,28 @@ class GrpcServer:
 
 
 def _handler(method: Method) -> grpc.RpcMethodHandler[Any, Any]:
-    """On the wire, one request is a stream of one. Taken so, it is read only after `admit`."""
+    """Unary requests are handled as streams of one, so that they are read only after `admit`."""
 
     async def parsed(bodies: AsyncIterator[bytes]) -> AsyncIterator[Message]:
         async for body in bodies:
-            yield _parsed(method, body)
+            yield _parse_request(method, body)
 
     async def request_of(bodies: Any, context: Context) -> Any:
         if method.admit:
             await method.admit()
-        return parsed(bodies) if method.streams_requests else _parsed(method, await context.read())
+        return (
+            parsed(bodies)
+            if method.streams_requests
+            else _parse_request(method, await context.read())
+        )
 
     async def answer(bodies: Any, context: Context) -> Any:
-        async with _answering(method, context):
+        async with _call_scope(method, context):
             return (await method.handler(await request_of(bodies, context))).SerializeToString()
 
     async def stream(bodies: Any, context: Context) -> None:
         async with (
-            _answering(method, context),
+            _call_scope(method, context),
             aclosing(method.handler(await request_of(bodies, context))) as responses,
         ):
             async for response in responses:
@@ -150,7 +156,7 @@ def _handler(method: Method) -> grpc.RpcMethodHandler[Any, Any]:
     return grpc.stream_unary_rpc_method_handler(answer)
 
 
-def _parsed(method: Method, body: object) -> Message:
+def _parse_request(method: Method, body: object) -> Message:
     if not isinstance(body, bytes):
         raise InvalidInputError("the call brought no request")
     try:
@@ -163,7 +169,7 @@ def _parsed(method: Method, body: object) -> Message:
 
 
 @asynccontextmanager
-async def _answering(method: Method, context: Context) -> AsyncIterator[None]:
+async def _call_scope(method: Method, context: Context) -> AsyncIterator[None]:
     headers = dict(context.invocation_metadata() or ())
     trailers = [(REQUEST_ID_HEADER, begin_call(headers, unquote(context.peer())))]
     context.set_trailing_metadata(trailers)

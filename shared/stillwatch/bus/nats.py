@@ -1,8 +1,8 @@
 """Carrying messages over NATS.
 
 A subject's subscribers share a queue group. NATS goes on giving a frozen one its share, and 2.9
-does not even ping a client to which it is delivering. So after a request has gone unanswered, the
-caller calls the roll, and for a while addresses those who answered by their own subjects.
+does not even ping a client to which it is delivering. So after a timeout, the caller discovers
+which replicas are alive, and fails over to addressing those directly for a while.
 """
 
 import asyncio
@@ -23,12 +23,12 @@ from stillwatch.bus.transport import Responder, Unsubscribe
 from stillwatch.errors import InvalidInputError, NotReadyError, UnavailableError
 from stillwatch.validation.hosts import is_loopback
 
-PATIENCE_SECONDS = 4.0
-"""A live service answers every exchange within a second, if only to say that it is at work."""
+REQUEST_TIMEOUT_SECONDS = 4.0
+"""A healthy service replies within a second, if only with a heartbeat."""
 
-ROLL_CALL_SECONDS = 0.25
-DETOUR_SECONDS = 15.0
-"""Left in peace for this long, a frozen replica is pinged and dropped."""
+DISCOVERY_SECONDS = 0.25
+FAILOVER_SECONDS = 15.0
+"""With no traffic for this long, NATS pings a frozen replica and drops it."""
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +36,10 @@ log = logging.getLogger(__name__)
 class NatsTransport:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._answers = Tasks()
-        self._name = uuid.uuid4().hex
-        self._detours: dict[str, tuple[float, list[str]]] = {}
-        """By subject: until when, and the replicas that answered the roll call."""
+        self._replies = Tasks()
+        self._replica_id = uuid.uuid4().hex
+        self._failovers: dict[str, tuple[float, list[str]]] = {}
+        """For each subject that has failed over: until when, and to which replicas."""
 
     @classmethod
     async def connect(cls, urls: str) -> Self:
@@ -50,7 +50,7 @@ class NatsTransport:
 
         client = Client()
         await client.connect(
-            [_checked(url.strip()) for url in urls.split(",")],
+            [_checked_url(url.strip()) for url in urls.split(",")],
             error_cb=report,
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
@@ -68,26 +68,26 @@ class NatsTransport:
             await message.respond(await responder(message.data))
 
         async def receive(message: Msg) -> None:
-            # Callbacks run one at a time.
-            self._answers.start(answer(message))
+            # nats-py runs callbacks one at a time, so each request gets a task of its own.
+            self._replies.start(answer(message))
 
-        async def give_name(message: Msg) -> None:
-            await message.respond(self._name.encode())
+        async def answer_discovery(message: Msg) -> None:
+            await message.respond(self._replica_id.encode())
 
         subscriptions = [
             await self._client.subscribe(subject, queue="stillwatch", cb=receive),
-            await self._client.subscribe(_own(self._name, subject), cb=receive),
-            await self._client.subscribe(_roll(subject), cb=give_name),
+            await self._client.subscribe(_direct_subject(self._replica_id, subject), cb=receive),
+            await self._client.subscribe(_discovery_subject(subject), cb=answer_discovery),
         ]
-        # Twice, since the first ping overtakes what the client has queued. If NATS is down just
-        # now, the client subscribes again when it is back.
+        # Flush twice, since the first ping overtakes what the client has queued. If NATS is down
+        # just now, the client subscribes again when it is back.
         with suppress(nats.errors.FlushTimeoutError):
             await self._client.flush()
             await self._client.flush()
 
         async def unsubscribe() -> None:
             with suppress(nats.errors.Error, TimeoutError):
-                async with asyncio.timeout(PATIENCE_SECONDS):
+                async with asyncio.timeout(REQUEST_TIMEOUT_SECONDS):
                     for subscription in subscriptions:
                         await subscription.drain()  # type: ignore[no-untyped-call]
 
@@ -98,52 +98,53 @@ class NatsTransport:
             raise UnavailableError("the connection to NATS is down")
         target = self._target(subject)
         try:
-            return (await self._client.request(target, message, PATIENCE_SECONDS)).data
+            return (await self._client.request(target, message, REQUEST_TIMEOUT_SECONDS)).data
         except nats.errors.NoRespondersError:
             if target == subject:
                 raise UnavailableError("it is not running") from None
         except nats.errors.TimeoutError:
-            await self._call_roll(subject)
+            await self._discover_replicas(subject)
             raise UnavailableError("it did not answer in time") from None
         except nats.errors.Error as error:
             raise UnavailableError(str(error)) from None
-        # That replica has left, and nobody has seen the request.
-        self._detours.pop(subject, None)
+        # The replica that we failed over to has gone. Nobody saw the request, so retry it.
+        self._failovers.pop(subject, None)
         return await self.request(subject, message)
 
     def _target(self, subject: str) -> str:
-        until, names = self._detours.get(subject, (0, []))
-        return _own(random.choice(names), subject) if until > time.monotonic() else subject
+        until, replica_ids = self._failovers.get(subject, (0, []))
+        failed_over = until > time.monotonic()
+        return _direct_subject(random.choice(replica_ids), subject) if failed_over else subject
 
-    async def _call_roll(self, subject: str) -> None:
-        names = []
+    async def _discover_replicas(self, subject: str) -> None:
+        replica_ids = []
 
-        async def note(message: Msg) -> None:
-            # The server itself answers, with no data, when there is nobody.
+        async def collect(message: Msg) -> None:
+            # With no subscribers, NATS itself replies with an empty message.
             if message.data:
-                names.append(message.data.decode())
+                replica_ids.append(message.data.decode())
 
         with suppress(nats.errors.Error):
-            answers = await self._client.subscribe(self._client.new_inbox(), cb=note)
+            answers = await self._client.subscribe(self._client.new_inbox(), cb=collect)
             try:
-                await self._client.publish(_roll(subject), reply=answers.subject)
-                await asyncio.sleep(ROLL_CALL_SECONDS)
+                await self._client.publish(_discovery_subject(subject), reply=answers.subject)
+                await asyncio.sleep(DISCOVERY_SECONDS)
             finally:
                 await answers.unsubscribe()
-        self._detours.pop(subject, None)
-        if names:
-            self._detours[subject] = time.monotonic() + DETOUR_SECONDS, names
+        self._failovers.pop(subject, None)
+        if replica_ids:
+            self._failovers[subject] = time.monotonic() + FAILOVER_SECONDS, replica_ids
 
     async def close(self) -> None:
         # The last calls have been answered, but their replies may not have left yet.
-        await self._answers.wait(0.5)
-        await self._answers.cancel()
+        await self._replies.wait(0.5)
+        await self._replies.cancel()
         with suppress(nats.errors.Error, OSError):
             await self._client.close()
 
 
-def _checked(url: str) -> str:
-    """Whoever is on the bus can do everything, so it is never open to the network."""
+def _checked_url(url: str) -> str:
+    """Refuse a remote server with no credentials, since calls on the bus need no API key."""
     try:
         parts = urlsplit(url)
         host, _ = parts.hostname, parts.port
@@ -162,9 +163,9 @@ def _checked(url: str) -> str:
     return url
 
 
-def _own(name: str, subject: str) -> str:
-    return f"stillwatch.to.{name}.{subject}"
+def _direct_subject(replica_id: str, subject: str) -> str:
+    return f"stillwatch.to.{replica_id}.{subject}"
 
 
-def _roll(subject: str) -> str:
+def _discovery_subject(subject: str) -> str:
     return f"stillwatch.roll.{subject}"

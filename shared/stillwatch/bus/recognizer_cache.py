@@ -1,4 +1,4 @@
-"""A service's copy of each generation's recognizer, with the calibration that it needs."""
+"""A service's cache of each generation's recognizer, with the calibration arrays that it needs."""
 
 import asyncio
 import json
@@ -14,51 +14,53 @@ from stillwatch.v1 import registry_pb2, site_pb2
 from stillwatch.v1.registry_pb2_grpc import GenerationServiceStub
 from stillwatch.vision.models import Models
 
-KEPT = 3
+MAX_GENERATIONS = 3
 """The active generation, the one before it and the one being built."""
 
 
 @dataclass
-class _Copy:
+class _CachedRecognizer:
     recognizer: Recognizer[Any]
-    unread: dict[str, list[str]]
-    """The names of the arrays not yet fetched, by the part before their slash."""
+    unfetched: dict[str, list[str]]
+    """The arrays not yet fetched, by scope, which is the part of a name before its slash."""
 
 
 async def new_recognizer(generation: site_pb2.Generation, models: Models) -> Recognizer[Any]:
     """The generation's recognizer, with no calibration."""
-    kind = await asyncio.to_thread(recognizer_class, generation.recognizer)
-    return kind(json.loads(generation.options), models)
+    recognizer_type = await asyncio.to_thread(recognizer_class, generation.recognizer)
+    return recognizer_type(json.loads(generation.options), models)
 
 
 class RecognizerCache:
     def __init__(self, bus: Bus, models: Models) -> None:
         self._registry = GenerationServiceStub(bus.channel())
         self._models = models
-        self._copies: dict[int, _Copy] = {}
+        self._cached: dict[int, _CachedRecognizer] = {}
         self._locks: dict[int, asyncio.Lock] = {}
 
     async def get(self, number: int, scopes: Collection[str] = ()) -> Recognizer[Any]:
         """The recognizer, ready to work, with its unscoped arrays and those of `scopes`."""
         async with self._locks.setdefault(number, asyncio.Lock()):
-            copy = self._copies.get(number) or await self._describe(number)
+            cached = self._cached.get(number) or await self._load(number)
             for scope in ("", *scopes):
-                for name in copy.unread.get(scope, ()):
+                for name in cached.unfetched.get(scope, ()):
                     request = registry_pb2.ReadArrayRequest(generation=number, name=name)
                     array = (await self._registry.ReadArray(request)).array
-                    copy.recognizer.calibration[name] = unpack_array(array)
-                copy.unread.pop(scope, None)
-        copy.recognizer.check_calibrated()
-        return copy.recognizer
+                    cached.recognizer.calibration[name] = unpack_array(array)
+                cached.unfetched.pop(scope, None)
+        cached.recognizer.check_calibrated()
+        return cached.recognizer
 
-    async def _describe(self, number: int) -> _Copy:
+    async def _load(self, number: int) -> _CachedRecognizer:
         request = registry_pb2.GetGenerationRequest(generation=number)
         found = await self._registry.GetGeneration(request)
-        copy = _Copy(await new_recognizer(found.generation, self._models), {})
+        cached = _CachedRecognizer(await new_recognizer(found.generation, self._models), {})
         for name in found.array_names:
-            copy.unread.setdefault(name.partition("/")[0] if "/" in name else "", []).append(name)
-        # A dict keeps its order of insertion, so the first is the longest held.
-        if len(self._copies) >= KEPT:
-            del self._copies[next(iter(self._copies))]
-        self._copies[number] = copy
-        return copy
+            cached.unfetched.setdefault(name.partition("/")[0] if "/" in name else "", []).append(
+                name
+            )
+        # A dict keeps its order of insertion, so the first is the oldest.
+        if len(self._cached) >= MAX_GENERATIONS:
+            del self._cached[next(iter(self._cached))]
+        self._cached[number] = cached
+        return cached

@@ -1,7 +1,7 @@
 """Moving messages of any size and number over a bus that carries one small reply per request.
 
-The sender cuts them into parcels, and the receiver pulls each in turn. Pulling gives flow control,
-and shows either side promptly that the other has gone.
+The sender cuts them into chunks, and the receiver pulls each in turn. Pulling gives flow control,
+and lets either side notice promptly that the other has gone.
 """
 
 import asyncio
@@ -26,52 +26,52 @@ def failure_of(error: StillwatchError) -> Failure:
 
 
 def check(failure: Failure) -> None:
-    """Raise the failure, if it is one."""
+    """Raise the error that a Failure describes. An empty one means success."""
     if failure.code:
         raise error_for(failure.code, failure.message)
 
 
 class Stream:
-    """Messages on their way out."""
+    """One call's outgoing messages, queued as chunks for the receiver to pull."""
 
     def __init__(self, peer: str) -> None:
         self.id = f"{random.getrandbits(96):x}"
         self.sender: asyncio.Task[None] | None = None
         self.expiry: asyncio.TimerHandle | None = None
         self._peer = peer
-        self._parcels: asyncio.Queue[Chunk] = asyncio.Queue(4)
+        self._chunks: asyncio.Queue[Chunk] = asyncio.Queue(4)
 
     async def send(self, message: bytes, last: bool) -> None:
         for start in range(0, max(len(message), 1), MAX_BODY_BYTES):
             stop = start + MAX_BODY_BYTES
             ends = stop >= len(message)
-            parcel = Chunk() if ends and last else self._unfinished()
-            parcel.body, parcel.ends_message = message[start:stop], ends
-            await self._parcels.put(parcel)
+            chunk = Chunk() if ends and last else self._continued()
+            chunk.body, chunk.ends_message = message[start:stop], ends
+            await self._chunks.put(chunk)
 
     async def end(self, error: StillwatchError | None = None) -> None:
-        await self._parcels.put(Chunk(failure=failure_of(error) if error else None))
+        await self._chunks.put(Chunk(failure=failure_of(error) if error else None))
 
-    async def next_parcel(self) -> Chunk:
-        """An empty parcel says that the sender is still at work."""
+    async def next_chunk(self) -> Chunk:
+        """The next chunk or, after a second, an empty one to show that the sender is alive."""
         try:
             async with asyncio.timeout(HEARTBEAT_SECONDS):
-                return await self._parcels.get()
+                return await self._chunks.get()
         except TimeoutError:
-            return self._unfinished()
+            return self._continued()
 
-    def _unfinished(self) -> Chunk:
-        return Chunk(peer=self._peer, flow=self.id)
+    def _continued(self) -> Chunk:
+        return Chunk(peer=self._peer, stream_id=self.id)
 
 
 class Streams:
-    """One process's flows, in both directions."""
+    """Serves this process's outgoing streams, and pulls those of other processes."""
 
     def __init__(self, transport: Transport) -> None:
         self.peer = uuid.uuid4().hex
         self._transport = transport
         self._open: dict[str, Stream] = {}
-        self._goodbyes = Tasks()
+        self._cancellations = Tasks()
 
     def __len__(self) -> int:
         return len(self._open)
@@ -80,64 +80,64 @@ class Streams:
         await self._transport.subscribe(_subject(self.peer), self._answer_pull)
 
     async def stop(self) -> None:
-        for flow in list(self._open.values()):
-            self.discard(flow)
-        await self._goodbyes.wait(HEARTBEAT_SECONDS)
+        for stream in list(self._open.values()):
+            self.discard(stream)
+        await self._cancellations.wait(HEARTBEAT_SECONDS)
 
-    async def take(self, flow: Stream) -> Chunk:
-        """A flow's next parcel. The flow is kept for as long as the rest is being pulled."""
-        if flow.expiry:
-            flow.expiry.cancel()
-        self._open[flow.id] = flow
+    async def pull_local(self, stream: Stream) -> Chunk:
+        """An outgoing stream's next chunk. The stream is dropped if nobody pulls the rest."""
+        if stream.expiry:
+            stream.expiry.cancel()
+        self._open[stream.id] = stream
         loop = asyncio.get_running_loop()
-        flow.expiry = loop.call_later(ABANDONED_AFTER_SECONDS, self.discard, flow)
-        parcel = await flow.next_parcel()
-        if not parcel.flow:
-            self.discard(flow)
-        return parcel
+        stream.expiry = loop.call_later(ABANDONED_AFTER_SECONDS, self.discard, stream)
+        chunk = await stream.next_chunk()
+        if not chunk.stream_id:
+            self.discard(stream)
+        return chunk
 
-    def discard(self, flow: Stream) -> None:
-        self._open.pop(flow.id, None)
-        for pending in (flow.expiry, flow.sender):
+    def discard(self, stream: Stream) -> None:
+        self._open.pop(stream.id, None)
+        for pending in (stream.expiry, stream.sender):
             if pending:
                 pending.cancel()
 
-    async def receive(self, parcel: Chunk) -> AsyncGenerator[bytes]:
-        """The messages of the flow that starts with `parcel`."""
+    async def receive(self, chunk: Chunk) -> AsyncGenerator[bytes]:
+        """Reassemble the messages of the stream that starts with `chunk`."""
         bodies: list[bytes] = []
         try:
             while True:
-                check(parcel.failure)
-                if body := parcel.body:
+                check(chunk.failure)
+                if body := chunk.body:
                     bodies.append(body)
-                if parcel.ends_message:
+                if chunk.ends_message:
                     message, bodies = b"".join(bodies), []
                     yield message
-                if not parcel.flow:
+                if not chunk.stream_id:
                     return
-                parcel = await self._pull(parcel)
+                chunk = await self._pull_remote(chunk)
         finally:
-            if parcel.flow:
-                self._goodbyes.start(self._cancel(parcel))
+            if chunk.stream_id:
+                self._cancellations.start(self._cancel(chunk))
 
-    async def _pull(self, parcel: Chunk, cancel: bool = False) -> Chunk:
-        pull = Pull(flow=parcel.flow, cancel=cancel).SerializeToString()
+    async def _pull_remote(self, chunk: Chunk, cancel: bool = False) -> Chunk:
+        pull = Pull(stream_id=chunk.stream_id, cancel=cancel).SerializeToString()
         try:
-            return Chunk.FromString(await self._transport.request(_subject(parcel.peer), pull))
+            return Chunk.FromString(await self._transport.request(_subject(chunk.peer), pull))
         except UnavailableError as error:
             raise UnavailableError(f"a service stopped in the middle of a call: {error}") from None
 
-    async def _cancel(self, parcel: Chunk) -> None:
+    async def _cancel(self, chunk: Chunk) -> None:
         with suppress(UnavailableError):
-            await self._pull(parcel, cancel=True)
+            await self._pull_remote(chunk, cancel=True)
 
     async def _answer_pull(self, message: bytes) -> bytes:
         pull = Pull.FromString(message)
-        flow = self._open.get(pull.flow)
-        if flow and not pull.cancel:
-            return (await self.take(flow)).SerializeToString()
-        if flow:
-            self.discard(flow)
+        stream = self._open.get(pull.stream_id)
+        if stream and not pull.cancel:
+            return (await self.pull_local(stream)).SerializeToString()
+        if stream:
+            self.discard(stream)
         failure = failure_of(UnavailableError("the call was given up"))
         return Chunk(failure=failure).SerializeToString()
 

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Tasks:
-    """Tasks that nobody waits for. Their failures are logged."""
+    """A set of fire-and-forget tasks, whose failures are logged."""
 
     def __init__(self) -> None:
         self._running: set[asyncio.Task[Any]] = set()
@@ -50,7 +50,7 @@ class Tasks:
 
 
 def start_shared[T](work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """For callers to await through a shield. If all have left, its failure is nobody's concern."""
+    """Start a task for callers to await through `asyncio.shield`. An unread failure is ignored."""
     task = asyncio.create_task(work)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     return task
@@ -89,14 +89,14 @@ async def retry[T](
 
 
 async def repeat(work: Callable[[], Awaitable[object]], seconds: float) -> None:
-    """Do a duty for ever, with a pause between rounds, whatever goes wrong."""
+    """Run a background task forever, with a pause between rounds. Failures are logged."""
     while True:
         try:
             await work()
         except StillwatchError as error:
             log.warning("%s", error)
         except Exception:
-            log.exception("a duty failed")
+            log.exception("a background task failed")
         await asyncio.sleep(seconds)
 
 
@@ -106,9 +106,9 @@ async def in_batches[M: Message, R](
     max_items: int = 16,
     max_bytes: int = 2**22,
 ) -> AsyncIterator[R]:
-    """The results of `work` on batches of the items, in order, with a few batches under way.
+    """Yield the results of `work` on batches of the items, in order, with two batches under way.
 
-    A batch is whatever has arrived, so a caller who waits for each answer is not kept waiting.
+    A batch never waits to fill up, so a client that awaits each answer does not deadlock.
     """
     batches: asyncio.Queue[list[M] | None] = asyncio.Queue()
     started: asyncio.Queue[asyncio.Task[R] | None] = asyncio.Queue()

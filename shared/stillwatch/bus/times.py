@@ -1,4 +1,4 @@
-"""Refusing a request whose times are no times, which protobuf's parser lets through."""
+"""Refusing timestamps that are out of range, which protobuf's parser lets through."""
 
 from functools import cache
 
@@ -9,22 +9,22 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from stillwatch.errors import InvalidInputError
 
 FIRST_SECOND, LAST_SECOND = -62_135_510_400, 253_402_214_399
-"""A day inside the years 1 to 9999, so that they are dates in every time zone."""
+"""The years 1 to 9999, less a day at each end, so that every time zone has a valid date."""
 
 
 def check_times(message: Message, name: str = "") -> None:
-    """Every Timestamp in the message, at any depth."""
+    """Check every Timestamp in the message, at any depth."""
     if isinstance(message, Timestamp):
         if not (FIRST_SECOND <= message.seconds <= LAST_SECOND and 0 <= message.nanos < 10**9):
             raise InvalidInputError(f"`{name}` is not a valid time")
         return
-    for field in _nested(message.DESCRIPTOR):
-        held = getattr(message, field.name)
-        for each in held if field.is_repeated else [held] * message.HasField(field.name):
+    for field in _message_fields(message.DESCRIPTOR):
+        value = getattr(message, field.name)
+        for each in value if field.is_repeated else [value] * message.HasField(field.name):
             check_times(each, field.name)
 
 
 @cache
-def _nested(descriptor: Descriptor) -> list[FieldDescriptor]:
+def _message_fields(descriptor: Descriptor) -> list[FieldDescriptor]:
     fields = descriptor.fields
     return [f for f in fields if f.message_type and not f.message_type.GetOptions().map_entry]

@@ -1,4 +1,4 @@
-"""What carries messages between services, and the carrier for a site that is one process."""
+"""The interface that carries messages between services, and its in-process implementation."""
 
 import asyncio
 import random
@@ -22,7 +22,7 @@ class Transport(Protocol):
     def connected(self) -> bool: ...
 
     async def subscribe(self, subject: str, responder: Responder) -> Unsubscribe:
-        """A last part of `>` stands for any further parts."""
+        """As in NATS, a subject that ends in `>` matches any further parts."""
 
     async def request(self, subject: str, message: bytes) -> bytes:
         """Raises UnavailableError when nobody answers."""

@@ -38,11 +38,12 @@ class Client(
     def __init__(
         self, address: str = "127.0.0.1:50051", key: str = "", ca: Path | str | None = None
     ) -> None:
-        """It uses TLS unless the address is on loopback; `https://` or `http://` in front decides.
+        """Connect, with TLS unless the address is on loopback. `https://` or `http://` overrides.
 
         `ca` is a PEM file of the authority to trust in place of the usual ones, and implies TLS.
         """
         self._channel = open_channel(address, key, Path(ca) if ca else None)
+        super().__init__(self._channel)
 
     def __enter__(self) -> Self:
         return self

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
 
-from stillwatch.client.calls import Calls, ask, pages, stream
+from stillwatch.client.calls import pages, stream, unary
+from stillwatch.client.stubs import Stubs
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.v1 import alerts_pb2, reviews_pb2
-from stillwatch.v1.alerts_pb2_grpc import AlertServiceStub
-from stillwatch.v1.reviews_pb2_grpc import ReviewServiceStub
 
 
-class AlertCalls(Calls):
+class AlertCalls(Stubs):
     def alert(self, alert_id: str) -> alerts_pb2.GetAlertResponse:
-        return ask(self._alerts.GetAlert, alerts_pb2.GetAlertRequest(alert_id=alert_id))
+        return unary(self._alerts.GetAlert, alerts_pb2.GetAlertRequest(alert_id=alert_id))
 
     def alerts(self, only: alerts_pb2.AlertFilter | None = None) -> Iterator[alerts_pb2.Alert]:
-        """Newest first."""
+        """The alerts that pass the filter, newest first."""
         request = alerts_pb2.ListAlertsRequest(filter=only)
         return (each for page in pages(self._alerts.ListAlerts, request) for each in page.alerts)
 
@@ -40,31 +38,23 @@ class AlertCalls(Calls):
     def review_alerts(
         self, alert_ids: Iterable[str], decision: alerts_pb2.Decision.ValueType, note: str = ""
     ) -> Sequence[alerts_pb2.Alert]:
-        """DECISION_UNSPECIFIED undoes their reviews."""
+        """Confirm or reject alerts. DECISION_UNSPECIFIED undoes their reviews."""
         request = reviews_pb2.ReviewAlertsRequest(alert_ids=alert_ids, decision=decision, note=note)
-        return ask(self._reviews.ReviewAlerts, request).alerts
+        return unary(self._reviews.ReviewAlerts, request).alerts
 
     def review_counts(
         self, since: datetime | None = None, live_only: bool = False
     ) -> reviews_pb2.GetReviewCountsResponse:
         start = timestamp(since.timestamp()) if since else None
         request = reviews_pb2.GetReviewCountsRequest(since=start, live_only=live_only)
-        return ask(self._reviews.GetReviewCounts, request)
+        return unary(self._reviews.GetReviewCounts, request)
 
     def negatives(self, person_id: str = "") -> Iterator[reviews_pb2.Negative]:
-        """One person's, or everyone's."""
+        """The faces of rejected alerts, for one person or for everyone."""
         listed = pages(
             self._reviews.ListNegatives, reviews_pb2.ListNegativesRequest(person_id=person_id)
         )
         return (each for page in listed for each in page.negatives)
 
     def remove_negative(self, alert_id: str) -> None:
-        ask(self._reviews.RemoveNegative, reviews_pb2.RemoveNegativeRequest(alert_id=alert_id))
-
-    @cached_property
-    def _reviews(self) -> ReviewServiceStub:
-        return ReviewServiceStub(self._channel)
-
-    @cached_property
-    def _alerts(self) -> AlertServiceStub:
-        return AlertServiceStub(self._channel)
+        unary(self._reviews.RemoveNegative, reviews_pb2.RemoveNegativeRequest(alert_id=alert_id))

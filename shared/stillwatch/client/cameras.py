@@ -1,20 +1,19 @@
 """Managing cameras."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
-from stillwatch.client.calls import Calls, ask
+from stillwatch.client.calls import unary
+from stillwatch.client.stubs import Stubs
 from stillwatch.v1 import cameras_pb2
-from stillwatch.v1.cameras_pb2_grpc import CameraServiceStub
 
 
-class CameraCalls(Calls):
+class CameraCalls(Stubs):
     def cameras(self) -> Sequence[cameras_pb2.Camera]:
-        return ask(self._cameras.ListCameras, cameras_pb2.ListCamerasRequest()).cameras
+        return unary(self._cameras.ListCameras, cameras_pb2.ListCamerasRequest()).cameras
 
     def camera(self, camera_id: str) -> cameras_pb2.Camera:
         request = cameras_pb2.GetCameraRequest(camera_id=camera_id)
-        return ask(self._cameras.GetCamera, request).camera
+        return unary(self._cameras.GetCamera, request).camera
 
     def put_camera(
         self, camera: cameras_pb2.Camera, *, fields: Sequence[str] = (), only_new: bool = False
@@ -22,30 +21,26 @@ class CameraCalls(Calls):
         """Add a camera or change it: all of its settings, or only the named `fields`."""
         request = cameras_pb2.PutCameraRequest(camera=camera, only_new=only_new)
         request.update_mask.paths.extend(fields)
-        return ask(self._cameras.PutCamera, request).camera
+        return unary(self._cameras.PutCamera, request).camera
 
     def apply_cameras(
         self, cameras: Iterable[cameras_pb2.Camera], *, prune: bool = False, dry_run: bool = False
     ) -> cameras_pb2.ApplyCamerasResponse:
-        """Declare them all, or none if one is at fault. `prune` removes every other camera."""
+        """Add or change all these cameras, or none if one is invalid. `prune` removes the rest."""
         request = cameras_pb2.ApplyCamerasRequest(cameras=cameras, prune=prune, dry_run=dry_run)
-        return ask(self._cameras.ApplyCameras, request)
+        return unary(self._cameras.ApplyCameras, request)
 
     def test_camera(
         self, camera: cameras_pb2.Camera, seconds: float = 0
     ) -> cameras_pb2.TestCameraResponse:
         """Watch a stream briefly. A camera with no address stands for the stored one of its id."""
         request = cameras_pb2.TestCameraRequest(camera=camera, seconds=seconds)
-        return ask(self._cameras.TestCamera, request)
+        return unary(self._cameras.TestCamera, request)
 
     def camera_picture(self, camera_id: str) -> cameras_pb2.GetCameraPictureResponse:
-        """What it shows now, with the faces of unlisted people blurred."""
+        """The camera's current picture, with the faces of unlisted people blurred."""
         request = cameras_pb2.GetCameraPictureRequest(camera_id=camera_id)
-        return ask(self._cameras.GetCameraPicture, request)
+        return unary(self._cameras.GetCameraPicture, request)
 
     def remove_camera(self, camera_id: str) -> None:
-        ask(self._cameras.RemoveCamera, cameras_pb2.RemoveCameraRequest(camera_id=camera_id))
-
-    @cached_property
-    def _cameras(self) -> CameraServiceStub:
-        return CameraServiceStub(self._channel)
+        unary(self._cameras.RemoveCamera, cameras_pb2.RemoveCameraRequest(camera_id=camera_id))

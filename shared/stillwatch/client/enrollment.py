@@ -2,29 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Literal
 
-from stillwatch.client.calls import Calls, ask, stream, upload
-from stillwatch.importing.files import Photo, file_chunks, photo_bytes
+from stillwatch.client.calls import stream, unary, upload
+from stillwatch.client.stubs import Stubs
+from stillwatch.importing.files import PhotoSource, file_chunks, photo_bytes
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.v1 import enrollment_pb2 as api
-from stillwatch.v1.enrollment_pb2_grpc import EnrollmentServiceStub
 from stillwatch.v1.people_pb2 import Person
 
 Intent = Literal["new", "existing"] | None
-"""Whom the caller means by an id. None is whoever has it, or else a new person."""
+"""Whether the id has to be a new person's or an existing one's. None accepts either."""
 
 INTENTS = {None: api.INTENT_UNSPECIFIED, "new": api.INTENT_NEW, "existing": api.INTENT_EXISTING}
 
 
-class EnrollmentCalls(Calls):
+class EnrollmentCalls(Stubs):
     def enroll(
         self,
         person_id: str,
-        photo: Photo,
+        photo: PhotoSource,
         *,
         name: str = "",
         watchlists: Sequence[str] = (),
@@ -52,7 +51,7 @@ class EnrollmentCalls(Calls):
         )
         point = api.Point(x=round(face_at[0]), y=round(face_at[1])) if face_at else None
         request = api.EnrollRequest(person=person, photo=photo_bytes(photo), face_at=point)
-        return ask(self._enrollment.Enroll, request)
+        return unary(self._enrollment.Enroll, request)
 
     def enroll_many(
         self, requests: Iterable[api.EnrollRequest]
@@ -73,28 +72,24 @@ class EnrollmentCalls(Calls):
 
     def enroll_video(self, person: api.Enrollee, video: Path) -> api.EnrollResponse:
         requests = upload(api.EnrollVideoRequest, file_chunks(video), person=person)
-        return ask(self._enrollment.EnrollVideo, requests).enrollment
+        return unary(self._enrollment.EnrollVideo, requests).enrollment
 
     def enroll_without_photo(self, person: api.Enrollee, problem: str) -> api.EnrollResponse:
         """List a person who has no usable photo, so that the site shows they are not watched."""
         request = api.EnrollWithoutPhotoRequest(person=person, photo_problem=problem)
-        return ask(self._enrollment.EnrollWithoutPhoto, request).enrollment
+        return unary(self._enrollment.EnrollWithoutPhoto, request).enrollment
 
-    def detect_faces(self, photo: Photo) -> Sequence[api.DetectedFace]:
+    def detect_faces(self, photo: PhotoSource) -> Sequence[api.DetectedFace]:
         """A photo's faces from left to right, to choose one for `enroll`. Nothing is stored."""
         request = api.DetectFacesRequest(photo=photo_bytes(photo))
-        return ask(self._enrollment.DetectFaces, request).faces
+        return unary(self._enrollment.DetectFaces, request).faces
 
     def add_alert_face(self, alert_id: str, *, force: bool = False) -> api.EnrollResponse:
         """Enroll an alert's face as a further face of the alert's person."""
         request = api.AddAlertFaceRequest(alert_id=alert_id, force=force)
-        return ask(self._enrollment.AddAlertFace, request).enrollment
+        return unary(self._enrollment.AddAlertFace, request).enrollment
 
     def remove_face(self, person_id: str, face_id: str) -> Person:
         """Erase one of the faces that `faces` lists. The person stays listed."""
         request = api.RemoveFaceRequest(person_id=person_id, face_id=face_id)
-        return ask(self._enrollment.RemoveFace, request).person
-
-    @cached_property
-    def _enrollment(self) -> EnrollmentServiceStub:
-        return EnrollmentServiceStub(self._channel)
+        return unary(self._enrollment.RemoveFace, request).person

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
 from typing import Any, Literal
 
-from stillwatch.client.calls import Calls, ask, pages, stream
+from stillwatch.client.calls import pages, stream, unary
+from stillwatch.client.stubs import Stubs
 from stillwatch.limits import MAX_PAGE_SIZE
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.v1 import people_pb2
-from stillwatch.v1.people_pb2_grpc import PeopleServiceStub
 
 Expiry = datetime | Literal["never"] | None
 """None leaves a person's expiry date as it is."""
@@ -19,14 +18,14 @@ LEFT_STATES = (people_pb2.PERSON_STATE_EXPIRED, people_pb2.PERSON_STATE_UNLISTED
 ALL_STATES = (*LISTED_STATES, *LEFT_STATES)
 
 
-class PeopleCalls(Calls):
+class PeopleCalls(Stubs):
     def person(
         self, person_id: str, include_pictures: bool = False
     ) -> people_pb2.GetPersonResponse:
         request = people_pb2.GetPersonRequest(
             person_id=person_id, include_pictures=include_pictures
         )
-        return ask(self._people.GetPerson, request)
+        return unary(self._people.GetPerson, request)
 
     def people(
         self,
@@ -36,7 +35,7 @@ class PeopleCalls(Calls):
         include_file_digests: bool = False,
         states: Sequence[people_pb2.PersonState.ValueType] = (),
     ) -> Iterator[people_pb2.Person]:
-        """In order of id. `states=LEFT_STATES` gives those who have left and are not erased yet."""
+        """The people, by id. `states=LEFT_STATES` gives those who left and are not yet erased."""
         return self._list_people(
             watchlist=watchlist,
             search=search,
@@ -52,7 +51,7 @@ class PeopleCalls(Calls):
 
     def faces(self, person_id: str) -> Sequence[people_pb2.PersonFace]:
         """The faces that a person is recognized by, with their pictures."""
-        return ask(self._people.ListFaces, people_pb2.ListFacesRequest(person_id=person_id)).faces
+        return unary(self._people.ListFaces, people_pb2.ListFacesRequest(person_id=person_id)).faces
 
     def update_person(
         self,
@@ -63,7 +62,7 @@ class PeopleCalls(Calls):
         reason: str | None = None,
         expires: Expiry = None,
     ) -> people_pb2.Person:
-        """What is not given stays as it is."""
+        """Change a person's record. What is not given stays as it is."""
         request = people_pb2.UpdatePersonRequest(
             person_id=person_id,
             name=name,
@@ -71,7 +70,7 @@ class PeopleCalls(Calls):
             reason=reason,
             **_expiry_fields(expires),
         )
-        return ask(self._people.UpdatePerson, request).person
+        return unary(self._people.UpdatePerson, request).person
 
     def unlist_person(
         self, person_id: str, watchlist: str = "", *, more_follow: bool = False
@@ -83,7 +82,7 @@ class PeopleCalls(Calls):
         request = people_pb2.UnlistPersonRequest(
             person_id=person_id, watchlist=watchlist, more_follow=more_follow
         )
-        return ask(self._people.UnlistPerson, request)
+        return unary(self._people.UnlistPerson, request)
 
     def reinstate_person(
         self, person_id: str, *, watchlists: Sequence[str] = (), expires: Expiry = None
@@ -92,7 +91,7 @@ class PeopleCalls(Calls):
         request = people_pb2.ReinstatePersonRequest(
             person_id=person_id, watchlists=watchlists, **_expiry_fields(expires)
         )
-        return ask(self._people.ReinstatePerson, request).person
+        return unary(self._people.ReinstatePerson, request).person
 
     def move_people(
         self, source: str, target: str, person_ids: Sequence[str] = (), *, everyone: bool = False
@@ -101,7 +100,7 @@ class PeopleCalls(Calls):
         request = people_pb2.MovePeopleRequest(
             from_watchlist=source, to_watchlist=target, person_ids=person_ids, everyone=everyone
         )
-        return ask(self._people.MovePeople, request).moved
+        return unary(self._people.MovePeople, request).moved
 
     def remove_person(
         self, person_id: str, watchlist: str = "", *, more_follow: bool = False
@@ -113,7 +112,7 @@ class PeopleCalls(Calls):
         request = people_pb2.RemovePersonRequest(
             person_id=person_id, watchlist=watchlist, more_follow=more_follow
         )
-        return ask(self._people.RemovePerson, request).erased
+        return unary(self._people.RemovePerson, request).erased
 
     def export_person(self, person_id: str) -> Iterator[people_pb2.ExportPersonResponse]:
         """All that is held on a person, a file at a time."""
@@ -121,23 +120,23 @@ class PeopleCalls(Calls):
         return stream(self._people.ExportPerson, request)
 
     def watchlists(self) -> Sequence[people_pb2.Watchlist]:
-        return ask(self._people.ListWatchlists, people_pb2.ListWatchlistsRequest()).watchlists
+        return unary(self._people.ListWatchlists, people_pb2.ListWatchlistsRequest()).watchlists
 
     def create_watchlist(self, watchlist_id: str) -> None:
-        ask(
+        unary(
             self._people.CreateWatchlist,
             people_pb2.CreateWatchlistRequest(watchlist_id=watchlist_id),
         )
 
     def rename_watchlist(self, watchlist_id: str, new_id: str) -> people_pb2.Watchlist:
-        """Its people, cameras, keys and receivers follow."""
+        """Rename a watchlist, also where people, cameras, keys and receivers refer to it."""
         request = people_pb2.RenameWatchlistRequest(
             watchlist_id=watchlist_id, new_watchlist_id=new_id
         )
-        return ask(self._people.RenameWatchlist, request).watchlist
+        return unary(self._people.RenameWatchlist, request).watchlist
 
     def delete_watchlist(self, watchlist_id: str) -> None:
-        ask(
+        unary(
             self._people.DeleteWatchlist,
             people_pb2.DeleteWatchlistRequest(watchlist_id=watchlist_id),
         )
@@ -145,10 +144,6 @@ class PeopleCalls(Calls):
     def _list_people(self, **only: Any) -> Iterator[people_pb2.Person]:
         listed = pages(self._people.ListPeople, people_pb2.ListPeopleRequest(**only))
         return (each for page in listed for each in page.people)
-
-    @cached_property
-    def _people(self) -> PeopleServiceStub:
-        return PeopleServiceStub(self._channel)
 
 
 def _expiry_fields(expires: Expiry) -> dict[str, Any]:

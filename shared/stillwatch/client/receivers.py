@@ -1,14 +1,13 @@
 """Managing where alerts are sent."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
-from stillwatch.client.calls import Calls, ask
+from stillwatch.client.calls import unary
+from stillwatch.client.stubs import Stubs
 from stillwatch.v1 import receivers_pb2 as api
-from stillwatch.v1.receivers_pb2_grpc import ReceiverServiceStub
 
 
-class ReceiverCalls(Calls):
+class ReceiverCalls(Stubs):
     def add_receiver(
         self,
         receiver_id: str,
@@ -32,23 +31,19 @@ class ReceiverCalls(Calls):
             include_pictures=include_pictures,
             replace=replace,
         )
-        return ask(self._receivers.AddReceiver, request)
+        return unary(self._receivers.AddReceiver, request)
 
     def receivers(self) -> Sequence[api.Receiver]:
-        return ask(self._receivers.ListReceivers, api.ListReceiversRequest()).receivers
+        return unary(self._receivers.ListReceivers, api.ListReceiversRequest()).receivers
 
     def test_receiver(self, receiver_id: str) -> api.TestReceiverResponse:
         """Send an event that names nobody. The response's `error` is empty if it arrived."""
-        return ask(self._receivers.TestReceiver, api.TestReceiverRequest(receiver_id=receiver_id))
+        return unary(self._receivers.TestReceiver, api.TestReceiverRequest(receiver_id=receiver_id))
 
     def flush_receiver(self, receiver_id: str) -> api.Receiver:
-        """Send its backlog now, for a minute at most. Returns how it stands afterward."""
+        """Send a receiver's backlog now, for a minute at most. Returns its state afterward."""
         request = api.FlushReceiverRequest(receiver_id=receiver_id)
-        return ask(self._receivers.FlushReceiver, request).receiver
+        return unary(self._receivers.FlushReceiver, request).receiver
 
     def remove_receiver(self, receiver_id: str) -> None:
-        ask(self._receivers.RemoveReceiver, api.RemoveReceiverRequest(receiver_id=receiver_id))
-
-    @cached_property
-    def _receivers(self) -> ReceiverServiceStub:
-        return ReceiverServiceStub(self._channel)
+        unary(self._receivers.RemoveReceiver, api.RemoveReceiverRequest(receiver_id=receiver_id))

@@ -1,27 +1,24 @@
 """Searching photos and video."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 
-from stillwatch.client.calls import Calls, ask, stream, upload
-from stillwatch.importing.files import Photo, archive_chunks, file_chunks, photo_bytes
-from stillwatch.v1 import (
-    recognition_pb2,
-)
-from stillwatch.v1.recognition_pb2_grpc import RecognitionServiceStub
+from stillwatch.client.calls import stream, unary, upload
+from stillwatch.client.stubs import Stubs
+from stillwatch.importing.files import PhotoSource, archive_chunks, file_chunks, photo_bytes
+from stillwatch.v1 import recognition_pb2
 from stillwatch.v1.types_pb2 import FaceResult, Scope
 from stillwatch.validation.identifiers import shown_name
 
 
-class RecognitionCalls(Calls):
-    def identify(self, photo: Photo, scope: Scope | None = None) -> Sequence[FaceResult]:
+class RecognitionCalls(Stubs):
+    def identify(self, photo: PhotoSource, scope: Scope | None = None) -> Sequence[FaceResult]:
         """Every face of the photo, largest first."""
         request = recognition_pb2.IdentifyRequest(photo=photo_bytes(photo), scope=scope)
-        return ask(self._recognition.Identify, request).faces
+        return unary(self._recognition.Identify, request).faces
 
     def identify_many(
-        self, photos: Iterable[Photo], scope: Scope | None = None
+        self, photos: Iterable[PhotoSource], scope: Scope | None = None
     ) -> Iterator[recognition_pb2.BulkIdentifyResponse]:
         """One result for each photo, in order. A bad photo fails alone."""
         requests = (
@@ -30,19 +27,21 @@ class RecognitionCalls(Calls):
         wrapped = (recognition_pb2.BulkIdentifyRequest(identification=each) for each in requests)
         return stream(self._recognition.BulkIdentify, wrapped)
 
-    def verify(self, person_id: str, photo: Photo, false_alarm_rate: float = 0) -> FaceResult:
+    def verify(self, person_id: str, photo: PhotoSource, false_alarm_rate: float = 0) -> FaceResult:
         request = recognition_pb2.VerifyRequest(
             person_id=person_id, photo=photo_bytes(photo), false_alarm_rate=false_alarm_rate
         )
-        return ask(self._recognition.Verify, request).face
+        return unary(self._recognition.Verify, request).face
 
-    def compare(self, first: Photo, second: Photo, false_alarm_rate: float = 0) -> FaceResult:
+    def compare(
+        self, first: PhotoSource, second: PhotoSource, false_alarm_rate: float = 0
+    ) -> FaceResult:
         request = recognition_pb2.CompareRequest(
             first_photo=photo_bytes(first),
             second_photo=photo_bytes(second),
             false_alarm_rate=false_alarm_rate,
         )
-        return ask(self._recognition.Compare, request).face
+        return unary(self._recognition.Compare, request).face
 
     def screen(
         self,
@@ -64,7 +63,3 @@ class RecognitionCalls(Calls):
             chunks = archive_chunks(path) if path.is_dir() else file_chunks(path)
         requests = upload(recognition_pb2.ScreenRequest, chunks, header=header)
         return stream(self._recognition.Screen, requests)
-
-    @cached_property
-    def _recognition(self) -> RecognitionServiceStub:
-        return RecognitionServiceStub(self._channel)

@@ -2,19 +2,18 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from stillwatch.client.calls import Calls, ask, stream, upload
+from stillwatch.client.calls import stream, unary, upload
+from stillwatch.client.stubs import Stubs
 from stillwatch.importing.files import file_chunks
 from stillwatch.v1 import site_pb2
-from stillwatch.v1.site_pb2_grpc import SiteServiceStub
 
 
-class SiteCalls(Calls):
+class SiteCalls(Stubs):
     def status(self) -> site_pb2.GetStatusResponse:
-        return ask(self._site.GetStatus, site_pb2.GetStatusRequest())
+        return unary(self._site.GetStatus, site_pb2.GetStatusRequest())
 
     def add_calibration_photos(
         self, requests: Iterable[site_pb2.AddCalibrationPhotosRequest]
@@ -23,14 +22,14 @@ class SiteCalls(Calls):
         return stream(self._site.AddCalibrationPhotos, iter(requests))
 
     def add_calibration_video(self, video: Path, camera: str = "") -> int:
-        """How many faces were taken. They take effect at the next `rebuild`."""
+        """Returns how many faces were stored. They take effect at the next `rebuild`."""
         requests = upload(site_pb2.AddCalibrationVideoRequest, file_chunks(video), camera=camera)
-        return ask(self._site.AddCalibrationVideo, requests).faces
+        return unary(self._site.AddCalibrationVideo, requests).faces
 
     def erase_calibration(self, camera: str | None = None, *, mark_only: bool = False) -> int:
-        """How many faces. With `mark_only`, they stay until a `rebuild` with `erase_marked`."""
+        """Returns how many faces. `mark_only` keeps them until a `rebuild` with `erase_marked`."""
         request = site_pb2.EraseCalibrationRequest(camera=camera, mark_only=mark_only)
-        return ask(self._site.EraseCalibration, request).faces
+        return unary(self._site.EraseCalibration, request).faces
 
     def rebuild(
         self,
@@ -39,7 +38,7 @@ class SiteCalls(Calls):
         *,
         erase_marked: bool = False,
     ) -> Iterator[site_pb2.RebuildResponse]:
-        """Progress, until the new generation has taken over. Nothing starts until it is read.
+        """Yield progress until the new generation is active. The rebuild starts on the first read.
 
         A named recognizer starts from its default options.
         """
@@ -48,7 +47,3 @@ class SiteCalls(Calls):
             recognizer=recognizer, options=text, erase_marked=erase_marked
         )
         return stream(self._site.Rebuild, request)
-
-    @cached_property
-    def _site(self) -> SiteServiceStub:
-        return SiteServiceStub(self._channel)

@@ -13,21 +13,23 @@ NO_EXPIRY = ("", "-", "never", "none", "null", "n/a")
 LAST_YEAR = 9999
 """Personnel systems write 9999-12-31 for "never"."""
 
-# They differ in every part, so what a text leaves out shows as a difference between two readings.
+# These defaults differ in every field. Parsing with both shows which fields a text leaves out.
 DAY_START, DAY_END = datetime(2000, 1, 1), datetime(2004, 3, 3, 23, 59, 59)
 
 
 def parse_expiry(text: str) -> datetime | None:
-    """When something ends, or None for never. A bare date lasts through that day, local time."""
+    """An expiry time, or None for never. A bare date lasts through that day, in local time."""
     if text.strip().casefold() in NO_EXPIRY:
         return None
-    time = _read(text, "the expiry date", DAY_END)
-    return None if time.year == LAST_YEAR else _aware(time, text)
+    time = _parse_unambiguous(text, "the expiry date", DAY_END)
+    return None if time.year == LAST_YEAR else _with_zone(time, text)
 
 
 def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
     """A moment, in local time unless it names an offset. A bare date means that day's start."""
-    return _aware(_read(text, "the time", DAY_END if end_of_day else DAY_START), text)
+    return _with_zone(
+        _parse_unambiguous(text, "the time", DAY_END if end_of_day else DAY_START), text
+    )
 
 
 class _ThisCentury(parser.parserinfo):
@@ -37,8 +39,8 @@ class _ThisCentury(parser.parserinfo):
         return year if year >= 100 or century_specified else 2000 + year
 
 
-def _read(text: str, what: str, bare: datetime) -> datetime:
-    """`bare` gives the time of day where the text has none."""
+def _parse_unambiguous(text: str, what: str, default_time: datetime) -> datetime:
+    """Parse a date that can be read in only one way. `default_time` fills in the time of day."""
     plain = unicodedata.normalize("NFKC", text).strip()
     plain = re.sub(r"\s*[年月년월]\s*", "-", re.sub(r"[日일]", " ", plain))
     # dateutil reads UTC+2 as POSIX does, as two hours behind.
@@ -48,7 +50,7 @@ def _read(text: str, what: str, bare: datetime) -> datetime:
         raise InvalidInputError(
             f"{what} {text!r} is a number; format the column as a date, or {advice}"
         )
-    readings = _readings(plain, DAY_START), _readings(plain, DAY_END)
+    readings = _interpretations(plain, DAY_START), _interpretations(plain, DAY_END)
     days = sorted({time.date() for time in readings[0]})
     if not days or days != sorted({time.date() for time in readings[1]}):
         raise InvalidInputError(f"{what} {text!r} is not a whole date that exists; {advice}")
@@ -57,12 +59,12 @@ def _read(text: str, what: str, bare: datetime) -> datetime:
             f"{what} {text!r} is ambiguous; write {' or '.join(map(str, days))} (year-month-day)"
         )
     early, late = readings[0][0], readings[1][0]
-    return early if early.hour == late.hour else datetime.combine(early, bare.time())
+    return early if early.hour == late.hour else datetime.combine(early, default_time.time())
 
 
 @lru_cache(4096)
-def _readings(text: str, default: datetime) -> list[datetime]:
-    """Under each order of day, month and year that someone may have meant."""
+def _interpretations(text: str, default: datetime) -> list[datetime]:
+    """The text parsed under each order of day, month and year that someone may have meant."""
     orders = [(False, False), (True, False), (False, True)]
     if re.match(r"\d{4}", text):
         orders = [(False, True)]
@@ -84,7 +86,7 @@ def _zone(name: str | None, offset: int | None) -> timezone | None:
     return None if offset is None else timezone(timedelta(seconds=offset))
 
 
-def _aware(time: datetime, text: str) -> datetime:
+def _with_zone(time: datetime, text: str) -> datetime:
     if not 1970 < time.year < LAST_YEAR:
         raise InvalidInputError(f"{text!r} is in the year {time.year}, which cannot be meant")
     return time if time.tzinfo else time.astimezone()

@@ -12,13 +12,13 @@ from stillwatch.importing.manifest import photos_in
 from stillwatch.limits import MAX_PHOTO_BYTES, MAX_VIDEO_BYTES
 from stillwatch.validation.identifiers import shown_name
 
-Photo = bytes | Path | str
+PhotoSource = bytes | Path | str
 """A file's bytes, or its path."""
 
 CHUNK_BYTES = 2**20
 
 
-def photo_bytes(photo: Photo) -> bytes:
+def photo_bytes(photo: PhotoSource) -> bytes:
     if isinstance(photo, bytes):
         return photo
     with _reading(Path(photo), MAX_PHOTO_BYTES) as file:

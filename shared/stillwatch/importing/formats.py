@@ -9,7 +9,7 @@ PHOTO_START = re.compile(
 )
 RAW = "a camera's RAW file; export it as JPEG"
 
-LOOK_ALIKES = {
+UNSUPPORTED_FORMATS = {
     rb"%PDF-": "a PDF; export the picture in it as JPEG or PNG",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|!--)": (
         "a web page, as a failed download leaves; save the picture itself"
@@ -25,6 +25,8 @@ LOOK_ALIKES = {
 
 
 def what_it_is(data: bytes) -> str:
-    """For a file that is known to be no usable photo. Otherwise nothing."""
+    """What the file is and what to do about it, if it is a known non-photo. Otherwise ""."""
     head = data[:HEAD_BYTES]
-    return next((what for start, what in LOOK_ALIKES.items() if re.match(start, head, re.S)), "")
+    return next(
+        (what for start, what in UNSUPPORTED_FORMATS.items() if re.match(start, head, re.S)), ""
+    )

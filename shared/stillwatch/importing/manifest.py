@@ -30,7 +30,7 @@ VIDEO_SUFFIXES = _words(
     ".dav .h264 .264 .h265 .265 .hevc .ivf .mjpeg .mjpg .y4m"
 )
 UNREADABLE_SUFFIXES = _words(".dng .cr2 .cr3 .nef .arw .orf .rw2 .raf .pef .srw .jxl .psd")
-"""Pictures that get an error, not silence, unless a photo of the same name lies beside them."""
+"""Pictures that we cannot read. Each is reported, unless a photo with its stem lies beside it."""
 
 MANIFEST_SUFFIXES = _words(".csv .tsv .txt")
 WORKBOOK_SUFFIXES = _words(".xlsx .xls .ods .numbers")
@@ -66,18 +66,18 @@ class Entry:
     reason: str = ""
     """Why the person is listed."""
     expires: datetime | None = None
-    """With its time zone."""
+    """It always has a time zone."""
     extra: Mapping[str, str] = field(default_factory=dict)
     """A manifest's other cells, such as `group`, by their heading in lower case."""
     origin: str = ""
-    """For messages: the file, or the manifest and its line."""
+    """Where the entry came from, for messages: the file, or the manifest and its line."""
     error: str = ""
     columns: frozenset[str] = frozenset()
-    """The manifest's, blank here or not: a blank cell clears a value, a missing column does not."""
+    """All the manifest's columns. A blank cell clears a value, but a missing column does not."""
     id_in_doubt: bool = False
-    """With an error: the row may be, or may have swallowed, someone else's."""
+    """Set with `error` if the id cannot be trusted, or the row may have absorbed other rows."""
     id_is_file_name: bool = False
-    """Nobody chose the id: it is the stem of the file."""
+    """The id is just the file's stem, so the user may not have meant it as an id."""
 
 
 def is_video(path: Path) -> bool:
@@ -100,7 +100,7 @@ def photos_in(path: Path) -> list[Path]:
 
 
 def read_entries(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Entry]:
-    """What a photo, a video, a folder or a manifest holds. It is never empty.
+    """The entries of a photo, a video, a folder or a manifest. The list is never empty.
 
     A fault in one row or file becomes that entry's `error`, so that the rest can go on. Raises
     InvalidInputError when nothing can be read.
@@ -115,7 +115,7 @@ def read_entries(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Entry]:
         ]
         if not entries:
             raise InvalidInputError(f"{path} has no rows under its header")
-        return list(_without_rivals(entries))
+        return list(_flag_conflicts(entries))
     files = _files_in(path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
     if not files:
         raise InvalidInputError(f"{path} holds no photos or videos")
@@ -124,14 +124,14 @@ def read_entries(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Entry]:
 
 def merged(entries: Sequence[Entry]) -> Entry:
     """The first of one person's entries, with all that any of them says about the person."""
-    said = {
+    values = {
         column: value
         for column in ("name", "reason", "expires")
         for entry in reversed(entries)
         if (value := getattr(entry, column))
     }
     lists = dict.fromkeys(each for entry in entries for each in entry.watchlists)
-    return replace(entries[0], watchlists=tuple(lists), **said)
+    return replace(entries[0], watchlists=tuple(lists), **values)
 
 
 def _files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
@@ -144,7 +144,7 @@ def _files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
     found = []
     for folder, folders, files in os.walk(path, onerror=refuse, followlinks=True):
         here = Path(folder)
-        # A link to a folder above would be followed without end.
+        # A link to an ancestor folder would be followed forever.
         above = {each.resolve() for each in (here, *here.parents)}
         folders[:] = [
             name
@@ -153,15 +153,15 @@ def _files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
             and name.lower() not in SYSTEM_FOLDERS
             and (here / name).resolve() not in above
         ]
-        # Reading a pipe would never end. A link that leads nowhere stays, to be reported.
-        shown = (here / name for name in files if not name.startswith("."))
-        plain = [each for each in shown if each.is_file() or not each.exists()]
-        found += [each for each in plain if each.suffix.lower() in suffixes]
-        found += _oddly_named_photos(plain) if suffixes >= PHOTO_SUFFIXES else []
+        # Skip pipes, whose reading may never end. Keep broken links, so that they are reported.
+        visible = (here / name for name in files if not name.startswith("."))
+        regular = [each for each in visible if each.is_file() or not each.exists()]
+        found += [each for each in regular if each.suffix.lower() in suffixes]
+        found += _photos_with_other_suffixes(regular) if suffixes >= PHOTO_SUFFIXES else []
     return sorted(found, key=natural_order)
 
 
-def _oddly_named_photos(files: list[Path]) -> Iterator[Path]:
+def _photos_with_other_suffixes(files: list[Path]) -> Iterator[Path]:
     readable = {each.stem for each in files if each.suffix.lower() in PHOTO_SUFFIXES}
     for file in files:
         if file.suffix.lower() in UNREADABLE_SUFFIXES and file.stem not in readable:
@@ -172,33 +172,33 @@ def _oddly_named_photos(files: list[Path]) -> Iterator[Path]:
                     yield file
 
 
-def _without_rivals(entries: list[Entry]) -> Iterator[Entry]:
-    """A mistyped id would put two people's faces under one name, or give one person two dates."""
-    said: defaultdict[tuple[str, str], dict[object, Entry]] = defaultdict(dict)
+def _flag_conflicts(entries: list[Entry]) -> Iterator[Entry]:
+    """Set an error on each id that has two names or two expiry dates, which suggests a typo."""
+    values: defaultdict[tuple[str, str], dict[object, Entry]] = defaultdict(dict)
     for entry in entries:
         for what, value in (("name", entry.name.casefold()), ("expiry date", entry.expires)):
             if value:
-                said[entry.person_id, what].setdefault(value, entry)
-    faults = {
+                values[entry.person_id, what].setdefault(value, entry)
+    conflicts = {
         person_id: f"the id {person_id!r} has one {what} on "
         + " and another on ".join(each.origin.rpartition(", ")[2] for each in [*rows.values()][:2])
         + "; make them agree, or give each person their own id"
-        for (person_id, what), rows in said.items()
+        for (person_id, what), rows in values.items()
         if len(rows) > 1
     }
     for entry in entries:
-        fault = faults.get(entry.person_id)
+        fault = conflicts.get(entry.person_id)
         yield replace(entry, error=entry.error or fault, id_in_doubt=True) if fault else entry
 
 
 def _file_entry(file: Path, root: Path) -> Entry:
     folders = file.relative_to(root).parts[:-1]
     name = folders[0] if folders else file.stem
-    person_id = _composed(os.fsencode(name).decode(errors="surrogateescape"))
+    person_id = _normalized(os.fsencode(name).decode(errors="surrogateescape"))
     return Entry(person_id, file, origin=str(file), id_is_file_name=not folders)
 
 
-def _composed(text: str) -> str:
+def _normalized(text: str) -> str:
     """macOS stores "ë" as two characters, and an id has to match what people type."""
     return unicodedata.normalize("NFC", text.strip())
 
@@ -206,11 +206,11 @@ def _composed(text: str) -> str:
 def _row_entries(manifest: Path, row: Row) -> list[Entry]:
     """One entry, or one for each picture where the row names a folder."""
     cells = dict(row.cells)
-    photo, name = cells.pop("photo", ""), _composed(cells.pop("name", ""))
-    lists = (_composed(each) for each in re.split(r"[;,|\n]", cells.pop("watchlists", "")))
-    reason, expires = _composed(cells.pop("reason", "")), cells.pop("expires", "")
+    photo, name = cells.pop("photo", ""), _normalized(cells.pop("name", ""))
+    lists = (_normalized(each) for each in re.split(r"[;,|\n]", cells.pop("watchlists", "")))
+    reason, expires = _normalized(cells.pop("reason", "")), cells.pop("expires", "")
     entry = Entry(
-        person_id=_composed(cells.pop("id", "")),
+        person_id=_normalized(cells.pop("id", "")),
         path=_locate(manifest.parent, photo),
         name=" ".join(name.split()),
         watchlists=tuple(dict.fromkeys(filter(None, lists))),
@@ -219,11 +219,11 @@ def _row_entries(manifest: Path, row: Row) -> list[Entry]:
         origin=f"{manifest}, line {row.line}",
         columns=row.columns,
     )
-    if error := row.error or _id_fault(entry):
+    if error := row.error or _id_error(entry):
         return [replace(entry, error=error, id_in_doubt=True)]
     try:
         entry = replace(entry, expires=parse_expiry(expires))
-        if error := _photo_fault(entry, photo):
+        if error := _photo_error(entry, photo):
             raise InvalidInputError(error)
         files = _files_in(entry.path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
     except InvalidInputError as fault:
@@ -232,7 +232,7 @@ def _row_entries(manifest: Path, row: Row) -> list[Entry]:
     return [replace(entry, path=file) for file in files] or [empty]
 
 
-def _id_fault(entry: Entry) -> str:
+def _id_error(entry: Entry) -> str:
     if not entry.person_id:
         return "the row has no id"
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", entry.person_id):
@@ -243,7 +243,7 @@ def _id_fault(entry: Entry) -> str:
     return ""
 
 
-def _photo_fault(entry: Entry, photo: str) -> str:
+def _photo_error(entry: Entry, photo: str) -> str:
     if not photo:
         return "the row names no photo"
     if re.match(r"https?://", photo):
@@ -254,7 +254,7 @@ def _photo_fault(entry: Entry, photo: str) -> str:
 
 
 def _locate(folder: Path, written: str) -> Path:
-    """The file that a path means, though it was written on Windows or macOS."""
+    """Resolve a manifest's path, allowing for Windows's backslashes, case and macOS's accents."""
     # Names on disk are UTF-8, whatever the locale says.
     written = os.fsdecode(written.encode())
     if os.path.exists(folder / written):  # noqa: PTH110
@@ -262,8 +262,8 @@ def _locate(folder: Path, written: str) -> Path:
     path = folder
     for part in Path(written.replace("\\", "/")).parts:
         if not os.path.exists(path / part) and os.path.isdir(path):  # noqa: PTH110, PTH112
-            wanted = _composed(part).casefold()
-            alike = [each for each in path.iterdir() if _composed(each.name).casefold() == wanted]
+            wanted = _normalized(part).casefold()
+            alike = [each for each in path.iterdir() if _normalized(each.name).casefold() == wanted]
             part = alike[0].name if len(alike) == 1 else part
         path /= part
     return path

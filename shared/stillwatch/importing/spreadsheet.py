@@ -23,9 +23,9 @@ Columns = Mapping[str, Collection[str]]
 class Row:
     line: int
     cells: Mapping[str, str]
-    """By column, with no empty ones."""
+    """The non-empty cells, by column."""
     columns: frozenset[str]
-    """All those of the file."""
+    """All the columns of the file."""
     error: str = ""
     """Why the cells cannot be trusted."""
 
@@ -98,15 +98,17 @@ def _find_header(
 
 
 def _column_names(headings: list[str], columns: Columns) -> list[str]:
-    """A heading that is a column's own name wins over its synonyms, which stay as they are."""
+    """Each heading's column. If a column's own name is present, its synonyms keep their names."""
     keys = [_key(heading) for heading in headings]
     meant = [_column(heading, columns) for heading in headings]
     names = [key if name in keys else name for key, name in zip(keys, meant, strict=True)]
     for name in columns:
-        rivals = [heading for heading, each in zip(headings, names, strict=True) if each == name]
-        if len(rivals) > 1:
+        candidates = [
+            heading for heading, each in zip(headings, names, strict=True) if each == name
+        ]
+        if len(candidates) > 1:
             raise InvalidInputError(
-                f"the columns {rivals[0]!r} and {rivals[1]!r} could both be `{name}`; "
+                f"the columns {candidates[0]!r} and {candidates[1]!r} could both be `{name}`; "
                 f"call only the right one `{name}`"
             )
     return names

@@ -47,7 +47,7 @@ def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> str:
 
 
 def line_number(text_before: str) -> int:
-    """The number, from 1, of the line on which this text ends."""
+    """The number of the line on which this text ends, counting from 1."""
     return len(re.findall(r"\r\n?|\n", text_before)) + 1
 
 

@@ -15,7 +15,7 @@ def alert_origin(alert_id: str) -> bytes:
 
 
 def alert_of(face: Face) -> str:
-    """The id of the alert that it came from; empty for a face from a file."""
+    """The id of the alert that the face came from, or "" for a face from a file."""
     from_alert = face.origin.startswith(ALERT_PREFIX)
     return face.origin.removeprefix(ALERT_PREFIX).decode() if from_alert else ""
 

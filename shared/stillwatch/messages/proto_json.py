@@ -1,4 +1,4 @@
-"""Messages as JSON, spelled one way wherever they leave: snake_case names, defaults printed."""
+"""The one JSON form of all messages that we output: snake_case names, with defaults included."""
 
 from typing import Any
 

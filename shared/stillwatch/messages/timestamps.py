@@ -4,7 +4,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 
 def timestamp(seconds: float) -> Timestamp:
-    """From seconds since 1970."""
+    """Convert seconds since 1970."""
     time = Timestamp()
     time.FromMicroseconds(round(seconds * 1e6))
     return time

@@ -12,14 +12,14 @@ from stillwatch.recognizers.decision import Decision, Match
 from stillwatch.v1 import alerts_pb2, internal_pb2, types_pb2
 from stillwatch.vision.face import Box, Face
 
-# Crops are small, so halving their color would cost accuracy and save little.
+# Crops are small, so chroma subsampling would cost accuracy and save little.
 JPEG_SETTINGS = [
     *(cv2.IMWRITE_JPEG_QUALITY, 95),
     *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
 ]
 
 WEAK_RATE, STRONG_RATE = 1e-3, 1e-4
-"""These part the three words for a likeness. They order matches, and are no claim about odds."""
+"""The boundaries between weak, moderate and strong likeness, which rank matches only."""
 
 
 def pack_face(face: Face) -> internal_pb2.Face:
@@ -37,8 +37,8 @@ def pack_face(face: Face) -> internal_pb2.Face:
 def unpack_face(face: internal_pb2.Face) -> Face:
     crop = np.asarray(cv2.imdecode(np.frombuffer(face.jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
     landmarks = np.array(face.landmarks, np.float32).reshape(5, 2)
-    marks = {"averaged": face.averaged, "confirmed": face.confirmed, "still": face.still}
-    return Face(crop, landmarks, Box(*face.box), face.confidence, **marks)
+    flags = {"averaged": face.averaged, "confirmed": face.confirmed, "still": face.still}
+    return Face(crop, landmarks, Box(*face.box), face.confidence, **flags)
 
 
 def pack_array(array: NDArray[Any]) -> internal_pb2.Array:
@@ -80,7 +80,7 @@ def unpack_correction(correction: internal_pb2.Correction) -> Correction:
 
 
 def quote_odds(match: types_pb2.Match | alerts_pb2.Alert, rate: float, lowest: float) -> None:
-    """Give a match the stranger rate that users see, which stops at the `lowest` one measured."""
+    """Set a match's likeness and stranger rate. A rate below the `lowest` measured is a bound."""
     match.stranger_rate, match.stranger_rate_is_bound = max(rate, lowest), rate < lowest
     if rate > WEAK_RATE:
         match.likeness = types_pb2.LIKENESS_WEAK

@@ -54,7 +54,7 @@ class _Action:
 class _ActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Action.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     ACTION_UNSPECIFIED: _Action.ValueType  # 0
-    """It touches nobody's data and changes nothing, so it is not logged."""
+    """The call touches nobody's data and changes nothing, so it is not logged."""
     ACTION_ENROLLED: _Action.ValueType  # 1
     ACTION_SEARCHED: _Action.ValueType  # 2
     ACTION_VIEWED: _Action.ValueType  # 3
@@ -64,10 +64,10 @@ class _ActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Action.ValueTy
     ACTION_CHANGED: _Action.ValueType  # 7
 
 class Action(_Action, metaclass=_ActionEnumTypeWrapper):
-    """What the audit log calls a call."""
+    """The kind of action under which the audit log records a call."""
 
 ACTION_UNSPECIFIED: Action.ValueType  # 0
-"""It touches nobody's data and changes nothing, so it is not logged."""
+"""The call touches nobody's data and changes nothing, so it is not logged."""
 ACTION_ENROLLED: Action.ValueType  # 1
 ACTION_SEARCHED: Action.ValueType  # 2
 ACTION_VIEWED: Action.ValueType  # 3
@@ -79,7 +79,7 @@ Global___Action: _TypeAlias = Action  # noqa: Y015
 
 @_typing.final
 class Access(_message.Message):
-    """Who may call a public method. One that does not say is closed to everybody."""
+    """Who may call a public method. A method without this option is closed to everybody."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -87,10 +87,10 @@ class Access(_message.Message):
     ACTION_FIELD_NUMBER: _builtins.int
     BY_LIST_FIELD_NUMBER: _builtins.int
     role: Global___Role.ValueType
-    """The least that is needed."""
+    """The lowest role that may call the method."""
     action: Global___Action.ValueType
     by_list: _builtins.bool
-    """A key that is limited to some watchlists may call it, and then reaches only their people."""
+    """A key that is limited to some watchlists may call it, and sees only those lists' people."""
     def __init__(
         self,
         *,
@@ -108,7 +108,7 @@ Global___Access: _TypeAlias = Access  # noqa: Y015
 
 @_typing.final
 class Caller(_message.Message):
-    """Whom a call is made for."""
+    """The authenticated caller, whom the gateway passes on to the other services."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -122,7 +122,7 @@ class Caller(_message.Message):
     key_id: _builtins.str
     @_builtins.property
     def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Empty reaches everyone."""
+        """The watchlists that the key is limited to. Empty means no limit."""
 
     def __init__(
         self,

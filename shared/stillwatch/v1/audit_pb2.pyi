@@ -22,7 +22,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class AuditEntry(_message.Message):
-    """It holds ids, and never a face, a person's name or a password."""
+    """An entry holds ids, and never a face, a person's name or a password."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -43,7 +43,7 @@ class AuditEntry(_message.Message):
     method: _builtins.str
     """Such as "RemovePerson"."""
     person_id: _builtins.str
-    """The person whom it was about, if it was about one."""
+    """The person whom the call concerned, if any."""
     details: _builtins.str
     """The request's other ids and choices, such as "watchlists=staff camera=door"."""
     failure: _builtins.str

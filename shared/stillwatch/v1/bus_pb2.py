@@ -26,7 +26,7 @@ from stillwatch.v1 import access_pb2 as stillwatch_dot_v1_dot_access__pb2
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17stillwatch/v1/bus.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/access.proto\x1a\x19stillwatch/v1/types.proto\"\x91\x01\n\x04\x43\x61ll\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x17\n\x0ftimeout_seconds\x18\x03 \x01(\x01\x12%\n\x07request\x18\x04 \x01(\x0b\x32\x14.stillwatch.v1.Chunk\x12%\n\x06\x63\x61ller\x18\x05 \x01(\x0b\x32\x15.stillwatch.v1.Caller\"p\n\x05\x43hunk\x12\x0c\n\x04\x62ody\x18\x01 \x01(\x0c\x12\x14\n\x0c\x65nds_message\x18\x02 \x01(\x08\x12\x0c\n\x04peer\x18\x03 \x01(\t\x12\x0c\n\x04\x66low\x18\x04 \x01(\t\x12\'\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x16.stillwatch.v1.Failure\"$\n\x04Pull\x12\x0c\n\x04\x66low\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ncel\x18\x02 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17stillwatch/v1/bus.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/access.proto\x1a\x19stillwatch/v1/types.proto\"\x91\x01\n\x04\x43\x61ll\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x17\n\x0ftimeout_seconds\x18\x03 \x01(\x01\x12%\n\x07request\x18\x04 \x01(\x0b\x32\x14.stillwatch.v1.Chunk\x12%\n\x06\x63\x61ller\x18\x05 \x01(\x0b\x32\x15.stillwatch.v1.Caller\"u\n\x05\x43hunk\x12\x0c\n\x04\x62ody\x18\x01 \x01(\x0c\x12\x14\n\x0c\x65nds_message\x18\x02 \x01(\x08\x12\x0c\n\x04peer\x18\x03 \x01(\t\x12\x11\n\tstream_id\x18\x04 \x01(\t\x12\'\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x16.stillwatch.v1.Failure\")\n\x04Pull\x12\x11\n\tstream_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ncel\x18\x02 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,7 +36,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CALL']._serialized_start=98
   _globals['_CALL']._serialized_end=243
   _globals['_CHUNK']._serialized_start=245
-  _globals['_CHUNK']._serialized_end=357
-  _globals['_PULL']._serialized_start=359
-  _globals['_PULL']._serialized_end=395
+  _globals['_CHUNK']._serialized_end=362
+  _globals['_PULL']._serialized_start=364
+  _globals['_PULL']._serialized_end=405
 # @@protoc_insertion_point(module_scope)

@@ -36,7 +36,7 @@ class Call(_message.Message):
     method: _builtins.str
     request_id: _builtins.str
     timeout_seconds: _builtins.float
-    """0 for none."""
+    """0 means no timeout."""
     @_builtins.property
     def request(self) -> Global___Chunk: ...
     @_builtins.property
@@ -67,14 +67,14 @@ class Chunk(_message.Message):
     BODY_FIELD_NUMBER: _builtins.int
     ENDS_MESSAGE_FIELD_NUMBER: _builtins.int
     PEER_FIELD_NUMBER: _builtins.int
-    FLOW_FIELD_NUMBER: _builtins.int
+    STREAM_ID_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     body: _builtins.bytes
     ends_message: _builtins.bool
-    """The bodies since the last such parcel make up one message."""
+    """The bodies since the last such chunk make up one message."""
     peer: _builtins.str
-    """Where to pull the next parcel; empty in the last one."""
-    flow: _builtins.str
+    """The process and the stream to pull the next chunk from. Both are empty in the last chunk."""
+    stream_id: _builtins.str
     @_builtins.property
     def failure(self) -> _types_pb2.Failure: ...
     def __init__(
@@ -83,12 +83,12 @@ class Chunk(_message.Message):
         body: _builtins.bytes = ...,
         ends_message: _builtins.bool = ...,
         peer: _builtins.str = ...,
-        flow: _builtins.str = ...,
+        stream_id: _builtins.str = ...,
         failure: _types_pb2.Failure | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "ends_message", b"ends_message", "failure", b"failure", "flow", b"flow", "peer", b"peer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "ends_message", b"ends_message", "failure", b"failure", "peer", b"peer", "stream_id", b"stream_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -96,23 +96,23 @@ Global___Chunk: _TypeAlias = Chunk  # noqa: Y015
 
 @_typing.final
 class Pull(_message.Message):
-    """Asks for a flow's next parcel, or ends the flow."""
+    """Asks for a stream's next chunk, or cancels the stream."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    FLOW_FIELD_NUMBER: _builtins.int
+    STREAM_ID_FIELD_NUMBER: _builtins.int
     CANCEL_FIELD_NUMBER: _builtins.int
-    flow: _builtins.str
+    stream_id: _builtins.str
     cancel: _builtins.bool
     def __init__(
         self,
         *,
-        flow: _builtins.str = ...,
+        stream_id: _builtins.str = ...,
         cancel: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "flow", b"flow"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "stream_id", b"stream_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

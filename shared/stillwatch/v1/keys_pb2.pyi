@@ -36,7 +36,7 @@ class Key(_message.Message):
     role: _access_pb2.Role.ValueType
     @_builtins.property
     def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Empty reaches everyone."""
+        """The watchlists that the key is limited to. Empty means no limit."""
 
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...

@@ -76,14 +76,14 @@ class KeyServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RevokeKey(self, request, context):
-        """Ends a key for good. Once it returns, no gateway takes the key or sends more on its streams.
+        """Revokes a key. Once it returns, no gateway accepts the key or sends more on its streams.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetCaller(self, request, context):
-        """Whom this call's own key stands for.
+        """The holder, role and watchlists of the key that this call presents.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

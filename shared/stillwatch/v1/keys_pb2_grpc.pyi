@@ -38,9 +38,9 @@ class KeyServiceStub:
     ListKeys: _grpc.UnaryUnaryMultiCallable[_keys_pb2.ListKeysRequest, _keys_pb2.ListKeysResponse]
     """Every key, revoked ones too, oldest first."""
     RevokeKey: _grpc.UnaryUnaryMultiCallable[_keys_pb2.RevokeKeyRequest, _keys_pb2.RevokeKeyResponse]
-    """Ends a key for good. Once it returns, no gateway takes the key or sends more on its streams."""
+    """Revokes a key. Once it returns, no gateway accepts the key or sends more on its streams."""
     GetCaller: _grpc.UnaryUnaryMultiCallable[_keys_pb2.GetCallerRequest, _keys_pb2.GetCallerResponse]
-    """Whom this call's own key stands for."""
+    """The holder, role and watchlists of the key that this call presents."""
 
 @_typing.type_check_only
 class KeyServiceAsyncStub(KeyServiceStub):
@@ -52,9 +52,9 @@ class KeyServiceAsyncStub(KeyServiceStub):
     ListKeys: _aio.UnaryUnaryMultiCallable[_keys_pb2.ListKeysRequest, _keys_pb2.ListKeysResponse]  # type: ignore[assignment]
     """Every key, revoked ones too, oldest first."""
     RevokeKey: _aio.UnaryUnaryMultiCallable[_keys_pb2.RevokeKeyRequest, _keys_pb2.RevokeKeyResponse]  # type: ignore[assignment]
-    """Ends a key for good. Once it returns, no gateway takes the key or sends more on its streams."""
+    """Revokes a key. Once it returns, no gateway accepts the key or sends more on its streams."""
     GetCaller: _aio.UnaryUnaryMultiCallable[_keys_pb2.GetCallerRequest, _keys_pb2.GetCallerResponse]  # type: ignore[assignment]
-    """Whom this call's own key stands for."""
+    """The holder, role and watchlists of the key that this call presents."""
 
 class KeyServiceServicer(metaclass=_abc_1.ABCMeta):
     """API keys. A call presents one in the header `authorization: Bearer SECRET`."""
@@ -81,7 +81,7 @@ class KeyServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _keys_pb2.RevokeKeyRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_keys_pb2.RevokeKeyResponse, _abc.Awaitable[_keys_pb2.RevokeKeyResponse]]:
-        """Ends a key for good. Once it returns, no gateway takes the key or sends more on its streams."""
+        """Revokes a key. Once it returns, no gateway accepts the key or sends more on its streams."""
 
     @_abc_1.abstractmethod
     def GetCaller(
@@ -89,6 +89,6 @@ class KeyServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _keys_pb2.GetCallerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_keys_pb2.GetCallerResponse, _abc.Awaitable[_keys_pb2.GetCallerResponse]]:
-        """Whom this call's own key stands for."""
+        """The holder, role and watchlists of the key that this call presents."""
 
 def add_KeyServiceServicer_to_server(servicer: KeyServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

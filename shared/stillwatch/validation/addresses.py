@@ -1,4 +1,4 @@
-"""The addresses of streams and receivers, which often hold a password. No message repeats one."""
+"""The addresses of streams and receivers. They often hold a password, so no error quotes one."""
 
 import os
 from collections.abc import Sequence
@@ -9,13 +9,13 @@ from stillwatch.errors import InvalidInputError
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 MAX_ADDRESS_BYTES = 1000
-"""FFmpeg cuts a longer one short."""
+"""FFmpeg truncates a longer address."""
 
-PASSWORD_MARK = "{password}"
+PASSWORD_PLACEHOLDER = "{password}"
 
 
 def shown_address(url: str, schemes: Sequence[str] = SCHEMES, what: str = "a stream") -> str:
-    """The scheme, host and port: cameras put passwords in the path and the query too."""
+    """Validate an address, and keep only its scheme, host and port. A path may hold a password."""
     scheme, _, rest = url.partition("://")
     if scheme.lower() in schemes and scheme not in schemes:
         raise InvalidInputError(f"write the address's {scheme}:// in lower case")
@@ -31,10 +31,12 @@ def shown_address(url: str, schemes: Sequence[str] = SCHEMES, what: str = "a str
     try:
         parts = urlsplit(url)
         # With an `@` further on, what looks like the host may be part of a password.
-        plain = parts.hostname and parts.port != 0 and url.count("@") == parts.netloc.count("@")
+        unambiguous = (
+            parts.hostname and parts.port != 0 and url.count("@") == parts.netloc.count("@")
+        )
     except ValueError:
-        plain = False
-    if not plain:
+        unambiguous = False
+    if not unambiguous:
         raise InvalidInputError(
             "the address's host and port cannot be made out; in a password or a path, write "
             "/ as %2F, ? as %3F, # as %23, [ as %5B, ] as %5D and @ as %40"
@@ -45,15 +47,15 @@ def shown_address(url: str, schemes: Sequence[str] = SCHEMES, what: str = "a str
 def with_password(
     url: str, password: str, schemes: Sequence[str] = SCHEMES, what: str = "a stream"
 ) -> str:
-    """The address with the password in place of its mark, or else after its user's name."""
+    """The address with the password in place of {password}, or else after the user name."""
     escaped = quote(password, safe="")
-    if PASSWORD_MARK in url:
-        return url.replace(PASSWORD_MARK, escaped)
+    if PASSWORD_PLACEHOLDER in url:
+        return url.replace(PASSWORD_PLACEHOLDER, escaped)
     shown_address(url, schemes, what)
     if not (parts := urlsplit(url)).username or parts.password:
         raise InvalidInputError(
             f"the address has no place for the password: write it as {schemes[0]}://USER@HOST/..., "
-            f"or put {PASSWORD_MARK} where it goes"
+            f"or put {PASSWORD_PLACEHOLDER} where it goes"
         )
     start, _, end = url.rpartition("@")
     return f"{start.removesuffix(':')}:{escaped}@{end}"
@@ -67,10 +69,10 @@ def full_address(
     schemes: Sequence[str] = SCHEMES,
     what: str = "a stream",
 ) -> str:
-    """With the password from a variable, or from a file in `folder`. For commands, not servers."""
+    """Add the password from a variable, or from a file in `folder`. Servers must not call this."""
     if password_env and password_file:
         raise InvalidInputError("give the password's variable or its file, not both")
-    # Neither name is repeated, in case the password itself was put there.
+    # Errors quote neither name, in case the user gave the password itself by mistake.
     if password_env:
         if not (password := os.environ.get(password_env, "")):
             raise InvalidInputError("the password's variable is not set")
@@ -81,8 +83,8 @@ def full_address(
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", "it is not UTF-8")
             raise InvalidInputError(f"the password's file cannot be read: {cause}") from None
-    elif PASSWORD_MARK in address:
-        raise InvalidInputError(f"the address has {PASSWORD_MARK}, but no password is named")
+    elif PASSWORD_PLACEHOLDER in address:
+        raise InvalidInputError(f"the address has {PASSWORD_PLACEHOLDER}, but no password is named")
     else:
         return address
     return with_password(address, password, schemes, what)

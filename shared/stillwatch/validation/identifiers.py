@@ -16,7 +16,7 @@ def shown_name(name: str) -> str:
 
 
 def clean_text(text: str, what: str) -> str:
-    """One spelling for text that looks the same: macOS, for one, splits accents from letters."""
+    """Validate text and normalize its Unicode, since macOS splits accents from their letters."""
     cleaned = unicodedata.normalize("NFC", text).strip()
     if len(cleaned) > MAX_ID_CHARACTERS:
         raise InvalidInputError(f"the {what} is longer than {MAX_ID_CHARACTERS} characters")
@@ -32,10 +32,10 @@ def clean_id(text: str, what: str = "person id") -> str:
 
 
 def folded(watchlist: str) -> str:
-    """The same for all spellings of a list's name that differ only in case or width."""
+    """A key for comparing names that ignores case and character width."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", watchlist).casefold())
 
 
 def person_key(person_id: str) -> int:
-    """63 bits that stand for a person: they choose the shard, and outlive an erased id."""
+    """A 63-bit hash of a person's id. It chooses their shard, and is kept after their erasure."""
     return int.from_bytes(hashlib.sha256(person_id.encode()).digest()[:8]) >> 1

@@ -17,7 +17,7 @@ LAST_SECOND = datetime.max.replace(tzinfo=UTC).timestamp()
 
 
 def clean_reason(text: str) -> str:
-    """On one line, though a spreadsheet's cell may have several."""
+    """Validate a reason and join it into one line, since a spreadsheet's cell may have several."""
     cleaned = " ".join(unicodedata.normalize("NFC", text).split())
     if len(cleaned) > MAX_REASON_CHARACTERS:
         raise InvalidInputError(f"the reason is longer than {MAX_REASON_CHARACTERS:,} characters")
@@ -35,7 +35,7 @@ name in Person, Enrollee, UpdatePersonRequest and the `people` table."""
 
 
 def checked_expiry(given: Timestamp) -> Timestamp:
-    """To the second. A date that has passed is refused, since a slip in it would unlist someone."""
+    """Truncate to the second. A past date is refused, since a typo would unlist someone."""
     if not 0 <= given.seconds < LAST_SECOND - 86_400:
         raise InvalidInputError("the expiry date is not between 1970 and the year 9999")
     if given.seconds <= time.time():
@@ -45,7 +45,7 @@ def checked_expiry(given: Timestamp) -> Timestamp:
 
 
 def clean_photo_problem(text: str) -> str:
-    """One line that is never empty. It may quote a file's name, so nothing in it is refused."""
+    """Make one non-empty line of any text. It may quote a file's name, so nothing is refused."""
     line = shown_name(" ".join(text[: 4 * MAX_PHOTO_PROBLEM_CHARACTERS].split()))
     return line[:MAX_PHOTO_PROBLEM_CHARACTERS] or "no photo was given"
 
