@@ -2,7 +2,7 @@
 
 import cv2
 
-from stillwatch.vision.media.recording import VideoWriter
+from stillwatch.vision.media.video_writer import VideoWriter
 from tests.support.crowd import enroll_all
 from tests.support.scenes import scene, tilted
 from tests.support.sites import embedded, screened

@@ -8,7 +8,7 @@ import numpy as np
 from stillwatch.arrays import Image
 from stillwatch.vision.face import resize
 from stillwatch.vision.media.photo import decode_photo
-from stillwatch.vision.media.recording import VideoWriter
+from stillwatch.vision.media.video_writer import VideoWriter
 
 WIDTH, HEIGHT, RATE = 640, 360, 15
 WALK_FRAMES = 36

@@ -5,7 +5,7 @@ import numpy as np
 
 from stillwatch.vision.detectors.yunet import YuNet
 from stillwatch.vision.detectors.yunet_heads import joined_heads
-from stillwatch.vision.inference import SWITCHES_PER_COPY, Network
+from stillwatch.vision.inference import SWITCHES_PER_INSTANCE, Network
 from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.models import SFACE, YUNET, Models
 
@@ -33,6 +33,6 @@ def test_results_depend_on_neither_threads_nor_the_sizes_that_came_before(models
     rng = np.random.default_rng(0)
     pictures = [rng.integers(256, size=(side, 64, 3), dtype=np.uint8) for side in (32, 64, 96)]
     with ThreadPoolExecutor(3) as threads:
-        results = list(threads.map(network, pictures * 3 * SWITCHES_PER_COPY))
+        results = list(threads.map(network, pictures * 3 * SWITCHES_PER_INSTANCE))
     for index, (result, *_) in enumerate(results):
         np.testing.assert_array_equal(result, results[index % 3][0])

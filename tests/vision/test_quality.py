@@ -32,7 +32,7 @@ def test_a_blank_crop_is_blurred(faces):
     assert is_blurred(replace(faces[0], crop=np.zeros_like(faces[0].crop)))
 
 
-def test_quality_falls_with_size_doubt_and_turn(faces):
+def test_quality_falls_with_size_confidence_and_yaw(faces):
     face = faces[0]
     landmarks = face.landmarks.copy()
     landmarks[2, 0] = landmarks[1, 0] + 3

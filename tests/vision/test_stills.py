@@ -7,7 +7,7 @@ from stillwatch.errors import TooLargeError
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.vision import stills
 from stillwatch.vision.alignment import tilt_of
-from stillwatch.vision.detectors.straightening import MAX_KEPT_TILT
+from stillwatch.vision.detectors.yunet_landmarks import MAX_KEPT_TILT
 from stillwatch.vision.face import resize
 from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.media.video import Video

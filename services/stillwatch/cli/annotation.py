@@ -19,8 +19,8 @@ from stillwatch.v1.recognition_pb2 import Progress, TrackVerdict
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, VERDICT_UNKNOWN
 from stillwatch.vision.face import Box
 from stillwatch.vision.media.photo import decode_photo
-from stillwatch.vision.media.recording import VideoWriter
 from stillwatch.vision.media.video import Frame, Video
+from stillwatch.vision.media.video_writer import VideoWriter
 
 # In blue, green, red order, as the frames are.
 COLORS = {

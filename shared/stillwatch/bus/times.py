@@ -8,14 +8,14 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from stillwatch.errors import InvalidInputError
 
-FIRST_SECOND, LAST_SECOND = -62_135_510_400, 253_402_214_399
+MIN_SECONDS, MAX_SECONDS = -62_135_510_400, 253_402_214_399
 """The years 1 to 9999, less a day at each end, so that every time zone has a valid date."""
 
 
 def check_times(message: Message, name: str = "") -> None:
     """Check every Timestamp in the message, at any depth."""
     if isinstance(message, Timestamp):
-        if not (FIRST_SECOND <= message.seconds <= LAST_SECOND and 0 <= message.nanos < 10**9):
+        if not (MIN_SECONDS <= message.seconds <= MAX_SECONDS and 0 <= message.nanos < 10**9):
             raise InvalidInputError(f"`{name}` is not a valid time")
         return
     for field in _message_fields(message.DESCRIPTOR):

@@ -1,4 +1,4 @@
-"""Turning, scaling and cutting a face so that its landmarks fall on fixed points."""
+"""Aligning a face: rotating, scaling and cropping it so that its landmarks fall on fixed points."""
 
 import math
 
@@ -24,17 +24,19 @@ ARCFACE_LANDMARKS: Landmarks = np.array(
 
 
 def similarity_transform(source: Floats, target: Floats) -> Floats:
-    """The (2, 3) turn, scale and shift that takes points nearest to theirs, by least squares."""
+    """The (2, 3) rotation, scale and shift that best maps `source` to `target`: least squares."""
     start, end = (points[:, 0] + 1j * points[:, 1] for points in (source, target))
     centered = start - start.mean()
-    turn = np.vdot(centered, end - end.mean()) / np.maximum(np.vdot(centered, centered).real, 1e-6)
-    shift = end.mean() - turn * start.mean()
-    rows = [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]
+    rotation = np.vdot(centered, end - end.mean()) / np.maximum(
+        np.vdot(centered, centered).real, 1e-6
+    )
+    shift = end.mean() - rotation * start.mean()
+    rows = [[rotation.real, -rotation.imag, shift.real], [rotation.imag, rotation.real, shift.imag]]
     return np.array(rows, np.float32)
 
 
 def tilt_of(landmarks: Landmarks) -> float:
-    """In degrees counterclockwise, from -180 to 180."""
+    """The face's tilt (its roll), in degrees counterclockwise from -180 to 180."""
     (cosine, _, _), (sine, _, _) = similarity_transform(landmarks, ARCFACE_LANDMARKS)
     return math.degrees(math.atan2(sine, cosine))
 
@@ -53,7 +55,7 @@ def align(face: Face, target: Floats, side: int) -> Image:
     crop = face.crop
     scale = float(np.hypot(*transform[0, :2]))
     if 0 < scale < 0.6:
-        # A warp samples four pixels at most, so it would alias.
+        # warpAffine samples only four pixels, so shrinking much with it would alias.
         crop = resize(crop, scale)
         shrink = crop.shape[1] / face.crop.shape[1]
         landmarks = (face.landmarks[: len(target)] + 0.5) * shrink - 0.5

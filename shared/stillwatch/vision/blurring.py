@@ -1,34 +1,20 @@
 """Making the faces of a picture unrecognizable, all but the chosen ones."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from stillwatch.arrays import Image
 from stillwatch.vision.detectors.detector import Detector
-from stillwatch.vision.detectors.yunet import YuNet
 from stillwatch.vision.face import Box, resize
-from stillwatch.vision.turning import leveled
 
 MAX_SIDE = 1280
-"""Of the result. It is searched at twice that, so a face too small to find is a few pixels."""
+"""The result's size. It is searched at twice that, so a face too small to find is a few pixels."""
 
-UPRIGHT_PASSES = {2: 0.2, 1: 0.2, 0.5: 0.4, 0.25: 0.5}
-TILTED_PASSES = {1.5: 0.4, 0.75: 0.5, 0.25: 0.6}
-TURNED_PASSES = {1: 0.5, 0.25: 0.6}
-"""The least confidence at each scale, where a search for faces asks 0.6. A large face is easy to
-find, and a false one that large would hide much of the scene."""
-
-PASSES = {0: UPRIGHT_PASSES, 45: TILTED_PASSES, -45: TILTED_PASSES} | dict.fromkeys(
-    (90, -90, 135, -135, 180), TURNED_PASSES
-)
-"""By tilt, in degrees. One looks at a camera's picture to find out that it is on its side."""
-
-MIN_TO_OVERLAP = 0.6
-"""To be blurred even within a shown face. Fainter findings there are parts of that face."""
+MIN_OVERLAPPING_CONFIDENCE = 0.6
+"""A detection this sure is blurred even inside a shown face. A weaker one is part of that face."""
 
 MARGIN = 1.6
 """A blurred square's side over the face's longer side, which takes in the hair and ears."""
@@ -37,56 +23,40 @@ CELLS = 4
 """A blurred square keeps this many mean colors a side, and nothing else."""
 
 WHOLE_CELLS = 8
-"""Likewise along the longer side, where the whole picture is blurred."""
+"""The same for a whole picture that is blurred, along its longer side."""
 
 SAME_FACE_IOU = 0.4
 
 
-class _Suspect(NamedTuple):
-    box: Box
-    confidence: float
-
-
 def blurred(detector: Detector, image: Image, shown: Sequence[Box] = ()) -> Image:
-    """A copy, at most MAX_SIDE a side. `shown` is in the pixels of `image`."""
+    """A copy, at most MAX_SIDE a side, with only the faces in `shown` left sharp."""
     scale = min(MAX_SIDE / max(image.shape[:2]), 1)
     sharp = np.ascontiguousarray(resize(image, scale))
     shown = [Box(*(side * scale for side in box)) for box in shown]
-    others = [each for each in _suspects(detector, sharp) if not _is_among(each.box, shown)]
-    if isinstance(detector, YuNet):
+    possible = detector.possible_faces(sharp)
+    found = detector.detect(sharp) if possible is None else possible
+    others = [each for each in found if not _is_among(each.box, shown)]
+    if possible is None:
+        result = _averaged(sharp, WHOLE_CELLS)
+    else:
         result = sharp.copy()
         for box in sorted((each.box for each in others), key=lambda box: box.area):
             square = result[_window(_squared(box), MARGIN)]
             if square.size:
-                square[:] = _smeared(square, CELLS)
-    else:
-        # The cascade sees no profiles and no small faces, so anywhere may hold one.
-        result = _smeared(sharp, WHOLE_CELLS)
-    # Ovals, since a stranger may show in a box's corners.
+                square[:] = _averaged(square, CELLS)
+    # The sharp areas are ovals, since a stranger may show in a box's corners.
     clear = np.zeros(sharp.shape[:2], np.uint8)
     for box in shown:
         cv2.ellipse(clear, (box.center, (box.width, box.height), 0), [1], cv2.FILLED)
-    for box, confidence in others:
-        if confidence >= MIN_TO_OVERLAP:
-            clear[_window(box)] = 0
+    for other in others:
+        if possible is None or other.confidence >= MIN_OVERLAPPING_CONFIDENCE:
+            clear[_window(other.box)] = 0
     result[clear > 0] = sharp[clear > 0]
     return result
 
 
-def _suspects(detector: Detector, image: Image) -> Iterator[_Suspect]:
-    """Whatever might be a face."""
-    if not isinstance(detector, YuNet):
-        yield from (_Suspect(found.box, 1) for found in detector.detect(image))
-        return
-    for tilt, passes in PASSES.items():
-        level, back = leveled(image, tilt)
-        for scale, least in passes.items():
-            for found in detector.detect(resize(level, scale), least):
-                yield _Suspect(found.moved(1 / scale).turned_back(tilt, back).box, found.confidence)
-
-
 def _is_among(box: Box, faces: Sequence[Box]) -> bool:
-    """A smaller face that looks over a shoulder lies within the larger one's box, but is not it."""
+    """Compare by IoU, since a smaller face behind a shoulder may lie inside a shown face's box."""
     common = [(box.overlap(face) * min(box.area, face.area), face) for face in faces]
     return any(both > SAME_FACE_IOU * (box.area + face.area - both) for both, face in common)
 
@@ -98,8 +68,8 @@ def _squared(box: Box) -> Box:
 
 def _window(box: Box, margin: float = 1) -> tuple[slice, slice]:
     rows, columns = (
-        slice(max(math.floor(middle - reach), 0), max(math.ceil(middle + reach), 0))
-        for middle, reach in (
+        slice(max(math.floor(middle - half_side), 0), max(math.ceil(middle + half_side), 0))
+        for middle, half_side in (
             (box.center[1], box.height * margin / 2),
             (box.center[0], box.width * margin / 2),
         )
@@ -107,8 +77,8 @@ def _window(box: Box, margin: float = 1) -> tuple[slice, slice]:
     return rows, columns
 
 
-def _smeared(image: Image, cells: int) -> Image:
-    """A Gaussian blur can be undone in part. What a mean leaves out cannot be brought back."""
+def _averaged(image: Image, cells: int) -> Image:
+    """Keep only the mean colors of a coarse grid. Unlike a Gaussian blur, that cannot be undone."""
     height, width = image.shape[:2]
     across, down = (max(round(cells * side / max(height, width)), 1) for side in (width, height))
     means = cv2.resize(image, (across, down), interpolation=cv2.INTER_AREA)

@@ -1,5 +1,6 @@
 """A face: where a detector saw it, and the padded crop in which it travels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -7,16 +8,20 @@ import cv2
 import numpy as np
 
 from stillwatch.arrays import Floats, Image
-from stillwatch.vision.turning import is_sideways, leveling, mapped, wrapped
+from stillwatch.vision.turning import derotation, is_sideways, transform_points, wrapped
 
 Landmarks = Floats
 """(5, 2) x and y: the eyes, the nose's tip and the mouth's corners; each pair left to right."""
 
 CROP_MARGIN = 1.7
-"""A crop's side over the box's longer side: room for any recognizer's alignment, tilted."""
+"""A crop's side over the box's longer side. Any recognizer's alignment fits in that, even
+tilted."""
 
 MAX_CROP = 224
 """Leaves a face about 130 px tall, which is as much as any recognizer reads."""
+
+
+SAME_FACE_OVERLAP = 0.6
 
 
 class Box(NamedTuple):
@@ -44,30 +49,32 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """A detector's finding, in the pixels of the picture that it was given."""
+    """A detected face, in the pixels of the picture that the detector was given."""
 
     box: Box
     landmarks: Landmarks
     confidence: float
     tilt: float = 0
-    """The counterclockwise tilt, in degrees, that was undone in the picture to find it."""
+    """It was found after undoing this counterclockwise tilt of the picture, in degrees."""
 
     def moved(self, scale: float, x: float = 0, y: float = 0) -> Self:
-        """The same finding in another picture's pixels: scaled, then shifted."""
+        """The same detection in another picture's pixels: scaled, then shifted."""
         left, top, width, height = (value * scale for value in self.box)
         landmarks = (self.landmarks * scale + (x, y)).astype(np.float32)
         return replace(self, box=Box(left + x, top + y, width, height), landmarks=landmarks)
 
-    def turned_back(self, tilt: float, back: Floats) -> Self:
-        """A finding in a `leveled` picture, in the pixels of the picture itself.
+    def rotated_back(self, tilt: float, to_original: Floats) -> Self:
+        """Map a detection in a `leveled` picture back to the original one.
 
-        The box keeps its size, which says how much detail the face has, and is not turned.
+        The box stays axis-aligned and keeps its size, which says how much detail the face has.
         """
-        # A transform counts from the first pixel's middle, and a box from its corner.
-        x, y = (mapped(np.array(self.box.center) - 0.5, back) + 0.5).tolist()
+        # A transform's origin is the first pixel's center, and a box's is that pixel's corner.
+        x, y = (transform_points(np.array(self.box.center) - 0.5, to_original) + 0.5).tolist()
         width, height = self.box[:1:-1] if is_sideways(tilt) else self.box[2:]
         box = Box(x - width / 2, y - height / 2, width, height)
-        return replace(self, box=box, landmarks=mapped(self.landmarks, back), tilt=tilt)
+        return replace(
+            self, box=box, landmarks=transform_points(self.landmarks, to_original), tilt=tilt
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +99,21 @@ class Face:
     """It is from a photo. No other faces will follow, so a recognizer may spend more on it."""
 
 
+def distinct(detections: Iterable[Detection]) -> list[Detection]:
+    """The most confident detection of each face (non-maximum suppression)."""
+    kept: list[Detection] = []
+    for detection in sorted(detections, key=lambda each: -each.confidence):
+        if all(detection.box.overlap(other.box) < SAME_FACE_OVERLAP for other in kept):
+            kept.append(detection)
+    return kept
+
+
+def confidence_at(box: Box, found: Iterable[Detection | Face]) -> float:
+    """The highest confidence of those in `found` that are the face in this box, or 0."""
+    same = (each for each in found if each.box.overlap(box) >= SAME_FACE_OVERLAP)
+    return max((each.confidence for each in same), default=0)
+
+
 def cut_face(image: Image, detection: Detection) -> Face:
     """Cut a detection out of its picture, upright. What lies beyond the edge is black."""
     box = detection.box
@@ -104,15 +126,15 @@ def cut_face(image: Image, detection: Detection) -> Face:
     scale = min(MAX_CROP / side, 1)
     landmarks = detection.moved(scale, -left * scale, -top * scale).landmarks
     face = Face(resize(crop, scale), landmarks, box, detection.confidence)
-    return straightened(face, detection.tilt) if detection.tilt else face
+    return upright_face(face, detection.tilt) if detection.tilt else face
 
 
-def straightened(face: Face, tilt: float) -> Face:
+def upright_face(face: Face, tilt: float) -> Face:
     """The face with a counterclockwise tilt undone in its crop, whose corners may turn black."""
     size = len(face.crop), len(face.crop)
-    transform = leveling(face.crop, tilt, size)
+    transform = derotation(face.crop, tilt, size)
     crop = np.asarray(cv2.warpAffine(face.crop, transform, size, flags=cv2.INTER_CUBIC), np.uint8)
-    landmarks = mapped(face.landmarks, transform)
+    landmarks = transform_points(face.landmarks, transform)
     return replace(face, crop=crop, landmarks=landmarks, tilt=wrapped(face.tilt + tilt))
 
 

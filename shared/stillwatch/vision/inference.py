@@ -21,10 +21,10 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as openvino  # noqa: E402
 from openvino.preprocess import PrePostProcessor  # noqa: E402
 
-SWITCHES_PER_COPY = 12
-MAX_COPIES = 8
-LARGE_VALUES = 3 * 2_200_000
-"""A copy keeps the room that its largest picture took, which is 130 MB at 6 megapixels."""
+SWITCHES_PER_INSTANCE = 12
+MAX_INSTANCES = 8
+LARGE_INPUT_VALUES = 3 * 2_200_000
+"""An instance keeps the memory that its largest picture took, which is 130 MB at 6 megapixels."""
 
 
 def read_graph(path: Path) -> Any:
@@ -32,21 +32,21 @@ def read_graph(path: Path) -> Any:
     return openvino.Core().read_model(path)
 
 
-class _Copy:
-    """One compiled copy of a network, for one thread at a time."""
+class _Instance:
+    """One compiled instance of a network, for one thread at a time."""
 
     def __init__(self, compiled: Any) -> None:
         self._request = compiled.create_infer_request()
         self.shape: tuple[int, ...] = ()
         self.streak = 0
         """How many pictures of that shape it has run in a row."""
-        self.is_roomy = False
+        self.has_large_buffers = False
 
     def run(self, picture: Image) -> list[Floats]:
         self.streak = self.streak + 1 if picture.shape == self.shape else 0
         self.shape = picture.shape
-        self.is_roomy |= picture.size > LARGE_VALUES
-        # OpenVINO would take a tenth of YuNet's time to part the colors itself.
+        self.has_large_buffers |= picture.size > LARGE_INPUT_VALUES
+        # OpenVINO would spend a tenth of YuNet's time on splitting the color channels itself.
         planes = np.empty((3, *picture.shape[:2]), np.uint8)
         cv2.split(picture, list(planes))
         results = self._request.infer(planes[None], share_inputs=True)
@@ -60,7 +60,7 @@ class Network:
     CPU per face than running several side by side.
 
     A change of picture size costs as much as a call, so a size that keeps coming back, or keeps
-    finding the network busy, gets a copy of its own. All copies give the same numbers.
+    finding the network busy, gets an instance of its own. All instances give the same numbers.
     """
 
     def __init__(
@@ -100,15 +100,15 @@ class Network:
         self._compile: Callable[[], Any] = lambda: core.import_model(
             first.export_model(), "CPU", config
         )
-        self._idle = [_Copy(first)]
-        self._copies = 1
-        # With one size, a copy is of use only while a core is free for it.
-        self._max_copies = min(os.cpu_count() or 1, MAX_COPIES) if side else MAX_COPIES
+        self._idle = [_Instance(first)]
+        self._instances = 1
+        # With a fixed input size, more instances than cores are of no use.
+        self._max_instances = min(os.cpu_count() or 1, MAX_INSTANCES) if side else MAX_INSTANCES
         self._switches: Counter[tuple[int, ...]] = Counter()
         self._freed = threading.Condition()
 
     def __call__(self, picture: Image) -> list[Floats]:
-        """The outputs, less their batch axis."""
+        """The outputs, without their batch axis."""
         return [output[0] for output in self._run(picture)]
 
     def output_shape(self, picture: Image) -> tuple[int, ...]:
@@ -116,27 +116,28 @@ class Network:
         return self._run(picture)[0].shape
 
     def _run(self, picture: Image) -> list[Floats]:
-        copy = self._take(picture.shape)
+        instance = self._take(picture.shape)
         try:
-            return copy.run(picture)
+            return instance.run(picture)
         finally:
             with self._freed:
-                self._idle.append(copy)
+                self._idle.append(instance)
                 self._freed.notify()
 
-    def _take(self, shape: tuple[int, ...]) -> _Copy:
+    def _take(self, shape: tuple[int, ...]) -> _Instance:
         with self._freed:
-            if math.prod(shape) > LARGE_VALUES and (roomy := [c for c in self._idle if c.is_roomy]):
-                self._idle.remove(roomy[0])
-                return roomy[0]
-            full = self._copies >= self._max_copies
-            if not (full or any(copy.shape == shape for copy in self._idle)):
+            large = [each for each in self._idle if each.has_large_buffers]
+            if large and math.prod(shape) > LARGE_INPUT_VALUES:
+                self._idle.remove(large[0])
+                return large[0]
+            full = self._instances >= self._max_instances
+            if not (full or any(instance.shape == shape for instance in self._idle)):
                 self._switches[shape] += 1
-            if self._switches[shape] < SWITCHES_PER_COPY or full:
+            if self._switches[shape] < SWITCHES_PER_INSTANCE or full:
                 self._freed.wait_for(lambda: self._idle)
-                copy = min(self._idle, key=lambda each: (each.shape != shape, each.streak))
-                self._idle.remove(copy)
-                return copy
+                instance = min(self._idle, key=lambda each: (each.shape != shape, each.streak))
+                self._idle.remove(instance)
+                return instance
             del self._switches[shape]
-            self._copies += 1
-        return _Copy(self._compile())
+            self._instances += 1
+        return _Instance(self._compile())

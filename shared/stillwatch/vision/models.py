@@ -52,7 +52,11 @@ class Models:
         path = self.folder / file.name
         if not path.exists():
             self._download(file)
-        _check(path, file)
+        if sha256_of(path) != file.sha256:
+            raise NotReadyError(
+                f"{path} is damaged or is another model: its SHA-256 should be {file.sha256}. "
+                f"Replace it with {file.url}"
+            )
         return path
 
     def _download(self, file: ModelFile) -> None:
@@ -79,11 +83,3 @@ class Models:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _check(path: Path, file: ModelFile) -> None:
-    if sha256_of(path) != file.sha256:
-        raise NotReadyError(
-            f"{path} is damaged or is another model: its SHA-256 should be {file.sha256}. "
-            f"Replace it with {file.url}"
-        )

@@ -13,16 +13,17 @@ DOMINANCE = 2
 """How many times more prominent than any other the subject's face has to be."""
 
 CENTER_SPREAD = 0.33
-"""In shares of the photo's sides. A face at the photo's very edge counts for about a third."""
+"""How fast prominence falls off center, in photo sides. A face at the edge counts a third."""
 
 MAX_OFF_CENTER = 0.15
 MIN_SUBJECT_WIDTH = 0.25
-"""How a portrait frames its subject: in shares of the photo's sides, and of its shorter side."""
+"""A portrait's subject is this near the center, in photo sides, and this share of the short
+side."""
 
 MIN_WIDTH = 32
 MIN_DETAIL = 14
-MAX_TURN = 1.5
-"""The nose is well past the farther eye."""
+MAX_YAW = 1.5
+"""At this yaw, the nose is well past the farther eye."""
 
 
 def by_prominence(faces: Sequence[Face], width: int, height: int) -> list[Face]:
@@ -59,7 +60,7 @@ def enrollment_problem(face: Face) -> str:
     """Why the face would make a poor reference; empty if it would not."""
     if face.box.width < MIN_WIDTH:
         return f"the face is too small: {int(face.box.width)} px wide, of {MIN_WIDTH} needed"
-    if turn(face) > MAX_TURN:
+    if turn(face) > MAX_YAW:
         return "the face is turned away; use a photo that shows both eyes"
     if (shown := detail(face)) < MIN_DETAIL:
         return f"the face is too blurred: it shows as little as one {int(shown)} px wide"

@@ -1,4 +1,4 @@
-"""How much a face can tell, judged before it is encoded."""
+"""Face quality, estimated before encoding from size, pose, blur and lighting."""
 
 import cv2
 import numpy as np
@@ -11,24 +11,24 @@ MIN_USABLE_WIDTH = 11
 """In pixels. A face that is narrower, or shows no more detail, is too poor to judge."""
 
 FULL_DETAIL_WIDTH = 90
-PLAIN_CONFIDENCE = 0.92
+CLEAR_CONFIDENCE = 0.92
 """A detector is less sure of a face that is covered, smeared or badly lit."""
 
-HARMLESS_TURN = 0.4
+HARMLESS_YAW = 0.4
 
 PIXELS_PER_RATIO = 50
 """Turns `detail`'s ratio into a width; tests/vision/test_quality.py checks it on shrunk faces."""
 
 SHARP_DETAIL = 22
 LIT_GRAY = 40
-"""Of 255. Darker faces lose their features to the video's rounding."""
+"""The mean gray level, of 255, below which a face loses features to the video's quantization."""
 
 INNER_FACE = np.s_[36:104, 26:86]
 """From the brows to the chin of an aligned face, without hair or background."""
 
 
 def turn(face: Detection | Face) -> float:
-    """How far the head is turned aside: 0 facing the camera, about 1 with the nose past an eye."""
+    """The yaw of the head: 0 facing the camera, and about 1 with the nose past an eye."""
     left_eye, right_eye, nose, left_mouth, right_mouth = face.landmarks
     left, right = (left_eye + left_mouth) / 2, (right_eye + right_mouth) / 2
     across = right - left
@@ -36,9 +36,10 @@ def turn(face: Detection | Face) -> float:
 
 
 def detail(face: Face) -> float:
-    """The width in pixels of a sharp face that would show as much. It levels off near 25.
+    """The face's effective resolution, as the width of an equally detailed sharp face.
 
-    It compares fine features with coarse ones, so lighting and contrast do not move it.
+    It levels off near 25 pixels. It is a ratio of fine to coarse features, so lighting and contrast
+    do not change it.
     """
     return _detail(_aligned_gray(face))
 
@@ -65,12 +66,12 @@ def quality(face: Detection | Face) -> float:
     if is_too_small(face):
         return 0
     size = min(face.box.width / FULL_DETAIL_WIDTH, 1)
-    plain = min(face.confidence / PLAIN_CONFIDENCE, 1) ** 3
-    return size * plain / (1 + max(turn(face) - HARMLESS_TURN, 0) ** 2)
+    clear = min(face.confidence / CLEAR_CONFIDENCE, 1) ** 3
+    return size * clear / (1 + max(turn(face) - HARMLESS_YAW, 0) ** 2)
 
 
 def clarity(face: Face) -> float:
-    """From 0 to 1: how much of what `quality` promises is left after blur and darkness."""
+    """From 0 to 1: a factor for blur and darkness, which `quality` does not take into account."""
     gray = _aligned_gray(face)
     sharp = min(_detail(gray) / SHARP_DETAIL, 1)
     lit = min(float(gray[INNER_FACE].mean()) / LIT_GRAY, 1)

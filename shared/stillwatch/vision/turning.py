@@ -1,11 +1,11 @@
-"""Turning a picture so that its tilted faces stand upright, and mapping findings back."""
+"""Rotating a picture so that its tilted faces are upright, and mapping points back."""
 
 import cv2
 import numpy as np
 
 from stillwatch.arrays import Floats, Image
 
-SIDEWAYS = 60
+SIDEWAYS_DEGREES = 60
 """A face tilted by more degrees than this, either way, is wider than it is tall."""
 
 
@@ -15,10 +15,10 @@ def wrapped(degrees: float) -> float:
 
 
 def is_sideways(tilt: float) -> bool:
-    return SIDEWAYS < abs(wrapped(tilt)) < 180 - SIDEWAYS
+    return SIDEWAYS_DEGREES < abs(wrapped(tilt)) < 180 - SIDEWAYS_DEGREES
 
 
-def leveling(image: Image, tilt: float, size: tuple[int, int], scale: float = 1) -> Floats:
+def derotation(image: Image, tilt: float, size: tuple[int, int], scale: float = 1) -> Floats:
     """The (2, 3) transform that undoes a counterclockwise tilt, in degrees.
 
     It puts the image's middle in the middle of a picture of `size`, which is a width and height.
@@ -30,18 +30,18 @@ def leveling(image: Image, tilt: float, size: tuple[int, int], scale: float = 1)
 
 
 def leveled(image: Image, tilt: float) -> tuple[Image, Floats]:
-    """The whole image with a tilt undone, on black, and the transform that leads back from it."""
-    turn = np.abs(cv2.getRotationMatrix2D((0, 0), tilt, 1)[:, :2])
-    width, height = (round(side) for side in turn @ image.shape[1::-1])
-    transform = leveling(image, tilt, (width, height))
-    turned = cv2.warpAffine(image, transform, (width, height))
-    return np.asarray(turned, np.uint8), inverse(transform)
+    """Undo a tilt of the whole image, padding with black. Also returns the inverse transform."""
+    rotation = np.abs(cv2.getRotationMatrix2D((0, 0), tilt, 1)[:, :2])
+    width, height = (round(side) for side in rotation @ image.shape[1::-1])
+    transform = derotation(image, tilt, (width, height))
+    rotated = cv2.warpAffine(image, transform, (width, height))
+    return np.asarray(rotated, np.uint8), inverse(transform)
 
 
 def inverse(transform: Floats) -> Floats:
     return np.asarray(cv2.invertAffineTransform(transform), np.float32)
 
 
-def mapped(points: Floats, transform: Floats) -> Floats:
-    """Where a (2, 3) transform takes (..., 2) points."""
+def transform_points(points: Floats, transform: Floats) -> Floats:
+    """Apply a (2, 3) affine transform to (..., 2) points."""
     return np.asarray(points @ transform[:, :2].T + transform[:, 2], np.float32)

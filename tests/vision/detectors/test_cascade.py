@@ -68,7 +68,7 @@ def test_noise_has_no_face(cascade, shape):
     assert find_faces(cascade, cv2.blur(noise, (5, 5))) == []
 
 
-def test_a_closer_look_drops_what_is_no_face(cascade, photos):
+def test_refining_drops_what_is_no_face(cascade, photos):
     for photo in photos[:4]:
         mistake = Detection(Box(10, 10, 70, 90), np.zeros((5, 2), np.float32), 0.9)
         assert cascade.refine(cut_face(np.rot90(photo).copy(), mistake)) is None

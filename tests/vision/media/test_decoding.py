@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 
-from stillwatch.vision.media.decoding import Decoder
+from stillwatch.vision.media.decoding import FileDecoder
 from stillwatch.vision.media.pace import Pace
 from stillwatch.vision.media.video import Video
 from tests.support.rtsp import record
@@ -41,13 +41,13 @@ def images(orl):
 @pytest.fixture
 def decoded(monkeypatch):
     """Gathers the frames that come out of the decoder."""
-    frames, decode = [], Decoder._decode
+    frames, decode = [], FileDecoder._decode
 
     def watched(self, packet):
         frames.extend(new := decode(self, packet))
         return new
 
-    monkeypatch.setattr(Decoder, "_decode", watched)
+    monkeypatch.setattr(FileDecoder, "_decode", watched)
     return frames
 
 

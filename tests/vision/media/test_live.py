@@ -8,7 +8,7 @@ import pytest
 
 from stillwatch.vision.face import Box
 from stillwatch.vision.media import feed
-from stillwatch.vision.media.feed import Arrival
+from stillwatch.vision.media.feed import ReceivedPacket
 from stillwatch.vision.media.live import Live
 from stillwatch.vision.media.pace import Pace
 from stillwatch.vision.media.video import Video
@@ -38,7 +38,9 @@ class Replay:
         batch = []
         for index, packet in self._packets:
             seconds = self._start + index / RATE
-            batch.append(Arrival(packet, index, seconds, seconds, self._pace.is_due(seconds)))
+            batch.append(
+                ReceivedPacket(packet, index, seconds, seconds, self._pace.is_due(seconds))
+            )
             if batch[-1].due:
                 break
         return batch

@@ -1,4 +1,4 @@
-"""A camera's extra looks make alerts prompt, and must not cost accuracy."""
+"""A camera's extra samples make alerts prompt, and must not cost accuracy."""
 
 from copy import copy
 from dataclasses import replace

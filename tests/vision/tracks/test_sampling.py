@@ -21,12 +21,12 @@ def sent(sampler, face, qualities, usual=0):
     for frame, quality in enumerate(qualities):
         if sampler.wants(quality):
             sampler.hold(Sample(face, quality, frame, frame / 5))
-        if look := sampler.take(frame / 5):
-            early.append(look.frame)
-    return early, [look.frame for look in sampler.take_last(usual)]
+        if sample := sampler.take(frame / 5):
+            early.append(sample.frame)
+    return early, [sample.frame for sample in sampler.take_last(usual)]
 
 
-def test_an_approach_gets_one_early_look_and_its_best(face):
+def test_an_approach_gets_one_early_sample_and_its_best(face):
     approach = [0.3, 0.5, 0.7, 0.8, 0.95, 0.6]
     assert sent(Sampler(POOLING, 0), face, approach) == ([2], [4])
 
@@ -35,7 +35,7 @@ def test_a_much_better_face_goes_at_once(face):
     assert sent(Sampler(Sampling(), 0), face, [0.4, 0.45, 0.9, 0.5]) == ([0, 2], [])
 
 
-def test_someone_who_stays_is_looked_at_now_and_then_and_less_once_matched(face):
+def test_someone_who_stays_is_sampled_now_and_then_and_less_once_matched(face):
     assert len(sent(Sampler(Sampling(), 0), face, [0.2] * 64)[0]) == 7
     matched = Sampler(Sampling(), 0)
     matched.matched = True
@@ -43,18 +43,18 @@ def test_someone_who_stays_is_looked_at_now_and_then_and_less_once_matched(face)
     assert (len(early), last) == (4, [])
 
 
-def test_poor_faces_get_more_looks_the_best_last(face):
+def test_poor_faces_get_more_samples_the_best_last(face):
     qualities = [0.6, 0.61, 0.62, 0.63, 0.64, 0.59]
     assert sent(Sampler(POOLING, 0), face, qualities)[1] == [2, 3, 4]
     assert sent(Sampler(POOLING, 0), enlarged_from(face, 12), qualities)[1] == [5, 0, 1, 2, 3, 4]
 
 
-def test_a_glimpse_in_good_footage_gets_one_look(face):
+def test_a_glimpse_in_good_footage_gets_one_sample(face):
     assert len(sent(Sampler(POOLING, 0), face, [0.3] * 6, usual=0.3)[1]) == 6
     assert len(sent(Sampler(POOLING, 0), face, [0.3] * 6, usual=0.9)[1]) == 1
 
 
-def test_a_face_that_a_closer_look_rejects_gives_way_to_the_next(face):
+def test_a_face_that_refining_rejects_gives_way_to_the_next(face):
     answers = iter([None, face])
     sampler = Sampler(Sampling(), 0, lambda _: next(answers))
     assert sent(sampler, face, [0.9, 0.5]) == ([1], [])
@@ -77,7 +77,7 @@ def test_a_live_track_sends_its_good_faces_as_they_are_seen_but_only_so_many(fac
 
 
 @pytest.mark.parametrize(("live", "expected"), [(True, [1]), (False, [])])
-def test_one_look_of_a_live_track_is_ripe(face, live, expected):
+def test_one_sample_of_a_live_track_is_marked_for_an_early_decision(face, live, expected):
     sampler, early = Sampler(replace(POOLING, interval=0, early=0.3, live=live), 0), []
     for frame in range(6):
         sampler.hold(Sample(face, 0.5, frame, frame / 5))
@@ -85,13 +85,13 @@ def test_one_look_of_a_live_track_is_ripe(face, live, expected):
     assert early == expected
 
 
-def test_a_track_near_the_threshold_gets_more_looks_and_one_far_from_it_fewer(face):
+def test_a_track_near_the_threshold_gets_more_samples_and_one_far_from_it_fewer(face):
     sampler = Sampler(replace(POOLING, last_looks=10, spare_looks=3), 0)
     for frame in range(20):
         sampler.hold(Sample(face, 0.2 + frame / 1000, frame, frame / 5))
-    looks = [*sampler.take_last(), *sampler.take_spare(lambda face: face)]
+    samples = [*sampler.take_last(), *sampler.take_spare(lambda face: face)]
     unknown, near, middling, far = (
-        [look.frame for look in looks if look.if_worthwhile(shortfall)]
+        [sample.frame for sample in samples if sample.if_worthwhile(shortfall)]
         for shortfall in (None, 2, 50, 1000)
     )
     assert unknown == middling == list(range(10, 20))

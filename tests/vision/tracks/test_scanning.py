@@ -88,7 +88,7 @@ def test_only_the_part_with_a_face_is_searched(yunet, photos):
     assert max(watched.pixels[-10:]) <= 1920 * 1080 / 16
 
 
-def test_a_face_too_small_to_judge_gets_no_look(yunet, photos):
+def test_a_face_too_small_to_judge_gets_no_sample(yunet, photos):
     updates = scanned(yunet, walk((240, 180), photos[0], 10))
     assert updates
     assert not any(update.look for update in updates)

@@ -60,13 +60,13 @@ def test_each_track_has_one_face_at_a_time_and_ends_once(searches):
     assert len(ended) == len(seen) == len(seen.union(ended))
 
 
-def test_a_face_is_seen_off_as_it_heads_out_and_its_last_sliver_starts_no_track():
-    tracker, seen_off = Tracker(), []
+def test_a_face_is_marked_leaving_as_it_heads_out_and_its_last_sliver_starts_no_track():
+    tracker, leaving = Tracker(), []
     for step in range(5):
         tracker.drop_lost(step / 5)
         fast, slow, standing = at(500 + 30 * step), at(572 + 8 * step, y=200), at(-20, y=300)
         tracker.update([fast, slow, standing] if step < 4 else [fast], step / 5)
-        seen_off.append([track.number for track in tracker.see_off(640, 480)])
-    assert seen_off == [[], [], [], [1], [2]]
+        leaving.append([track.number for track in tracker.mark_leaving(640, 480)])
+    assert leaving == [[], [], [], [1], [2]]
     assert len(tracker.tracks) == 3
     assert [track.number for track in tracker.drop_lost(1)] == [1]

@@ -15,9 +15,8 @@ import cv2
 import numpy as np
 
 from stillwatch.arrays import Image
-from stillwatch.vision.detectors.detector import distinct
 from stillwatch.vision.detectors.haar import Points, Pose, WindowSearch, classifier
-from stillwatch.vision.face import CROP_MARGIN, Box, Detection, Face, Landmarks, resize
+from stillwatch.vision.face import CROP_MARGIN, Box, Detection, Face, Landmarks, distinct, resize
 
 FACE = WindowSearch("frontalface_alt2", expected=52, patch=76, smallest=40, largest=68, step=1.07)
 SECOND_OPINION = FACE._replace(cascade="frontalface_alt")
@@ -26,19 +25,19 @@ OWN_LEFT_EYE = WindowSearch(
 )
 OWN_RIGHT_EYE = OWN_LEFT_EYE._replace(cascade="righteye_2splits")
 
-# In sides of the face's window, from its center.
+# These are in units of the face window's side, measured from its center.
 BOX_WIDTH, BOX_HEIGHT = 0.825, 1.09
 LANDMARKS: Points = np.array(
     [-0.184 - 0.111j, 0.184 - 0.111j, 0.113j, -0.157 + 0.275j, 0.157 + 0.275j]
 )
 EYE_WINDOW = 0.25
 EYE_BELOW_WINDOW = 0.031j
-"""An eye's window takes in the brow."""
+"""An eye's window includes the brow, so the eye lies below its center."""
 EYE_SPREAD = 0.04
 """How far an eye commonly lies from where the face's window puts it."""
 
 TILTS = (-24, -16, -8, 0, 8, 16, 24)
-"""In degrees. The cascade accepts a face within about 12 of upright."""
+"""The tilts to search at, in degrees. The cascade accepts a face within about 12 of upright."""
 MIN_VOTES = 25
 MIN_SECOND_VOTES = 4
 """A clear face gets about 190 and 50; a floor tile or a shirt seldom gets these."""
@@ -69,7 +68,10 @@ class Cascade:
         if votes < MIN_VOTES or len(SECOND_OPINION.votes(gray, pose)[0]) < MIN_SECOND_VOTES:
             return None
         points = (_landmarks(gray, pose) + 0.5 + 0.5j) * face.crop.shape[0] / side - 0.5 - 0.5j
-        return replace(face, landmarks=_columns(points), confidence=_confidence(votes / 100))
+        return replace(face, landmarks=_as_xy(points), confidence=_confidence(votes / 100))
+
+    def possible_faces(self, image: Image) -> None:
+        """The cascade finds no profiles and no small faces, so it cannot rule out any area."""
 
 
 def _gray(image: Image) -> Image:
@@ -96,36 +98,36 @@ def _windows(gray: Image) -> list[tuple[Pose, int]]:
 
 def _tilted_windows(gray: Image, degrees: float) -> list[tuple[Pose, int]]:
     height, width = gray.shape
-    middle, turn = complex(width, height) / 2, cmath.rect(1, math.radians(degrees))
-    leveling = cv2.getRotationMatrix2D((middle.real, middle.imag), degrees, 1)
-    level = cv2.warpAffine(gray, leveling, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    middle, rotation = complex(width, height) / 2, cmath.rect(1, math.radians(degrees))
+    transform = cv2.getRotationMatrix2D((middle.real, middle.imag), degrees, 1)
+    upright = cv2.warpAffine(gray, transform, (width, height), borderMode=cv2.BORDER_REPLICATE)
     return [
-        (Pose(middle + (pose.center - middle) * turn, pose.across * turn), count)
-        for pose, count in _windows(np.asarray(level, np.uint8))
+        (Pose(middle + (pose.center - middle) * rotation, pose.across * rotation), count)
+        for pose, count in _windows(np.asarray(upright, np.uint8))
     ]
 
 
 def _detection(pose: Pose, windows: int) -> Detection:
     width, height = abs(pose.across) * BOX_WIDTH, abs(pose.across) * BOX_HEIGHT
     box = Box(pose.center.real - width / 2, pose.center.imag - height / 2, width, height)
-    return Detection(box, _columns(pose.center + LANDMARKS * pose.across), _confidence(windows / 8))
+    return Detection(box, _as_xy(pose.center + LANDMARKS * pose.across), _confidence(windows / 8))
 
 
 def _confidence(support: float) -> float:
-    """On YuNet's scale, where a doubtful face has 0.6 and a plain one 0.95."""
+    """A confidence on YuNet's scale, where a doubtful face has 0.6 and a clear one 0.95."""
     return 0.95 - 0.35 * math.exp(-1.5 * support)
 
 
-def _columns(points: Points) -> Landmarks:
+def _as_xy(points: Points) -> Landmarks:
     return np.column_stack([points.real, points.imag]).astype(np.float32)
 
 
 def _face_pose(gray: Image, rough: Pose) -> tuple[Pose, int]:
     """The mean of the windows that hold the face, and how many they are."""
-    # Every other tilt is searched in the mirror, which cancels the cascade's lean to one side.
+    # Every other tilt is searched mirrored, which cancels the cascade's bias to one side.
     searches = (
-        FACE.votes(gray, rough._replace(across=rough.across * turn), mirrored=index % 2 == 1)
-        for index, turn in enumerate(np.exp(1j * np.radians(TILTS)))
+        FACE.votes(gray, rough._replace(across=rough.across * rotation), mirrored=index % 2 == 1)
+        for index, rotation in enumerate(np.exp(1j * np.radians(TILTS)))
     )
     centers, sides = (np.concatenate(each) for each in zip(*searches, strict=True))
     if not len(centers):
@@ -138,7 +140,7 @@ def _landmarks(gray: Image, pose: Pose) -> Points:
     """The average face's landmarks, moved as far as the eyes show that this one differs."""
     left, right = (_eye_offset(gray, pose, eye) for eye in LANDMARKS[:2])
     shift, apart = (left + right) / 2, (right - left) / 2
-    # The face's many windows know its size and tilt too, so the eyes get only a share of the say.
+    # The face's windows estimate size and tilt too, so the eyes' estimate gets a partial weight.
     stretch = 1 + complex(0.6 * apart.real, 0.8 * apart.imag) / LANDMARKS[1].real
     between_eyes = LANDMARKS[:2].mean()
     places = between_eyes + shift + (LANDMARKS - between_eyes) * stretch

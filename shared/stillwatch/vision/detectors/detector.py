@@ -1,15 +1,17 @@
-"""What a face detector does, and how one is chosen."""
+"""The interface of a face detector, and the list of detectors.
 
-from collections.abc import Iterable
-from typing import Literal, Protocol
+To add one, write its class in a file beside this one, and add it to `DetectorName` and
+`load_detector`. The command line imports this module for `--help`, so it loads no library.
+"""
 
-from stillwatch.arrays import Image
-from stillwatch.vision.face import Detection, Face
-from stillwatch.vision.models import Models
+from typing import TYPE_CHECKING, Literal, Protocol
+
+if TYPE_CHECKING:
+    from stillwatch.arrays import Image
+    from stillwatch.vision.face import Detection, Face
+    from stillwatch.vision.models import Models
 
 DetectorName = Literal["yunet", "cascade"]
-
-SAME_FACE_OVERLAP = 0.6
 
 
 class Detector(Protocol):
@@ -19,13 +21,19 @@ class Detector(Protocol):
     """The narrowest face that `detect` finds reliably, in the pixels that it is given."""
 
     largest_face: int
-    """The widest."""
+    """The widest face that it finds reliably."""
 
     def detect(self, image: Image) -> list[Detection]:
         """Every face, with rough landmarks."""
 
     def refine(self, face: Face) -> Face | None:
-        """The face with exact landmarks, or None if a closer look finds no face there."""
+        """The face with exact landmarks, or None if it turns out to be a false detection."""
+
+    def possible_faces(self, image: Image) -> list[Detection] | None:
+        """Everything that might be a face, at any size, pose and tilt, for blurring.
+
+        A detector that misses whole kinds of faces returns None, and all the picture is blurred.
+        """
 
 
 def load_detector(name: DetectorName, models: Models) -> Detector:
@@ -36,12 +44,3 @@ def load_detector(name: DetectorName, models: Models) -> Detector:
     from stillwatch.vision.detectors.yunet import YuNet
 
     return YuNet(models)
-
-
-def distinct(detections: Iterable[Detection]) -> list[Detection]:
-    """The most confident detection of each face."""
-    kept: list[Detection] = []
-    for detection in sorted(detections, key=lambda each: -each.confidence):
-        if all(detection.box.overlap(other.box) < SAME_FACE_OVERLAP for other in kept):
-            kept.append(detection)
-    return kept

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from stillwatch.arrays import Image
 
 Points = NDArray[np.complex128]
-"""x + yj, so that one multiplication turns and scales."""
+"""Points as x + yj, so that one multiplication rotates and scales."""
 
 
 class Pose(NamedTuple):
@@ -20,40 +20,41 @@ class Pose(NamedTuple):
 
     center: complex
     across: complex
-    """From its left edge to its right: its side and its tilt."""
+    """The vector from its left edge to its right one, which gives its side and its tilt."""
 
     def at(self, place: complex) -> complex:
         """The pixel at a place given in sides from the center."""
         return self.center + place * self.across
 
 
-class _Loaded(threading.local):
+class _ThreadCache(threading.local):
     """A classifier keeps the picture that it is searching, so each thread needs its own."""
 
     def __init__(self) -> None:
         self.classifiers: dict[str, cv2.CascadeClassifier] = {}
 
 
-_loaded = _Loaded()
+_cache = _ThreadCache()
 
 
 def classifier(name: str) -> cv2.CascadeClassifier:
-    if name not in _loaded.classifiers:
+    if name not in _cache.classifiers:
         # OpenCV cannot open a path with non-ASCII characters on every system; Python can.
         text = (Path(cv2.data.haarcascades) / f"haarcascade_{name}.xml").read_text()
         storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         loaded = cv2.CascadeClassifier()
         loaded.read(storage.getFirstTopLevelNode())
-        _loaded.classifiers[name] = loaded
-    return _loaded.classifiers[name]
+        _cache.classifiers[name] = loaded
+    return _cache.classifiers[name]
 
 
 class WindowSearch(NamedTuple):
-    """How closely to look. Lengths are in the pixels of a patch that is cut for the purpose."""
+    """The parameters of one dense search. Lengths are in the pixels of the patch that is
+    searched."""
 
     cascade: str
     expected: int
-    """The side that the expected square gets. From 40, OpenCV tries every position."""
+    """The side to which the expected square is scaled. From 40 up, OpenCV tries every position."""
     patch: int
     smallest: int
     largest: int

@@ -7,9 +7,9 @@ from stillwatch.vision.inference import openvino
 
 STRIDES = (8, 16, 32)
 HEADS = ("cls", "obj", "bbox", "kps")
-"""In a cell's order: two logits, whose chances multiply, four values of the box, and ten."""
+"""A cell has a class logit, an objectness logit, 4 values of the box and 10 of the landmarks."""
 
-ONES, NONE = [1, 1], [0, 0]
+ONES, ZEROS = [1, 1], [0, 0]
 
 
 def joined_heads(model: Any) -> list[Any]:
@@ -21,7 +21,7 @@ def joined_heads(model: Any) -> list[Any]:
             [layer.input_value(1) for layer in alike] for alike in zip(*heads, strict=True)
         )
         features = heads[0][-1].input_value(0)
-        mixed = ops.convolution(features, ops.concat(pointwise, 0), ONES, NONE, NONE, ONES)
+        mixed = ops.convolution(features, ops.concat(pointwise, 0), ONES, ZEROS, ZEROS, ONES)
         mixed += ops.concat(first_bias, 1)
         kernels = ops.concat([ops.reshape(each, [-1, 1, 1, 3, 3], False) for each in depthwise], 0)
         cells = ops.group_convolution(mixed, kernels, ONES, ONES, ONES, ONES) + ops.concat(bias, 1)

@@ -1,4 +1,4 @@
-"""Opening a video or a stream, so that it can reach nothing else and ask for nothing huge."""
+"""Opening untrusted video, so that it cannot reach other files or hosts, or decode huge frames."""
 
 from pathlib import Path
 from typing import IO
@@ -20,11 +20,11 @@ DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 FILE_OPTIONS = {
     "format_whitelist": CONTAINERS,
     "protocol_whitelist": "none",
-    # Else FFmpeg decodes frames to study the file; those of FLV and MPEG-PS whatever their size.
+    # Otherwise FFmpeg decodes frames to probe the file, for FLV and MPEG-PS whatever their size.
     "codec_whitelist": "none",
 }
 STREAM_OPTIONS = {
-    # Frames that come while FFmpeg studies the stream are searched late.
+    # Keep probing short, since the frames that arrive meanwhile are searched late.
     "analyzeduration": "500000",
     "fpsprobesize": "0",
     # Cameras come with self-signed certificates, and are reached by addresses that those do not
@@ -43,11 +43,11 @@ RTSP_OPTIONS = {
 
 
 def open_video(source: Path | IO[bytes] | str) -> tuple[InputContainer, av.VideoStream]:
-    """A file, an open binary stream or a camera's address, with its main video."""
+    """Open a file, a binary stream or a camera's address, and pick its main video stream."""
     container = _open(source)
     try:
         stream = container.streams.best("video")
-        if not isinstance(stream, av.VideoStream) or _is_cover(stream):
+        if not isinstance(stream, av.VideoStream) or _is_cover_art(stream):
             raise InvalidInputError(
                 "it has only sound, and no video" if container.streams.audio else "it has no video"
             )
@@ -69,7 +69,7 @@ def check_frame_size(width: int, height: int) -> None:
 
 def _open(source: Path | IO[bytes] | str) -> InputContainer:
     options, timeout = FILE_OPTIONS, None
-    fault = "the file is not a video in a known format, or is cut short before its index"
+    problem = "the file is not a video in a known format, or is cut short before its index"
     if isinstance(source, str):
         options = RTSP_OPTIONS if source.startswith("rtsp") else HTTP_OPTIONS
         timeout = STREAM_TIMEOUT_SECONDS
@@ -80,10 +80,10 @@ def _open(source: Path | IO[bytes] | str) -> InputContainer:
     except av.FFmpegError as error:
         if timeout:
             cause = "it does not answer" if isinstance(error, av.ExitError) else error.strerror
-            fault = f"the stream cannot be opened: {cause}"
-    # Out here, so that FFmpeg's exception, which holds the address and its password, is no context.
-    raise InvalidInputError(fault)
+            problem = f"the stream cannot be opened: {cause}"
+    # Raised outside `except`, so that FFmpeg's error, which holds the password, is not chained.
+    raise InvalidInputError(problem)
 
 
-def _is_cover(stream: av.VideoStream) -> bool:
+def _is_cover_art(stream: av.VideoStream) -> bool:
     return bool(stream.disposition & av.stream.Disposition.attached_pic)

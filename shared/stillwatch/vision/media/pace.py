@@ -4,6 +4,8 @@ import math
 
 
 class Pace:
+    """Picks the frames to search, at most `per_second` of them. Those frames are called due."""
+
     def __init__(self, per_second: float) -> None:
         self._step = 1 / per_second
         self._next = -math.inf
@@ -20,30 +22,30 @@ class Pace:
         return True
 
 
-class Clock:
-    """Counts a file's frames in the order shown, and turns their stamps into a steady time."""
+class FrameClock:
+    """Counts a file's frames in presentation order, and gives them times that never go back."""
 
     def __init__(self, rate: float, seconds_per_tick: float) -> None:
         self._rate = rate
         self._seconds_per_tick = seconds_per_tick
         self.frames = 0
-        self.stamp: int | None = None
+        self.timestamp: int | None = None
         self.seconds = 0.0
-        """Of the last frame counted, since the first."""
+        """The time of the last frame counted, since the first one."""
 
-    def seconds_at(self, stamp: int | None) -> float:
-        """Of the next frame, if it has this stamp."""
+    def seconds_at(self, timestamp: int | None) -> float:
+        """The time that the next frame would get, if it had this timestamp."""
         if not self.frames:
             return 0.0
         # Clocks jump where recordings were joined, and raw streams have none.
-        if stamp is None or self.stamp is None:
+        if timestamp is None or self.timestamp is None:
             return self.seconds + 1 / self._rate
         # A difference of two times, unlike a rounded step, adds up to whole seconds exactly.
-        step = stamp * self._seconds_per_tick - self.stamp * self._seconds_per_tick
+        step = timestamp * self._seconds_per_tick - self.timestamp * self._seconds_per_tick
         return self.seconds + (step if step > 0 else 1 / self._rate)
 
-    def count(self, stamp: int | None) -> float:
+    def count(self, timestamp: int | None) -> float:
         """Count a frame, and give its seconds."""
-        self.seconds, self.stamp = self.seconds_at(stamp), stamp
+        self.seconds, self.timestamp = self.seconds_at(timestamp), timestamp
         self.frames += 1
         return self.seconds

@@ -23,14 +23,14 @@ from stillwatch.vision.media.colors import to_srgb, with_low_bits
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Some formats take memory as they are opened. Pillow refuses those from twice this number.
 PIL.Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS // 2
-# It warns from the number itself, and of each odd tag that a camera wrote.
+# Pillow warns from the number itself upward, and about each odd tag that a camera wrote.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
 
 MAX_PAGES = 10
 MAX_SCANS = 500
-"""Of a progressive JPEG, which has about ten. A scan of a few bytes costs a whole pass."""
+"""A progressive JPEG has about ten scans. Even a tiny one costs a pass over the whole picture."""
 
 SCAN_START = re.compile(rb"\xff\xda\0(?:\x08\x01|\x0a\x02|\x0c\x03|\x0e\x04)")
 AVIF_SIZE = re.compile(rb"\0\0\0\x14ispe\0{4}(.{8})", re.DOTALL)
@@ -46,7 +46,7 @@ ORIENTATIONS = {
     7: (Transpose.TRANSVERSE, 3),
     8: (Transpose.ROTATE_90, 1),
 }
-"""By EXIF number: what sets it upright, and where its first row goes (top, left, bottom, right)."""
+"""By EXIF orientation: the fix, and the edge for the first row (top, left, bottom, right)."""
 
 
 def decode_photo(data: bytes) -> Image:
@@ -73,7 +73,7 @@ class Photo:
             if any(width * height > MAX_PHOTO_PIXELS for width, height in sizes):
                 raise _too_many_pixels()
         self._data = data
-        with _faults():
+        with _translating_errors():
             self._file = PIL.Image.open(io.BytesIO(data), formats=FORMATS)
             self._check()
 
@@ -82,9 +82,10 @@ class Photo:
         return self._file.width * self._file.height
 
     def decode(self, halved: bool = False) -> Image:
-        """The page's pixels, upright, and at half their width if asked. Once for each page."""
+        """Decode the current page upright, and at half size if asked. Call it once for each
+        page."""
         file, width = self._file, self._file.width
-        with _faults():
+        with _translating_errors():
             if halved:
                 # A JPEG can be decoded small in the first place.
                 file.draft(None, (max(width // 2, 1), max(file.height // 2, 1)))
@@ -97,17 +98,18 @@ class Photo:
             first = deep_color and not file.tell()
             image = _upright(with_low_bits(file, self._data) if first else file, orientation, step)
         if file.mode == "1":
-            # Its grays are patterns of dots, which scaling would turn into noise.
+            # A 1-bit picture's grays are patterns of dots, which scaling would turn into noise.
             cv2.GaussianBlur(image, (0, 0), DOT_BLUR, dst=image)
         if file.format != "TIFF":
             file.close()
         return image
 
     def turn_page(self) -> bool:
-        """Go on to a scan's next page. Other formats' further pictures repeat the first."""
+        """Go to a TIFF's next page, if any. Other formats' further pictures only repeat the
+        first."""
         if self._file.format != "TIFF" or self._file.tell() + 1 == MAX_PAGES:
             return False
-        with _faults():
+        with _translating_errors():
             try:
                 self._file.seek(self._file.tell() + 1)
             except EOFError:
@@ -138,7 +140,7 @@ def _too_many_pixels() -> TooLargeError:
 
 
 @contextmanager
-def _faults() -> Iterator[None]:
+def _translating_errors() -> Iterator[None]:
     try:
         yield
     except InvalidInputError, TooLargeError:
@@ -153,14 +155,14 @@ def _faults() -> Iterator[None]:
             "or is damaged or cut short"
         ) from None
     except Exception as error:
-        # Ten decoders raise whatever a damaged file happens to lead them to.
+        # A damaged file can make the ten decoders raise any kind of exception.
         cause = " ".join(str(error).split())[:200]
         raise InvalidInputError(f"the photo is damaged or cut short: {cause}") from error
 
 
 def _upright(photo: PIL.Image.Image, orientation: int, step: int) -> Image:
-    """Strip by strip, so that the result is the only whole copy. `step` divides the sides."""
-    convert, (turn, edge) = to_srgb(photo), ORIENTATIONS.get(orientation, (None, 0))
+    """Convert and rotate in strips, to avoid a second full copy. `step` divides the sides."""
+    convert, (transpose, edge) = to_srgb(photo), ORIENTATIONS.get(orientation, (None, 0))
     width, height = (-(-side // step) for side in photo.size)
     image = np.empty((width, height, 3) if edge % 2 else (height, width, 3), np.uint8)
     rows = max(STRIP_PIXELS // width, 1)
@@ -168,7 +170,7 @@ def _upright(photo: PIL.Image.Image, orientation: int, step: int) -> Image:
         bottom = min(top + rows, height)
         strip = convert(photo.crop((0, top * step, photo.width, min(bottom * step, photo.height))))
         strip = strip if step == 1 else strip.reduce(step)
-        strip = strip if turn is None else strip.transpose(turn)
+        strip = strip if transpose is None else strip.transpose(transpose)
         span = slice(top, bottom) if edge < 2 else slice(height - bottom, height - top)
         place = image[:, span] if edge % 2 else image[span]
         place[...] = np.frombuffer(strip.tobytes("raw", "BGR"), np.uint8).reshape(place.shape)

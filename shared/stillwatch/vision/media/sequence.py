@@ -30,7 +30,7 @@ class PhotoSequence:
         try:
             with tarfile.open(fileobj=self._archive, mode="r:", tarinfo=_Member) as archive:
                 while member := archive.next():
-                    # It would remember every member.
+                    # tarfile would otherwise keep every member in memory.
                     archive.members.clear()  # type: ignore[attr-defined]
                     if member.isfile() and (frame := self._frame(member)):
                         yield frame
@@ -62,7 +62,8 @@ class PhotoSequence:
 
 class _Member(tarfile.TarInfo):
     def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
-        """The size is checked on both sides: tarfile reads long headers whole, which can set it."""
+        """Check the size before tarfile reads an extended header whole, and after, as it may
+        change."""
         _check_size(self)
         member: tarfile.TarInfo = super()._proc_member(archive)  # type: ignore[misc]
         _check_size(member)

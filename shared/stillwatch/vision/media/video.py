@@ -17,10 +17,10 @@ from stillwatch.arrays import Image
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.limits import MAX_VIDEO_DAYS, MAX_VIDEO_FRAMES
 from stillwatch.vision.media.containers import check_frame_size, open_video
-from stillwatch.vision.media.decoding import Decoder, Packet
+from stillwatch.vision.media.decoding import FileDecoder, Packet
 from stillwatch.vision.media.live import Live
 from stillwatch.vision.media.pace import Pace
-from stillwatch.vision.media.view import View
+from stillwatch.vision.media.roi import View
 
 SEARCHES_PER_SECOND = 5.0
 
@@ -28,7 +28,7 @@ MISSING_END_SECONDS = 1.0
 """A file that ends this much sooner than it says is cut short."""
 
 MAX_STRETCH = 3
-"""Of pixels that are not square. A file that claims more is wrong."""
+"""The largest believable aspect ratio of a pixel. A file that claims more is wrong."""
 
 DAMAGED_FRAMES = "some frames are damaged and were skipped"
 
@@ -36,9 +36,9 @@ DAMAGED_FRAMES = "some frames are damaged and were skipped"
 @dataclass(frozen=True)
 class Frame:
     index: int
-    """From 0, counting the frames that were skipped."""
+    """The frame's number from 0, counting the frames that were skipped."""
     seconds: float
-    """Since the first frame."""
+    """The time since the first frame."""
     image: Image
 
 
@@ -56,14 +56,14 @@ class Video:
         self.live: Live | None = None
         self.damage = ""
         """Why some of the video could not be read, if that is so."""
-        self._packets_read, self._last_stamp, self._read_error = 0, 0, ""
+        self._packets_read, self._end_timestamp, self._read_error = 0, 0, ""
         self._container, stream = open_video(source)
         self._stream, self._decoder = stream, stream.codec_context
-        self._pixel_shape = stream.sample_aspect_ratio
+        self._pixel_aspect = stream.sample_aspect_ratio
         self.rate = float(stream.average_rate or stream.guessed_rate or 25)
         seconds = max(self._container.duration or 0, 0) / av.time_base
         self.length = max(stream.frames, 0) or round(seconds * self.rate)
-        """In frames; 0 when unknown."""
+        """The number of frames, or 0 if that is unknown."""
         if seconds > MAX_VIDEO_DAYS * 86_400 or stream.frames > MAX_VIDEO_FRAMES:
             self.close()
             raise _too_long()
@@ -71,9 +71,9 @@ class Video:
         if isinstance(source, str) and not seconds:
             self.go_live(View())
 
-    def go_live(self, view: View) -> Live:
-        """Keep up with the clock, dropping frames if need be. An endless stream does so unasked."""
-        self.live = Live(self._container, self._stream, self._pace, view)
+    def go_live(self, roi: View) -> Live:
+        """Read in real time, dropping frames if need be. An endless stream does so by default."""
+        self.live = Live(self._container, self._stream, self._pace, roi)
         return self.live
 
     def close(self) -> None:
@@ -81,10 +81,10 @@ class Video:
 
     def __iter__(self) -> Generator[Frame]:
         converter = VideoReformatter()
-        with closing(self._watch(self.live) if self.live else self._play()) as frames:
+        with closing(self._live_frames(self.live) if self.live else self._file_frames()) as frames:
             for index, seconds, frame in frames:
                 try:
-                    # Held by no name here, so that its memory can serve for the next picture.
+                    # No variable holds the image, so that its memory can be reused for the next.
                     yield Frame(index, seconds, self._as_shown(frame, converter))
                 except av.FFmpegError:
                     self.damage = DAMAGED_FRAMES
@@ -96,11 +96,11 @@ class Video:
     def _as_shown(self, frame: av.VideoFrame, converter: VideoReformatter) -> Image:
         """As a player shows it: with square pixels, and turned or mirrored as the file says."""
         check_frame_size(frame.width, frame.height)
-        shape = self._pixel_shape or self._decoder.sample_aspect_ratio or 1
-        stretch = shape if 1 / MAX_STRETCH <= shape <= MAX_STRETCH else 1
+        aspect = self._pixel_aspect or self._decoder.sample_aspect_ratio or 1
+        stretch = aspect if 1 / MAX_STRETCH <= aspect <= MAX_STRETCH else 1
         width, height = round(frame.width * max(stretch, 1)), round(frame.height / min(stretch, 1))
         image = converter.reformat(frame, width, height, "bgr24", threads=1).to_ndarray()
-        # `frame.side_data` would tie the frame's memory into a cycle, until the collector runs.
+        # `frame.side_data` would make a reference cycle, which keeps the frame's memory in use.
         if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):  # type: ignore[call-arg]
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
             if abs(b) > abs(a):
@@ -108,7 +108,7 @@ class Video:
             image = image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
         return np.ascontiguousarray(image, np.uint8)
 
-    def _watch(self, live: Live) -> Generator[tuple[int, float, av.VideoFrame]]:
+    def _live_frames(self, live: Live) -> Generator[tuple[int, float, av.VideoFrame]]:
         for arrival, frame in live:
             self.frames_read = live.feed.received
             # The API counts frames in 32 bits, which last two years.
@@ -117,8 +117,8 @@ class Video:
         if live.dropped and not self.damage:
             self.damage = f"{live.dropped} frames were dropped to keep up with the stream"
 
-    def _play(self) -> Generator[tuple[int, float, av.VideoFrame]]:
-        decoder = Decoder(self._stream, self.rate, self._pace)
+    def _file_frames(self) -> Generator[tuple[int, float, av.VideoFrame]]:
+        decoder = FileDecoder(self._stream, self.rate, self._pace)
         clock = decoder.clock
         try:
             for frame in decoder.due_frames(self._packets()):
@@ -139,8 +139,8 @@ class Video:
             for packet in self._container.demux(self._stream):
                 self._packets_read += 1
                 end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
-                self._last_stamp = max(self._last_stamp, end)
-                # The last one is empty.
+                self._end_timestamp = max(self._end_timestamp, end)
+                # The last packet is an empty one, which flushes the decoder.
                 if self._packets_read > MAX_VIDEO_FRAMES + 1:
                     raise _too_long()
                 yield packet
@@ -149,9 +149,9 @@ class Video:
 
     def _is_cut_short(self) -> bool:
         stream = self._stream
-        end_seconds = float(self._last_stamp * (stream.time_base or 0))
+        end_seconds = float(self._end_timestamp * (stream.time_base or 0))
         if self._container.format.name == "avi":
-            # It counts the frames that a recorder left out, too.
+            # An AVI's frame count includes the frames that the recorder left out.
             return end_seconds < stream.frames / self.rate - MISSING_END_SECONDS
         if stream.frames:
             return self._packets_read < 0.98 * stream.frames

@@ -1,4 +1,4 @@
-"""How a camera's picture is turned upright, and which part of it is searched."""
+"""A camera's region of interest: how its picture is set upright, and which part is searched."""
 
 from dataclasses import dataclass
 
@@ -24,9 +24,9 @@ class View:
         """The region's rows and columns, at least one of each."""
         height, width = upright.shape[:2]
         x, y, across, down = self.region
-        return _stretch(y, down, height), _stretch(x, across, width)
+        return _pixel_range(y, down, height), _pixel_range(x, across, width)
 
 
-def _stretch(start: float, length: float, pixels: int) -> slice:
+def _pixel_range(start: float, length: float, pixels: int) -> slice:
     first = min(round(start * pixels), pixels - 1)
     return slice(first, max(round((start + length) * pixels), first + 1))

@@ -10,7 +10,7 @@ CELL = 4
 """Pixels are averaged in squares of this side, which removes most sensor noise."""
 
 
-class Motion:
+class MotionDetector:
     """Compares each frame with the scene as it was when each part was last reported."""
 
     def __init__(self) -> None:
@@ -29,6 +29,6 @@ class Motion:
         x, y, width, height = cv2.boundingRect(moved.view(np.uint8))
         if not width:
             return None
-        # The rest keeps its old reference, so that a slow creep adds up until it shows.
+        # The rest keeps its old reference, so that slow motion adds up until it is detected.
         self._reference[y : y + height, x : x + width] = cells[y : y + height, x : x + width]
         return Box(x * CELL, y * CELL, width * CELL, height * CELL)

@@ -9,16 +9,16 @@ from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Scanner
 from stillwatch.vision.tracks.tracking import Track
 
-STEADY = Sampling(interval=0.35)
+STEADY_SAMPLING = Sampling(interval=0.35)
 
 MAX_FACES_PER_TRACK = 16
-"""Someone who lingers must not come to stand for the whole site."""
+"""This keeps someone who lingers from dominating the calibration."""
 
 
 def passers_by(detector: Detector, frames: Iterable[Frame]) -> Iterator[list[Face]]:
-    """Each track's faces, as it ends."""
+    """Yield each track's faces as it ends."""
     ongoing: dict[Track, list[Face]] = {}
-    for update in Scanner(detector, STEADY).scan_all(frames):
+    for update in Scanner(detector, STEADY_SAMPLING).scan_all(frames):
         faces = ongoing.setdefault(update.track, [])
         if update.look:
             faces.append(update.look.face)

@@ -1,4 +1,4 @@
-"""Which of a track's faces are worth encoding."""
+"""Choosing which of a track's faces to encode. A face that is chosen is called a sample."""
 
 import math
 from collections.abc import Callable
@@ -10,48 +10,47 @@ from stillwatch.vision.quality import clarity
 
 @dataclass(frozen=True)
 class Sampling:
-    """A recognizer's rule. Each look costs an encoding, and gives a stranger one more chance."""
+    """A recognizer's sampling rule. Each sample costs an encoding, and may be a false match."""
 
     gain: float = 1.35
     """A face is sent at once if its quality is this many times that of the best one sent."""
     interval: float = 1.5
-    """Seconds after which the best face since the last look is sent, better or not."""
+    """Seconds after which the best face since the last sample is sent, better or not."""
     first_quality: float = 0.35
-    """The first look waits for this quality, but no longer than `interval` or the track's end."""
+    """The first sample waits for this quality, but no longer than `interval` or the track's end."""
     last_gain: float = 0.9
-    """When a track ends, its best unsent face goes if it is this many times the best one sent."""
+    """When a track ends, its best unsent face is sent if it has this share of the best quality."""
     last_looks: int = 1
-    """The most faces that go when a track ends."""
+    """The most faces that are sent when a track ends."""
     enough: float = 0
-    """When a track ends, faces go until the squared qualities of all those sent sum to this.
-
-    Blurred and dark faces count for less, so poor footage gets more looks to pool.
-    """
+    """When a track ends, faces are sent until its evidence reaches this. Evidence is the sum of the
+    samples' squared qualities, discounted for blur and darkness, so poor footage gets more."""
     spare_looks: int = 0
-    """How many more faces go when a track ends near the threshold."""
+    """How many more faces are sent when a track ends near the threshold."""
     join_seconds: float = 0
     """How long a face may be out of sight for its next track to be joined to the last one."""
     matched_interval: float = 3.0
-    """Seconds between looks at a matched track, which show whether it is still that person."""
+    """Seconds between samples of a matched track, which show whether it is still that person."""
     waits_for_end: bool = False
     """The recognizer may hold its decision, so it has to hear that the track has ended."""
     live_looks: int = 0
-    """When `live`, up to this many of a track's good faces go as soon as they are seen."""
+    """When `live`, up to this many of a track's good faces are sent as soon as they are seen."""
     early: float = 0
-    """When `live`, the look that brings the squared qualities sent to this is marked `early`."""
+    """When `live`, the sample that brings the evidence to this is marked for an early decision."""
     live: bool = False
-    """Someone is waiting for the alert, which is worth more looks than a recording gets."""
+    """The source is a live camera, so a prompt alert is worth more samples than a recording
+    gets."""
 
 
 Refine = Callable[[Face], Face | None]
 
-NEAR, FAR = 30, 300
-"""A track is near the threshold if its stranger rate is within the first of these times the rate
-allowed, and plainly no match beyond the second. `python -m tools.accuracy.walks DATA_FOLDER` shows
+NEAR_RATIO, FAR_RATIO = 30, 300
+"""A track is near the threshold if its false match rate is within NEAR_RATIO times the allowed
+rate, and clearly no match beyond FAR_RATIO. `python -m tools.accuracy.walks DATA_FOLDER` measures
 what they cost and find."""
 
-MIN_LOOKS = 6
-"""A poor track gets this many of its last looks before it may be given up as no match."""
+MIN_SAMPLES = 6
+"""A poor track gets this many of its last samples before it may be given up as no match."""
 
 
 @dataclass(frozen=True)
@@ -63,26 +62,29 @@ class Sample:
     frame: int
     seconds: float
     early: bool = False
-    """The track has shown enough to be worth deciding on, though it goes on. Once at most."""
+    """The track has enough evidence for a decision before it ends. At most one sample has this."""
     dispensable: bool = False
-    """It is not worth encoding if the track is plainly no match."""
+    """The sample can be skipped if the track is clearly no match."""
     spare: Refine | None = None
-    """Set if it is worth encoding only near the threshold, and is to be refined only then."""
+    """Set on a sample that is encoded only near the threshold: the function that refines it
+    then."""
 
     def if_worthwhile(self, shortfall: float | None) -> Sample | None:
-        """The look to encode, given the track's stranger rate so far over the rate allowed."""
+        """The sample to encode, if any, given the track's false match rate over the allowed one."""
         if self.spare:
-            near = shortfall is not None and 1 / NEAR <= shortfall <= NEAR
+            near = shortfall is not None and 1 / NEAR_RATIO <= shortfall <= NEAR_RATIO
             face = self.spare(self.face) if near else None
             return replace(self, face=face, spare=None) if face else None
-        return None if self.dispensable and shortfall is not None and shortfall > FAR else self
+        return (
+            None if self.dispensable and shortfall is not None and shortfall > FAR_RATIO else self
+        )
 
 
-WORTH_POOLING = 0.4
+MIN_POOLED_QUALITY = 0.4
 """A face of less than this share of the best one's quality adds nothing to it."""
 
 LIVE_QUALITY, LIVE_GAIN = 0.38, 0.85
-"""A good face has this quality, and this share of the best one sent.
+"""On a live camera, a face is good if it has this quality and this share of the best one sent.
 
 Chosen on the crowd clip; `python -m tests.benchmarks cameras` shows the delays that they give.
 """
@@ -92,7 +94,7 @@ class Sampler:
     """Applies the rule to one track."""
 
     def __init__(self, rule: Sampling, seconds: float, refine: Refine = lambda face: face) -> None:
-        """`refine` is a closer look at each face that goes, which may find none there."""
+        """`refine` finds exact landmarks for each face that is sent, and may reject it."""
         self.rule = rule
         self.matched = False
         self.has_sent = False
@@ -101,12 +103,12 @@ class Sampler:
         self._held: list[Sample] = []
         """The best unsent faces, best first."""
         self._latest: Sample | None = None
-        """The best face since the last look."""
+        """The best face since the last sample."""
         self._best_sent = 0.0
-        self._sum_sent = 0.0
+        self._evidence_sent = 0.0
         self._sent_at = seconds
         self._max_held = rule.last_looks + rule.spare_looks
-        self._live_looks = rule.live_looks if rule.live else 0
+        self._live_samples_left = rule.live_looks if rule.live else 0
 
     def wants(self, quality: float) -> bool:
         """Whether a face of this quality could be sent."""
@@ -114,29 +116,29 @@ class Sampler:
         worst = self._held[-1].quality if full else 0
         return quality > min(worst, self._latest.quality if self._latest else 0)
 
-    def hold(self, look: Sample) -> None:
-        self.best_quality = max(self.best_quality, look.quality)
-        ranked = sorted([*self._held, look], key=lambda each: -each.quality)
+    def hold(self, sample: Sample) -> None:
+        self.best_quality = max(self.best_quality, sample.quality)
+        ranked = sorted([*self._held, sample], key=lambda each: -each.quality)
         self._held = ranked[: self._max_held]
-        if self._latest is None or look.quality > self._latest.quality:
-            self._latest = look
+        if self._latest is None or sample.quality > self._latest.quality:
+            self._latest = sample
 
     def take(self, seconds: float) -> Sample | None:
-        """The waiting face, if its time has come."""
-        look, rule = self._latest, self.rule
-        if look is None:
+        """The best face since the last sample, if the rule says to send it now."""
+        sample, rule = self._latest, self.rule
+        if sample is None:
             return None
         interval = rule.matched_interval if self.matched else rule.interval
         needed = math.inf if self.matched else max(rule.gain * self._best_sent, rule.first_quality)
-        good = look.quality >= max(LIVE_QUALITY, LIVE_GAIN * self._best_sent)
-        if good and self._live_looks and not self.matched:
-            self._live_looks -= 1
-        elif look.quality < needed and seconds - self._sent_at < interval:
+        good = sample.quality >= max(LIVE_QUALITY, LIVE_GAIN * self._best_sent)
+        if good and self._live_samples_left and not self.matched:
+            self._live_samples_left -= 1
+        elif sample.quality < needed and seconds - self._sent_at < interval:
             return None
         self._latest, self._sent_at = None, seconds
-        self._held = [each for each in self._held if each is not look]
-        before, sent = self._sum_sent, self._send(look)
-        early = rule.live and before < rule.early <= self._sum_sent
+        self._held = [each for each in self._held if each is not sample]
+        before, sent = self._evidence_sent, self._send(sample)
+        early = rule.live and before < rule.early <= self._evidence_sent
         return replace(sent, early=early) if sent else None
 
     def take_last(self, usual_quality: float = 0) -> list[Sample]:
@@ -145,20 +147,20 @@ class Sampler:
         A track far below the footage's `usual_quality` gets fewer: it is commonly a reflection, or
         a glimpse of someone who has a better track too.
         """
-        standing = min(self.best_quality / usual_quality, 1) if usual_quality else 1
-        most = 0 if self.matched else math.ceil(self.rule.last_looks * standing**3)
-        looks: list[Sample] = []
-        for look in self._held[:most]:
-            better = not looks and look.quality >= self.rule.last_gain * self._best_sent
-            wanted = self._sum_sent < self.rule.enough
-            if not (better or (wanted and look.quality >= WORTH_POOLING * self._best_sent)):
+        relative_quality = min(self.best_quality / usual_quality, 1) if usual_quality else 1
+        limit = 0 if self.matched else math.ceil(self.rule.last_looks * relative_quality**3)
+        samples: list[Sample] = []
+        for sample in self._held[:limit]:
+            better = not samples and sample.quality >= self.rule.last_gain * self._best_sent
+            wanted = self._evidence_sent < self.rule.enough
+            if not (better or (wanted and sample.quality >= MIN_POOLED_QUALITY * self._best_sent)):
                 break
             self._held.pop(0)
-            if sent := self._send(look):
-                looks.insert(0, sent)
+            if sent := self._send(sample):
+                samples.insert(0, sent)
         return [
-            replace(look, dispensable=MIN_LOOKS <= index < len(looks) - 1)
-            for index, look in enumerate(looks)
+            replace(sample, dispensable=MIN_SAMPLES <= index < len(samples) - 1)
+            for index, sample in enumerate(samples)
         ]
 
     def take_spare(self, refine: Refine) -> list[Sample]:
@@ -166,15 +168,15 @@ class Sampler:
 
         `refine` is called only then, and in another thread, so it must not touch the scanner.
         """
-        fair = [each for each in self._held if each.quality >= WORTH_POOLING * self._best_sent]
+        fair = [each for each in self._held if each.quality >= MIN_POOLED_QUALITY * self._best_sent]
         return [replace(each, spare=refine) for each in fair[: self.rule.spare_looks][::-1]]
 
-    def _send(self, look: Sample) -> Sample | None:
-        face = self._refine(look.face)
+    def _send(self, sample: Sample) -> Sample | None:
+        face = self._refine(sample.face)
         if face is None:
             return None
         self.has_sent = True
-        self._best_sent = max(self._best_sent, look.quality)
-        if self._sum_sent < self.rule.enough:
-            self._sum_sent += (look.quality * clarity(face)) ** 2
-        return replace(look, face=face)
+        self._best_sent = max(self._best_sent, sample.quality)
+        if self._evidence_sent < self.rule.enough:
+            self._evidence_sent += (sample.quality * clarity(face)) ** 2
+        return replace(sample, face=face)

@@ -7,28 +7,28 @@ from dataclasses import dataclass
 from stillwatch.vision.face import Box, Detection
 
 LOST_AFTER_SECONDS = 0.7
-"""Once a search has missed the face. Waiting longer mends few tracks, and swaps more."""
+"""The timeout after a search has missed a face. A longer one causes more identity switches."""
 
 MAX_GAP_SECONDS = 2.5
-"""Between two searched frames, for a track to carry on across them."""
+"""The longest gap between two searched frames that a track survives."""
 
 MAX_MOVE = 1.1
-"""From the predicted place, in face heights, with a change of size counted as distance."""
+"""The gate around the predicted place, in face heights. A change of size counts as distance."""
 
 MAX_FIRST_MOVE = 10
-"""In face heights a second, before a track's velocity is known: a brisk walk across the picture."""
+"""The gate before a track's velocity is known, in face heights a second: a brisk walk."""
 
-CLEAR_LEAD = 0.2
+AMBIGUITY_MARGIN = 0.2
 """Where two tracks fit a face within this much, neither gets it. A broken track costs one more
-look; a swapped one could put one person's name on another."""
+sample, but an identity switch could put one person's name on another."""
 
 LEAVING_SECONDS, LEAVING_SHARE, LEAVING_STEP = 0.2, 0.4, 0.1
-"""A face is leaving if, this far ahead, this share of its width will be past the picture's edge;
-or any of it, once a search has missed it. It has to get there by a step of this much of its width:
-one that only flickers at the edge has not left."""
+"""A face is leaving if, LEAVING_SECONDS ahead, LEAVING_SHARE of its width will be past the edge; or
+any of it, once a search has missed it. It must also move outward by LEAVING_STEP of its width, so
+that a face that only jitters at the edge does not count."""
 
 STALENESS = 1.5
-"""Distance added for each second unseen: a face was more likely there a moment ago than hidden."""
+"""The cost added for each second unseen, which favors the tracks that were seen most recently."""
 
 
 @dataclass(eq=False)
@@ -55,7 +55,7 @@ class Track:
         x, y = (speed * elapsed for speed in self.velocity)
         return self.box._replace(x=self.box.x + x, y=self.box.y + y)
 
-    def reach(self, seconds: float) -> float:
+    def gate(self, seconds: float) -> float:
         """How far from the predicted place a face may be this one."""
         elapsed = seconds - self.last_seen
         if self.sightings == 1 and elapsed < 0.3:
@@ -74,24 +74,24 @@ class Track:
 
 
 class Tracker:
-    """Gives each detection the track that plainly leads to it, or else a new one."""
+    """Assigns each detection to the track that clearly fits it best, or else to a new one."""
 
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self._started = 0
         self._searched_at = -math.inf
-        self._contested: set[Track] = set()
+        self._ambiguous: set[Track] = set()
 
     def update(self, detections: Sequence[Detection], seconds: float) -> list[Track]:
         """The track of each detection, in order."""
         self._searched_at = seconds
-        open_tracks = (track for track in self.tracks if track not in self._contested)
+        open_tracks = (track for track in self.tracks if track not in self._ambiguous)
         expected = [(track, track.predicted(seconds)) for track in open_tracks]
         pairs = [
             (cost + STALENESS * (seconds - track.last_seen), track, index)
             for index, detection in enumerate(detections)
             for track, box in expected
-            if (cost := _distance(box, detection.box)) < track.reach(seconds)
+            if (cost := _distance(box, detection.box)) < track.gate(seconds)
         ]
         pairs.sort(key=lambda pair: pair[0])
         assigned: dict[int, Track] = {}
@@ -100,29 +100,29 @@ class Tracker:
             rivals = {
                 other
                 for other_cost, other, other_index in pairs
-                if other_index == index and other_cost < cost + CLEAR_LEAD
+                if other_index == index and other_cost < cost + AMBIGUITY_MARGIN
             }
             pairs = [pair for pair in pairs if pair[2] != index and pair[1] is not track]
             if rivals:
-                # One of them has lost its face to a new track, and would take the next to come by.
-                self._contested |= {track, *rivals}
+                # One of these tracks has lost its face, and could latch on to someone else's.
+                self._ambiguous |= {track, *rivals}
             else:
                 track.extend(detections[index].box, seconds)
                 assigned[index] = track
-        self._contested -= set(assigned.values())
+        self._ambiguous -= set(assigned.values())
         return [
             assigned.get(index) or self._start(detection.box, seconds)
             for index, detection in enumerate(detections)
         ]
 
     def drop_lost(self, seconds: float) -> list[Track]:
-        """End, and return, the tracks that were confused or have not been seen for a while."""
+        """End, and return, the tracks that were ambiguous or have not been seen for a while."""
         lost = [track for track in self.tracks if self._is_lost(track, seconds)]
-        self._contested = set()
+        self._ambiguous = set()
         self.tracks = [track for track in self.tracks if track not in lost]
         return lost
 
-    def see_off(self, width: int, height: int) -> list[Track]:
+    def mark_leaving(self, width: int, height: int) -> list[Track]:
         """Mark, and return, the tracks that are leaving the picture, without waiting to lose them.
 
         Each stays for one more search, so that its last sliver does not start a track of its own.
@@ -134,8 +134,8 @@ class Tracker:
 
         def is_leaving(track: Track) -> bool:
             ahead = outside(track.predicted(track.last_seen + LEAVING_SECONDS))
-            least = 0 if track.last_seen < self._searched_at else LEAVING_SHARE
-            return ahead > max(outside(track.box) + LEAVING_STEP, least)
+            min_share = 0 if track.last_seen < self._searched_at else LEAVING_SHARE
+            return ahead > max(outside(track.box) + LEAVING_STEP, min_share)
 
         leaving = [track for track in self.tracks if not track.has_left and is_leaving(track)]
         for track in leaving:
@@ -144,9 +144,9 @@ class Tracker:
 
     def _is_lost(self, track: Track, seconds: float) -> bool:
         missed = track.last_seen < self._searched_at
-        patience = LOST_AFTER_SECONDS if missed else MAX_GAP_SECONDS
+        timeout = LOST_AFTER_SECONDS if missed else MAX_GAP_SECONDS
         gone = seconds - track.left_at > 1.5 * LEAVING_SECONDS
-        return gone or track in self._contested or seconds - track.last_seen > patience
+        return gone or track in self._ambiguous or seconds - track.last_seen > timeout
 
     def _start(self, box: Box, seconds: float) -> Track:
         self._started += 1

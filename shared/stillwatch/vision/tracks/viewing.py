@@ -5,36 +5,36 @@ from dataclasses import replace
 import numpy as np
 
 from stillwatch.vision.detectors.detector import Detector
+from stillwatch.vision.media.roi import View
 from stillwatch.vision.media.video import Frame
-from stillwatch.vision.media.view import View
 from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Scanner, Update
 
 
 class ViewScanner(Scanner):
-    """Its faces' boxes are in the pixels of the whole upright picture."""
+    """A scanner of one region. Its faces' boxes are in the pixels of the whole upright picture."""
 
     def __init__(
-        self, detector: Detector, sampling: Sampling, smallest_face: int, view: View
+        self, detector: Detector, sampling: Sampling, smallest_face: int, roi: View
     ) -> None:
         super().__init__(detector, sampling, smallest_face)
-        self._view = view
+        self._roi = roi
         self._corner = 0, 0
         self.width = self.height = 0
-        """Of the last upright picture."""
+        """The size of the last upright picture."""
 
     def scan(self, frame: Frame) -> list[Update]:
-        upright = self._view.upright(frame.image)
-        rows, columns = self._view.window(upright)
+        upright = self._roi.upright(frame.image)
+        rows, columns = self._roi.window(upright)
         self.height, self.width = upright.shape[:2]
         self._corner = columns.start, rows.start
         part = replace(frame, image=np.ascontiguousarray(upright[rows, columns]))
-        return list(map(self._placed, super().scan(part)))
+        return list(map(self._in_full_picture, super().scan(part)))
 
     def finish(self) -> list[Update]:
-        return list(map(self._placed, super().finish()))
+        return list(map(self._in_full_picture, super().finish()))
 
-    def _placed(self, update: Update) -> Update:
+    def _in_full_picture(self, update: Update) -> Update:
         if update.look is None:
             return update
         face, (left, top) = update.look.face, self._corner

@@ -18,11 +18,11 @@ from stillwatch.vision.tracks.tracking import Track
 
 EVERY_FACE = Sampling(interval=0)
 
-MAX_WALK_FACES = 64
-"""A longer walk is thinned evenly. The paper's walks have 42."""
+MAX_TRACK_FACES = 64
+"""A longer track is thinned evenly. The paper's recordings have 42 faces."""
 
-MIN_WALKER_SHARE = 2 / 3
-"""Of all the face area in a recording, summed over its frames: twice everyone else together."""
+MIN_SUBJECT_SHARE = 2 / 3
+"""The subject's share of all the face area in a recording: twice that of everyone else together."""
 
 MIN_RELATIVE_QUALITY = 0.5
 """A face this much poorer than its class's best is turned away, and would smear the mean."""
@@ -35,7 +35,7 @@ class Distance(Enum):
 
 
 @dataclass
-class _Walk:
+class _TrackFaces:
     """An evenly spaced sample of one track's faces."""
 
     faces: list[Face] = field(default_factory=list)
@@ -46,7 +46,7 @@ class _Walk:
     def add(self, face: Face) -> None:
         if self.seen % self.step == 0:
             self.faces.append(face)
-        if len(self.faces) > MAX_WALK_FACES:
+        if len(self.faces) > MAX_TRACK_FACES:
             self.faces, self.step = self.faces[::2], 2 * self.step
         self.seen += 1
         self.area += face.box.area
@@ -57,32 +57,32 @@ def follow_walker(detector: Detector, frames: Iterable[Frame]) -> list[Face]:
 
     Broken tracks are never joined: nothing here can tell whether the same person came back.
     """
-    ongoing: dict[Track, _Walk] = {}
-    walker, all_area = _Walk(), 0.0
+    ongoing: dict[Track, _TrackFaces] = {}
+    subject, all_area = _TrackFaces(), 0.0
     for update in Scanner(detector, EVERY_FACE).scan_all(frames):
-        walk = ongoing.setdefault(update.track, _Walk())
+        seen = ongoing.setdefault(update.track, _TrackFaces())
         if update.look:
-            walk.add(update.look.face)
+            seen.add(update.look.face)
         if update.ended:
             all_area += ongoing.pop(update.track).area
-            walker = max(walker, walk, key=lambda each: each.area)
-    if not walker.faces:
+            subject = max(subject, seen, key=lambda each: each.area)
+    if not subject.faces:
         raise InvalidInputError("no face was found in the video")
-    if walker.area < MIN_WALKER_SHARE * all_area:
+    if subject.area < MIN_SUBJECT_SHARE * all_area:
         raise InvalidInputError(
             "it is unclear who the video is of: it shows several people, or loses sight of one; "
             "trim or crop it to one person in view throughout"
         )
-    return walker.faces
+    return subject.faces
 
 
-def distance_classes(walk: Sequence[Face]) -> dict[Distance, list[Face]]:
-    """The walk in thirds. Fewer than three faces leave the farther classes empty.
+def distance_classes(track: Sequence[Face]) -> dict[Distance, list[Face]]:
+    """A track's faces in thirds by width. Fewer than three leave the farther classes empty.
 
     The paper splits by time. Splitting by width is the same for someone who walks toward the
     camera, and also serves one who walks away or stops.
     """
-    ordered = sorted(walk, key=lambda face: face.box.width)
+    ordered = sorted(track, key=lambda face: face.box.width)
     bounds = [len(ordered) * third // 3 for third in range(4)]
     return {each: ordered[bounds[each.value] : bounds[each.value + 1]] for each in Distance}
 
@@ -106,14 +106,14 @@ def mean_face(faces: Sequence[Face]) -> Face:
     )
 
 
-def pick_faces(walk: Sequence[Face]) -> list[Face]:
+def pick_faces(track: Sequence[Face]) -> list[Face]:
     """Each class's best face, CLOSE first, then each class's mean: six faces at most.
 
     This is the paper's case 7, and over several recordings its case 8, with the best face in
     place of a random one.
     """
     picked, means = [], []
-    for faces in reversed(distance_classes(walk).values()):
+    for faces in reversed(distance_classes(track).values()):
         if not faces:
             continue
         picked.append(best := max(faces, key=quality))

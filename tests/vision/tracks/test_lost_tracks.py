@@ -1,7 +1,7 @@
 import pytest
 
 from stillwatch.vision.face import Box
-from stillwatch.vision.tracks.joining import LostTracks
+from stillwatch.vision.tracks.lost_tracks import LostTracks
 from stillwatch.vision.tracks.tracking import Track
 
 

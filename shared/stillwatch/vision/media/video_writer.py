@@ -16,10 +16,10 @@ from av.video.reformatter import (
 
 from stillwatch.arrays import Image
 
-CLOCK = Fraction(1, 90_000)
+TIME_BASE = Fraction(1, 90_000)
 
 X264 = {"preset": "ultrafast", "crf": "23", "x264-params": "cabac=1:deblock=1:8x8dct=1"}
-"""With those three tools, camera footage is as small and sharp as at `veryfast`, 4 times sooner."""
+"""With these three features, footage is as small and sharp as at `veryfast`, in 1/4 of the time."""
 
 
 class VideoWriter:
@@ -31,8 +31,8 @@ class VideoWriter:
             "libx264", Fraction(rate).limit_denominator(1001), X264
         )
         codec = self._codec = self._stream.codec_context
-        codec.pix_fmt, codec.time_base = "yuv420p", CLOCK
-        # Untagged, a player would guess these from the picture's size.
+        codec.pix_fmt, codec.time_base = "yuv420p", TIME_BASE
+        # Without these tags, a player would guess the color space from the picture's size.
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         self._converter = VideoReformatter()
@@ -60,5 +60,5 @@ class VideoWriter:
             # FFmpeg's quick conversion rounds down, which turns gray to green.
             interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
         )
-        frame.pts, frame.time_base = round(seconds / CLOCK), CLOCK
+        frame.pts, frame.time_base = round(seconds / TIME_BASE), TIME_BASE
         self._container.mux(self._stream.encode(frame))

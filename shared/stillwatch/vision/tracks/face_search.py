@@ -14,12 +14,12 @@ from stillwatch.vision.stills import (
     detect_filling,
     detect_from,
 )
-from stillwatch.vision.tracks.motion import Motion
-from stillwatch.vision.tracks.scaling import HEADROOM, Scale, usual_smallest
-from stillwatch.vision.tracks.tilting import Tilt
+from stillwatch.vision.tracks.motion import MotionDetector
+from stillwatch.vision.tracks.search_scale import HEADROOM, SearchScale, default_smallest
+from stillwatch.vision.tracks.tilt_search import TiltSearch
 
-SCOUTING_SECONDS = 2.0
-"""Between searches for faces smaller than those expected."""
+FINE_SEARCH_SECONDS = 2.0
+"""How often a frame is searched for smaller faces than those expected."""
 
 
 class FaceSearch:
@@ -29,31 +29,31 @@ class FaceSearch:
         """A `smallest_face` other than 0 fixes the scale at one that finds faces that small."""
         self._detector = detector
         self._smallest_face = smallest_face
-        self._motion = Motion()
-        self._tilt = Tilt(detector)
-        self._sizes = Scale()
-        self._scouted_at = -math.inf
+        self._motion = MotionDetector()
+        self._tilt = TiltSearch(detector)
+        self._sizes = SearchScale()
+        self._fine_search_at = -math.inf
 
     def faces(self, frame: Frame, known: Sequence[Box]) -> list[Detection]:
         """Search where something has moved or a face is `known` to be, and nowhere else."""
         height, width = frame.image.shape[:2]
-        usual = self._smallest_face / HEADROOM or usual_smallest(max(height, width))
+        default = self._smallest_face / HEADROOM or default_smallest(max(height, width))
         # Motion is watched at no more than the frame's own size, whatever the detector needs.
-        watched = min(self._scale(usual, height * width), 1)
-        image = resize(frame.image, watched)
+        motion_scale = min(self._scale(default, height * width), 1)
+        image = resize(frame.image, motion_scale)
         areas = list(known)
         if moved := self._motion.changed(image):
-            areas.append(Box(*(side / watched for side in moved)))
+            areas.append(Box(*(side / motion_scale for side in moved)))
         if not areas:
             return []
-        seconds, smallest, scouted = frame.seconds, usual, usual
-        if scouting := seconds - self._scouted_at >= SCOUTING_SECONDS:
-            self._scouted_at = seconds
+        seconds, smallest, finest = frame.seconds, default, default
+        if fine_search := seconds - self._fine_search_at >= FINE_SEARCH_SECONDS:
+            self._fine_search_at = seconds
         if not self._smallest_face:
             side = max(height, width)
             smallest = self._sizes.smallest(seconds, side, [box.width for box in known])
-            scouted = self._sizes.scouted(seconds, side, smallest) if scouting else smallest
-        pictures = {watched: image}
+            finest = self._sizes.fine_size(seconds, side, smallest) if fine_search else smallest
+        pictures = {motion_scale: image}
 
         def search(smallest_face: float, tilt: float = 0, share: float = 1) -> list[Detection]:
             scale = self._scale(smallest_face, height * width)
@@ -61,18 +61,18 @@ class FaceSearch:
                 pictures[scale] = resize(frame.image, scale)
             return self._detect(pictures[scale], scale, areas, tilt, share)
 
-        found = search(scouted)
-        if not found and (scouting or self._sizes.widest(seconds) > min(height, width) / 3):
+        found = search(finest)
+        if not found and (fine_search or self._sizes.widest(seconds) > min(height, width) / 3):
             found = detect_filling(self._detector, frame.image)
         found = self._tilt.faces(frame, found, partial(search, smallest))
         for each in found:
-            self._sizes.note(seconds, each.box.width)
+            self._sizes.record(seconds, each.box.width)
         return found
 
     def refine(self, face: Face) -> Face | None:
-        """The detector's closer look at a face, which also shows how the camera is tilted."""
+        """Refine a face's landmarks, and learn from them how the camera is tilted."""
         if refined := self._detector.refine(face):
-            self._tilt.note(refined)
+            self._tilt.record(refined)
         return refined
 
     def _scale(self, smallest_face: float, pixels: int) -> float:
@@ -84,17 +84,19 @@ class FaceSearch:
     ) -> list[Detection]:
         """Search the areas of a frame that was resized by `scale`, at a `share` of that size."""
         height, width = image.shape[:2]
-        left, right = _span([(area.x * scale, area.width * scale) for area in areas], width)
-        top, bottom = _span([(area.y * scale, area.height * scale) for area in areas], height)
+        left, right = _search_range([(area.x * scale, area.width * scale) for area in areas], width)
+        top, bottom = _search_range(
+            [(area.y * scale, area.height * scale) for area in areas], height
+        )
         found = detect_from(self._detector, image[top:bottom, left:right], share, tilt=tilt)
         return [each.moved(1 / scale, left / scale, top / scale) for each in found]
 
 
-def _span(extents: list[tuple[float, float]], limit: int) -> tuple[int, int]:
-    """A stretch of one axis that covers each start and length, with a margin.
+def _search_range(extents: list[tuple[float, float]], limit: int) -> tuple[int, int]:
+    """A range of one axis that covers each start and length, with a margin.
 
-    Each change of size costs the detector as much as searching 400x300 pixels, so the stretch is
-    the whole axis, halved as often as that still saves more.
+    Each change of size costs the detector as much as searching 400x300 pixels. So there are few
+    sizes: the whole axis, halved as often as that saves time.
     """
     margin = 24
     start = max(min(first for first, _ in extents) - margin, 0)

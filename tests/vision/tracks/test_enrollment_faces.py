@@ -13,7 +13,7 @@ from stillwatch.vision.face import Box, Face, resize
 from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.media.video import Frame, Video
 from stillwatch.vision.tracks.walk import (
-    MAX_WALK_FACES,
+    MAX_TRACK_FACES,
     Distance,
     distance_classes,
     follow_walker,
@@ -81,8 +81,8 @@ def test_a_long_recording_is_thinned_evenly_in_bounded_memory(yunet, portraits):
     walk = follow_walker(yunet, film(scenes))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert MAX_WALK_FACES / 2 <= len(walk) <= MAX_WALK_FACES
-    assert peak < 2 * MAX_WALK_FACES * walk[0].crop.nbytes
+    assert MAX_TRACK_FACES / 2 <= len(walk) <= MAX_TRACK_FACES
+    assert peak < 2 * MAX_TRACK_FACES * walk[0].crop.nbytes
     steps = np.diff([face.box.center[0] for face in walk])
     assert steps.sum() > 135
     assert steps.max() < 10

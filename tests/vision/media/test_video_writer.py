@@ -2,8 +2,8 @@ import av
 import numpy as np
 import pytest
 
-from stillwatch.vision.media.recording import VideoWriter
 from stillwatch.vision.media.video import Video
+from stillwatch.vision.media.video_writer import VideoWriter
 
 
 def written(path, color, size=(64, 96)):

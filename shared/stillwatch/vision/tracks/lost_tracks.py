@@ -1,4 +1,4 @@
-"""Keeping a lost track open for as long as a new one could be the rest of the same walk."""
+"""Keeping a lost track open for as long as a new track could be its continuation."""
 
 import math
 from collections.abc import Collection
@@ -8,14 +8,14 @@ import numpy as np
 from stillwatch.vision.tracks.tracking import Track
 
 MAX_OFFSET, OFFSET_PER_SECOND = 0.75, 1.0
-"""In face heights: how far from its path a face may be found, and how much more for each second."""
+"""How far from its path a face may reappear, in face heights, and how much more for each second."""
 
 MAX_GROWTH, GROWTH_PER_SECOND = 0.2, 0.4
 """The same for the logarithm of its change in size."""
 
 
 class LostTracks:
-    """It goes by time and place alone. The faces decide which of its candidates is the person."""
+    """Proposes continuations by time and place alone. Fusion then compares their faces."""
 
     def __init__(self, max_gap_seconds: float) -> None:
         self._max_gap_seconds = max_gap_seconds
@@ -26,20 +26,21 @@ class LostTracks:
 
     def before(self, track: Track) -> tuple[Track, ...]:
         """The lost tracks that this one could continue."""
-        return tuple(each for each in self._lost if self._could_lead(each, track))
+        return tuple(each for each in self._lost if self._could_continue(each, track))
 
-    def close(self, seconds: float, unjudged: Collection[Track]) -> list[Track]:
-        """Give up, and return, those that no new track and none of `unjudged` could continue."""
+    def close(self, seconds: float, unsampled: Collection[Track]) -> list[Track]:
+        """Remove and return those that neither a new track nor one of `unsampled` could
+        continue."""
         closed = [
             each
             for each in self._lost
             if seconds - each.last_seen > self._max_gap_seconds
-            and not any(self._could_lead(each, track) for track in unjudged)
+            and not any(self._could_continue(each, track) for track in unsampled)
         ]
         self._lost = [each for each in self._lost if each not in closed]
         return closed
 
-    def _could_lead(self, lost: Track, track: Track) -> bool:
+    def _could_continue(self, lost: Track, track: Track) -> bool:
         gap, start = track.first_seen - lost.last_seen, track.first_box or track.box
         if not 0 < gap <= self._max_gap_seconds:
             return False

@@ -11,13 +11,13 @@ tilts = st.floats(-180, 180)
 
 
 @given(tilts, st.integers(2, 57), st.integers(2, 37))
-def test_a_finding_in_a_leveled_picture_maps_back_to_where_it_is(tilt, x, y):
+def test_a_detection_in_a_derotated_picture_maps_back_to_where_it_is(tilt, x, y):
     image = np.zeros((40, 60, 3), np.uint8)
     image[y, x] = 255
     level, back = leveled(image, tilt)
     row, column = np.unravel_index(level[..., 0].argmax(), level.shape[:2])
     found = Detection(Box(column, row, 1, 1), np.tile([column, row], (5, 1)), 1)
-    placed = found.turned_back(tilt, back)
+    placed = found.rotated_back(tilt, back)
     assert placed.box.center == pytest.approx((x + 0.5, y + 0.5), abs=1)
     assert placed.landmarks[0] == pytest.approx((x, y), abs=1)
 
@@ -26,7 +26,7 @@ def test_a_finding_in_a_leveled_picture_maps_back_to_where_it_is(tilt, x, y):
 def test_a_face_that_was_found_at_a_tilt_is_cut_upright(tilt):
     image = np.zeros((200, 200, 3), np.uint8)
     found = Detection(Box(20, 10, 70, 90), ARCFACE_LANDMARKS, 1)
-    placed = found.turned_back(tilt, leveled(image, tilt)[1])
+    placed = found.rotated_back(tilt, leveled(image, tilt)[1])
     assert wrapped(tilt_of(placed.landmarks) - tilt) == pytest.approx(0, abs=0.01)
     assert tilt_of(cut_face(image, placed).landmarks) == pytest.approx(0, abs=0.01)
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from stillwatch.vision.alignment import whole_tilt
 from stillwatch.vision.face import cut_face
-from stillwatch.vision.tracks.scaling import Scale
-from stillwatch.vision.tracks.searching import FaceSearch
+from stillwatch.vision.tracks.face_search import FaceSearch
+from stillwatch.vision.tracks.search_scale import SearchScale
 from tests.support.scenes import frames, scene, tilted
 from tests.vision.tracks.test_scanning import Watched
 
@@ -27,7 +27,7 @@ def standing(photo, width, degrees, count):
 
 
 def searched(search, images):
-    """Each frame's faces. Every third frame's get a closer look, as a track's do."""
+    """Each frame's faces. Every third frame's are refined, as a track's do."""
     found = []
     for frame in frames(images):
         yield (found := search.faces(frame, [each.box for each in found]))
@@ -55,15 +55,15 @@ def test_a_tilted_head_costs_no_upright_face_and_is_forgotten(yunet, photos):
         return counts
 
     after_tilt, upright = searches_by_frame(80), searches_by_frame(0)
-    # The least of several frames, since some of them have a glance too.
+    # The minimum of several frames, since some of them have a sweep for tilted faces too.
     assert min(after_tilt[3:8]) > min(upright[3:8])
     assert min(after_tilt[-5:]) == min(upright[-5:])
 
 
 def smallest(longer_side, widest, narrowest):
-    scale = Scale()
+    scale = SearchScale()
     for second in range(8 if widest else 0):
-        scale.note(second, widest)
+        scale.record(second, widest)
     return scale.smallest(8, longer_side, [narrowest] if widest else [])
 
 

@@ -2,12 +2,12 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from statistics import median_low
 
 from stillwatch.vision.alignment import whole_tilt
-from stillwatch.vision.detectors.detector import SAME_FACE_OVERLAP, Detector, distinct
-from stillwatch.vision.face import Detection, Face, cut_face
+from stillwatch.vision.detectors.detector import Detector
+from stillwatch.vision.face import Detection, Face, confidence_at, cut_face, distinct
 from stillwatch.vision.media.video import Frame
 from stillwatch.vision.stills import HEAD_TILTS
 from stillwatch.vision.turning import wrapped
@@ -15,29 +15,29 @@ from stillwatch.vision.turning import wrapped
 SearchAt = Callable[[float, float], list[Detection]]
 """Searches the frame at a tilt in degrees, and at a share of the usual scale."""
 
-GLANCED_SCALE = 0.7
-"""A glance looks for faces at each of HEAD_TILTS. At this scale, it costs two upright searches."""
+SWEEP_SCALE = 0.7
+"""A sweep searches at each of HEAD_TILTS. At this scale, it costs two upright searches."""
 
 MIN_INTERVAL, MAX_INTERVAL = 0.3, 8.0
-"""Seconds between glances. The interval doubles from one to the other, separately for the frames
-that show a face and those that do not, so that a video's first faces get several glances."""
+"""Seconds between sweeps. The interval doubles from one to the other, separately for the frames
+that show a face and those that do not, so that a video's first faces get several sweeps."""
 
 MIN_TILT = 20
 """In degrees. An upright search does well enough on a face that is tilted less."""
 
 MIN_CONFIDENCE = 0.85
-"""For a face's tilt to be believed."""
+"""The tilt of a face with a lower confidence is ignored."""
 
 RECENT_FACES = 5
 """The camera's roll is the median tilt of this many faces."""
 
 SECONDS_PER_SIGHTING, MAX_SECONDS = 10, 24 * 3600
-"""Each sign of a tilt keeps it for this much longer, and each sign of none halves what is left. So
-a camera's roll is remembered between walkers, and one tilted head is soon forgotten."""
+"""Each tilted face extends the tilted search by this long, and each upright one halves the time
+left. So a camera's roll is remembered between people, and one tilted head is soon forgotten."""
 
 
-class Tilt:
-    """The one tilt, if any, at which a video is searched besides upright.
+class TiltSearch:
+    """Learns the one tilt, if any, at which a video should be searched besides upright.
 
     The upright search never stops, so a wrong tilt costs time and loses no face.
     """
@@ -48,9 +48,9 @@ class Tilt:
         self._seconds = 0.0
         self._kept_until = -math.inf
         self._recent = deque([0.0] * RECENT_FACES, maxlen=RECENT_FACES)
-        self._glanced_at = -math.inf
+        self._swept_at = -math.inf
         self._intervals = {True: MIN_INTERVAL, False: MIN_INTERVAL}
-        """By whether a face is in view."""
+        """The current interval, by whether a face is in view."""
 
     def faces(self, frame: Frame, upright: list[Detection], search: SearchAt) -> list[Detection]:
         """The faces of the `upright` search, and those that are better found at a tilt."""
@@ -59,12 +59,12 @@ class Tilt:
             self._degrees = 0
         found = distinct(upright + search(self._degrees, 1)) if self._degrees else upright
         interval = self._intervals[bool(found)]
-        if frame.seconds - self._glanced_at < interval:
+        if frame.seconds - self._swept_at < interval:
             return found
-        self._glanced_at = frame.seconds
+        self._swept_at = frame.seconds
         self._intervals[bool(found)] = min(2 * interval, MAX_INTERVAL)
-        glanced = [each for tilt in HEAD_TILTS for each in search(tilt, GLANCED_SCALE)]
-        better = [each for each in glanced if each.confidence > _rival_confidence(each, found)]
+        swept = [each for tilt in HEAD_TILTS for each in search(tilt, SWEEP_SCALE)]
+        better = [each for each in swept if each.confidence > confidence_at(each.box, found)]
         best = max(better, key=lambda each: each.confidence, default=None)
         face = self._detector.refine(cut_face(frame.image, best)) if best else None
         if not face or face.confidence < MIN_CONFIDENCE or abs(whole_tilt(face)) < MIN_TILT:
@@ -72,7 +72,7 @@ class Tilt:
         self._follow(whole_tilt(face))
         return distinct(found + search(self._degrees, 1))
 
-    def note(self, face: Face) -> None:
+    def record(self, face: Face) -> None:
         """Learn from a face with exact landmarks."""
         if face.confidence < MIN_CONFIDENCE:
             return
@@ -92,9 +92,3 @@ class Tilt:
         else:
             self._degrees, left = degrees, 0
         self._kept_until = self._seconds + min(left + SECONDS_PER_SIGHTING, MAX_SECONDS)
-
-
-def _rival_confidence(detection: Detection, others: Sequence[Detection]) -> float:
-    """The confidence with which the same face is among the others."""
-    same = (each for each in others if each.box.overlap(detection.box) >= SAME_FACE_OVERLAP)
-    return max((each.confidence for each in same), default=0)
