@@ -22,7 +22,7 @@ from av.video.reformatter import VideoReformatter
 from stillwatch.vision.media.containers import DECODER_OPTIONS
 from stillwatch.vision.media.feed import PacketFeed, ReceivedPacket
 from stillwatch.vision.media.pace import Pace
-from stillwatch.vision.media.roi import View
+from stillwatch.vision.media.view import View
 from stillwatch.vision.tracks.motion import MotionDetector
 
 WORKERS = min(os.cpu_count() or 1, 8)

@@ -20,7 +20,7 @@ from stillwatch.vision.media.containers import check_frame_size, open_video
 from stillwatch.vision.media.decoding import FileDecoder, Packet
 from stillwatch.vision.media.live import Live
 from stillwatch.vision.media.pace import Pace
-from stillwatch.vision.media.roi import View
+from stillwatch.vision.media.view import View
 
 SEARCHES_PER_SECOND = 5.0
 

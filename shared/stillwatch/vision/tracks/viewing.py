@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from stillwatch.vision.detectors.detector import Detector
-from stillwatch.vision.media.roi import View
 from stillwatch.vision.media.video import Frame
+from stillwatch.vision.media.view import View
 from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Scanner, Update
 
