@@ -22,13 +22,13 @@ ABANDONED_AFTER_SECONDS = 120.0
 
 
 def failure_of(error: StillwatchError) -> Failure:
-    return Failure(code=error.code, message=str(error)[:4000])
+    return Failure(code=error.code, message=str(error)[:4000], remedy=error.remedy)
 
 
 def check(failure: Failure) -> None:
     """Raise the error that a Failure describes. An empty one means success."""
     if failure.code:
-        raise error_for(failure.code, failure.message)
+        raise error_for(failure.code, failure.message, failure.remedy)
 
 
 class Stream:
