@@ -16,7 +16,7 @@ from rich.table import Table
 
 NAMES = (
     *("features", "screening", "dlib", "photos", "web", "esvm", "gabor", "channels", "cascade"),
-    *("cameras", "leases", "scale", "console", "resources", "accuracy"),
+    *("cameras", "leases", "scale", "rebuild", "console", "resources", "accuracy"),
 )
 
 

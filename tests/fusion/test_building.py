@@ -110,7 +110,7 @@ def test_calibration_from_a_video_is_kept_by_camera_and_can_be_erased(home, clip
 def test_only_the_faces_that_were_read_are_kept_and_only_for_a_while(home, orl):
     with embedded(home) as client:
         assert client.status().calibration_faces[""] > 60
-        assert rebuilt(client, "eigenfaces", {"max_faces": 60}).calibration_faces == 60
+        assert rebuilt(client, "eigenfaces", {"most_faces": 60}).calibration_faces == 60
         assert client.status().calibration_faces == {"": 60}
     with embedded(home, calibration_days=1e-9) as client:
         assert not client.status().calibration_faces

@@ -71,7 +71,7 @@ def test_matching_the_very_photo_is_not_enough_and_a_refusal_erases_nothing(home
         stored = dict(client.status().calibration_faces)
         # Only the enrolled photo itself comes within a twentieth of the largest distance.
         with pytest.raises(NotReadyError, match="eigenfaces generation was refused"):
-            rebuilt(client, "eigenfaces", {"tcpara": 20, "max_faces": 30})
+            rebuilt(client, "eigenfaces", {"tcpara": 20, "most_faces": 30})
         assert client.status().calibration_faces == stored
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -20,24 +21,38 @@ from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE
 from stillwatch.vision.face import Box, Face
 
+CORES = min(os.process_cpu_count() or 1, 8)
+"""How many calls are worth running at once. A network has at most eight compiled copies."""
+
 log = logging.getLogger(__name__)
 
 
 class Encoder:
-    def __init__(self, generations: RecognizerCache, channels: list[str]) -> None:
+    def __init__(self, recognizers: RecognizerCache, channels: list[str]) -> None:
         """With no `channels`, it serves them all."""
-        self._generations = generations
+        self._recognizers = recognizers
         self._channels = channels
+        self._running = 0
+        self._call_ended = asyncio.Event()
 
     async def Encode(self, request: api.EncodeRequest) -> api.EncodeResponse:
         served = self._served(request.channels)
-        recognizer = await self._generations.get(request.generation, served)
+        recognizer = await self._recognizers.get(request.generation, served)
 
         def encode() -> api.EncodeResponse:
             faces = [unpack_face(face) for face in request.faces]
             return api.EncodeResponse(features=pack_arrays(recognizer.encode(faces, served)))
 
-        return await asyncio.to_thread(encode)
+        # A search starts at once. A rebuild's call waits until a core is free.
+        while request.background and self._running >= CORES:
+            self._call_ended.clear()
+            await self._call_ended.wait()
+        self._running += 1
+        try:
+            return await asyncio.to_thread(encode)
+        finally:
+            self._running -= 1
+            self._call_ended.set()
 
     async def warm_up(self, bus: Bus) -> None:
         """Load the active generation's bases and models, by encoding a blank face."""
@@ -48,13 +63,13 @@ class Encoder:
             np.zeros((side, side, 3), np.uint8), ARCFACE_LANDMARKS, Box(0, 0, side, side), 1
         )
         try:
-            if served := self._served((await self._generations.get(number)).channels):
+            if served := self._served((await self._recognizers.get(number)).channels):
                 faces = [pack_face(blank)]
                 await self.Encode(
                     api.EncodeRequest(generation=number, channels=served, faces=faces)
                 )
         except NotReadyError as error:
-            # It has to run all the same, for the rebuild that mends this.
+            # The encoder must start anyway, because the rebuild that fixes this needs it.
             log.warning("%s", error)
 
     def _served(self, channels: Sequence[str]) -> list[str]:
@@ -62,7 +77,7 @@ class Encoder:
 
 
 def named_channels(setting: str) -> list[str]:
-    """From a list such as `sface,gabor.0-19`."""
+    """Parse a list of channels such as `sface,gabor.0-19`."""
     channels = []
     for item in filter(None, (each.strip() for each in setting.split(","))):
         if span := re.fullmatch(r"(\w+)\.(\d{1,3})-(\d{1,3})", item):

@@ -18,6 +18,7 @@ from stillwatch.errors import (
     OutdatedError,
     StillwatchError,
 )
+from stillwatch.fusion.rebuild.fitting import Fitter
 from stillwatch.fusion.rebuild.recall import RecallChecks
 from stillwatch.fusion.scatter import Scatter
 from stillwatch.fusion.search.matcher import Matcher, Probe
@@ -25,7 +26,7 @@ from stillwatch.messages.wire import pack_array, unpack_face
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
 from stillwatch.recognizers.holdout import thinned
 from stillwatch.v1 import registry_pb2 as api
-from stillwatch.v1.internal_pb2 import CalibrationFace as Stored
+from stillwatch.v1.internal_pb2 import CalibrationFace as StoredFace
 from stillwatch.v1.registry_pb2_grpc import (
     CalibrationServiceStub,
     GenerationServiceStub,
@@ -37,7 +38,8 @@ from stillwatch.vision.models import Models
 RENEWAL_SECONDS = 0.5
 
 LOOK_ALIKE_RATE = 0.02
-"""Looser than an alert's: losing a stranger's face costs little, keeping a listed person's much."""
+"""The FPIR at which listed people are removed from the calibration faces. It is high on purpose:
+dropping a stranger's face costs little, but learning a listed person as a stranger costs a lot."""
 
 DO_WITHOUT = "To do without calibration, run `stillwatch calibrate --erase --recognizer deep`"
 
@@ -49,18 +51,18 @@ class Builder:
         self,
         bus: Bus,
         models: Models,
-        generations: RecognizerCache,
+        recognizers: RecognizerCache,
         scatter: Scatter,
-        judge: Matcher,
+        matcher: Matcher,
     ) -> None:
         self._registry = GenerationServiceStub(bus.channel())
         self._queries = QueryServiceStub(bus.channel())
-        self._passers_by = CalibrationServiceStub(bus.channel())
+        self._calibration = CalibrationServiceStub(bus.channel())
         self._models = models
-        self._generations = generations
-        self._scatter = scatter
-        self._judge = judge
-        self._recall = RecallChecks(bus, generations, judge)
+        self._recognizers = recognizers
+        self._fitter = Fitter(bus, scatter)
+        self._matcher = matcher
+        self._recall = RecallChecks(bus, recognizers, matcher)
         self.jobs = Tasks()
 
     async def start(self) -> None:
@@ -69,12 +71,12 @@ class Builder:
         granted = await self._registry.LeaseGeneration(claim)
         if granted.HasField("generation"):
             claim.lease.generation = granted.generation.number
-            self.jobs.start(self._hold(claim, granted))
+            self.jobs.start(self._build_under_lease(claim, granted))
 
-    async def _hold(
+    async def _build_under_lease(
         self, claim: api.LeaseGenerationRequest, granted: api.LeaseGenerationResponse
     ) -> None:
-        """Keep the lease while the work runs. The work notes its progress in `claim`."""
+        """Renew the lease while the build runs. Each renewal sends the progress held in `claim`."""
         work = asyncio.create_task(self._build(claim, granted))
         try:
             while not (await asyncio.wait([work], timeout=RENEWAL_SECONDS))[0]:
@@ -97,28 +99,20 @@ class Builder:
     ) -> None:
         if not granted.calibrated:
             await self._calibrate(claim, await new_recognizer(granted.generation, self._models))
-        recognizer = await self._generations.get(claim.lease.generation)
+        recognizer = await self._recognizers.get(claim.lease.generation)
         claim.step, claim.share_done = "fitting people", 0
-        step = api.AdvanceGenerationRequest(lease=claim.lease)
-        while (answer := await self._registry.AdvanceGeneration(step)).unfitted:
-            claim.share_done = answer.share_done
-            snapshot = (await self._queries.PrepareQuery(api.PrepareQueryRequest())).query.snapshot
-            snapshot.generation = claim.lease.generation
-            people = [record.faces for record in answer.unfitted]
-            models, _ = await self._scatter.fit(snapshot, recognizer, people)
-            del step.fitted[:]
-            for record, model in zip(answer.unfitted, models, strict=True):
-                step.fitted.add(person=record.person, revision=record.revision, model=model)
+        async for share in self._fitter.fit_everyone(claim.lease, recognizer):
+            claim.share_done = share
 
     async def _calibrate(
         self, claim: api.LeaseGenerationRequest, recognizer: Recognizer[Any]
     ) -> None:
         claim.step = "reading calibration faces"
-        stored: list[Stored] = []
-        listed: list[Stored] = []
-        async for page in self._passers_by.ReadCalibrationFaces(api.ReadCalibrationFacesRequest()):
+        stored: list[StoredFace] = []
+        listed: list[StoredFace] = []
+        async for page in self._calibration.ReadCalibrationFaces(api.ReadCalibrationFacesRequest()):
             stored += page.faces
-            listed += await self._listed(list(page.faces))
+            listed += await self._of_listed_people(list(page.faces))
         needed = thinned(_strangers(stored, listed), recognizer.max_calibration_faces)
         faces = [
             CalibrationFace(unpack_face(each.face), each.group, each.camera) for each in needed
@@ -146,7 +140,7 @@ class Builder:
             await self._registry.WriteArray(
                 api.WriteArrayRequest(lease=claim.lease, name=name, array=pack_array(array))
             )
-        # The others are erased, since a listed person's face would outlast their erasure here.
+        # Erase the unused faces, or a listed person's face could stay after they are erased.
         unused = {each.number for each in stored} - {each.number for each in needed}
         await self._registry.WriteArray(
             api.WriteArrayRequest(
@@ -154,25 +148,25 @@ class Builder:
             )
         )
 
-    async def _listed(self, faces: list[Stored]) -> list[Stored]:
+    async def _of_listed_people(self, faces: list[StoredFace]) -> list[StoredFace]:
         """The faces that the active generation takes for a listed person."""
-        terms = api.PrepareQueryRequest(
+        request = api.PrepareQueryRequest(
             scope=Scope(false_alarm_rate=LOOK_ALIKE_RATE), count_people=True
         )
-        prepared = await self._queries.PrepareQuery(terms)
+        prepared = await self._queries.PrepareQuery(request)
         if not prepared.people_listed:
             return []
         try:
-            decisions = await self._judge(prepared.query, [Probe(each.face) for each in faces])
+            decisions = await self._matcher(prepared.query, [Probe(each.face) for each in faces])
         except NotReadyError:
-            # It may be replaced for the very reason that it cannot run. Fitting a person leaves
-            # out their look-alikes too.
+            # The active generation cannot run, which may be why it is being replaced. Skipping this
+            # check is safe, since fitting a person ignores calibration faces that look like them.
             return []
         return [each for each, found in zip(faces, decisions, strict=True) if found.matches]
 
 
-def _strangers(stored: list[Stored], listed: list[Stored]) -> list[Stored]:
-    """A track or folder that is mostly of a listed person goes whole: the rest is them too."""
+def _strangers(stored: list[StoredFace], listed: list[StoredFace]) -> list[StoredFace]:
+    """Drop the listed people's faces, and any whole track or folder in which most faces matched."""
     sizes, matched = (Counter(each.group for each in faces) for faces in (stored, listed))
     numbers = {each.number for each in listed}
     return [

@@ -1,6 +1,6 @@
 """Making sure that a generation recognizes the people who are listed.
 
-One that does not would answer "unknown" for everyone, which looks just like a quiet day.
+A broken one would answer "unknown" for everyone, which nobody could tell from a quiet day.
 """
 
 import asyncio
@@ -26,12 +26,12 @@ ADVICE = (
 
 
 class RecallChecks:
-    def __init__(self, bus: Bus, generations: RecognizerCache, judge: Matcher) -> None:
+    def __init__(self, bus: Bus, recognizers: RecognizerCache, matcher: Matcher) -> None:
         self._registry = GenerationServiceStub(bus.channel())
         self._queries = QueryServiceStub(bus.channel())
-        self._generations = generations
-        self._judge = judge
-        self._passed = 0
+        self._recognizers = recognizers
+        self._matcher = matcher
+        self._checked_generation = 0
         """The last active generation that was found to recognize someone."""
 
     async def check_new(
@@ -55,32 +55,32 @@ class RecallChecks:
     async def check_active(self, snapshot: Snapshot) -> None:
         """Refuse to search with a generation that matches nobody to their very own face.
 
-        It may date from before `check_new`, or the list may have outgrown it. The first match
-        settles the question, so a sound generation costs one search in each process.
+        An older release may have built it without `check_new`, or the list may have grown too long
+        for it. One match is enough to pass, so this usually costs one search in each process.
         """
-        if snapshot.generation == self._passed:
+        if snapshot.generation == self._checked_generation:
             return
-        recognizer = await self._generations.get(snapshot.generation)
-        if recognizer.needs_calibration and await self._is_blind():
+        recognizer = await self._recognizers.get(snapshot.generation)
+        if recognizer.needs_calibration and await self._matches_nobody():
             raise NotReadyError(
                 f"this site's {recognizer.name} generation matches nobody, not even to the photos "
                 f"that they were enrolled with. {ADVICE}"
             )
-        self._passed = snapshot.generation
+        self._checked_generation = snapshot.generation
 
-    async def _is_blind(self) -> bool:
+    async def _matches_nobody(self) -> bool:
         sample = await self._registry.SampleRecords(SampleRecordsRequest(count=MAX_PEOPLE))
         query, missed = await self._site_query(), False
         for record in sample.records:
             face = next(each for each in record.faces if not each.averaged)
-            (decision,) = await self._judge(query, [Probe(face)])
+            (decision,) = await self._matcher(query, [Probe(face)])
             if decision.matches:
                 return False
             missed |= decision.verdict is Verdict.UNKNOWN
         return missed
 
     async def _site_query(self) -> Query:
-        """At the site's own rate, and of everyone, whichever lists the caller may search."""
+        """A query at the site's rate against everyone, whatever the caller's scope."""
         query: Query = (await self._queries.PrepareQuery(PrepareQueryRequest())).query
         query.scope.ClearField("watchlists")
         return query
