@@ -3,14 +3,14 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stillwatch.registry.retention.clock import DAY, HOUR, MAX_STEP, History
+from stillwatch.registry.retention.clock import DAY, HOUR, MAX_STEP, ClockHistory
 
 START = 20_000 * DAY
 
 
 def history_of(*days):
     """A number is one reading on that day, and a pair is a server that runs between two."""
-    history = History()
+    history = ClockHistory()
     for each in days:
         first, last = each if isinstance(each, tuple) else (each, each)
         for reading in range(round(first * DAY), round(last * DAY) + 1, 240):
@@ -85,7 +85,7 @@ def test_a_machine_that_starts_each_day_with_its_date_unset_still_ages_things():
 def test_no_stamp_is_old_before_its_time_whenever_the_clock_is_wrong(
     offset, visits, days, wrong_from, wrong_for
 ):
-    history, now, stamps = History(), START, []
+    history, now, stamps = ClockHistory(), START, []
     for index, (pause, stays) in enumerate(visits):
         now += pause * DAY
         error = offset * DAY * (wrong_from <= index < wrong_from + wrong_for)

@@ -139,8 +139,8 @@ async def test_a_backlog_goes_in_small_writes_and_nothing_due_takes_none(
         await registry.visit("ada", 3600 * hour)
     write, sizes = database.write, []
     monkeypatch.setattr(database, "write", counted)
-    monkeypatch.setattr(retention, "ROWS_AT_ONCE", 3)
-    monkeypatch.setattr(retention, "PEOPLE_AT_ONCE", 2)
+    monkeypatch.setattr(retention, "ROWS_PER_BATCH", 3)
+    monkeypatch.setattr(retention, "PEOPLE_PER_BATCH", 2)
     await sweep(database)
     assert not sizes
     await wait(31)

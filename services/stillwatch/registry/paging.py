@@ -1,20 +1,19 @@
-"""Pages that go on from the last item sent, so that changes in between skip and repeat nothing."""
+"""Keyset pagination: a token names the last item sent, so no item is skipped or repeated."""
 
 import base64
-import binascii
 import re
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.limits import MAX_PAGE_SIZE
 from stillwatch.validation.identifiers import clean_text
 
-USUAL_PAGE_SIZE = 100
+DEFAULT_PAGE_SIZE = 100
 
 
 def page_size(asked: int) -> int:
     if asked < 0:
         raise InvalidInputError("the page size is negative")
-    return min(asked or USUAL_PAGE_SIZE, MAX_PAGE_SIZE)
+    return min(asked or DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE)
 
 
 def text_token(last: str) -> str:
@@ -24,7 +23,7 @@ def text_token(last: str) -> str:
 def token_text(token: str) -> str:
     try:
         return clean_text(base64.b64decode(token, b"-_", validate=True).decode(), "page token")
-    except binascii.Error, ValueError, InvalidInputError:
+    except ValueError, InvalidInputError:
         raise InvalidInputError("the page token did not come from this service") from None
 
 
@@ -35,7 +34,7 @@ def token_number(token: str) -> int:
 
 
 def place_token(time: float, number: int) -> str:
-    """For what is ordered by time, and by number within one instant."""
+    """The token for rows that are ordered by time, and then by number."""
     return f"{number}@{time!r}"
 
 

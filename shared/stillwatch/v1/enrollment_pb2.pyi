@@ -38,7 +38,7 @@ class _IntentEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Intent.ValueTy
     """A listed person. NOT_FOUND if nobody has the id, and FAILED_PRECONDITION if they have left."""
 
 class Intent(_Intent, metaclass=_IntentEnumTypeWrapper):
-    """Whom the caller means by an id."""
+    """Whether the caller expects the id to be new or in use."""
 
 INTENT_UNSPECIFIED: Intent.ValueType  # 0
 """Whoever has the id, or else a new person. Someone who has left is put back if the face is
@@ -234,9 +234,9 @@ class BulkEnrollRequest(_message.Message):
     ENROLLMENT_FIELD_NUMBER: _builtins.int
     MORE_FOLLOW_FIELD_NUMBER: _builtins.int
     more_follow: _builtins.bool
-    """The next request has another photo of the same person. Such a run is judged together, so that
-    a stranger's photo is refused even when it comes first, and is answered after its last
-    request. The first request's `person` stands for the whole run.
+    """The next request has another photo of the same person. The photos are compared, so that
+    a stranger's photo is refused even when it comes first, and all are answered after the last
+    one. The first request's `person` applies to them all.
     """
     @_builtins.property
     def enrollment(self) -> Global___EnrollRequest: ...

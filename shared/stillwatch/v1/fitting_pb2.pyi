@@ -44,7 +44,7 @@ Global___EnrollFacesRequest: _TypeAlias = EnrollFacesRequest  # noqa: Y015
 
 @_typing.final
 class NewFaces(_message.Message):
-    """One person's files, which are judged together."""
+    """One person's files, which are checked against each other."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -74,7 +74,7 @@ Global___NewFaces: _TypeAlias = NewFaces  # noqa: Y015
 
 @_typing.final
 class FileFaces(_message.Message):
-    """What one photo, video or alert offers."""
+    """The faces found in one photo, video or alert."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -84,12 +84,12 @@ class FileFaces(_message.Message):
     ORIGIN_FIELD_NUMBER: _builtins.int
     PICKED_FIELD_NUMBER: _builtins.int
     origin: _builtins.bytes
-    """That of each of its faces."""
+    """Identifies the file or alert. Each of its faces has the same origin."""
     picked: _builtins.bool
     """The caller chose the face."""
     @_builtins.property
     def faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]:
-        """The faces of the person whom it is plainly of; or else why there is no such person to enroll."""
+        """The faces of its main subject. If it has none that can be enrolled, `failure` says why."""
 
     @_builtins.property
     def failure(self) -> _types_pb2.Failure: ...

@@ -95,7 +95,7 @@ class Person(_message.Message):
     """Chosen by whoever enrolls them: up to 200 characters of any script."""
     name: _builtins.str
     face_count: _builtins.int
-    """Those of confirmed alerts included."""
+    """It includes the faces learned from confirmed alerts."""
     reason: _builtins.str
     """Why they are listed."""
     state: Global___PersonState.ValueType
@@ -619,7 +619,7 @@ class RemovePersonRequest(_message.Message):
     """Takes them off this list, and erases them only if it was their last."""
     more_follow: _builtins.bool
     """For all but the last of a run of removals. A SQLite file is then cleared of their traces once,
-    with the last or within seconds, in place of before each answer.
+    at the last removal or within seconds, instead of before each answer.
     """
     def __init__(
         self,
@@ -661,15 +661,19 @@ class ExportPersonRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PERSON_ID_FIELD_NUMBER: _builtins.int
+    AS_ZIP_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
+    as_zip: _builtins.bool
+    """Sends the files as one ZIP archive. Each response is then the next piece of "export.zip"."""
     def __init__(
         self,
         *,
         person_id: _builtins.str = ...,
+        as_zip: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_id", b"person_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_zip", b"as_zip", "person_id", b"person_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from stillwatch.v1 import internal_pb2 as stillwatch_dot_v1_dot_internal__pb2
 from stillwatch.v1 import people_pb2 as stillwatch_dot_v1_dot_people__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/records.proto\x12\rstillwatch.v1\x1a\x1cstillwatch/v1/internal.proto\x1a\x1astillwatch/v1/people.proto\"\xa2\x01\n\x06Record\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\"\n\x05\x66\x61\x63\x65s\x18\x03 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12\r\n\x05model\x18\x04 \x01(\x0c\x12,\n\x0f\x63onfirmed_faces\x18\x05 \x03(\x0b\x32\x13.stillwatch.v1.Face\"(\n\x12ReadRecordsRequest\x12\x12\n\nperson_ids\x18\x01 \x03(\t\"b\n\x13ReadRecordsResponse\x12&\n\x07records\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Record\x12#\n\x05query\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Query\"a\n\x13WriteRecordsRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12&\n\x07records\x18\x02 \x03(\x0b\x32\x15.stillwatch.v1.Record\x12\x0e\n\x06\x65rases\x18\x03 \x01(\x08\"h\n\x14WriteRecordsResponse\x12%\n\x06people\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Person\x12)\n\x08snapshot\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.Snapshot\"_\n\x12ReadChangesRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12\r\n\x05shard\x18\x02 \x01(\x05\x12\x0e\n\x06shards\x18\x03 \x01(\x05\x12\x16\n\x0e\x61\x66ter_revision\x18\x04 \x01(\x03\"\xbd\x01\n\x13ReadChangesResponse\x12\x12\n\nperson_ids\x18\x01 \x03(\t\x12\x0e\n\x06models\x18\x02 \x03(\x0c\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x14\n\x0cremoved_keys\x18\x04 \x03(\x03\x12\x10\n\x08revision\x18\x05 \x01(\x03\x12\r\n\x05\x65poch\x18\x06 \x01(\t\x12\x0c\n\x04more\x18\x07 \x01(\x08\x12\x0f\n\x07\x65xpires\x18\x08 \x03(\x01\x12\x18\n\x10renamed_revision\x18\t \x01(\x03\"(\n\x14ReadAlertFaceRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\"M\n\x15ReadAlertFaceResponse\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12!\n\x04\x66\x61\x63\x65\x18\x02 \x01(\x0b\x32\x13.stillwatch.v1.Face\"*\n\x14ReadUnlearnedRequest\x12\x12\n\nperson_ids\x18\x01 \x03(\t\"j\n\x15ReadUnlearnedResponse\x12&\n\x07records\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Record\x12)\n\x08snapshot\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.Snapshot\"p\n\x13WriteLearnedRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12&\n\x07records\x18\x02 \x03(\x0b\x32\x15.stillwatch.v1.Record\x12\x1d\n\x15passed_over_alert_ids\x18\x03 \x03(\t\"\x16\n\x14WriteLearnedResponse2\xa5\x04\n\rRecordService\x12T\n\x0bReadRecords\x12!.stillwatch.v1.ReadRecordsRequest\x1a\".stillwatch.v1.ReadRecordsResponse\x12W\n\x0cWriteRecords\x12\".stillwatch.v1.WriteRecordsRequest\x1a#.stillwatch.v1.WriteRecordsResponse\x12T\n\x0bReadChanges\x12!.stillwatch.v1.ReadChangesRequest\x1a\".stillwatch.v1.ReadChangesResponse\x12Z\n\rReadAlertFace\x12#.stillwatch.v1.ReadAlertFaceRequest\x1a$.stillwatch.v1.ReadAlertFaceResponse\x12Z\n\rReadUnlearned\x12#.stillwatch.v1.ReadUnlearnedRequest\x1a$.stillwatch.v1.ReadUnlearnedResponse\x12W\n\x0cWriteLearned\x12\".stillwatch.v1.WriteLearnedRequest\x1a#.stillwatch.v1.WriteLearnedResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstillwatch/v1/records.proto\x12\rstillwatch.v1\x1a\x1cstillwatch/v1/internal.proto\x1a\x1astillwatch/v1/people.proto\"\xa2\x01\n\x06Record\x12%\n\x06person\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Person\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\"\n\x05\x66\x61\x63\x65s\x18\x03 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12\r\n\x05model\x18\x04 \x01(\x0c\x12,\n\x0f\x63onfirmed_faces\x18\x05 \x03(\x0b\x32\x13.stillwatch.v1.Face\"(\n\x12ReadRecordsRequest\x12\x12\n\nperson_ids\x18\x01 \x03(\t\"b\n\x13ReadRecordsResponse\x12&\n\x07records\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Record\x12#\n\x05query\x18\x02 \x01(\x0b\x32\x14.stillwatch.v1.Query\"a\n\x13WriteRecordsRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12&\n\x07records\x18\x02 \x03(\x0b\x32\x15.stillwatch.v1.Record\x12\x0e\n\x06\x65rases\x18\x03 \x01(\x08\"h\n\x14WriteRecordsResponse\x12%\n\x06people\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Person\x12)\n\x08snapshot\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.Snapshot\"_\n\x12ReadChangesRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12\r\n\x05shard\x18\x02 \x01(\x05\x12\x0e\n\x06shards\x18\x03 \x01(\x05\x12\x16\n\x0e\x61\x66ter_revision\x18\x04 \x01(\x03\"\xcc\x01\n\x13ReadChangesResponse\x12\x12\n\nperson_ids\x18\x01 \x03(\t\x12\x0e\n\x06models\x18\x02 \x03(\x0c\x12\x12\n\nwatchlists\x18\x03 \x03(\t\x12\x14\n\x0cremoved_keys\x18\x04 \x03(\x03\x12\x10\n\x08revision\x18\x05 \x01(\x03\x12\r\n\x05\x65poch\x18\x06 \x01(\t\x12\x0c\n\x04more\x18\x07 \x01(\x08\x12\x0f\n\x07\x65xpires\x18\x08 \x03(\x01\x12\x18\n\x10renamed_revision\x18\t \x01(\x03\x12\r\n\x05names\x18\n \x03(\t\"(\n\x14ReadAlertFaceRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\"M\n\x15ReadAlertFaceResponse\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12!\n\x04\x66\x61\x63\x65\x18\x02 \x01(\x0b\x32\x13.stillwatch.v1.Face\"*\n\x14ReadUnlearnedRequest\x12\x12\n\nperson_ids\x18\x01 \x03(\t\"j\n\x15ReadUnlearnedResponse\x12&\n\x07records\x18\x01 \x03(\x0b\x32\x15.stillwatch.v1.Record\x12)\n\x08snapshot\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.Snapshot\"p\n\x13WriteLearnedRequest\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12&\n\x07records\x18\x02 \x03(\x0b\x32\x15.stillwatch.v1.Record\x12\x1d\n\x15passed_over_alert_ids\x18\x03 \x03(\t\"\x16\n\x14WriteLearnedResponse2\xa5\x04\n\rRecordService\x12T\n\x0bReadRecords\x12!.stillwatch.v1.ReadRecordsRequest\x1a\".stillwatch.v1.ReadRecordsResponse\x12W\n\x0cWriteRecords\x12\".stillwatch.v1.WriteRecordsRequest\x1a#.stillwatch.v1.WriteRecordsResponse\x12T\n\x0bReadChanges\x12!.stillwatch.v1.ReadChangesRequest\x1a\".stillwatch.v1.ReadChangesResponse\x12Z\n\rReadAlertFace\x12#.stillwatch.v1.ReadAlertFaceRequest\x1a$.stillwatch.v1.ReadAlertFaceResponse\x12Z\n\rReadUnlearned\x12#.stillwatch.v1.ReadUnlearnedRequest\x1a$.stillwatch.v1.ReadUnlearnedResponse\x12W\n\x0cWriteLearned\x12\".stillwatch.v1.WriteLearnedRequest\x1a#.stillwatch.v1.WriteLearnedResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,19 +46,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_READCHANGESREQUEST']._serialized_start=616
   _globals['_READCHANGESREQUEST']._serialized_end=711
   _globals['_READCHANGESRESPONSE']._serialized_start=714
-  _globals['_READCHANGESRESPONSE']._serialized_end=903
-  _globals['_READALERTFACEREQUEST']._serialized_start=905
-  _globals['_READALERTFACEREQUEST']._serialized_end=945
-  _globals['_READALERTFACERESPONSE']._serialized_start=947
-  _globals['_READALERTFACERESPONSE']._serialized_end=1024
-  _globals['_READUNLEARNEDREQUEST']._serialized_start=1026
-  _globals['_READUNLEARNEDREQUEST']._serialized_end=1068
-  _globals['_READUNLEARNEDRESPONSE']._serialized_start=1070
-  _globals['_READUNLEARNEDRESPONSE']._serialized_end=1176
-  _globals['_WRITELEARNEDREQUEST']._serialized_start=1178
-  _globals['_WRITELEARNEDREQUEST']._serialized_end=1290
-  _globals['_WRITELEARNEDRESPONSE']._serialized_start=1292
-  _globals['_WRITELEARNEDRESPONSE']._serialized_end=1314
-  _globals['_RECORDSERVICE']._serialized_start=1317
-  _globals['_RECORDSERVICE']._serialized_end=1866
+  _globals['_READCHANGESRESPONSE']._serialized_end=918
+  _globals['_READALERTFACEREQUEST']._serialized_start=920
+  _globals['_READALERTFACEREQUEST']._serialized_end=960
+  _globals['_READALERTFACERESPONSE']._serialized_start=962
+  _globals['_READALERTFACERESPONSE']._serialized_end=1039
+  _globals['_READUNLEARNEDREQUEST']._serialized_start=1041
+  _globals['_READUNLEARNEDREQUEST']._serialized_end=1083
+  _globals['_READUNLEARNEDRESPONSE']._serialized_start=1085
+  _globals['_READUNLEARNEDRESPONSE']._serialized_end=1191
+  _globals['_WRITELEARNEDREQUEST']._serialized_start=1193
+  _globals['_WRITELEARNEDREQUEST']._serialized_end=1305
+  _globals['_WRITELEARNEDRESPONSE']._serialized_start=1307
+  _globals['_WRITELEARNEDRESPONSE']._serialized_end=1329
+  _globals['_RECORDSERVICE']._serialized_start=1332
+  _globals['_RECORDSERVICE']._serialized_end=1881
 # @@protoc_insertion_point(module_scope)

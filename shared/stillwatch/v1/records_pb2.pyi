@@ -30,7 +30,7 @@ class Record(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     CONFIRMED_FACES_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
-    """Of the person's last change; 0 for a new person."""
+    """The revision of the person's last change; 0 for a new person."""
     model: _builtins.bytes
     @_builtins.property
     def person(self) -> _people_pb2.Person: ...
@@ -195,6 +195,7 @@ class ReadChangesResponse(_message.Message):
     MORE_FIELD_NUMBER: _builtins.int
     EXPIRES_FIELD_NUMBER: _builtins.int
     RENAMED_REVISION_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """The revision that this page reaches, under this epoch."""
     epoch: _builtins.str
@@ -215,6 +216,10 @@ class ReadChangesResponse(_message.Message):
     def expires(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """For each of the people, when they stop matching, in seconds since 1970; 0 for never."""
 
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The name of each of the people."""
+
     def __init__(
         self,
         *,
@@ -227,10 +232,11 @@ class ReadChangesResponse(_message.Message):
         more: _builtins.bool = ...,
         expires: _abc.Iterable[_builtins.float] | None = ...,
         renamed_revision: _builtins.int = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "expires", b"expires", "models", b"models", "more", b"more", "person_ids", b"person_ids", "removed_keys", b"removed_keys", "renamed_revision", b"renamed_revision", "revision", b"revision", "watchlists", b"watchlists"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "expires", b"expires", "models", b"models", "more", b"more", "names", b"names", "person_ids", b"person_ids", "removed_keys", b"removed_keys", "renamed_revision", b"renamed_revision", "revision", b"revision", "watchlists", b"watchlists"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

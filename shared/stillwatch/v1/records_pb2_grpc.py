@@ -86,8 +86,8 @@ class RecordServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReadChanges(self, request, context):
-        """A page of one shard's changes, in commit order. For the generation being built, they end where
-        its fitting has reached.
+        """A page of one shard's changes, in commit order. For the generation being built, they stop at
+        the last person fitted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -38,8 +38,8 @@ class RecordServiceStub:
     WriteRecords: _grpc.UnaryUnaryMultiCallable[_records_pb2.WriteRecordsRequest, _records_pb2.WriteRecordsResponse]
     """Commits records. ABORTED if a person or the active generation has changed since they were read."""
     ReadChanges: _grpc.UnaryUnaryMultiCallable[_records_pb2.ReadChangesRequest, _records_pb2.ReadChangesResponse]
-    """A page of one shard's changes, in commit order. For the generation being built, they end where
-    its fitting has reached.
+    """A page of one shard's changes, in commit order. For the generation being built, they stop at
+    the last person fitted.
     """
     ReadAlertFace: _grpc.UnaryUnaryMultiCallable[_records_pb2.ReadAlertFaceRequest, _records_pb2.ReadAlertFaceResponse]
     """An alert's face, to enroll. FAILED_PRECONDITION if the alert has been rejected."""
@@ -58,8 +58,8 @@ class RecordServiceAsyncStub(RecordServiceStub):
     WriteRecords: _aio.UnaryUnaryMultiCallable[_records_pb2.WriteRecordsRequest, _records_pb2.WriteRecordsResponse]  # type: ignore[assignment]
     """Commits records. ABORTED if a person or the active generation has changed since they were read."""
     ReadChanges: _aio.UnaryUnaryMultiCallable[_records_pb2.ReadChangesRequest, _records_pb2.ReadChangesResponse]  # type: ignore[assignment]
-    """A page of one shard's changes, in commit order. For the generation being built, they end where
-    its fitting has reached.
+    """A page of one shard's changes, in commit order. For the generation being built, they stop at
+    the last person fitted.
     """
     ReadAlertFace: _aio.UnaryUnaryMultiCallable[_records_pb2.ReadAlertFaceRequest, _records_pb2.ReadAlertFaceResponse]  # type: ignore[assignment]
     """An alert's face, to enroll. FAILED_PRECONDITION if the alert has been rejected."""
@@ -93,8 +93,8 @@ class RecordServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _records_pb2.ReadChangesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_records_pb2.ReadChangesResponse, _abc.Awaitable[_records_pb2.ReadChangesResponse]]:
-        """A page of one shard's changes, in commit order. For the generation being built, they end where
-        its fitting has reached.
+        """A page of one shard's changes, in commit order. For the generation being built, they stop at
+        the last person fitted.
         """
 
     @_abc_1.abstractmethod

@@ -44,7 +44,7 @@ class Generation(_message.Message):
     share_done: _builtins.float
     @_builtins.property
     def failure(self) -> _types_pb2.Failure:
-        """Set if the build stopped for a reason that the operator has to mend."""
+        """Set if the build stopped for a reason that the operator has to fix."""
 
     def __init__(
         self,
@@ -115,7 +115,7 @@ class GetStatusResponse(_message.Message):
     PEOPLE_WITHOUT_PHOTO_FIELD_NUMBER: _builtins.int
     PEOPLE_LEFT_FIELD_NUMBER: _builtins.int
     people: _builtins.int
-    """Within the caller's reach."""
+    """How many people are searched for, within the caller's scope."""
     shards: _builtins.int
     """How many shards the people are spread over; 0 until a whole layout has started."""
     shards_missing: _builtins.int
@@ -175,9 +175,9 @@ class Replica(_message.Message):
     service: _builtins.str
     """Such as "extractor"."""
     name: _builtins.str
-    """The process's, as a camera's status gives it."""
+    """The name of the process, as in a camera's status."""
     shard: _builtins.str
-    """A classifier's, such as "0/2"."""
+    """For a classifier, its shard, such as "0/2"."""
     @_builtins.property
     def heard_time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -512,7 +512,7 @@ class RebuildRequest(_message.Message):
     options: _builtins.str
     """A JSON object. Empty means the defaults if `recognizer` is given, and otherwise no change."""
     erase_marked: _builtins.bool
-    """Does without the faces that EraseCalibration has marked, and erases them on taking over."""
+    """Leaves out the faces that EraseCalibration has marked, and erases them if the build succeeds."""
     def __init__(
         self,
         *,

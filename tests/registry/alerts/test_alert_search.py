@@ -28,7 +28,7 @@ def test_every_way_of_searching_finds_what_reading_all_alerts_does(db, monkeypat
     everything.sort(key=lambda row: (row.created, row.number), reverse=True)
     listed, draw, found_some = set(db.execute(sql.select(memberships))), random.Random(0), 0
     for _ in range(150):
-        monkeypatch.setattr(alert_search, "MAX_SIFTED", draw.choice([2, 20, 2000]))
+        monkeypatch.setattr(alert_search, "MAX_SCANNED", draw.choice([2, 20, 2000]))
         like = draw.choice(everything)._mapping
         chances = {"key": 0.15, "sighting_id": 0.1, "camera": 0.3, "decision": 0.4}
         values = {name: like[name] for name, chance in chances.items() if draw.random() < chance}

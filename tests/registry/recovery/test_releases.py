@@ -37,10 +37,19 @@ RECOGNIZERS = {
 REWRITTEN = {"alembic_version", "site", "changes", "generations", "models", "calibration_arrays"}
 """An upgrade may change these: they are counters, or are computed from the stored faces."""
 
+OLD_LEASES = {"extractors", "replicas", "shard_replicas"}
+"""These tables and `receivers.holder` named the running processes, and an upgrade drops them."""
+
 
 def rows_of(engine, tables):
     with engine.connect() as db:
-        return {each.name: {tuple(row) for row in db.execute(each.select())} for each in tables}
+        return {
+            each.name: {tuple(row) for row in db.execute(kept_columns(each))} for each in tables
+        }
+
+
+def kept_columns(table):
+    return sql.select(*(each for each in table.columns if str(each) != "receivers.holder"))
 
 
 def check_every_row(file, database):
@@ -48,7 +57,7 @@ def check_every_row(file, database):
     original = sql.create_engine(f"sqlite:///file:{file}?immutable=1&uri=true")
     schema = sql.MetaData()
     schema.reflect(original)
-    tables = [each for each in schema.sorted_tables if each.name not in REWRITTEN]
+    tables = [each for each in schema.sorted_tables if each.name not in REWRITTEN | OLD_LEASES]
     before, after = rows_of(original, tables), rows_of(database.engines.reads, tables)
     original.dispose()
     assert before["faces"]

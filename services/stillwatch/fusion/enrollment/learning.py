@@ -1,16 +1,15 @@
 """Fitting people's models again with the faces of their confirmed alerts."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.errors import StillwatchError
-from stillwatch.fusion.enrollment.vetting import Vetter
-from stillwatch.fusion.scatter import Scatter
-from stillwatch.fusion.search.matcher import Matcher, Probe
+from stillwatch.fusion.enrollment.verification import Verifier
+from stillwatch.fusion.search.matcher import Probe
 from stillwatch.messages.origins import alert_of
 from stillwatch.recognizers.admission import MAX_CONFIRMED_FACE_FMR, MAX_CONFIRMED_FACES
+from stillwatch.v1.internal_pb2 import Snapshot
 from stillwatch.v1.records_pb2 import ReadUnlearnedRequest, Record, WriteLearnedRequest
 from stillwatch.v1.records_pb2_grpc import RecordServiceStub
 
@@ -18,23 +17,19 @@ log = logging.getLogger(__name__)
 
 
 class Learner:
-    def __init__(
-        self, bus: Bus, generations: RecognizerCache, scatter: Scatter, judge: Matcher
-    ) -> None:
+    def __init__(self, bus: Bus, verifier_at: Callable[[Snapshot], Awaitable[Verifier]]) -> None:
         self._registry = RecordServiceStub(bus.channel())
-        self._generations = generations
-        self._scatter = scatter
-        self._judge = judge
-        self._caught_up_in = 0
+        self._verifier_at = verifier_at
+        self._caught_up_generation = 0
 
     async def catch_up_once(self, generation: int) -> None:
-        """For a one-off command, which runs no background tasks."""
-        if generation != self._caught_up_in:
-            self._caught_up_in = generation
+        """Catch up once per generation. A one-off command has no background task to do it."""
+        if generation != self._caught_up_generation:
+            self._caught_up_generation = generation
             await self.try_to_catch_up()
 
     async def try_to_catch_up(self, person_ids: Collection[str] = ()) -> None:
-        """For calls that must not fail over it. Searches use the enrolled models meanwhile."""
+        """Catch up, but only log a failure. Searches use the enrolled models until it works."""
         try:
             await self.catch_up(person_ids)
         except StillwatchError as error:
@@ -44,9 +39,8 @@ class Learner:
         """Fit those of these people, or of everyone, whose learned model is missing or behind."""
         request = ReadUnlearnedRequest(person_ids=person_ids)
         while (due := await self._registry.ReadUnlearned(request)).records:
-            recognizer = await self._generations.get(due.snapshot.generation)
-            vetter = Vetter(self._scatter, self._judge, due.snapshot, recognizer)
-            learned = [await _learned(vetter, record) for record in due.records]
+            verifier = await self._verifier_at(due.snapshot)
+            learned = [await _learned(verifier, record) for record in due.records]
             await self._registry.WriteLearned(
                 WriteLearnedRequest(
                     generation=due.snapshot.generation,
@@ -56,15 +50,15 @@ class Learner:
             )
 
 
-async def _learned(vetter: Vetter, record: Record) -> Record:
-    """Each face is compared with the enrolled model, so one confirmed face lets in no other."""
+async def _learned(verifier: Verifier, record: Record) -> Record:
+    """Verify against the enrolled model only, so a wrongly confirmed face cannot admit others."""
     enrolled = {face.jpeg for face in record.faces}
-    offered = {face.jpeg: face for face in record.confirmed_faces if face.jpeg not in enrolled}
-    cases = list(map(Probe, offered.values()))
-    decisions = await vetter.compare(record.model, cases, MAX_CONFIRMED_FACE_FMR)
-    admitted = [case.face for case, each in zip(cases, decisions, strict=True) if each.matches]
+    candidates = {face.jpeg: face for face in record.confirmed_faces if face.jpeg not in enrolled}
+    probes = list(map(Probe, candidates.values()))
+    decisions = await verifier.compare(record.model, probes, MAX_CONFIRMED_FACE_FMR)
+    admitted = [one.face for one, each in zip(probes, decisions, strict=True) if each.matches]
     newest = admitted[-MAX_CONFIRMED_FACES:]
-    model = await vetter.fit([*record.faces, *newest]) if newest else b""
+    model = await verifier.fit([*record.faces, *newest]) if newest else b""
     return Record(
         person=record.person, revision=record.revision, confirmed_faces=newest, model=model
     )

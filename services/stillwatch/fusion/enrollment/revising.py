@@ -1,10 +1,10 @@
-"""What one enrollment makes of a person's record. Nothing here is stored."""
+"""Working out how one enrollment changes a person's record. The caller stores the result."""
 
 import time
 from collections.abc import Iterable
 
 from stillwatch.bus.callers import check_lists, own_lists
-from stillwatch.bus.streams import failure_of
+from stillwatch.bus.streams import check, failure_of
 from stillwatch.errors import (
     AlreadyExistsError,
     InvalidInputError,
@@ -13,7 +13,7 @@ from stillwatch.errors import (
     StillwatchError,
     TooLargeError,
 )
-from stillwatch.fusion.enrollment.vetting import Offer, Taken, Vetter, unlike
+from stillwatch.fusion.enrollment.verification import Accepted, Submission, Verifier
 from stillwatch.limits import MAX_FACES_PER_PERSON
 from stillwatch.v1 import enrollment_pb2 as api
 from stillwatch.v1.fitting_pb2 import FileFaces, NewFaces
@@ -21,12 +21,13 @@ from stillwatch.v1.internal_pb2 import Face
 from stillwatch.v1.people_pb2 import Person
 from stillwatch.v1.records_pb2 import Record
 from stillwatch.validation.identifiers import DEFAULT_WATCHLIST, folded
-from stillwatch.validation.listing import check_listed, departure, has_left
+from stillwatch.validation.listing import TEXT_FIELDS, check_listed, departure, has_left
 
 Results = list[api.BulkEnrollResponse]
+Files = dict[int, Submission]
 
 
-async def revise(vetter: Vetter, before: Record, new: NewFaces) -> tuple[Record, Results]:
+async def revise(verifier: Verifier, before: Record, new: NewFaces) -> tuple[Record, Results]:
     """The record afterward, and a result for each file. For a new person, `before` is empty.
 
     A record whose faces have changed comes back with no model.
@@ -40,34 +41,34 @@ async def revise(vetter: Vetter, before: Record, new: NewFaces) -> tuple[Record,
     if not new.files:
         return _without_photo(before, record, new)
 
-    offers = dict(enumerate(map(Offer, new.files)))
-    offers |= {at: Offer(FileFaces(faces=own)) for at, own in stored.items()}
-    taken = await _vetted(vetter, before, enrollee, offers, stored)
-    kept = [face for at in stored if at in taken for face in stored[at]]
+    files = dict(enumerate(map(Submission, new.files)))
+    files |= {at: Submission(FileFaces(faces=own)) for at, own in stored.items()}
+    accepted = await _verified(verifier, before, enrollee, files, stored)
+    kept = [face for at in stored if at in accepted for face in stored[at]]
     faces = [face for face in before.faces if face in kept or not enrollee.replace]
-    results = [api.BulkEnrollResponse() for _ in offers]
-    for at, offer in offers.items():
+    results = [api.BulkEnrollResponse() for _ in files]
+    for at, submission in files.items():
         try:
-            own = taken.get(at) or _untaken(offer, before, enrollee)
+            own = accepted.get(at) or _force_or_refuse(submission, before, enrollee)
             added = [face for face in own if face not in faces]
-            _check_room(len(faces) + len(added), enrollee)
+            _check_face_count(len(faces) + len(added), enrollee)
         except StillwatchError as error:
             results[at].failure.CopyFrom(failure_of(error))
         else:
             faces += added
             results[at].enrollment.outcome = api.OUTCOME_UPDATED if added else api.OUTCOME_UNCHANGED
-    accepted = [each.enrollment for each in results if each.HasField("enrollment")]
-    if not accepted:
+    succeeded = [each.enrollment for each in results if each.HasField("enrollment")]
+    if not succeeded:
         return before, results
     if faces != list(before.faces):
         set_faces(record, faces, [] if enrollee.replace else before.confirmed_faces)
     if record != before:
-        first = next((e for e in accepted if e.outcome == api.OUTCOME_UPDATED), accepted[0])
+        first = next((e for e in succeeded if e.outcome == api.OUTCOME_UPDATED), succeeded[0])
         first.outcome = _outcome(before)
         if before.faces and faces and not any(face in before.faces for face in faces):
-            model = before.model or await vetter.fit(before.faces)
-            newcomer = Offer(FileFaces(faces=faces))
-            first.unlike_replaced = not await vetter.likest(model, newcomer)
+            model = before.model or await verifier.fit(before.faces)
+            replacement = Submission(FileFaces(faces=faces))
+            first.unlike_replaced = not await verifier.best_match(model, replacement)
     return record, results
 
 
@@ -81,34 +82,40 @@ def set_faces(record: Record, faces: list[Face], confirmed: Iterable[Face]) -> N
     record.CopyFrom(changed)
 
 
-async def _vetted(
-    vetter: Vetter, before: Record, enrollee: api.Enrollee, offers: dict[int, Offer], stored: Taken
-) -> Taken:
-    offers = {at: offer for at, offer in offers.items() if offer.choices}
-    # Someone who has left is known by their faces alone, so even `replace` has to match those.
+async def _verified(
+    verifier: Verifier, before: Record, enrollee: api.Enrollee, files: Files, stored: Accepted
+) -> Accepted:
+    files = {at: each for at, each in files.items() if each.people}
+    # The id of someone who has left may be reused by mistake, so even `replace` has to match.
     if before.faces and (has_left(before.person) or not enrollee.replace):
-        fresh = {at: offer for at, offer in offers.items() if at not in stored}
-        return stored | await vetter.joining(before.faces, before.model, fresh)
+        fresh = {at: each for at, each in files.items() if at not in stored}
+        return stored | await verifier.matching(before.faces, before.model, fresh)
     if before.faces:
-        # The faces that are about to go still tell which of several people is meant.
-        for at, offer in offers.items():
-            if offer.file.others:
-                model = before.model or await vetter.fit(before.faces)
-                if own := await vetter.likest(model, offer):
-                    offers[at] = Offer(FileFaces(faces=own))
+        # The faces being replaced can still show which of several people in a photo is meant.
+        for at, submission in files.items():
+            if submission.file.others:
+                model = before.model or await verifier.fit(before.faces)
+                if own := await verifier.best_match(model, submission):
+                    files[at] = Submission(FileFaces(faces=own))
     elif has_left(before.person) and enrollee.name not in ("", before.person.name):
         return {}
-    return await vetter.majority(offers)
+    return await verifier.largest_group(files)
 
 
-def _untaken(offer: Offer, before: Record, enrollee: api.Enrollee) -> list[Face]:
-    """Raises why the file is refused, unless it is forced."""
-    compared = bool(before.faces) and not enrollee.replace
-    if enrollee.force or not offer.choices or not (offer.file.faces or compared):
-        return offer.subject()
+def _force_or_refuse(submission: Submission, before: Record, enrollee: api.Enrollee) -> list[Face]:
+    """For a file that did not pass verification: its faces if `force` is set, or else an error."""
+    compared, file = bool(before.faces) and not enrollee.replace, submission.file
+    if enrollee.force or not submission.people or not (file.faces or compared):
+        check(file.failure)
+        return list(file.faces)
     if has_left(before.person):
         raise _id_held(before.person)
-    raise unlike(offer, enrollee.person_id)
+    theirs = f"the other faces of {enrollee.person_id!r}"
+    message = f"the face is unlike {theirs}, or too poor to tell; if it is the same person, "
+    if (count := len(submission.people)) > 1:
+        message = f"none of the photo's {count} faces is like {theirs}; "
+        message += "if one is the same person, choose it and "
+    raise NotReadyError(f"{message}enroll it with `force`", remedy="force")
 
 
 def _without_photo(before: Record, record: Record, new: NewFaces) -> tuple[Record, Results]:
@@ -122,7 +129,7 @@ def _without_photo(before: Record, record: Record, new: NewFaces) -> tuple[Recor
 
 
 def _stored(before: Record, file: FileFaces) -> list[Face]:
-    """The faces that the person has from this file, unless another face of it has been picked."""
+    """The faces already enrolled from this file, unless the caller picked a different face."""
     own = [face for face in before.faces if face.origin == file.origin]
     if not (file.picked and file.faces):
         return own
@@ -136,7 +143,7 @@ def _stored(before: Record, file: FileFaces) -> list[Face]:
 
 
 def _update_details(person: Person, enrollee: api.Enrollee) -> None:
-    # The registry guards a limited key's reach too, but would fail the whole batch.
+    # The registry checks the key's scope too, but a refusal there would fail the whole batch.
     check_lists([*person.watchlists, *enrollee.watchlists], f"enrolling {enrollee.person_id!r}")
     if has_left(person):
         if enrollee.watchlists:
@@ -144,8 +151,9 @@ def _update_details(person: Person, enrollee: api.Enrollee) -> None:
         if person.expire_time.seconds <= time.time():
             person.ClearField("expire_time")
         person.ClearField("state")
-    person.person_id, person.name = enrollee.person_id, enrollee.name or person.name
-    person.reason = enrollee.reason or person.reason
+    person.person_id = enrollee.person_id
+    for field in TEXT_FIELDS:
+        setattr(person, field, getattr(enrollee, field) or getattr(person, field))
     if enrollee.HasField("expire_time"):
         person.expire_time.CopyFrom(enrollee.expire_time)
     for name in enrollee.watchlists:
@@ -161,7 +169,7 @@ def _update_details(person: Person, enrollee: api.Enrollee) -> None:
 
 
 def _check_intent(before: Record, enrollee: api.Enrollee, repeated: bool) -> None:
-    """`repeated` says that the call may be a retry of the one that made this person."""
+    """`repeated` says that the call may be a retry of the one that created this person."""
     person = before.person
     if enrollee.intent == api.INTENT_EXISTING:
         if not person.person_id:
@@ -174,7 +182,7 @@ def _check_intent(before: Record, enrollee: api.Enrollee, repeated: bool) -> Non
         )
 
 
-def _check_room(count: int, enrollee: api.Enrollee) -> None:
+def _check_face_count(count: int, enrollee: api.Enrollee) -> None:
     if count > MAX_FACES_PER_PERSON:
         raise TooLargeError(
             f"a person can have {MAX_FACES_PER_PERSON} faces, which {enrollee.person_id!r} would "

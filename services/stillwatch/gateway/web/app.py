@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stillwatch.bus.endpoint import Endpoint, begin_call
 from stillwatch.errors import InvalidInputError, NoKeyError, NotFoundError, StillwatchError
-from stillwatch.gateway.web.calls import PREFIX, Calls, path_of
+from stillwatch.gateway.web.calls import PREFIX, MethodApp, path_of
 from stillwatch.gateway.web.failures import refusal
 from stillwatch.gateway.web.openapi import openapi_document
 
@@ -21,11 +21,11 @@ OPENAPI = f"{PREFIX}/openapi.json"
 
 
 class PublicApp:
-    """An ASGI application."""
+    """The ASGI application that routes to the API's methods and to the console's files."""
 
     def __init__(self, endpoints: Sequence[Endpoint]) -> None:
         self._methods = [method for endpoint in endpoints for method in endpoint.methods]
-        self._calls = {path_of(method): Calls(method) for method in self._methods}
+        self._calls = {path_of(method): MethodApp(method) for method in self._methods}
         self._console = StaticFiles(directory=CONSOLE, html=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -37,7 +37,7 @@ class PublicApp:
             await refusal(missing)(scope, receive, send)
 
     async def drain(self, seconds: float) -> None:
-        await asyncio.gather(*(calls.drain(seconds) for calls in self._calls.values()))
+        await asyncio.gather(*(app.drain(seconds) for app in self._calls.values()))
 
     async def _route(self, verb: str, path: str) -> ASGIApp:
         if path in self._calls and verb == "POST":
@@ -55,7 +55,7 @@ class PublicApp:
         return openapi_document(self._methods)
 
     async def _access(self) -> Response:
-        """Whether to ask for a key. A browser would log a refused call as an error."""
+        """Tell the console whether it needs a key, without a 401 that a browser would log."""
         begin_call({}, "")
         try:
             if admit := self._methods[0].admit:

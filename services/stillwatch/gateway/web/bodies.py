@@ -1,4 +1,4 @@
-"""An HTTP body as the requests of a call."""
+"""Parsing an HTTP body into the requests of a call."""
 
 import asyncio
 import math
@@ -18,14 +18,14 @@ from stillwatch.limits import MAX_PHOTO_BYTES, MAX_UPLOAD_PAUSE_SECONDS, MAX_VID
 JSON, LINES, FILE = "application/json", "application/x-ndjson", "application/octet-stream"
 
 MAX_TEXT_BYTES = 16 * 2**20
-"""Of one request, beside its photos."""
+"""The limit on one request, not counting its photos."""
 
 MAX_VALUES = 10**6
-"""Of one request. Parsed, a run of empty objects takes twenty times its size."""
+"""The limit on one request's JSON values. Parsed, empty objects take twenty times their size."""
 
 
 def media_types(method: Method) -> list[str]:
-    """What a body may be. A form or a plain-text post from another site can be none of them."""
+    """The accepted content types. A cross-site form cannot send any of them."""
     if not method.streams_requests:
         return [JSON]
     takes_chunks = "chunk" in method.request_class.DESCRIPTOR.fields_by_name
@@ -33,7 +33,7 @@ def media_types(method: Method) -> list[str]:
 
 
 def max_bytes(method: Method) -> int:
-    """Of one request as JSON."""
+    """The size limit of one request as JSON."""
     photos = _photos_in(method.descriptor.input_type)
     return MAX_TEXT_BYTES + photos * 4 * math.ceil(MAX_PHOTO_BYTES / 3)
 
@@ -57,19 +57,19 @@ class Body:
         self._wanted = asyncio.Event()
         self.has_arrived = False
 
-    async def until_hang_up(self) -> None:
+    async def receive_until_disconnect(self) -> None:
         """Bring the body in as it is asked for, and return when the client has left."""
         # The first read tells a client that waits for "100 Continue" to go ahead.
         await self._wanted.wait()
         while (message := await self._request.receive())["type"] == "http.request":
             if message.get("body"):
-                await self._pass_on(message["body"])
+                await self._enqueue(message["body"])
             if not message.get("more_body") and not self.has_arrived:
                 self.has_arrived = True
-                await self._pass_on(None)
+                await self._enqueue(None)
 
-    async def _pass_on(self, piece: bytes | None) -> None:
-        # Behind a body that nobody reads, a client's leaving would never be noticed.
+    async def _enqueue(self, piece: bytes | None) -> None:
+        # Time out, or an unread body would block us from ever seeing the client disconnect.
         try:
             async with asyncio.timeout(MAX_UPLOAD_PAUSE_SECONDS):
                 await self._pieces.put(piece)
@@ -77,7 +77,7 @@ class Body:
             raise InvalidInputError("the call has no use for the rest of the body") from None
 
     async def argument(self) -> Message | AsyncIterator[Message]:
-        """What the method's handler takes. The headers are judged before anything is read."""
+        """What the method's handler takes. The headers are checked before anything is read."""
         if self._type not in (types := media_types(self._method)):
             raise InvalidInputError(f"the Content-Type has to be {' or '.join(types)}")
         if self._request.headers.get("content-encoding", "identity") != "identity":
@@ -99,7 +99,7 @@ class Body:
             text += piece
             self._check_size(len(text))
         request = self._parsed(text)
-        return _alone(request) if self._method.streams_requests else request
+        return _stream_of_one(request) if self._method.streams_requests else request
 
     async def _file(self, first: Message) -> AsyncIterator[Message]:
         request_class: Callable[..., Message] = self._method.request_class
@@ -147,5 +147,5 @@ class Body:
             raise InvalidInputError(f"{what} cannot be used: {cause}") from None
 
 
-async def _alone(request: Message) -> AsyncIterator[Message]:
+async def _stream_of_one(request: Message) -> AsyncIterator[Message]:
     yield request

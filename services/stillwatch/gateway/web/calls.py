@@ -21,13 +21,13 @@ def path_of(method: Method) -> str:
     return f"{PREFIX}/{method.descriptor.containing_service.name}/{method.descriptor.name}"
 
 
-class Calls:
-    """An ASGI application."""
+class MethodApp:
+    """The ASGI application for one method."""
 
     def __init__(self, method: Method) -> None:
         self._method = method
         self._limit = max_bytes(method)
-        self._under_way = Tasks()
+        self._in_flight = Tasks()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -35,8 +35,8 @@ class Calls:
         headers = {REQUEST_ID_HEADER: begin_call(request.headers, address)}
         body = Body(request, self._method, self._limit)
         reply = Reply(request, body, send, headers)
-        call = self._under_way.start(self._answer(body, reply))
-        reading = asyncio.create_task(body.until_hang_up())
+        call = self._in_flight.start(self._answer(body, reply))
+        reading = asyncio.create_task(body.receive_until_disconnect())
         tasks: list[asyncio.Task[object]] = [call, reading]
         if self._method.streams_responses:
             tasks.append(asyncio.create_task(reply.keep_alive()))
@@ -54,15 +54,15 @@ class Calls:
         if isinstance(outcome, StillwatchError):
             await reply.fail(outcome)
         elif outcome is not None:
-            await reply.whole(outcome)
+            await reply.send_unary(outcome)
         elif call.done():
             await reply.end()
 
     async def drain(self, seconds: float) -> None:
         """Give the calls under way time to finish, except those that only watch."""
         if self._method.streams_requests or not self._method.streams_responses:
-            await self._under_way.wait(seconds)
-        await self._under_way.cancel()
+            await self._in_flight.wait(seconds)
+        await self._in_flight.cancel()
 
     async def _answer(self, body: Body, reply: Reply) -> Message | StillwatchError | None:
         """The one response, or the failure. A stream's responses are added to the reply."""

@@ -1,4 +1,4 @@
-"""Errors as HTTP answers."""
+"""Errors as HTTP responses."""
 
 import json
 from collections.abc import Mapping
@@ -21,18 +21,19 @@ STATUSES = {
     errors.UnavailableError.code: 503,
 }
 
-ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+EXTRA_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 MAX_MESSAGE_CHARACTERS = 2000
 
 
-def described(error: errors.StillwatchError) -> dict[str, str]:
-    return {"code": error.code, "message": str(error)[:MAX_MESSAGE_CHARACTERS]}
+def error_fields(error: errors.StillwatchError) -> dict[str, str]:
+    fields = {"code": error.code, "message": str(error)[:MAX_MESSAGE_CHARACTERS]}
+    return fields | ({"remedy": error.remedy} if error.remedy else {})
 
 
 def refusal(
     error: errors.StillwatchError, headers: Mapping[str, str] = {}, status: int | None = None
 ) -> Response:
     status = status or STATUSES[error.code]
-    headers = {**ADVICE.get(status, {}), **headers}
-    return Response(json.dumps(described(error)), status, headers, "application/json")
+    headers = {**EXTRA_HEADERS.get(status, {}), **headers}
+    return Response(json.dumps(error_fields(error)), status, headers, "application/json")

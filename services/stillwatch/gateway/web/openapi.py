@@ -19,6 +19,7 @@ ERROR_SCHEMA = {
     "properties": {
         "code": {"type": "string", "enum": list(STATUSES)},
         "message": {"type": "string", "description": "Fit to show to a user."},
+        "remedy": {"type": "string", "description": "The request field that can overcome it."},
     },
 }
 
@@ -65,7 +66,7 @@ def _operation(method: Method, schemas: Schemas) -> Schema:
     response = schemas.reference(descriptor.output_type)
     role = role_name(access.role)
     action = Action.Name(access.action).removeprefix("ACTION_").lower() if access.action else None
-    terms = [
+    notes = [
         f"It needs the {role} role" + ("." if access.by_list else ", for the whole site."),
         f"The audit log has it as `{action}`." if action else "",
     ]
@@ -73,7 +74,7 @@ def _operation(method: Method, schemas: Schemas) -> Schema:
     operation: Schema = {
         "operationId": descriptor.name,
         "tags": [descriptor.containing_service.name],
-        "description": f"{comment_on(descriptor.full_name)}\n\n{' '.join(terms)}".strip(),
+        "description": f"{comment_on(descriptor.full_name)}\n\n{' '.join(notes)}".strip(),
         "x-access": {"role": role, "action": action, "by_list": access.by_list},
         "requestBody": {
             "description": f"A request is at most {max_bytes(method) >> 20} MiB of JSON."

@@ -28,28 +28,28 @@ class Protection:
         self._exposed = exposed
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(HEADERS)
-                # The console's files may be kept, as long as an upgrade is noticed.
+                # The console's files may be cached, but must be revalidated to notice an upgrade.
                 headers["Cache-Control"] = "no-cache" if "etag" in headers else "no-store"
             await send(message)
 
         objection = self._objection(scope["method"], Headers(scope=scope))
         app = refusal(ForbiddenError(objection)) if objection else self._app
-        await app(scope, receive, send_marked)
+        await app(scope, receive, send_with_headers)
 
     def _objection(self, verb: str, headers: Headers) -> str:
         host = headers.get("host", "")
-        # Whoever owns a name can point it at this machine, and their page is then of our origin.
+        # This stops DNS rebinding, in which another site points its own name at this machine.
         if not self._exposed and not is_loopback(_without_port(host)):
             return (
                 "this server answers only to localhost and loopback addresses; "
                 "behind a proxy, set STILLWATCH_TLS_PROXY=true"
             )
         follows_a_link = verb == "GET" and headers.get("sec-fetch-dest") == "document"
-        if _is_foreign(headers, host) and not follows_a_link:
+        if _is_cross_origin(headers, host) and not follows_a_link:
             return "another site's page cannot use this server"
         return ""
 
@@ -59,9 +59,9 @@ def _without_port(host: str) -> str:
     return name if port.isdigit() else host
 
 
-def _is_foreign(headers: Headers, host: str) -> bool:
-    # The browser's own word comes first, since a proxy may have changed Host. "same-site" is
-    # foreign too: it takes in every other port of this machine.
+def _is_cross_origin(headers: Headers, host: str) -> bool:
+    # Prefer Sec-Fetch-Site, since a proxy may have changed Host. "same-site" counts as
+    # cross-origin, because it includes every other port of this machine.
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     return "origin" in headers and headers["origin"].partition("://")[2] != host

@@ -1,4 +1,4 @@
-"""A call's responses as an HTTP answer."""
+"""Writing a call's responses as an HTTP response."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from starlette.types import Send
 
 from stillwatch.errors import StillwatchError
 from stillwatch.gateway.web.bodies import JSON, LINES, Body
-from stillwatch.gateway.web.failures import described, refusal
+from stillwatch.gateway.web.failures import error_fields, refusal
 from stillwatch.messages.proto_json import fields_of
 
 QUIET_SECONDS = 15.0
@@ -27,7 +27,7 @@ def _line(content: Any) -> bytes:
 
 
 class Reply:
-    """The status waits for the first response, so that a call which fails at once gets its own."""
+    """The HTTP status is sent with the first response, so an early failure gets an error status."""
 
     def __init__(
         self, request: Request, body: Body, send: Send, headers: Mapping[str, str]
@@ -36,32 +36,32 @@ class Reply:
         self._body = body
         self._send = send
         self._headers = headers
-        self._held = bytearray()
+        self._buffer = bytearray()
         self._started = False
         self._sending = asyncio.Lock()
 
-    async def whole(self, response: Message) -> None:
+    async def send_unary(self, response: Message) -> None:
         await self._answer(Response(_line(fields_of(response)), 200, self._headers, JSON))
 
     async def add(self, response: Message) -> None:
-        self._held += _line(fields_of(response))
-        # Most clients read nothing until they have sent everything, and both sides would wait.
-        if self._body.has_arrived or len(self._held) > MAX_HELD_BYTES:
+        self._buffer += _line(fields_of(response))
+        # Most clients read nothing until they have sent everything, so writing now could deadlock.
+        if self._body.has_arrived or len(self._buffer) > MAX_HELD_BYTES:
             await self._flush()
 
     async def keep_alive(self) -> None:
         while True:
             await asyncio.sleep(QUIET_SECONDS)
             if self._body.has_arrived:
-                self._held += b"\n"
+                self._buffer += b"\n"
                 await self._flush()
 
     async def end(self) -> None:
         await self._flush(last=True)
 
     async def fail(self, error: StillwatchError) -> None:
-        if self._started or self._held:
-            self._held += _line({"error": described(error)})
+        if self._started or self._buffer:
+            self._buffer += _line({"error": error_fields(error)})
             await self.end()
         else:
             await self._answer(refusal(error, self._headers))
@@ -78,5 +78,5 @@ class Reply:
                 await self._send(
                     {"type": "http.response.start", "status": 200, "headers": Headers(headers).raw}
                 )
-            lines, self._held = bytes(self._held), bytearray()
+            lines, self._buffer = bytes(self._buffer), bytearray()
             await self._send({"type": "http.response.body", "body": lines, "more_body": not last})

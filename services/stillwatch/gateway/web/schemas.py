@@ -61,7 +61,7 @@ class Schemas:
             return dict(WELL_KNOWN[kind.full_name])
         name = kind.full_name.removeprefix("stillwatch.v1.")
         if name not in self.by_name:
-            # Taken first, in case the message holds itself.
+            # Reserve the name first, in case the message contains itself.
             self.by_name[name] = {}
             schema = self._message(kind) if isinstance(kind, Descriptor) else _enum(kind)
             self.by_name[name] = _described(schema, comment_on(kind.full_name))

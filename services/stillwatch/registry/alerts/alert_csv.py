@@ -36,7 +36,7 @@ HEADING = "\ufeff" + ",".join(_COLUMNS) + "\r\n"
 """Without the byte order mark, Excel misreads every name that is not ASCII."""
 
 # A spreadsheet that expects semicolons or tabs between cells ignores our quotes, and so also starts
-# a cell after one of those, or after a line break. Some take the full-width signs for the usual.
+# a cell after one of those, or after a line break. Some treat full-width signs as ASCII ones.
 _FORMULA = re.compile(
     r'\A(?=[\t\r])|(?:\A|(?<=[;\t\r\n]))(?=(?:[^\S\t\r\n]|")*[=+\-@\uff1d\uff0b\uff0d\uff20])'
 )
@@ -45,10 +45,10 @@ _FORMULA = re.compile(
 def rows(alerts: Iterable[Alert]) -> str:
     written = io.StringIO()
     csv.writer(written).writerows(
-        [_inert(cell(alert)) for cell in _COLUMNS.values()] for alert in alerts
+        [_escape_formula(cell(alert)) for cell in _COLUMNS.values()] for alert in alerts
     )
     return written.getvalue()
 
 
-def _inert(cell: str | float) -> str | float:
+def _escape_formula(cell: str | float) -> str | float:
     return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell

@@ -1,4 +1,4 @@
-"""Alerts, from their rows."""
+"""Reading alerts from the database as API messages."""
 
 from collections.abc import Collection
 from typing import Any
@@ -16,13 +16,11 @@ from stillwatch.v1 import alerts_pb2 as api
 from stillwatch.v1.types_pb2 import Box
 from stillwatch.validation.identifiers import clean_id
 
-Query = sql.Select[*tuple[Any, ...]]
-
 ALERT = sql.select(alerts, people.c.person_id, people.c.name).join(people)
 
 
 def find_alerts(db: Connection, alert_ids: Collection[str]) -> dict[int, api.Alert]:
-    """By number, oldest first. Each has to exist, within the caller's reach."""
+    """The alerts by number, oldest first. Each must exist and be within the caller's scope."""
     wanted = {clean_id(each, "alert id") for each in alert_ids}
     query = ALERT.where(alerts.c.alert_id.in_(wanted), within_key_scope(alerts.c.key))
     found = dict(sorted(read_alerts(db, query).items()))
@@ -32,16 +30,17 @@ def find_alerts(db: Connection, alert_ids: Collection[str]) -> dict[int, api.Ale
 
 
 def numbered_alerts(db: Connection, numbers: Collection[int]) -> dict[int, api.Alert]:
-    """Those that still exist, in the order given."""
+    """The alerts with these numbers that still exist, in the order given."""
     found = read_alerts(db, ALERT.where(alerts.c.number.in_(numbers)))
     return {number: found[number] for number in numbers if number in found}
 
 
-def read_alerts(db: Connection, query: Query) -> dict[int, api.Alert]:
-    """The alerts of a narrowed ALERT, by number."""
+def read_alerts(db: Connection, query: sql.Select[*tuple[Any, ...]]) -> dict[int, api.Alert]:
+    """Run a query that is built on ALERT, and return its alerts by number."""
     rows = {row.number: row for row in db.execute(query)}
-    found = {
-        row.number: api.Alert(
+    found = {}
+    for number, row in rows.items():
+        found[number] = api.Alert(
             alert_id=row.alert_id,
             person_id=row.person_id,
             name=row.name,
@@ -56,18 +55,14 @@ def read_alerts(db: Connection, query: Query) -> dict[int, api.Alert]:
             review=_review_of(row),
             sighting_id=row.sighting_id,
         )
-        for row in rows.values()
-    }
-    for number, row in rows.items():
         quote_odds(found[number], row.stranger_rate, row.lowest_measured_rate)
     close = close_matches.c
-    others = sql.select(
-        close.number, close.score, close.stranger_rate, people.c.person_id, people.c.name
-    )
-    others = others.join(people).where(close.number.in_(found), within_key_scope(close.key))
-    for number, score, rate, person_id, name in db.execute(others.order_by(close.score.desc())):
-        match = found[number].close_matches.add(person_id=person_id, name=name, score=score)
-        quote_odds(match, rate, rows[number].lowest_measured_rate)
+    others = sql.select(close_matches, people.c.person_id, people.c.name).join(people)
+    others = others.where(close.number.in_(found), within_key_scope(close.key))
+    for row in db.execute(others.order_by(close.score.desc())):
+        matches = found[row.number].close_matches
+        match = matches.add(person_id=row.person_id, name=row.name, score=row.score)
+        quote_odds(match, row.stranger_rate, rows[row.number].lowest_measured_rate)
     return found
 
 

@@ -1,7 +1,7 @@
-"""Finding and counting the alerts that a filter asks for, within the caller's reach.
+"""Finding and counting the alerts that a filter asks for, within the caller's scope.
 
-Left to itself, either database reads every alert for some filters: a planner cannot know that a
-long watchlist was never seen. So each query here can use one index only, which holds all it needs.
+For some filters both databases would scan every alert, since a planner cannot know that nobody on
+a long watchlist was ever seen. So each query here is written to use exactly one covering index.
 """
 
 import math
@@ -21,25 +21,25 @@ from stillwatch.registry.tables.people import memberships
 from stillwatch.v1 import alerts_pb2 as api
 from stillwatch.validation.identifiers import clean_id, person_key
 
-MAX_SIFTED = 20_000
-"""How many alerts are checked against watchlists, before their members' are looked up instead."""
+MAX_SCANNED = 20_000
+"""After checking this many alerts against the watchlists, look up each member's alerts instead."""
 
-_STREAM = ("camera", "decision", "created")
+_PARTITION_INDEX = ("camera", "decision", "created")
 
-Place = tuple[float, int]
+Position = tuple[float, int]
 """An alert's time and number, by which alerts are ordered."""
 
-Terms = list[sql.ColumnElement[bool]]
+Clauses = list[sql.ColumnElement[bool]]
 
 
 @dataclass(frozen=True)
 class AlertSearch:
     values: dict[str, Any]
-    """What columns have to equal."""
+    """The value that each of these columns must have."""
     lists: list[str]
     since: float = -math.inf
     until: float = math.inf
-    before: Place | None = None
+    before: Position | None = None
     live_only: bool = False
 
     @classmethod
@@ -58,91 +58,91 @@ class AlertSearch:
         until = wanted.until.ToMicroseconds() / 1e6 if wanted.HasField("until") else math.inf
         return cls(values, lists or own_lists(), since, until, live_only=live_only)
 
-    def whatever_decided(self) -> Self:
+    def with_any_decision(self) -> Self:
         return replace(self, values={n: v for n, v in self.values.items() if n != "decision"})
 
     def page(self, db: Connection, size: int, token: str) -> tuple[list[int], str]:
         """The alerts' numbers, newest first, and the next page's token."""
         search = replace(self, before=paging.token_place(token)) if token else self
-        places = search._newest(db, size + 1)
-        token = paging.place_token(*places[-2]) if len(places) > size else ""
-        return [number for _, number in places[:size]], token
+        positions = search._newest(db, size + 1)
+        token = paging.place_token(*positions[-2]) if len(positions) > size else ""
+        return [number for _, number in positions[:size]], token
 
     def following(
         self, db: Connection, counter: sql.Column[int], after: int, last: int, size: int
     ) -> list[tuple[int, int]]:
-        """The counter and the number of the first alerts whose counter is in that range."""
+        """(counter, number) of the first alerts whose counter is past `after`, up to `last`."""
         query = sql.select(counter, alerts.c.number).where(counter.between(after + 1, last))
-        rows = db.execute(query.where(*self._terms(), self._listed()).order_by(counter).limit(size))
-        return [(at, number) for at, number in rows]
+        query = query.where(*self._clauses(), self._on_lists()).order_by(counter).limit(size)
+        return [(at, number) for at, number in db.execute(query)]
 
     def counts(self, db: Connection) -> dict[int, int]:
-        """By decision."""
-        streams = self._streams()
-        if self.lists and any(each._edge(db, 2 * MAX_SIFTED) for each in streams.values()):
-            # Grouping would sort them all first.
-            tallies = (sql.func.count().filter(alerts.c.decision == each) for each in streams)
-            query = sql.select(*tallies).where(*self._terms("created"), self._of_members())
-            return dict(zip(streams, db.execute(query).one(), strict=True))
-        count = sql.select(sql.func.count()).select_from(alerts).where(self._listed())
+        """How many alerts match, by decision."""
+        partitions = self._partitions()
+        if self.lists and any(each._cutoff(db, 2 * MAX_SCANNED) for each in partitions.values()):
+            # GROUP BY would sort all the rows first.
+            tallies = (sql.func.count().filter(alerts.c.decision == each) for each in partitions)
+            query = sql.select(*tallies).where(*self._clauses("created"), self._of_members())
+            return dict(zip(partitions, db.execute(query).one(), strict=True))
+        count = sql.select(sql.func.count()).select_from(alerts).where(self._on_lists())
         return {
-            decision: db.execute(count.where(*stream._terms(*_STREAM))).scalar_one()
-            for decision, stream in streams.items()
+            decision: db.execute(count.where(*partition._clauses(*_PARTITION_INDEX))).scalar_one()
+            for decision, partition in partitions.items()
         }
 
-    def _newest(self, db: Connection, count: int) -> list[Place]:
+    def _newest(self, db: Connection, count: int) -> list[Position]:
         if "sighting_id" in self.values:
-            return _places(db, [*self._terms("sighting_id"), self._listed()], count, False)
+            return _positions(db, [*self._clauses("sighting_id"), self._on_lists()], count, False)
         if "key" in self.values:
             listed = is_on(sql.literal(self.values["key"], sql.BigInteger), self.lists)
-            return _places(db, [*self._terms("key", "created"), listed], count, True)
-        found: list[Place] = []
+            return _positions(db, [*self._clauses("key", "created"), listed], count, True)
+        found: list[Position] = []
         unfinished = []
-        for stream in self._streams().values():
-            edge = stream._edge(db, MAX_SIFTED) if self.lists else None
-            near = stream if edge is None else replace(stream, since=edge)
-            terms = [*near._terms(*_STREAM), self._listed()]
-            found = sorted([*found, *_places(db, terms, count, True)], reverse=True)[:count]
-            unfinished += [] if edge is None else [edge]
+        for partition in self._partitions().values():
+            cutoff = partition._cutoff(db, MAX_SCANNED) if self.lists else None
+            recent = partition if cutoff is None else replace(partition, since=cutoff)
+            clauses = [*recent._clauses(*_PARTITION_INDEX), self._on_lists()]
+            found = sorted([*found, *_positions(db, clauses, count, True)], reverse=True)[:count]
+            unfinished += [] if cutoff is None else [cutoff]
         oldest = found[-1][0] if len(found) == count else self.since
-        if all(edge <= oldest for edge in unfinished):
+        if all(cutoff <= oldest for cutoff in unfinished):
             return found
-        terms = [*replace(self, since=oldest)._terms("created"), self._of_members()]
-        return _places(db, terms, count, False)
+        clauses = [*replace(self, since=oldest)._clauses("created"), self._of_members()]
+        return _positions(db, clauses, count, False)
 
-    def _streams(self) -> dict[int, Self]:
-        """A search for each decision, whose alerts lie together in an index, in order of time."""
+    def _partitions(self) -> dict[int, Self]:
+        """One search per decision, since the index keeps each decision's alerts in time order."""
         decisions = (
             [self.values["decision"]] if "decision" in self.values else api.Decision.values()
         )
         return {each: replace(self, values=self.values | {"decision": each}) for each in decisions}
 
-    def _edge(self, db: Connection, count: int) -> float | None:
-        """The time of a stream's alert that has so many after it, on any list."""
-        query = sql.select(alerts.c.created).where(*self._terms(*_STREAM))
+    def _cutoff(self, db: Connection, count: int) -> float | None:
+        """The time of the alert that has `count` newer ones, ignoring watchlists; or None."""
+        query = sql.select(alerts.c.created).where(*self._clauses(*_PARTITION_INDEX))
         return db.scalars(query.order_by(alerts.c.created.desc()).offset(count).limit(1)).first()
 
-    def _terms(self, *indexed: str) -> Terms:
-        """All but the watchlists. Only the columns named can lead to an index."""
-        terms = [_column(name, name in indexed) == value for name, value in self.values.items()]
+    def _clauses(self, *indexed: str) -> Clauses:
+        """Every condition but the watchlists. Only the `indexed` columns can use an index."""
+        clauses = [_column(name, name in indexed) == value for name, value in self.values.items()]
         created = _column("created", "created" in indexed)
         if self.since > -math.inf:
-            terms.append(created >= self.since)
+            clauses.append(created >= self.since)
         if self.until < math.inf:
-            terms.append(created < self.until)
+            clauses.append(created < self.until)
         if self.before:
             time, number = self.before
-            terms += [created <= time, (created < time) | (alerts.c.number < number)]
+            clauses += [created <= time, (created < time) | (alerts.c.number < number)]
         if self.live_only:
-            terms.append(alerts.c.seen > 0)
-        return terms
+            clauses.append(alerts.c.seen > 0)
+        return clauses
 
-    def _listed(self) -> sql.ColumnElement[bool]:
-        """The watchlists, to be checked for each alert."""
+    def _on_lists(self) -> sql.ColumnElement[bool]:
+        """The watchlist condition, in the form that is checked for each alert."""
         return is_on(_column("key", False), self.lists)
 
     def _of_members(self) -> sql.ColumnElement[bool]:
-        """The watchlists, to be gone through person by person."""
+        """The watchlist condition, in the form that looks up each member's alerts."""
         members = sql.select(memberships.c.key).where(memberships.c.watchlist_id.in_(self.lists))
         return alerts.c.key.in_(members)
 
@@ -153,15 +153,15 @@ def checked_decision(decision: int) -> int:
     return decision
 
 
-def _places(db: Connection, terms: Terms, count: int, in_order: bool) -> list[Place]:
-    """The newest. `in_order` says that the terms' index has them in order of time."""
+def _positions(db: Connection, clauses: Clauses, count: int, in_order: bool) -> list[Position]:
+    """The newest alerts that match. `in_order` says that the index has them in time order."""
     order = _column("created", in_order).desc(), alerts.c.number.desc()
-    query = sql.select(alerts.c.created, alerts.c.number).where(*terms).order_by(*order)
+    query = sql.select(alerts.c.created, alerts.c.number).where(*clauses).order_by(*order)
     return [(created, number) for created, number in db.execute(query.limit(count))]
 
 
 def _column(name: str, indexed: bool) -> sql.ColumnElement[Any]:
-    """Adding nothing to a column hides it from its indexes."""
+    """Adding 0 or '' to a column keeps the planner from using an index on it."""
     column = alerts.c[name]
     if indexed:
         return column

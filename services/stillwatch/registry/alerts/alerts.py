@@ -34,7 +34,7 @@ class Alerts(Store):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self._committed = asyncio.Event()
-        self._looking: asyncio.Task[int] | None = None
+        self._polling: asyncio.Task[int] | None = None
 
     def wake_watchers(self) -> None:
         self._committed.set()
@@ -77,41 +77,41 @@ class Alerts(Store):
             if cursor < newest and search.lists:
                 await self.database.read(lambda db: check_not_renamed(db, search.lists, began))
             while cursor < newest:
-                read = partial(_news, search, request.with_reviews, cursor, newest)
-                news, cursor = await self.database.read(read)
-                for each in news:
+                read = partial(_read_events, search, request.with_reviews, cursor, newest)
+                responses, cursor = await self.database.read(read)
+                for each in responses:
                     yield each
-            # One look serves all the watchers, so that many cost the database no more than one.
-            if self._looking is None or self._looking.done():
-                self._looking = start_shared(self._look())
-            newest = await asyncio.shield(self._looking)
+            # All watchers share one poll, so more watchers add no load on the database.
+            if self._polling is None or self._polling.done():
+                self._polling = start_shared(self._poll())
+            newest = await asyncio.shield(self._polling)
 
-    async def _look(self) -> int:
+    async def _poll(self) -> int:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._committed.wait(), POLL_SECONDS)
         self._committed.clear()
         return await self.database.read(_last_number)
 
 
-def _news(
+def _read_events(
     search: AlertSearch, with_reviews: bool, cursor: int, newest: int, db: Connection
 ) -> tuple[list[api.WatchAlertsResponse], int]:
     """A page of what has happened after the cursor, and the cursor that the page reaches."""
     asked = [(alerts.c.number, search)]
     if with_reviews:
-        asked.append((alerts.c.review_number, search.whatever_decided()))
+        asked.append((alerts.c.review_number, search.with_any_decision()))
     events = sorted(
         event
-        for counter, terms in asked
-        for event in terms.following(db, counter, cursor, newest, WATCH_PAGE)
+        for counter, each_search in asked
+        for event in each_search.following(db, counter, cursor, newest, WATCH_PAGE)
     )[:WATCH_PAGE]
     found = numbered_alerts(db, [number for _, number in events])
-    news = [
+    responses = [
         api.WatchAlertsResponse(alert=found[number], cursor=str(at), reviewed=at != number)
         for at, number in events
         if number in found
     ]
-    return news, events[-1][0] if len(events) == WATCH_PAGE else newest
+    return responses, events[-1][0] if len(events) == WATCH_PAGE else newest
 
 
 def _last_number(db: Connection) -> int:

@@ -1,8 +1,8 @@
 """The faces of confirmed alerts, and the models that have learned from them.
 
-A person's enrolled model is kept beside the learned one. When a confirmed face goes, the learned
-model goes in the same transaction, and searches fall back on the enrolled one. No trace of the
-face then waits for fusion, which fits the remaining faces again afterward.
+A person's enrolled model is kept beside the learned one. Deleting a confirmed face deletes the
+learned model in the same transaction, so the face leaves no trace even if fusion is down. Searches
+use the enrolled model until fusion has fitted the remaining faces again.
 """
 
 from collections import defaultdict
@@ -20,7 +20,7 @@ from stillwatch.registry.tables.people import faces, learned_models
 from stillwatch.v1.internal_pb2 import Face
 
 MAX_WAITING_PER_PERSON = 8
-"""Of a long run of alerts that are confirmed at once, only the newest are looked at."""
+"""When many of one person's alerts are confirmed at once, only this many of the newest count."""
 
 ALERT_FACE = sql.select(
     alerts.c.key, alerts.c.alert_id, alert_pictures.c.outline, alert_pictures.c.picture
@@ -28,7 +28,7 @@ ALERT_FACE = sql.select(
 
 
 def face_of_alert(row: Any, confirmed: bool = False) -> Face:
-    """From a row of ALERT_FACE."""
+    """Build the face from a row of ALERT_FACE."""
     face = Face.FromString(row.outline)
     face.jpeg, face.origin, face.confirmed = row.picture, alert_origin(row.alert_id), confirmed
     return face
@@ -37,7 +37,7 @@ def face_of_alert(row: Any, confirmed: bool = False) -> Face:
 def read_confirmed(
     db: Connection, keys: Collection[int], *conditions: sql.ColumnElement[bool]
 ) -> defaultdict[int, list[Face]]:
-    """Each person's, oldest first."""
+    """Each person's confirmed faces, oldest first."""
     query = ALERT_FACE.join(confirmed_faces, confirmed_faces.c.number == alerts.c.number)
     query = query.where(confirmed_faces.c.key.in_(keys), *conditions).order_by(alerts.c.number)
     found = defaultdict(list)
@@ -46,8 +46,8 @@ def read_confirmed(
     return found
 
 
-def offer_faces(db: Connection, numbers: Collection[int]) -> None:
-    """These alerts have been confirmed. Fusion decides which of their faces are learned."""
+def queue_faces(db: Connection, numbers: Collection[int]) -> None:
+    """Queue the faces of newly confirmed alerts. Fusion decides which of them are learned."""
     query = (
         sql.select(alerts.c.number, alerts.c.key)
         .join(alert_pictures)
@@ -65,7 +65,7 @@ def offer_faces(db: Connection, numbers: Collection[int]) -> None:
 
 
 def check_not_enrolled(db: Connection, numbers: Collection[int]) -> None:
-    """For alerts that are being rejected: someone else's face must not stay in a model."""
+    """Refuse to reject an alert whose face is enrolled, or a stranger would stay in the model."""
     named = sql.select(alerts.c.key, alerts.c.alert_id).where(alerts.c.number.in_(numbers))
     rows = db.execute(named).all()
     origins = {alert_origin(row.alert_id).hex(): row.alert_id for row in rows}

@@ -1,4 +1,4 @@
-"""The faces of rejected alerts: keeping them, and giving them to the searches that meet them."""
+"""Negatives: the faces of rejected alerts, which keep the same look-alike from matching again."""
 
 import time
 from collections.abc import Collection
@@ -6,21 +6,15 @@ from collections.abc import Collection
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry import site, tables
-from stillwatch.registry.alerts.alert_rows import Query, numbered_alerts
-from stillwatch.registry.storage.database import Store, reading, writing
+from stillwatch.registry.storage.database import Store, locking, reading
+from stillwatch.registry.storage.locks import Lock
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, negatives
 from stillwatch.v1 import registry_pb2 as api
-from stillwatch.v1.reviews_pb2 import Negative
 from stillwatch.validation.identifiers import person_key
 
 MAX_PER_PERSON = 12
-"""Each is a bystander's face, and one more comparison whenever its person is matched."""
-
-NEGATIVE = sql.select(negatives, alert_pictures.c.picture).join(
-    alert_pictures, alert_pictures.c.number == negatives.c.number
-)
+"""Kept low: each is a bystander's face, and costs a comparison whenever its person matches."""
 
 
 class Negatives(Store):
@@ -28,7 +22,7 @@ class Negatives(Store):
     def ReadNegativeHolders(
         self, db: Connection, request: api.ReadNegativeHoldersRequest
     ) -> api.ReadNegativeHoldersResponse:
-        # Read first: the keys then include all up to this revision.
+        # Read the revision first, so that the keys include every change up to it.
         now = site.snapshot(db)
         given = sql.select(negatives.c.key).where(negatives.c.revision > request.after_revision)
         return api.ReadNegativeHoldersResponse(
@@ -54,7 +48,7 @@ class Negatives(Store):
                 face.jpeg = picture
         return response
 
-    @writing
+    @locking(Lock.COUNTS)
     def CountSuppression(
         self, db: Connection, request: api.CountSuppressionRequest
     ) -> api.CountSuppressionResponse:
@@ -66,24 +60,8 @@ class Negatives(Store):
         return api.CountSuppressionResponse()
 
 
-def read_negatives(db: Connection, query: Query) -> dict[int, Negative]:
-    """The negatives of a narrowed NEGATIVE, by number."""
-    rows = {row.number: row for row in db.execute(query)}
-    return {
-        number: Negative(
-            alert=alert,
-            picture=rows[number].picture,
-            suppressed=rows[number].suppressed,
-            last_suppress_time=(
-                timestamp(rows[number].last_suppressed) if rows[number].suppressed else None
-            ),
-        )
-        for number, alert in numbered_alerts(db, rows).items()
-    }
-
-
 def add_negatives(db: Connection, numbers: Collection[int]) -> None:
-    """Of these alerts. Past a person's limit, the one that has been idle the longest goes."""
+    """Keep these alerts' faces. Past a person's limit, the least recently used one is dropped."""
     if not numbers:
         return
     # Every search carries the revision, which is how fusion learns that there is something new.
@@ -105,5 +83,5 @@ def add_negatives(db: Connection, numbers: Collection[int]) -> None:
 
 
 def drop_negatives(db: Connection, numbers: Collection[int]) -> int:
-    """Returns how many there were."""
+    """Returns how many were deleted."""
     return db.execute(sql.delete(negatives).where(negatives.c.number.in_(numbers))).rowcount

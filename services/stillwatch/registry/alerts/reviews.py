@@ -9,21 +9,17 @@ from sqlalchemy import Connection
 from stillwatch.bus.callers import caller
 from stillwatch.errors import InvalidInputError, NotFoundError
 from stillwatch.limits import MAX_PAGE_SIZE
+from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry import paging, site, tables
 from stillwatch.registry.access.key_scope import within_key_scope
 from stillwatch.registry.alerts.alert_rows import find_alerts, numbered_alerts
 from stillwatch.registry.alerts.alert_search import AlertSearch, checked_decision
-from stillwatch.registry.alerts.confirmed import check_not_enrolled, forget_faces, offer_faces
-from stillwatch.registry.alerts.negatives import (
-    NEGATIVE,
-    add_negatives,
-    drop_negatives,
-    read_negatives,
-)
+from stillwatch.registry.alerts.confirmed import check_not_enrolled, forget_faces, queue_faces
+from stillwatch.registry.alerts.negatives import add_negatives, drop_negatives
 from stillwatch.registry.delivery import outbox
 from stillwatch.registry.people.people import find_person
 from stillwatch.registry.storage.database import Store, reading, writing
-from stillwatch.registry.tables.alerts import alerts, negatives
+from stillwatch.registry.tables.alerts import alert_pictures, alerts, negatives
 from stillwatch.v1 import reviews_pb2 as api
 from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED, DECISION_REJECTED, AlertFilter
 from stillwatch.validation.identifiers import shown_name
@@ -44,14 +40,14 @@ class Reviews(Store):
         reviewer = caller.get().name if decision else ""
         review = {"decision": decision, "note": note, "reviewer": reviewer}
         found = find_alerts(db, request.alert_ids)
-        # A call that is sent twice changes nothing, and tells nobody, the second time.
+        # Repeating a review changes nothing, and sends no second event to the receivers.
         changed = [
             number
             for number, alert in found.items()
             if any(getattr(alert.review, name) != value for name, value in review.items())
         ]
-        _write(db, changed, review | {"reviewed": time.time() if decision else 0})
-        # A new note does not bring back a negative or a confirmed face that was removed.
+        _store_review(db, changed, review | {"reviewed": time.time() if decision else 0})
+        # Changing only the note must not bring back a negative or confirmed face that was removed.
         decided = [each for each in changed if found[each].review.decision != decision]
         drop_negatives(db, decided)
         forget_faces(db, decided)
@@ -59,7 +55,7 @@ class Reviews(Store):
             check_not_enrolled(db, decided)
             add_negatives(db, decided)
         elif decision == DECISION_CONFIRMED:
-            offer_faces(db, decided)
+            queue_faces(db, decided)
         reviewed = numbered_alerts(db, found)
         for number in changed:
             outbox.announce_review(db, reviewed[number])
@@ -69,19 +65,25 @@ class Reviews(Store):
     def ListNegatives(
         self, db: Connection, request: api.ListNegativesRequest
     ) -> api.ListNegativesResponse:
-        size = min(paging.page_size(request.page_size), paging.USUAL_PAGE_SIZE)
-        query = NEGATIVE.where(within_key_scope(negatives.c.key)).order_by(
-            negatives.c.number.desc()
-        )
+        size = min(paging.page_size(request.page_size), paging.DEFAULT_PAGE_SIZE)
+        query = sql.select(negatives, alert_pictures.c.picture).order_by(negatives.c.number.desc())
+        query = query.join(alert_pictures, alert_pictures.c.number == negatives.c.number)
+        query = query.where(within_key_scope(negatives.c.key))
         if request.person_id:
             query = query.where(negatives.c.key == find_person(db, request.person_id).key)
         if request.page_token:
             query = query.where(negatives.c.number < paging.token_number(request.page_token))
-        found = read_negatives(db, query.limit(size + 1))
-        return api.ListNegativesResponse(
-            negatives=list(found.values())[:size],
-            next_page_token=str(list(found)[-2]) if len(found) > size else "",
-        )
+        rows = db.execute(query.limit(size + 1)).all()
+        page = {row.number: row for row in rows[:size]}
+        token = str(rows[-2].number) if len(rows) > size else ""
+        response = api.ListNegativesResponse(next_page_token=token)
+        for number, alert in numbered_alerts(db, page).items():
+            row = page[number]
+            shown = response.negatives.add(alert=alert, picture=row.picture)
+            if row.suppressed:
+                shown.suppressed = row.suppressed
+                shown.last_suppress_time.CopyFrom(timestamp(row.last_suppressed))
+        return response
 
     @writing
     def RemoveNegative(
@@ -109,7 +111,7 @@ class Reviews(Store):
         )
 
 
-def _write(db: Connection, numbers: list[int], review: dict[str, object]) -> None:
+def _store_review(db: Connection, numbers: list[int], review: dict[str, object]) -> None:
     if not numbers:
         return
     first = site.count_up(db, tables.site.site.c.alert_number, len(numbers)) - len(numbers) + 1

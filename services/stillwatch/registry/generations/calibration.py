@@ -8,7 +8,6 @@ import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator, Sequence
-from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -18,7 +17,7 @@ from stillwatch.registry.recovery import ledger
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.calibration import calibration_faces, generations
 from stillwatch.v1 import registry_pb2 as api
-from stillwatch.v1.internal_pb2 import CalibrationFace, Face
+from stillwatch.v1.internal_pb2 import Face
 from stillwatch.validation.identifiers import clean_text
 
 PAGE_FACES = 200
@@ -43,7 +42,7 @@ class CalibrationFaces(Store):
             {
                 "digest": digest,
                 "camera": clean_text(each.camera, "camera"),
-                # A folder's name may be a person's, and only sameness matters.
+                # A folder's name may be a person's name, so store only its hash.
                 "group": _digest(each.group.encode()) if each.group else digest,
                 "added": time.time(),
                 "face": each.face.SerializeToString(),
@@ -53,26 +52,16 @@ class CalibrationFaces(Store):
         if rows:
             db.execute(sql.insert(calibration_faces), rows)
             db.execute(sql.update(generations).values(outdated=True))
-            _trim(db)
+            _trim_largest_cameras(db)
         return api.WriteCalibrationFacesResponse()
 
     async def ReadCalibrationFaces(
         self, request: api.ReadCalibrationFacesRequest
     ) -> AsyncIterator[api.ReadCalibrationFacesResponse]:
         after = 0
-        while rows := await self._page(after):
-            after = rows[-1].number
-            yield api.ReadCalibrationFacesResponse(
-                faces=[
-                    CalibrationFace(
-                        face=Face.FromString(r.face),
-                        group=r.group,
-                        camera=r.camera,
-                        number=r.number,
-                    )
-                    for r in rows
-                ]
-            )
+        while (page := await self._page(after)).faces:
+            after = page.faces[-1].number
+            yield page
 
     async def DeleteCalibrationFaces(
         self, request: api.DeleteCalibrationFacesRequest
@@ -88,7 +77,10 @@ class CalibrationFaces(Store):
         self, db: Connection, request: api.DeleteCalibrationFacesRequest
     ) -> api.DeleteCalibrationFacesResponse:
         cameras = _cameras(db, request)
-        ledger.record_calibration_erasure(db, cameras)
+        for camera in cameras:
+            newest = db.scalar(sql.select(sql.func.max(stored.added)).filter_by(camera=camera))
+            # Up to now at least, since an older backup may hold faces that are gone from here.
+            ledger.record_calibration_erasure(db, camera, until=max(newest or 0, time.time()))
         db.execute(sql.update(generations).values(outdated=True))
         delete = sql.delete(calibration_faces).where(stored.camera.in_(cameras))
         return api.DeleteCalibrationFacesResponse(faces=db.execute(delete).rowcount)
@@ -97,15 +89,19 @@ class CalibrationFaces(Store):
     def _mark(
         self, db: Connection, request: api.DeleteCalibrationFacesRequest
     ) -> api.DeleteCalibrationFacesResponse:
-        # Any earlier marks are those of a command that did not finish.
+        # Clear the marks left by an earlier command that did not finish.
         db.execute(_UPDATE.where(stored.marked > 0).values(marked=0))
         mark = _UPDATE.where(stored.camera.in_(_cameras(db, request))).values(marked=time.time())
         return api.DeleteCalibrationFacesResponse(faces=db.execute(mark).rowcount)
 
     @reading
-    def _page(self, db: Connection, after: int) -> list[Any]:
+    def _page(self, db: Connection, after: int) -> api.ReadCalibrationFacesResponse:
         query = sql.select(calibration_faces).where(stored.number > after, ~stored.unused)
-        return list(db.execute(query.order_by(stored.number).limit(PAGE_FACES)))
+        page = api.ReadCalibrationFacesResponse()
+        for row in db.execute(query.order_by(stored.number).limit(PAGE_FACES)):
+            face = Face.FromString(row.face)
+            page.faces.add(face=face, group=row.group, camera=row.camera, number=row.number)
+        return page
 
 
 def faces_by_camera(db: Connection) -> dict[str, int]:
@@ -114,7 +110,7 @@ def faces_by_camera(db: Connection) -> dict[str, int]:
 
 
 def drop_copies(db: Connection, pictures: Sequence[bytes]) -> None:
-    """A photo that someone was enrolled with may have been given for calibration too."""
+    """Delete these enrolled pictures here too, in case they were also given for calibration."""
     digests = [_face_digest(camera, each) for camera in faces_by_camera(db) for each in pictures]
     db.execute(sql.delete(calibration_faces).where(stored.digest.in_(digests)))
 
@@ -131,11 +127,11 @@ def set_unused(db: Connection, numbers: Sequence[int]) -> None:
 
 
 def erase_unused(db: Connection) -> None:
-    """The ledger takes the time of the mark, so that a restore keeps the faces added since."""
+    """Erase the unused faces. The ledger gets the mark's time, so a restore keeps newer faces."""
     times = sql.select(stored.camera, sql.func.max(stored.marked), sql.func.max(stored.added))
     marked = times.where(stored.unused, stored.marked > 0).group_by(stored.camera)
     for camera, asked, newest in db.execute(marked).all():
-        ledger.record_calibration_replacement(db, camera, max(asked, newest))
+        ledger.record_calibration_erasure(db, camera, until=max(asked, newest))
     db.execute(sql.delete(calibration_faces).where(stored.unused))
 
 
@@ -144,7 +140,7 @@ def _cameras(db: Connection, request: api.DeleteCalibrationFacesRequest) -> list
     return [clean_text(request.camera, "camera")] if one else [*faces_by_camera(db)]
 
 
-def _trim(db: Connection) -> None:
+def _trim_largest_cameras(db: Connection) -> None:
     counts = faces_by_camera(db)
     while (excess := sum(counts.values()) - MAX_CALIBRATION_FACES) > 0:
         camera = max(counts, key=counts.__getitem__)

@@ -1,8 +1,11 @@
-"""All that is held on one person, as files that can be handed to them."""
+"""Exporting all that is held on one person, as files that can be handed to them."""
 
+import io
 import json
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from functools import partial
+from itertools import batched
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -25,7 +28,7 @@ from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED, DECISION_REJECTED, DECI
 from stillwatch.v1.people_pb2 import ExportPersonRequest
 from stillwatch.v1.people_pb2 import ExportPersonResponse as File
 
-ALERTS_AT_ONCE = 100
+ALERTS_PER_PAGE = 100
 
 README = """\
 All that one Stillwatch site holds on one person. Times are in UTC.
@@ -54,23 +57,45 @@ FOLDERS = {
 
 class Dossiers(Store):
     async def ExportPerson(self, request: ExportPersonRequest) -> AsyncIterator[File]:
-        async for file in _dossier(self.database, request.person_id):
+        files = _files(self.database, request.person_id)
+        async for file in _zipped(files) if request.as_zip else files:
             yield file
 
 
-async def _dossier(database: Database, person_id: str) -> AsyncIterator[File]:
+async def _zipped(files: AsyncIterator[File]) -> AsyncIterator[File]:
+    """A ZIP archive of the files, in pieces, so that it is never held whole in memory."""
+    pipe = _Pipe()
+    with ZipFile(pipe, "w", ZIP_DEFLATED) as archive:
+        async for file in files:
+            archive.writestr(file.path, file.content, compresslevel=1)
+            yield File(path="export.zip", content=pipe.drain())
+    yield File(path="export.zip", content=pipe.drain())
+
+
+class _Pipe(io.BytesIO):
+    def tell(self) -> int:
+        # ZipFile then takes this for a stream, and never goes back to rewrite a header.
+        raise io.UnsupportedOperation
+
+    def drain(self) -> bytes:
+        written = self.getvalue()
+        self.seek(0)
+        self.truncate()
+        return written
+
+
+async def _files(database: Database, person_id: str) -> AsyncIterator[File]:
     async def read(part: Callable[[Connection], Iterator[File]]) -> list[File]:
         return await database.read(lambda db: list(part(db)))
 
     person = await database.read(lambda db: find_person(db, person_id))
     theirs = sql.select(alerts.c.number).where(alerts.c.key == person.key).order_by(alerts.c.number)
     numbers = await database.read(lambda db: db.scalars(theirs).all())
-    pages = (numbers[at : at + ALERTS_AT_ONCE] for at in range(0, len(numbers), ALERTS_AT_ONCE))
     yield File(path="README.txt", content=README.encode())
     yield _json("person.json", fields_of(person_of(person)))
     for part in (
         partial(_faces, person.key),
-        *(partial(_alerts, page) for page in pages),
+        *(partial(_alerts, page) for page in batched(numbers, ALERTS_PER_PAGE, strict=False)),
         partial(_close_matches, person.key),
         partial(_audit, person.person_id),
     ):
@@ -108,18 +133,16 @@ def _alerts(numbers: Sequence[int], db: Connection) -> Iterator[File]:
 def _close_matches(key: int, db: Connection) -> Iterator[File]:
     query = sql.select(alerts.c.created, alerts.c.camera, close_matches.c.score)
     rows = db.execute(query.join(close_matches).where(close_matches.c.key == key))
-    yield _json(
-        "close-matches.json",
-        [
-            {"time": timestamp(created).ToJsonString(), "camera": camera, "score": score}
-            for created, camera, score in sorted(rows)
-        ],
-    )
+    matches = [
+        {"time": timestamp(created).ToJsonString(), "camera": camera, "score": score}
+        for created, camera, score in sorted(rows)
+    ]
+    yield _json("close-matches.json", matches)
 
 
 def _audit(person_id: str, db: Connection) -> Iterator[File]:
     about = sql.select(audit).where(audit.c.person_id == person_id).order_by(audit.c.number)
-    # Those are the staff's own. The details name watchlists, which a limited key may not know of.
+    # Keys and addresses are the staff's own data. Details may name lists outside a key's scope.
     withheld = {"key_id", "address", *(["details"] if own_lists() else [])}
     lines = (
         json.dumps({k: v for k, v in fields_of(entry_of(row)).items() if k not in withheld}) + "\n"

@@ -6,18 +6,16 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.registry import site
-from stillwatch.registry.access import audit
 from stillwatch.registry.delivery import outbox
 from stillwatch.registry.generations.calibration import drop_copies
 from stillwatch.registry.recovery import ledger
 from stillwatch.registry.storage.engines import owe_rewrite
 from stillwatch.registry.tables.people import faces, people
-from stillwatch.v1.access_pb2 import ACTION_ERASED
 from stillwatch.v1.internal_pb2 import Face
 
 
 def erase(db: Connection, keys: Sequence[int]) -> list[str]:
-    """Returns their ids. All that is theirs goes by cascade, and the shards drop them."""
+    """Erase these people and return their ids. Their other rows are deleted by cascade."""
     named = people.c.key.in_(keys)
     gone = db.execute(sql.select(people).where(named)).all()
     if not gone:
@@ -31,9 +29,3 @@ def erase(db: Connection, keys: Sequence[int]) -> list[str]:
     site.record_changes(db, keys)
     owe_rewrite(db)
     return [row.person_id for row in gone]
-
-
-def expire(db: Connection, keys: Sequence[int]) -> None:
-    """Nobody asked for this erasure, so no gateway has logged it."""
-    for person_id in erase(db, keys):
-        audit.record(db, ACTION_ERASED, "ExpirePerson", person_id)

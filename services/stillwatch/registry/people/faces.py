@@ -27,7 +27,7 @@ class Faces(Store):
 
 
 def faces_of(db: Connection, key: int) -> list[Face]:
-    """The enrolled ones, then those learned from confirmed alerts."""
+    """A person's enrolled faces, then those learned from confirmed alerts."""
     stored = sql.select(faces.c.face).where(faces.c.key == key).order_by(faces.c.position)
     learned = read_confirmed(db, [key], confirmed_faces.c.learned)[key]
     return [*map(Face.FromString, db.scalars(stored)), *learned]

@@ -17,7 +17,7 @@ from stillwatch.v1 import records_pb2 as api
 from stillwatch.v1.alerts_pb2 import DECISION_REJECTED
 from stillwatch.validation.identifiers import person_key
 
-MAX_PEOPLE_AT_ONCE = 8
+PEOPLE_PER_BATCH = 8
 
 
 class Learning(Store):
@@ -46,7 +46,7 @@ class Learning(Store):
         due = sql.select(key).where(~confirmed_faces.c.learned | ~has_model).distinct()
         if request.person_ids:
             due = due.where(key.in_([person_key(each) for each in request.person_ids]))
-        keys = db.scalars(due.limit(MAX_PEOPLE_AT_ONCE)).all()
+        keys = db.scalars(due.limit(PEOPLE_PER_BATCH)).all()
         return api.ReadUnlearnedResponse(
             snapshot=snapshot, records=read_whole_records(db, keys, snapshot.generation)
         )

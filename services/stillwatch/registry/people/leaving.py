@@ -28,12 +28,14 @@ from stillwatch.validation.listing import has_left
 class Leaving(Store):
     async def RemovePerson(self, request: api.RemovePersonRequest) -> api.RemovePersonResponse:
         response = await self._remove(request)
-        await self._scrub_if(response.erased and not request.more_follow)
+        if response.erased and not request.more_follow:
+            await asyncio.to_thread(self.database.engines.scrub)
         return response
 
     async def UnlistPerson(self, request: api.UnlistPersonRequest) -> api.UnlistPersonResponse:
         response = await self._unlist(request)
-        await self._scrub_if(response.erased and not request.more_follow)
+        if response.erased and not request.more_follow:
+            await asyncio.to_thread(self.database.engines.scrub)
         return response
 
     @writing
@@ -59,7 +61,7 @@ class Leaving(Store):
     def _remove(self, db: Connection, request: api.RemovePersonRequest) -> api.RemovePersonResponse:
         person = person_of(find_changeable(db, request.person_id))
         if _keep_on_other_lists(db, person, request.watchlist):
-            # The gateway has logged the call as an erasure.
+            # The gateway logged the call as an erasure, so record that they were kept.
             audit.record(db, ACTION_CHANGED, "KeepOnOtherLists", person.person_id)
             return api.RemovePersonResponse()
         erase(db, [person_key(person.person_id)])
@@ -72,7 +74,7 @@ class Leaving(Store):
         if not _keep_on_other_lists(db, person, request.watchlist):
             if not row.erase_after_days:
                 erase(db, [row.key])
-                # The gateway has logged the call as a change.
+                # The gateway logged the call as a change, so record the erasure too.
                 audit.record(db, ACTION_ERASED, "EraseUnlisted", row.person_id)
                 return api.UnlistPersonResponse(erased=True)
             if not has_left(person):
@@ -80,10 +82,6 @@ class Leaving(Store):
                 db.execute(theirs.values(unlisted=time.time()))
                 site.record_changes(db, [row.key])
         return api.UnlistPersonResponse(person=person_of(find_changeable(db, row.person_id)))
-
-    async def _scrub_if(self, needed: bool) -> None:
-        if needed:
-            await asyncio.to_thread(self.database.engines.scrub)
 
 
 def _keep_on_other_lists(db: Connection, person: api.Person, watchlist: str) -> bool:

@@ -11,11 +11,7 @@ from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundErr
 from stillwatch.limits import MAX_PAGE_SIZE
 from stillwatch.registry import site, tables
 from stillwatch.registry.access.key_scope import is_on, shown_lists
-from stillwatch.registry.people.names import (
-    ensure_watchlists,
-    rename_in_keys_and_receivers,
-    spellings,
-)
+from stillwatch.registry.people import names
 from stillwatch.registry.people.people import known_watchlists
 from stillwatch.registry.people.standing import in_states, left_before
 from stillwatch.registry.storage.database import Store, reading, writing
@@ -34,7 +30,7 @@ class Watchlists(Store):
     ) -> api.CreateWatchlistResponse:
         name = clean_id(request.watchlist_id, "watchlist")
         _check_unused(db, name)
-        ensure_watchlists(db, [name])
+        names.ensure_watchlists(db, [name])
         return api.CreateWatchlistResponse(watchlist=api.Watchlist(watchlist_id=name))
 
     @reading
@@ -47,7 +43,7 @@ class Watchlists(Store):
         self, request: api.RenameWatchlistRequest
     ) -> api.RenameWatchlistResponse:
         response = await self._rename(request)
-        # Until then, a gateway's copy of a limited key may hold the old name.
+        # Wait for the gateways' cached keys to expire, since those may hold the old name.
         await asyncio.sleep(KEYS_FRESH_SECONDS)
         return response
 
@@ -58,13 +54,13 @@ class Watchlists(Store):
         (old,) = known_watchlists(db, [request.watchlist_id])
         new = clean_id(request.new_watchlist_id, "new name")
         if new != old:
-            _check_unused(db, new, but_by=old)
+            _check_unused(db, new, except_for=old)
             revision = site.count_up(db, tables.site.site.c.revision)
             db.execute(sql.insert(watchlists).values(watchlist_id=new, renamed_revision=revision))
             _move(db, _members(db, old), old, new)
             searching = camera_watchlists.c.watchlist_id == old
             db.execute(sql.update(camera_watchlists).where(searching).values(watchlist_id=new))
-            rename_in_keys_and_receivers(db, old, new)
+            names.rename_in_keys_and_receivers(db, old, new)
             db.execute(sql.delete(watchlists).where(watchlists.c.watchlist_id == old))
         return api.RenameWatchlistResponse(watchlist=_counted(db)[new])
 
@@ -109,8 +105,8 @@ class Watchlists(Store):
         return api.DeleteWatchlistResponse()
 
 
-def _check_unused(db: Connection, name: str, but_by: str = "") -> None:
-    if (taken := spellings(db, [name]).get(name, but_by)) != but_by:
+def _check_unused(db: Connection, name: str, except_for: str = "") -> None:
+    if (taken := names.spellings(db, [name]).get(name, except_for)) != except_for:
         raise AlreadyExistsError(f"there is a watchlist {taken!r} already")
 
 

@@ -13,7 +13,7 @@ from stillwatch.validation.identifiers import clean_id, folded
 
 
 def spellings(db: Connection, names: Iterable[str]) -> dict[str, str]:
-    """For each of the names that a list answers to, the spelling that the list is stored under."""
+    """Map each name to the spelling that its list is stored under. Unknown names are left out."""
     wanted, column = set(names), watchlists.c.watchlist_id
     if not wanted:
         return {}
@@ -24,7 +24,7 @@ def spellings(db: Connection, names: Iterable[str]) -> dict[str, str]:
 
 
 def check_not_renamed(db: Connection, names: Collection[str], since_revision: int) -> None:
-    """For long calls, which must not go on looking at a list's former name and find nobody."""
+    """Fail a long call whose list was renamed, since it would find nobody under the old name."""
     if not names:
         return
     renamed = sql.exists().where(watchlists.c.renamed_revision > since_revision)
@@ -46,7 +46,7 @@ def ensure_watchlists(db: Connection, names: Iterable[str]) -> dict[str, str]:
 
 
 def rename_in_keys_and_receivers(db: Connection, old: str, new: str) -> None:
-    """They hold their lists as lines of text."""
+    """Keys and receivers store their lists as lines of text, so no foreign key updates them."""
     for table in (keys, receivers):
         for (text,) in db.execute(sql.select(table.c.watchlists).distinct()).all():
             names = {new if folded(each) == folded(old) else each for each in text.splitlines()}

@@ -14,19 +14,14 @@ from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry import paging, site
 from stillwatch.registry.access.key_scope import is_on, shown_lists, within_key_scope
 from stillwatch.registry.people.names import ensure_watchlists, spellings
-from stillwatch.registry.people.standing import (
-    ERASE_AFTER_DAYS,
-    in_states,
-    standing_of,
-    unsearched,
-)
+from stillwatch.registry.people.standing import ERASE_AFTER_DAYS, in_states, state_of, unsearched
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.alerts import confirmed_faces
 from stillwatch.registry.tables.people import faces, memberships, people
 from stillwatch.registry.tables.retention import erasures
 from stillwatch.v1 import people_pb2 as api
 from stillwatch.validation.identifiers import clean_id, clean_text, person_key
-from stillwatch.validation.listing import LAST_SECOND, check_listed, checked_expiry, clean_reason
+from stillwatch.validation.listing import LAST_SECOND, TEXT_FIELDS, check_listed, checked_expiry
 
 LISTS = (
     sql.select(sql.func.aggregate_strings(memberships.c.watchlist_id, "\n"))
@@ -52,7 +47,7 @@ class People(Store):
     @reading
     def ListPeople(self, db: Connection, request: api.ListPeopleRequest) -> api.ListPeopleResponse:
         size = paging.page_size(request.page_size)
-        # A list that the caller may name is within their reach.
+        # `known_watchlists` refuses a list that is outside the caller's scope.
         lists = known_watchlists(db, [request.watchlist]) if request.watchlist else own_lists()
         after = people.c.person_id > paging.token_text(request.page_token)
         query = PERSON.where(in_states(request.states), is_on(people.c.key, lists), after)
@@ -79,12 +74,11 @@ class People(Store):
     ) -> api.UpdatePersonResponse:
         person = person_of(find_changeable(db, request.person_id))
         check_listed(person)
-        if request.HasField("name"):
-            person.name = clean_text(request.name, "name")
+        for field, value in request.ListFields():
+            if clean := TEXT_FIELDS.get(field.name):
+                setattr(person, field.name, clean(value))
         if request.watchlists:
             person.watchlists[:] = [clean_id(each, "watchlist") for each in request.watchlists]
-        if request.HasField("reason"):
-            person.reason = clean_reason(request.reason)
         set_expiry(person, request)
         return api.UpdatePersonResponse(person=rewrite_person(db, person))
 
@@ -101,17 +95,16 @@ def set_expiry(
 
 
 def person_of(row: Any) -> api.Person:
-    """From a row of PERSON, as the caller may see it."""
-    state, left = standing_of(row)
+    """Build a person from a row of PERSON, with only the watchlists that the caller may see."""
+    state, left = state_of(row)
     erased = min(left + row.erase_after_days * 86_400, LAST_SECOND - 1)
     return api.Person(
         person_id=row.person_id,
-        name=row.name,
+        **{field: getattr(row, field) for field in TEXT_FIELDS},
         watchlists=sorted(shown_lists(row.lists.split("\n"))),
         face_count=row.faces,
         create_time=timestamp(row.created),
         update_time=timestamp(row.updated),
-        reason=row.reason,
         expire_time=timestamp(row.expires) if row.expires else None,
         state=state,
         photo_problem=row.photo_problem,
@@ -121,7 +114,7 @@ def person_of(row: Any) -> api.Person:
 
 
 def find_person(db: Connection, person_id: str) -> Any:
-    """A row of PERSON. They may have left."""
+    """The person's row of PERSON, even if they have left."""
     named = people.c.key == person_key(clean_id(person_id))
     row = db.execute(PERSON.where(named, within_key_scope(people.c.key))).one_or_none()
     if row is None:
@@ -139,7 +132,7 @@ def find_searched(db: Connection, person_id: str) -> Any:
 
 
 def find_changeable(db: Connection, person_id: str) -> Any:
-    """Whoever is on another list too is not a limited key's to change."""
+    """Like `find_person`, but it refuses someone who is also on a list outside the key's scope."""
     row = find_person(db, person_id)
     check_lists(row.lists.split("\n"))
     return row
@@ -152,19 +145,18 @@ def rewrite_person(db: Connection, person: api.Person) -> api.Person:
 
 
 def write_people(db: Connection, written: Sequence[api.Person]) -> None:
-    """Store people, less their faces. One with no `create_time` is new."""
+    """Store people's details, but not their faces. A person with no `create_time` is new."""
     names = [name for each in written for name in each.watchlists]
     check_lists(names)
     now, keys, new = time.time(), [person_key(person.person_id) for person in written], []
-    # A restore tells a person from an erased one of the same id by `created`, so that has to rise
-    # whatever the clock says.
+    # A restore uses `created` to tell a person from an erased one with the same id. So it must be
+    # later than the erased person's, even if the clock has gone back.
     ledger = db.execute(sql.select(erasures).where(erasures.c.key.in_(keys)))
     created = {row.key: max(now, row.enrolled + 0.001) for row in ledger}
     for key, person in zip(keys, written, strict=True):
         values = {
-            "name": person.name,
+            **{field: getattr(person, field) for field in TEXT_FIELDS},
             "search_text": f"{person.person_id}\n{person.name}".casefold(),
-            "reason": person.reason,
             "expires": person.expire_time.seconds,
             "photo_problem": person.photo_problem,
             "updated": now,
@@ -190,10 +182,10 @@ def write_people(db: Connection, written: Sequence[api.Person]) -> None:
 
 
 def count_people(db: Connection, lists: Sequence[str] = ()) -> int:
-    """How many are searched for. `lists` have passed `known_watchlists`."""
+    """How many are searched for. `lists` must come from `known_watchlists`."""
     if not (lists := lists or own_lists()):
         return db.execute(_COUNT.where(in_states([api.PERSON_STATE_WATCHED]))).scalar_one()
-    # The lists' own index gives this four times faster than a look at every person.
+    # Counting in the memberships' index is four times faster than scanning the people.
     key, name = memberships.c.key, memberships.c.watchlist_id
     query = sql.select(sql.func.count(key.distinct()))
     return db.execute(query.where(name.in_(lists), key.not_in(unsearched()))).scalar_one()

@@ -95,12 +95,11 @@ class Records(Store):
     def ReadChanges(
         self, db: Connection, request: api.ReadChangesRequest
     ) -> api.ReadChangesResponse:
-        """Whoever's search a shard is catching up for, it gets everyone."""
-        # Read first: the last page then holds every change up to this revision.
+        """The caller's scope does not apply here, because a shard serves every key's searches."""
+        # Read the revision first, so that the last page holds every change up to it.
         now = site.snapshot(db)
-        end = now.revision
-        if request.generation != now.generation:
-            end = find_generation(db, request.generation).fitted_revision
+        active = request.generation == now.generation
+        end = now.revision if active else find_generation(db, request.generation).fitted_revision
         enrolled, learned = (
             (table.c.key == changes.c.key) & (table.c.generation == request.generation)
             for table in (models, learned_models)
@@ -110,6 +109,7 @@ class Records(Store):
                 changes.c.key,
                 changes.c.revision,
                 people.c.person_id,
+                people.c.name,
                 people.c.expires,
                 people.c.unlisted,
                 LISTS,
@@ -122,22 +122,23 @@ class Records(Store):
             .where(changes.c.key % request.shards == request.shard)
             .order_by(changes.c.revision)
         )
-        if request.generation != now.generation:
+        if not active:
             query = query.where(changes.c.revision <= end)
         one_model = sql.select(sql.func.length(models.c.model)).where(
             models.c.generation == request.generation
         )
         size = min(MAX_PAGE_BYTES // (db.scalar(one_model.limit(1)) or 1) + 1, MAX_PAGE_PEOPLE)
         rows = db.execute(query.limit(size)).all()
-        # Checked last: a generation that was replaced meanwhile has lost its models.
+        # Check this after the read: a generation that was replaced meanwhile has lost its models.
         find_generation(db, request.generation)
         kept = [row for row in rows if row.model is not None and not row.unlisted]
         removed = [row.key for row in rows if row.model is None or row.unlisted]
-        if request.generation != now.generation and len(rows) < size:
+        if not active and len(rows) < size:
             removed += _erased_after(db, end, request)
         reached = rows[-1].revision if rows else 0
         return api.ReadChangesResponse(
             person_ids=[row.person_id for row in kept],
+            names=[row.name for row in kept],
             models=[row.model for row in kept],
             watchlists=[row.lists for row in kept],
             expires=[row.expires for row in kept],
@@ -150,7 +151,7 @@ class Records(Store):
 
 
 def read_records(db: Connection, keys: Sequence[int]) -> list[api.Record]:
-    """Without their models, and with all their lists: these are for the services, not a user."""
+    """People with their faces and all their lists, whatever the caller's scope, but no models."""
     query = PERSON.add_columns(changes.c.revision).join(changes, changes.c.key == people.c.key)
     records = {}
     for row in db.execute(query.where(people.c.key.in_(keys)).order_by(changes.c.revision)):
@@ -164,7 +165,7 @@ def read_records(db: Connection, keys: Sequence[int]) -> list[api.Record]:
 
 
 def read_whole_records(db: Connection, keys: Sequence[int], generation: int) -> list[api.Record]:
-    """With their enrolled models in that generation, and the faces of their confirmed alerts."""
+    """Like `read_records`, plus each enrolled model and the faces of confirmed alerts."""
     records = {person_key(each.person.person_id): each for each in read_records(db, keys)}
     if records:
         fitted = sql.select(models).where(models.c.generation == generation)
@@ -195,7 +196,7 @@ def write_models(db: Connection, generation: int, records: Sequence[api.Record])
 
 
 def _erased_after(db: Connection, revision: int, request: api.ReadChangesRequest) -> Sequence[int]:
-    """A shard's copy of the next generation must not hold them for as long as its build stalls."""
+    """People erased since `revision`. Shards must drop them even while a rebuild is stalled."""
     erased = sql.select(changes.c.key).join(erasures, erasures.c.key == changes.c.key)
     of_shard = changes.c.key % request.shards == request.shard
     return db.scalars(erased.where(changes.c.revision > revision, of_shard)).all()

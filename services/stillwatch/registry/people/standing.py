@@ -1,6 +1,6 @@
 """Whether a person is searched for, is listed with no usable photo, or has left.
 
-Expiry is never written down. It is read from the clock each time, so a wrong clock changes nothing.
+"Expired" is never stored. It is worked out from the clock, so a wrong clock does no lasting harm.
 """
 
 import time
@@ -42,7 +42,7 @@ def unsearched() -> sql.Select[int]:
 
 
 def in_states(states: Collection[State]) -> sql.ColumnElement[bool]:
-    """Naming none stands for everyone who has not left."""
+    """Whether a person is in one of these states. With no states, whether they are still listed."""
     conditions = {
         api.PERSON_STATE_WATCHED: in_force() & (people.c.photo_problem == ""),
         api.PERSON_STATE_NO_USABLE_PHOTO: in_force() & (people.c.photo_problem > ""),
@@ -54,7 +54,7 @@ def in_states(states: Collection[State]) -> sql.ColumnElement[bool]:
     return sql.or_(*(conditions[each] for each in set(states))) if states else in_force()
 
 
-def standing_of(row: Any) -> tuple[State, float]:
+def state_of(row: Any) -> tuple[State, float]:
     """The state of a row of `people`, and when they left, or 0."""
     if row.unlisted:
         return api.PERSON_STATE_UNLISTED, row.unlisted
@@ -64,7 +64,7 @@ def standing_of(row: Any) -> tuple[State, float]:
 
 
 def count_in_states(db: Connection, states: Sequence[State]) -> int:
-    """Of the people within the caller's reach."""
+    """Only people within the caller's scope are counted."""
     counted = sql.select(sql.func.count()).where(in_states(states), within_key_scope(people.c.key))
     return db.execute(counted).scalar_one()
 

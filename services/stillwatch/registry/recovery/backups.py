@@ -1,4 +1,4 @@
-"""Backups: a site's tables, copied into one SQLite file, whatever holds the site."""
+"""Backups: a site's tables, copied into one SQLite file, from either kind of database."""
 
 import logging
 import shutil
@@ -26,15 +26,15 @@ from stillwatch.registry.storage.engines import Engines, Sqlite
 from stillwatch.registry.storage.scratch import scratch_copy, scratch_file
 from stillwatch.v1.access_pb2 import ACTION_EXPORTED
 
-ROWS_AT_ONCE = 250
+ROWS_PER_BATCH = 250
 
 Row = dict[str, Any]
-File = Path | IO[bytes]
+PathOrStream = Path | IO[bytes]
 
 log = logging.getLogger(__name__)
 
 
-def back_up(engines: Engines, file: File, ledger_only: bool = False) -> int:
+def back_up(engines: Engines, file: PathOrStream, ledger_only: bool = False) -> int:
     """Write the site as of one moment, and return how many people that is.
 
     A site of an older schema is copied as it is, so the release that wrote it can restore it.
@@ -73,8 +73,8 @@ def _copy_site(engines: Engines, copy: Engines, ledger_only: bool) -> int:
 
 
 @contextmanager
-def opened(file: File) -> Iterator[Connection]:
-    """A backup or a ledger that is whole, in today's schema. The file itself is never changed."""
+def open_backup(file: PathOrStream) -> Iterator[Connection]:
+    """Check a backup or ledger, and open it in today's schema. The file itself is never changed."""
     with ExitStack() as stack:
         if isinstance(file, Path):
             database = Sqlite(file, mode="ro")
@@ -83,7 +83,7 @@ def opened(file: File) -> Iterator[Connection]:
             database, received = stack.enter_context(scratch_file(None, "the input"))
             shutil.copyfileobj(file, received)
             received.flush()
-        if _schema_if_whole(database) != SCHEMA:
+        if _check_intact(database) != SCHEMA:
             database = stack.enter_context(scratch_copy(database))
             migrate(database)
         with transaction(database.reads) as db:
@@ -92,12 +92,12 @@ def opened(file: File) -> Iterator[Connection]:
 
 
 def count_stored_people(db: Connection) -> int:
-    """Those who have expired or left count too, so the date plays no part."""
+    """People who have left count too, so the result does not depend on the clock."""
     return db.execute(sql.select(sql.func.count()).select_from(tables.people.people)).scalar_one()
 
 
 def read_rows(db: Connection, table: sql.Table) -> Iterator[list[Row]]:
-    rows = db.execute(sql.select(table).execution_options(yield_per=ROWS_AT_ONCE))
+    rows = db.execute(sql.select(table).execution_options(yield_per=ROWS_PER_BATCH))
     return ([row._asdict() for row in part] for part in rows.partitions())
 
 
@@ -115,7 +115,7 @@ def _log_backup(engines: Engines) -> None:
         log.warning("the audit log will not show this backup: %s", error)
 
 
-def _schema_if_whole(file: Engines) -> str:
+def _check_intact(file: Engines) -> str:
     try:
         with transaction(file.reads) as db:
             schema = schema_of(db)

@@ -9,14 +9,13 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.registry.tables.access import audit, keys
-from stillwatch.registry.tables.calibration import calibration_faces
 from stillwatch.registry.tables.retention import calibration_erasures, erasures, periods
 
 TABLES = (erasures, calibration_erasures, keys, periods, audit)
-ROWS_AT_ONCE = 500
+ROWS_PER_BATCH = 500
 
-ONLY_RISING = {erasures: "enrolled", calibration_erasures: "erased", keys: "revoked"}
-"""Of two accounts of one row, that with the later time holds. A key in force has 0."""
+HIGH_WATER_MARKS = {erasures: "enrolled", calibration_erasures: "erased", keys: "revoked"}
+"""When two ledgers disagree on one of these times, the later wins. An unrevoked key has 0."""
 
 
 def record_erasures(db: Connection, people: Sequence[Any]) -> None:
@@ -25,16 +24,7 @@ def record_erasures(db: Connection, people: Sequence[Any]) -> None:
         _raise_mark(db, erasures, person.key, person.created)
 
 
-def record_calibration_erasure(db: Connection, cameras: Sequence[str]) -> None:
-    """Note that all faces of these cameras are about to be erased."""
-    faces = calibration_faces.c
-    for camera in cameras:
-        newest = db.scalar(sql.select(sql.func.max(faces.added)).where(faces.camera == camera))
-        # An older backup may hold faces that have left the site already.
-        _raise_mark(db, calibration_erasures, camera, max(newest or 0, time.time()))
-
-
-def record_calibration_replacement(db: Connection, camera: str, until: float) -> None:
+def record_calibration_erasure(db: Connection, camera: str, until: float) -> None:
     """Note that a camera's faces up to this time are being erased, and the later ones kept."""
     _raise_mark(db, calibration_erasures, camera, until)
 
@@ -46,27 +36,27 @@ def merge(source: Connection, target: Connection) -> None:
         # Each database numbers its own entries.
         columns = [each for each in table.columns if each is not audit.c.number]
         query = sql.select(*columns).order_by(*table.primary_key)
-        for part in source.execute(query.execution_options(yield_per=ROWS_AT_ONCE)).partitions():
+        for part in source.execute(query.execution_options(yield_per=ROWS_PER_BATCH)).partitions():
             _merge_rows(target, name, {row._mapping[name]: row._asdict() for row in part})
 
 
-def follows(later: Connection, earlier: Connection) -> bool:
-    """Whether it is the same site, no older: its log then has the other's last entry."""
+def continues(later: Connection, earlier: Connection) -> bool:
+    """Whether `later` is the same site and no older: its audit log has the other's last entry."""
     last = earlier.scalar(sql.select(audit.c.entry_id).order_by(audit.c.number.desc()).limit(1))
     return bool(later.scalar(sql.select(sql.exists().where(audit.c.entry_id == last))))
 
 
-def last_heard(db: Connection) -> float:
-    """The time of the last entry written, which a wrong clock may have left behind earlier ones."""
+def last_entry_time(db: Connection) -> float:
+    """The time of the last entry written. With a wrong clock, that may not be the highest time."""
     return db.scalar(sql.select(audit.c.time).order_by(audit.c.number.desc()).limit(1)) or 0
 
 
 def newest_first(ledgers: Sequence[Connection]) -> list[Connection]:
-    return sorted(ledgers, key=lambda one: -sum(follows(one, other) for other in ledgers))
+    return sorted(ledgers, key=lambda one: -sum(continues(one, other) for other in ledgers))
 
 
 def erased_since(backup: Connection, target: Connection, table: sql.Table) -> dict[Any, float]:
-    """The marks of the target's erasures that the backup does not know, once they are merged."""
+    """The erasures that the target has and the backup lacks. Call it after merging the ledgers."""
     known = {tuple(row) for row in backup.execute(sql.select(table))}
     return dict({tuple(row) for row in target.execute(sql.select(table))} - known)
 
@@ -98,7 +88,7 @@ def _merge_rows(db: Connection, name: sql.Column[Any], rows: dict[Any, dict[str,
     table = name.table
     for known in db.execute(sql.select(table).where(name.in_(rows))).mappings().all():
         other = rows.pop(known[name])
-        if (mark := ONLY_RISING.get(table)) and other[mark] > known[mark]:
+        if (mark := HIGH_WATER_MARKS.get(table)) and other[mark] > known[mark]:
             db.execute(sql.update(table).where(name == known[name]).values({mark: other[mark]}))
     if rows:
         db.execute(sql.insert(table), list(rows.values()))

@@ -1,4 +1,4 @@
-"""Making a site what a backup holds, less what has been erased or revoked since."""
+"""Restoring a backup, without what has been erased or revoked since it was made."""
 
 import math
 import time
@@ -16,15 +16,8 @@ from sqlalchemy import Connection
 from stillwatch.errors import AlreadyExistsError, InvalidInputError
 from stillwatch.registry import site, tables
 from stillwatch.registry.access import audit
-from stillwatch.registry.recovery import ledger
-from stillwatch.registry.recovery.backups import (
-    File,
-    Row,
-    count_stored_people,
-    opened,
-    read_rows,
-    write_rows,
-)
+from stillwatch.registry.recovery import backups, ledger
+from stillwatch.registry.recovery.backups import PathOrStream, Row, open_backup, read_rows
 from stillwatch.registry.storage.database import migrate, transaction
 from stillwatch.registry.storage.engines import Engines, owe_rewrite
 from stillwatch.registry.tables.access import keys
@@ -36,8 +29,8 @@ from stillwatch.v1.access_pb2 import ACTION_CHANGED
 
 GENERATION = tables.calibration.generations.c.number
 
-RUNNING = (tables.site.shard_replicas, tables.cameras.replicas)
-"""The processes that are running belong to this site, whatever the backup's had."""
+RUNNING = (tables.cluster.leases,)
+"""These tables name the processes that are running now, so a restore leaves them alone."""
 
 DELIVERIES = (receivers, outbox, disclosures)
 
@@ -52,24 +45,24 @@ class Restored:
     receivers_left_out: list[str] = field(default_factory=list)
     keys_still_revoked: list[str] = field(default_factory=list)
     keys_revoked_now: list[str] = field(default_factory=list)
-    """In force in the backup, with nothing later to say that they still were."""
+    """Keys that were valid in the backup, with no later record to show that they still are."""
 
 
 def restore(
     engines: Engines,
-    file: File,
+    file: PathOrStream,
     replace: bool,
     later: Sequence[Path] = (),
     keep_keys: bool = False,
 ) -> Restored:
-    """In one transaction. `later` names newer backups or ledgers of the same site."""
+    """Restore in one transaction. `later` names newer backups or ledgers of the same site."""
     with ExitStack() as stack:
-        backup = stack.enter_context(opened(file))
+        backup = stack.enter_context(open_backup(file))
         if not site.exists(backup):
             raise InvalidInputError("that is a ledger, not a backup; give it with --later")
-        ledgers = [stack.enter_context(opened(each)) for each in later]
+        ledgers = [stack.enter_context(open_backup(each)) for each in later]
         for name, each in zip(later, ledgers, strict=True):
-            if not ledger.follows(each, backup):
+            if not ledger.continues(each, backup):
                 raise InvalidInputError(f"{name} is older than the backup, or is another site's")
         ledgers = ledger.newest_first(ledgers)
         migrate(engines)
@@ -80,12 +73,12 @@ def restore(
                 f"{engines.name} holds a site already; --replace erases it for the backup"
             )
         restored = Restored()
-        same_site = ledger.follows(target, backup)
+        same_site = ledger.continues(target, backup)
         if same_site or ledgers:
-            restored.known_until = time.time() if same_site else ledger.last_heard(ledgers[0])
+            restored.known_until = time.time() if same_site else ledger.last_entry_time(ledgers[0])
         _merge_ledgers(backup, ledgers, target, restored, keep_keys)
         _replace(engines, backup, target, restored, same_site)
-        restored.people = count_stored_people(target)
+        restored.people = backups.count_stored_people(target)
         details = (
             f"people={restored.people} left_out={len(restored.people_left_out)} "
             f"keys_revoked={len(restored.keys_revoked_now)} "
@@ -105,19 +98,19 @@ def _merge_ledgers(
     restored: Restored,
     keep_keys: bool,
 ) -> None:
-    in_force = sql.select(keys.c.key_id).where(keys.c.revoked == 0)
-    theirs = set(backup.scalars(in_force))
-    # Newest first: of a retention period, the first account holds.
+    unrevoked_keys = sql.select(keys.c.key_id).where(keys.c.revoked == 0)
+    theirs = set(backup.scalars(unrevoked_keys))
+    # The newest ledger goes first, because the first value merged for a retention period wins.
     for each in ledgers:
         ledger.merge(each, target)
-    vouched_for = set(target.scalars(in_force))
+    confirmed = set(target.scalars(unrevoked_keys))
     ledger.merge(backup, target)
-    standing = set(target.scalars(in_force))
-    restored.keys_still_revoked = sorted(theirs - standing)
+    unrevoked = set(target.scalars(unrevoked_keys))
+    restored.keys_still_revoked = sorted(theirs - unrevoked)
     if not keep_keys:
-        restored.keys_revoked_now = sorted(standing - vouched_for)
-        doubtful = keys.c.key_id.in_(restored.keys_revoked_now)
-        target.execute(sql.update(keys).where(doubtful).values(revoked=time.time()))
+        restored.keys_revoked_now = sorted(unrevoked - confirmed)
+        unconfirmed = keys.c.key_id.in_(restored.keys_revoked_now)
+        target.execute(sql.update(keys).where(unconfirmed).values(revoked=time.time()))
 
 
 def _replace(
@@ -125,21 +118,21 @@ def _replace(
 ) -> None:
     counters = tables.site.site.c
     shards = target.scalar(sql.select(counters.shards)) or 0
-    # Past any cursor that a watcher holds. The date stands in for a database that has been lost.
+    # Number new alerts past every watcher's cursor. The clock covers a database that was lost.
     cursors = [each.scalar(sql.select(counters.alert_number)) or 0 for each in (backup, target)]
     alert_number = max(*cursors, time.time_ns() // 1_000_000)
-    # Running services keep generations by number, so none that they have seen may come back.
+    # Running services cache generations by number, so a number must never be used again.
     seen = target.scalar(sql.select(sql.func.max(GENERATION))) or 0
     shift = max(seen + 1 - site.snapshot(backup).generation, 0)
-    # A receiver that was removed must not hear again, nor any receiver hear old news twice.
+    # Keep the site's own receivers and outbox, so that no removed receiver or sent event returns.
     own = {table: list(read_rows(target, table)) for table in DELIVERIES if same_site}
-    sieve = _Sieve(backup, target, restored)
+    unerased = _ErasureFilter(backup, target, restored)
     copied = [t for t in tables.metadata.sorted_tables if t not in (*RUNNING, *ledger.TABLES)]
     for table in reversed(copied):
         target.execute(sql.delete(table))
     for table in copied:
         parts = own[table] if table in own else read_rows(backup, table)
-        write_rows(target, table, sieve(table, _shifted(table, parts, shift)))
+        backups.write_rows(target, table, unerased(table, _shifted(table, parts, shift)))
         engines.settle(target, table)
     names = sql.select(receivers.c.receiver_id)
     restored.receivers_left_out = sorted({*backup.scalars(names)} - {*target.scalars(names)})
@@ -153,8 +146,8 @@ def _replace(
     )
 
 
-class _Sieve:
-    """Holds back what has been erased, and all that belongs to it, so that it is never written."""
+class _ErasureFilter:
+    """Filters out erased rows and all rows that refer to them, so that they are never written."""
 
     def __init__(self, backup: Connection, target: Connection, restored: Restored) -> None:
         self._target, self._restored = target, restored
@@ -164,7 +157,7 @@ class _Sieve:
         self._written: defaultdict[sql.Column[Any], set[Any]] = defaultdict(lambda: {None})
 
     def __call__(self, table: sql.Table, parts: Iterable[list[Row]]) -> Iterator[list[Row]]:
-        """Tables have to come after those that own their rows."""
+        """Call it for each table after the tables that it refers to."""
         for part in parts:
             kept = [row for row in part if self._passes(table, row)]
             for column in self._owners.intersection(table.columns):
@@ -183,12 +176,12 @@ class _Sieve:
 
 
 def _shifted(table: sql.Table, parts: Iterable[list[Row]], shift: int) -> Iterator[list[Row]]:
-    """With `shift` added to the numbers of generations."""
+    """The rows, with `shift` added to every generation number."""
     names = [c.name for c in table.columns if c is GENERATION or c.references(GENERATION)]
     return ([row | {name: row[name] + shift for name in names} for row in part] for part in parts)
 
 
 def _is_used(db: Connection) -> bool:
-    """A registry founds an empty site as it starts, which nobody would miss."""
+    """Whether users have stored anything. A registry creates an empty site when it starts."""
     made_by_users = (tables.people.changes, tables.cameras.cameras, calibration_faces, receivers)
     return any(db.scalar(sql.select(sql.exists().select_from(each))) for each in made_by_users)

@@ -1,10 +1,10 @@
 """Telling how old something is, with a clock that may be wrong.
 
 A clock that has jumped forward looks just like a site that was switched off, and so does a slow
-clock that has been put right. So the site keeps a history of its clock: the runs during which it
-read the clock often, with gaps between them. Something's age is the time in all runs and gaps
-since it was stamped, except the longest gap. No one jump can then make anything old, however many
-commands follow it, while a site that is only used now and then still ages from visit to visit.
+clock that has been put right. So the site records its clock as runs, in which it read the clock
+often, with gaps between them. A row's age is the length of all runs and gaps since its timestamp,
+less the longest gap. A single jump of the clock therefore cannot make anything old, while data on
+a site that is used only now and then still ages.
 """
 
 import logging
@@ -25,7 +25,7 @@ MAX_STEP = 300.0
 """Two readings that are no more seconds apart than this belong to one run."""
 
 RECORD_SECONDS = 60.0
-"""How often a run that goes on is written down."""
+"""How often the current run is saved."""
 
 MAX_PLAUSIBLE_GAP = 180 * DAY
 """If the second longest gap is longer than this, it does not count either."""
@@ -40,10 +40,10 @@ class Span(NamedTuple):
     last: float
 
 
-class History:
+class ClockHistory:
     """The runs of a site's clock, oldest first. The last one ends now.
 
-    The first starts at 0, because nothing is known against the dates that came before it.
+    The first starts at 0, since there is no reason to doubt the dates that came before it.
     """
 
     def __init__(self, runs: Sequence[Span] = ()) -> None:
@@ -62,7 +62,7 @@ class History:
             self.runs.append(Span(reading, reading))
 
     def older_than(self, seconds: float) -> list[Span]:
-        """The stamps that are surely that old. They may lie ahead, if a fast clock made them."""
+        """The timestamps that are certainly this old. A fast clock leaves some in the future."""
         if seconds < DAY:
             # Without this, a period of 0 would pass at the first reading after a jump.
             return [*self.older_than(DAY), Span(self.runs[-1].first, self.now - seconds)]
@@ -74,12 +74,12 @@ class History:
         )
         spans = [ahead] if ahead.first < ahead.last else []
         cutoff = min(then, self.now - seconds)
-        # The clock has been behind the cutoff since, so some stamps before it are young.
+        # If the clock has recently read earlier than the cutoff, those timestamps are not old.
         if not (slow := [each for each in recent if each.first < cutoff]):
             return [Span(-math.inf, cutoff), *spans]
         spans.append(Span(-math.inf, min(each.first for each in slow) - MAX_STEP))
-        # Those readings may have been the right ones. Only a clock that has run steadily for a
-        # while overrules them, as on a machine that starts every day with its date unset.
+        # The earlier readings may be the correct ones, so trust the present clock over them only
+        # after an hour's steady running. Some machines start each day with their date unset.
         if self.now - self.runs[-1].first >= HOUR:
             spans.append(Span(max(each.last for each in slow) + MAX_STEP, cutoff))
         return spans
@@ -87,10 +87,10 @@ class History:
     def look_back(self, seconds: float) -> tuple[int, float]:
         """What the clock read that long ago, and the index of the last run that had begun."""
         lowest, longest, doubted = self.now, 0.0, False
-        returns = self._returns()
+        recoveries = self._recoveries()
         for index, run in reversed(list(enumerate(self.runs))):
             # A gap counts only as far as no later reading went back into it.
-            gap = 0 if index in returns else max(lowest - run.last, 0)
+            gap = 0 if index in recoveries else max(lowest - run.last, 0)
             counted, longest = sorted((gap, longest))
             if counted > MAX_PLAUSIBLE_GAP and not doubted:
                 counted, doubted = 0, True
@@ -103,7 +103,7 @@ class History:
             lowest = min(lowest, run.first)
         raise AssertionError("a history has at least one run")
 
-    def _returns(self) -> set[int]:
+    def _recoveries(self) -> set[int]:
         """The runs after which the clock only jumped back up to where it had been before."""
         seen: list[float] = []
         found = set()
@@ -120,10 +120,10 @@ def is_recorded(db: Connection) -> bool:
     return -MAX_STEP <= time.time() - (db.scalar(last) or -math.inf) <= RECORD_SECONDS
 
 
-def read_history(db: Connection) -> History:
+def read_history(db: Connection) -> ClockHistory:
     """With the present reading added."""
     stored = sql.select(clock_runs.c.first_reading, clock_runs.c.last_reading)
-    history = History([Span(*row) for row in db.execute(stored.order_by(clock_runs.c.number))])
+    history = ClockHistory([Span(*row) for row in db.execute(stored.order_by(clock_runs.c.number))])
     history.add(time.time())
     return history
 

@@ -1,4 +1,4 @@
-"""Erasing what has been kept for its period. All ages come from `clock.History`."""
+"""Erasing data whose retention period has passed. All ages come from `clock.ClockHistory`."""
 
 import asyncio
 import logging
@@ -16,9 +16,9 @@ from stillwatch.errors import UnavailableError
 from stillwatch.registry import tables
 from stillwatch.registry.access import audit
 from stillwatch.registry.alerts.confirmed import forget_faces
-from stillwatch.registry.people.erasure import expire
+from stillwatch.registry.people.erasure import erase
 from stillwatch.registry.retention import clock
-from stillwatch.registry.retention.clock import DAY, HOUR, History, Span
+from stillwatch.registry.retention.clock import DAY, HOUR, ClockHistory, Span
 from stillwatch.registry.retention.periods import DEFAULT_DAYS, read_periods, write_periods
 from stillwatch.registry.storage.database import Database, Store
 from stillwatch.registry.storage.scrubbing import scrub_for_ever
@@ -26,33 +26,33 @@ from stillwatch.settings import Settings
 from stillwatch.v1.access_pb2 import ACTION_ERASED
 
 SWEEP_SECONDS = 5.0
-OPENING_SECONDS = 3.0
+STARTUP_SECONDS = 3.0
 """A backlog that takes longer is left to the next sweep, so that a registry starts promptly."""
 
-PEOPLE_AT_ONCE = 10
-ROWS_AT_ONCE = 200
+PEOPLE_PER_BATCH = 10
+ROWS_PER_BATCH = 200
 
 log = logging.getLogger(__name__)
 
 
-class Kept(NamedTuple):
-    """Rows that go some days after they were made."""
+class Rule(NamedTuple):
+    """A table whose rows are erased some days after they were created."""
 
     what: str
-    made: sql.Column[float]
+    created: sql.Column[float]
     period: str
     """The setting that says how many days."""
 
 
-KEPT = (
-    Kept("alerts", tables.alerts.alerts.c.created, "alert_days"),
-    Kept("notifications", tables.outbox.outbox.c.created, "alert_days"),
-    Kept("calibration_faces", tables.calibration.calibration_faces.c.added, "calibration_days"),
-    Kept("audit_entries", tables.access.audit.c.time, "audit_days"),
+RULES = (
+    Rule("alerts", tables.alerts.alerts.c.created, "alert_days"),
+    Rule("notifications", tables.outbox.outbox.c.created, "alert_days"),
+    Rule("calibration_faces", tables.calibration.calibration_faces.c.added, "calibration_days"),
+    Rule("audit_entries", tables.access.audit.c.time, "audit_days"),
 )
 
-Batch = Callable[[Connection], bool]
-"""Erases a few, so that other writers get their turn, and says whether there may be more."""
+EraseBatch = Callable[[Connection], bool]
+"""Erases a few rows, so that other writers get a turn, and returns whether there may be more."""
 
 
 class Retention(Store):
@@ -62,9 +62,9 @@ class Retention(Store):
         self._given = settings.model_dump(include=settings.model_fields_set & DEFAULT_DAYS.keys())
 
     async def sweep(self) -> None:
-        """As the registry opens, a one-off command's too."""
+        """Sweep once as the registry starts. A one-off command does this too."""
         try:
-            await self._sweep(time.monotonic() + OPENING_SECONDS)
+            await self._sweep(time.monotonic() + STARTUP_SECONDS)
         except UnavailableError as error:
             # A site whose disk is full can still be opened.
             log.warning("what has expired could not be erased: %s", error)
@@ -82,84 +82,86 @@ class Retention(Store):
         if not await self.database.read(clock.is_recorded):
             await self.database.write(_record_clock)
         due = await self.database.read(_due)
-        # In turns, so that a backlog of one kind holds up no other.
+        # Erase one batch of each kind in turn, so that a backlog of one kind delays no other.
         waiting = list(due.values())
         while waiting and time.monotonic() < deadline:
             waiting = [batch for batch in waiting if await self.database.write(batch)]
-        # On a busy site some audit entry is always due, and those hold neither face nor name.
+        # Audit entries need no scrub: they hold no face or name, and some are nearly always due.
         if due.keys() - {"audit_entries"}:
             await asyncio.to_thread(self.database.engines.scrub)
 
 
 def _record_clock(db: Connection) -> None:
-    # Twice the longest period, so that a run is still known when its stamps fall due.
+    # Keep runs for twice the longest period, so that each outlasts the rows stamped during it.
     clock.record(db, 2 * max(1, *read_periods(db).values()) * DAY)
 
 
-def _due(db: Connection) -> dict[str, Batch]:
-    """It only reads, since nearly always nothing is due."""
+def _due(db: Connection) -> dict[str, EraseBatch]:
+    """What there is to erase. This takes no write lock, since usually nothing is due."""
     history = clock.read_history(db)
-    found: dict[str, Batch] = {"people": _expire_people} if _overdue_people(db, history) else {}
-    return found | {
-        kept.what: partial(_expire, kept) for kept in KEPT if _overdue(db, history, kept)
+    due: dict[str, EraseBatch] = {"people": _expire_people} if _overdue_people(db, history) else {}
+    return due | {
+        rule.what: partial(_expire, rule) for rule in RULES if _overdue(db, history, rule)
     }
 
 
-def _overdue_people(db: Connection, history: History) -> list[int]:
+def _overdue_people(db: Connection, history: ClockHistory) -> list[int]:
     people, seconds = tables.people.people.c, read_periods(db)["erase_after_days"] * DAY
     spans = [Span(max(first, 1), last) for first, last in history.older_than(seconds)]
     keys = sql.select(people.key)
     expired = keys.where(people.expires <= history.now)
     if seconds >= DAY:
-        # A date that was set under a slow clock may be long past as soon as it is put right.
+        # An expiry set under a slow clock may look long past once the clock is corrected.
         set_long_ago = sql.or_(*(people.updated.between(*each) for each in spans))
         expired = expired.where(set_long_ago | (people.updated > people.expires))
     queries = [
         *(expired.where(people.expires.between(*each)) for each in spans),
         *(keys.where(people.unlisted.between(*each)) for each in spans),
     ]
-    return _first(db, queries, PEOPLE_AT_ONCE)
+    return _first(db, queries, PEOPLE_PER_BATCH)
 
 
-def _overdue(db: Connection, history: History, kept: Kept) -> list[int]:
-    seconds, number = read_periods(db)[kept.period] * DAY, kept.made.table.c.number
-    rows = sql.select(number).order_by(kept.made)
-    if kept.made.table is tables.access.audit:
+def _overdue(db: Connection, history: ClockHistory, rule: Rule) -> list[int]:
+    seconds, number = read_periods(db)[rule.period] * DAY, rule.created.table.c.number
+    rows = sql.select(number).order_by(rule.created)
+    if rule.created.table is tables.access.audit:
         # A gateway stamps entries with its own clock, which the history knows nothing of. So an
         # entry also has to have been written before the oldest one that is within its period.
-        young = rows.where(kept.made.between(history.now - seconds, history.now))
+        young = rows.where(rule.created.between(history.now - seconds, history.now))
         if (oldest_kept := db.scalar(young.limit(1))) is not None:
             rows = rows.where(number < oldest_kept)
     spans = history.older_than(seconds)
-    return _first(db, (rows.where(kept.made.between(*each)) for each in spans), ROWS_AT_ONCE)
+    return _first(db, (rows.where(rule.created.between(*each)) for each in spans), ROWS_PER_BATCH)
 
 
 def _first(db: Connection, queries: Iterable[sql.Select[Any]], count: int) -> list[int]:
-    found = (row for query in queries for row in db.scalars(query.limit(count)).all())
-    return list(dict.fromkeys(found))[:count]
+    due = (row for query in queries for row in db.scalars(query.limit(count)).all())
+    return list(dict.fromkeys(due))[:count]
 
 
 def _expire_people(db: Connection) -> bool:
     keys = _overdue_people(db, clock.read_history(db))
-    expire(db, keys)
-    return len(keys) == PEOPLE_AT_ONCE
+    for person_id in erase(db, keys):
+        # Nobody asked for this erasure, so no gateway has logged it.
+        audit.record(db, ACTION_ERASED, "ExpirePerson", person_id)
+    return len(keys) == PEOPLE_PER_BATCH
 
 
-def _expire(kept: Kept, db: Connection) -> bool:
-    table = kept.made.table
-    if numbers := _overdue(db, clock.read_history(db), kept):
+def _expire(rule: Rule, db: Connection) -> bool:
+    table = rule.created.table
+    if numbers := _overdue(db, clock.read_history(db), rule):
         if table is tables.alerts.alerts:
             forget_faces(db, numbers)
         db.execute(sql.delete(table).where(table.c.number.in_(numbers)))
-        period = f"{kept.period}={read_periods(db)[kept.period]:g}"
+        period = f"{rule.period}={read_periods(db)[rule.period]:g}"
         if table is not tables.access.audit:
             audit.record(
-                db, ACTION_ERASED, "Expire", details=f"{kept.what}={len(numbers)} {period}"
+                db, ACTION_ERASED, "Expire", details=f"{rule.what}={len(numbers)} {period}"
             )
         elif not _logged_lately(db, "ExpireAudit"):
-            # An entry for each that expires would keep the log from ever getting shorter.
+            # Log this at most hourly. An entry for every batch would keep the log from shrinking.
             audit.record(db, ACTION_ERASED, "ExpireAudit", details=period)
-    return len(numbers) == ROWS_AT_ONCE
+    return len(numbers) == ROWS_PER_BATCH
 
 
 def _logged_lately(db: Connection, method: str) -> bool:

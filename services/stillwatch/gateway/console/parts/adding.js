@@ -13,16 +13,12 @@ export const INDISTINCT =
 export const FORCING_RISK =
   "If it shows someone else, that stranger will be taken for this person, who may then be missed.";
 
-// A refusal that the caller can overrule ends with a clause that names the request's field.
-const advises = (field) => (failure) =>
-  new RegExp(`; [^;]*\`${field}\`[^;]*$`).test(failure.message);
-export const isUnlike = advises("force");
-export const isAmbiguous = advises("face_at");
+export const isUnlike = (failure) => failure.remedy === "force";
+export const isAmbiguous = (failure) => failure.remedy === "face_at";
 
-/** Without the advice about a field, for which the console has a button. */
-export function refusalWords(failure) {
-  const advised = isUnlike(failure) || isAmbiguous(failure);
-  return sentence(advised ? failure.message.replace(/; [^;]*$/, "") : failure.message);
+/** The message, without its closing advice on the remedy, for which the console has a button. */
+export function refusalWords({ message, remedy }) {
+  return sentence(remedy ? message.replace(/; [^;]*$/, "") : message);
 }
 
 export function captioned(caption, source) {

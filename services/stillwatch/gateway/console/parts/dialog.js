@@ -5,7 +5,7 @@ import { attempt } from "./notices.js";
 
 let dialogs = 0;
 
-/** Where it destroys something, the focus starts on Cancel. */
+/** Open the dialog. With `danger`, the focus starts on Cancel. */
 export function ask({ title, body, action, danger = false, work }) {
   const id = `dialog-title-${++dialogs}`;
   const failure = h("div");

@@ -1,6 +1,9 @@
 // Building elements. Text only ever becomes a text node, so nobody's name can become markup.
 
-/** `onx` is a listener; a name with a dash, and those listed, are attributes; others, properties. */
+/**
+ * Create an element. A setting that starts with "on" adds a listener. One with a dash in its name,
+ * or class, role, list or popovertarget, sets an attribute. Any other sets a property.
+ */
 export function h(tag, settings = {}, ...children) {
   const element = fill(document.createElement(tag), children);
   for (const [name, value] of Object.entries(settings)) {

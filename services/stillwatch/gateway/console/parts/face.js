@@ -1,6 +1,6 @@
 // A face's picture, fetched only once it is about to be seen.
 
-import { inTurn, jpeg } from "../site/pictures.js";
+import { enqueue, jpeg } from "../site/pictures.js";
 import { fill, h } from "./dom.js";
 
 const loaders = new WeakMap();
@@ -20,7 +20,7 @@ export function face(source, alt, { urgent = false, size = "" } = {}) {
   const missing = () => fill(frame, h("span", { class: "missing" }, "No picture"));
   async function load() {
     try {
-      const picture = await inTurn(async () => frame.isConnected && source(), urgent);
+      const picture = await enqueue(async () => frame.isConnected && source(), urgent);
       if (!picture) return missing();
       const image = h("img", { src: jpeg(picture), alt });
       await image.decode();

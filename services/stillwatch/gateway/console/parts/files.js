@@ -3,7 +3,7 @@
 import { ApiError } from "../site/api.js";
 import { button, h } from "./dom.js";
 
-// As in stillwatch.manifest and stillwatch.limits; a test compares them.
+// As in stillwatch.importing and stillwatch.limits; a test compares them.
 export const PHOTO_SUFFIXES =
   ".jpg .jpeg .jpe .jfif .png .webp .heic .heif .hif .avif .tif .tiff .bmp .gif .pgm .ppm .pbm .pnm .jp2 .j2k".split(
     " ",
@@ -12,7 +12,7 @@ export const VIDEO_SUFFIXES =
   ".mp4 .m4v .mov .3gp .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .vob .flv .wmv .asf .ogv .mxf .dav .h264 .264 .h265 .265 .hevc .ivf .mjpeg .mjpg .y4m".split(
     " ",
   );
-export const MOST_PHOTO_BYTES = 64 * 2 ** 20;
+export const MAX_PHOTO_BYTES = 64 * 2 ** 20;
 
 const endsIn = (suffixes) => (file) =>
   suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix));
@@ -63,8 +63,8 @@ export function dropZone(words, many, take) {
 export function photoBytes(file) {
   return new Promise((resolve, reject) => {
     const refuse = (message) => reject(new ApiError({ code: "INVALID_ARGUMENT", message }));
-    if (file.size > MOST_PHOTO_BYTES)
-      return refuse(`the file is over the limit of ${MOST_PHOTO_BYTES / 2 ** 20} MiB`);
+    if (file.size > MAX_PHOTO_BYTES)
+      return refuse(`the file is over the limit of ${MAX_PHOTO_BYTES / 2 ** 20} MiB`);
     const reader = new FileReader();
     reader.onload = () => resolve(reader.result.split(",")[1] ?? "");
     reader.onerror = () => refuse("the file cannot be read");

@@ -3,10 +3,10 @@
 import { call } from "../site/api.js";
 import { keepQuery } from "./address.js";
 import { h } from "./dom.js";
-import { UNHURRIED_SECONDS } from "./loading.js";
+import { BACKGROUND_DELAY_SECONDS } from "./loading.js";
 
-const MOST_CHARACTERS = 200;
-export const MOST_NOTE_CHARACTERS = 2000;
+const MAX_CHARACTERS = 200;
+export const MAX_NOTE_CHARACTERS = 2000;
 const TYPING_MILLISECONDS = 200;
 let hints = 0;
 
@@ -22,7 +22,7 @@ export function field(label, control, hint = "") {
 }
 
 export function input(name, value = "", settings = {}) {
-  return h("input", { name, maxLength: MOST_CHARACTERS, autocomplete: "off", ...settings, value });
+  return h("input", { name, maxLength: MAX_CHARACTERS, autocomplete: "off", ...settings, value });
 }
 
 /** `choices` are pairs of a value and its words. */
@@ -46,8 +46,8 @@ export async function watchlistIds(signal) {
   );
 }
 
-/** A choice whose options, from `names()`, wait for the page's own content or for a hand. */
-export function lateSelect(name, anyWords, value, names) {
+/** A select that fetches its options from `names()` after a short delay, or when first used. */
+export function lazySelect(name, anyWords, value, names) {
   const control = select(name, [["", anyWords], ...(value ? [[value, value]] : [])], value);
   const add = (all) =>
     control.append(
@@ -60,7 +60,7 @@ export function lateSelect(name, anyWords, value, names) {
     names().then(add, () => (asked = false));
   }
   control.onfocus = control.onpointerenter = load;
-  setTimeout(load, 1000 * UNHURRIED_SECONDS);
+  setTimeout(load, 1000 * BACKGROUND_DELAY_SECONDS);
   return control;
 }
 

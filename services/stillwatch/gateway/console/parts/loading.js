@@ -3,8 +3,8 @@
 import { button, fill, h } from "./dom.js";
 import { problem } from "./notices.js";
 
-/** How long a call that nobody waits for stands back, so that it does not slow a new page. */
-export const UNHURRIED_SECONDS = 0.6;
+/** How long a background call is put off, so that it does not slow the loading of a page. */
+export const BACKGROUND_DELAY_SECONDS = 0.6;
 
 /** An element that shows what `draw` resolves to. Its `reload` abandons the load before it. */
 export function loaded(signal, draw) {

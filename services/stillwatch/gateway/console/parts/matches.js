@@ -18,7 +18,7 @@ export const decisionOf = (alert) => alert.review?.decision ?? OPEN;
 export const decisionWords = (decision) => DECISIONS[decision][0];
 export const decisionBadge = (decision) => badge(...DECISIONS[decision]);
 
-/** From 1 to 3. */
+/** A match's likeness as a level from 1 to 3. */
 const levelOf = ({ likeness }) => Math.max(LIKENESSES.indexOf(likeness) + 1, 1);
 
 export const strongest = (matches) =>
@@ -35,7 +35,7 @@ export function strength(match) {
   );
 }
 
-/** The API's rate stops at what was measured. Rounding to one figure errs toward the weaker claim. */
+/** The stranger rate as "1 in N". N is rounded down, so that the match is never overstated. */
 export function odds({ stranger_rate, stranger_rate_is_bound }) {
   if (!stranger_rate) return "";
   const strangers = 1 / stranger_rate;

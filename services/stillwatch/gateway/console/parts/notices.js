@@ -24,7 +24,7 @@ export function notice(tone, ...words) {
   return h("div", { class: `notice ${tone}` }, h("div", {}, words));
 }
 
-/** Nothing for a call that was only abandoned. */
+/** A notice that shows the error, or null if the call was merely aborted. */
 export function problem(error, retry = null, lead = "") {
   if (error.name === "AbortError") return null;
   if (!error.code) reportError(error);

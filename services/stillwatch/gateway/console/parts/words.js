@@ -21,7 +21,7 @@ export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${Number(count) === 1 ? one : many}`;
 export const day = (stamp) => stamp && h("time", { dateTime: stamp }, DAY.format(new Date(stamp)));
 
-/** With its date always: a screen stays open past midnight. */
+/** A time always includes its date, since a screen may stay open past midnight. */
 export const time = (stamp) =>
   stamp && h("time", { dateTime: stamp }, FULL.format(new Date(stamp)));
 export const briefTime = (stamp) => h("time", { dateTime: stamp }, BRIEF.format(new Date(stamp)));
@@ -36,7 +36,7 @@ export const listed = (items) => items.flatMap((each) => [", ", each]).slice(1);
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** The API's messages are clauses. */
+/** Turn one of the API's messages, which start in lower case, into a sentence. */
 export const sentence = (text) => capital(text) + (/[.?!]$/.test(text) ? "" : ".");
 
 /** "ROLE_READ_ONLY" is "Read only". */

@@ -5,9 +5,10 @@ import { session, signOut } from "./session.js";
 const CALL_SECONDS = 60;
 
 export class ApiError extends Error {
-  constructor({ code, message }) {
+  constructor({ code, message, remedy }) {
     super(message);
     this.code = code;
+    this.remedy = remedy;
   }
 }
 
@@ -18,9 +19,9 @@ export async function call(method, request = {}, signal = undefined) {
   return response.json().catch(unreachable);
 }
 
-/** `heard` is called whenever anything comes, even the empty line that keeps a stream alive. */
-export function stream(method, request, signal, heard = undefined) {
-  return lines(post(method, "application/json", JSON.stringify(request), signal), heard);
+/** `onActivity` is called whenever anything comes, even the empty line that keeps a stream alive. */
+export function stream(method, request, signal, onActivity = undefined) {
+  return lines(post(method, "application/json", JSON.stringify(request), signal), onActivity);
 }
 
 /** For a method that takes a stream of requests. */
@@ -54,12 +55,12 @@ async function checked(fetching) {
   throw failure(await response.json().catch(() => unread));
 }
 
-async function* lines(responding, heard) {
+async function* lines(responding, onActivity) {
   const reader = (await responding).body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let done = false; !done;) {
     const piece = await reader.read().catch(unreachable);
-    heard?.();
+    onActivity?.();
     done = piece.done;
     const whole = (rest + (piece.value ?? "\n")).split("\n");
     rest = whole.pop();

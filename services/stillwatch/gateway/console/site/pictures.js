@@ -2,17 +2,17 @@
 
 import { call } from "./api.js";
 
-const AT_ONCE = 3;
-const MOST_KEPT = 400;
+const MAX_CONCURRENT = 3;
+const MAX_CACHED = 400;
 
-const kept = new Map();
+const cache = new Map();
 const waiting = [];
 let running = 0;
 
 export const jpeg = (base64) => `data:image/jpeg;base64,${base64}`;
 
 export function capturedFace(alert_id) {
-  return remembered(
+  return cached(
     `alert ${alert_id}`,
     async () => (await call("AlertService/GetAlert", { alert_id })).picture,
   );
@@ -20,14 +20,14 @@ export function capturedFace(alert_id) {
 
 export function enrolledFace(person_id) {
   const request = { person_id, include_pictures: true };
-  return remembered(
+  return cached(
     `person ${person_id}`,
     async () => (await call("PeopleService/GetPerson", request)).pictures[0],
   );
 }
 
 /** Run `work` when a connection is free. `urgent` work goes ahead of all that waits. */
-export function inTurn(work, urgent = false) {
+export function enqueue(work, urgent = false) {
   return new Promise((resolve, reject) => {
     waiting[urgent ? "unshift" : "push"](() => work().then(resolve, reject));
     advance();
@@ -35,11 +35,11 @@ export function inTurn(work, urgent = false) {
 }
 
 export function forgetPictures() {
-  kept.clear();
+  cache.clear();
 }
 
 function advance() {
-  while (running < AT_ONCE && waiting.length) {
+  while (running < MAX_CONCURRENT && waiting.length) {
     running++;
     waiting
       .shift()()
@@ -50,11 +50,11 @@ function advance() {
   }
 }
 
-function remembered(key, fetching) {
-  if (!kept.has(key)) {
-    if (kept.size >= MOST_KEPT) kept.delete(kept.keys().next().value);
-    kept.set(key, fetching());
-    kept.get(key).catch(() => kept.delete(key));
+function cached(key, fetching) {
+  if (!cache.has(key)) {
+    if (cache.size >= MAX_CACHED) cache.delete(cache.keys().next().value);
+    cache.set(key, fetching());
+    cache.get(key).catch(() => cache.delete(key));
   }
-  return kept.get(key);
+  return cache.get(key);
 }

@@ -14,7 +14,7 @@ export function begin(caller) {
   sessionStorage.setItem("key", session.key);
 }
 
-/** Loading afresh leaves no name or face in memory. */
+/** Reloading the page clears every name and face from memory. */
 export function signOut(why = "") {
   sessionStorage.clear();
   sessionStorage.setItem("signed-out", why);

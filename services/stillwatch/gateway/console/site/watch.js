@@ -7,8 +7,8 @@
 import { stream } from "./api.js";
 import { session } from "./session.js";
 
-const SILENT_SECONDS = 35; // A quiet site still sends an empty line every 15 s.
-const LONGEST_PAUSE_SECONDS = 5;
+const TIMEOUT_SECONDS = 35; // A quiet site still sends an empty line every 15 s.
+const MAX_BACKOFF_SECONDS = 5;
 
 export const watch = Object.assign(new EventTarget(), { state: "connecting" });
 let cursor = "";
@@ -16,14 +16,14 @@ let cursor = "";
 export function startWatching() {
   const name = `alerts ${session.caller.key_id}`;
   const tabs = new BroadcastChannel(name);
-  tabs.onmessage = ({ data }) => data.state && hear(data);
+  tabs.onmessage = ({ data }) => data.state && dispatch(data);
   tabs.postMessage({});
 
   function lead() {
     tabs.onmessage = () => tabs.postMessage({ state: watch.state, cursor });
-    return follow((news) => {
-      hear(news);
-      tabs.postMessage(news);
+    return follow((update) => {
+      dispatch(update);
+      tabs.postMessage(update);
     });
   }
   // Browsers offer locks only over TLS or on loopback.
@@ -31,42 +31,42 @@ export function startWatching() {
   else lead();
 }
 
-function hear(news) {
-  cursor = news.cursor;
-  if (news.state !== watch.state) {
-    watch.state = news.state;
+function dispatch(update) {
+  cursor = update.cursor;
+  if (update.state !== watch.state) {
+    watch.state = update.state;
     watch.dispatchEvent(new Event("state"));
   }
-  if (news.event) watch.dispatchEvent(new CustomEvent(news.event, { detail: news.alert }));
+  if (update.event) watch.dispatchEvent(new CustomEvent(update.event, { detail: update.alert }));
 }
 
-async function follow(tell) {
+async function follow(publish) {
   for (let failures = 0; ; failures++) {
-    const silence = new AbortController();
+    const timeout = new AbortController();
     let timer;
-    function heard() {
+    function resetTimeout() {
       clearTimeout(timer);
-      timer = setTimeout(() => silence.abort(), 1000 * SILENT_SECONDS);
+      timer = setTimeout(() => timeout.abort(), 1000 * TIMEOUT_SECONDS);
     }
-    heard();
+    resetTimeout();
     try {
       for await (const response of stream(
         "AlertService/WatchAlerts",
         { cursor, with_reviews: true },
-        silence.signal,
-        heard,
+        timeout.signal,
+        resetTimeout,
       )) {
         failures = 0;
         const event = response.alert && (response.reviewed ? "review" : "alert");
-        tell({ state: "live", cursor: response.cursor, event, alert: response.alert });
+        publish({ state: "live", cursor: response.cursor, event, alert: response.alert });
       }
     } catch (error) {
       // The site was restored from a backup that is older than the cursor.
       if (error.code === "INVALID_ARGUMENT") cursor = "";
     }
     clearTimeout(timer);
-    tell({ state: "lost", cursor });
-    const seconds = Math.min(0.5 * 2 ** failures, LONGEST_PAUSE_SECONDS);
+    publish({ state: "lost", cursor });
+    const seconds = Math.min(0.5 * 2 ** failures, MAX_BACKOFF_SECONDS);
     await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
   }
 }

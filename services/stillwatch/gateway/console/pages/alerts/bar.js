@@ -1,7 +1,7 @@
 // The foot of the review pane: the note, the buttons, and what a decision would cover.
 
 import { fill, h } from "../../parts/dom.js";
-import { input, MOST_NOTE_CHARACTERS } from "../../parts/forms.js";
+import { input, MAX_NOTE_CHARACTERS } from "../../parts/forms.js";
 import { counted } from "../../parts/words.js";
 import { may } from "../../site/session.js";
 import { keyButton } from "./keys.js";
@@ -10,7 +10,7 @@ export function decisionBar({ confirm, reject, showLater, leaveNote }) {
   const failure = h("div");
   const coverage = h("div", { class: "coverage", role: "status" });
   const note = input("note", "", {
-    maxLength: MOST_NOTE_CHARACTERS,
+    maxLength: MAX_NOTE_CHARACTERS,
     placeholder: "Note (optional)",
     "aria-label": "Note",
     onkeydown: (event) =>
@@ -22,7 +22,7 @@ export function decisionBar({ confirm, reject, showLater, leaveNote }) {
   ];
   const controls = may("operator") && h("div", { class: "decide" }, note, buttons);
 
-  /** It takes counts of alerts. */
+  /** Update the bar. Each argument is a number of alerts. */
   function show({ shown, ticked, covered, later }) {
     // Unlike `disabled`, this leaves the focus on the button.
     for (const each of buttons) each.ariaDisabled = !covered;

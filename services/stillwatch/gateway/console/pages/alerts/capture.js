@@ -18,7 +18,7 @@ import { time } from "../../parts/words.js";
 import { capturedFace } from "../../site/pictures.js";
 import { may } from "../../site/session.js";
 
-const LOOK_MILLISECONDS = 500;
+const MIN_VISIBLE_MILLISECONDS = 500;
 const SHARE_IN_VIEW = 0.6;
 
 export class Capture {
@@ -61,7 +61,7 @@ export class Capture {
           this.seen = true;
           looking.disconnect();
           changed();
-        }, LOOK_MILLISECONDS);
+        }, MIN_VISIBLE_MILLISECONDS);
       },
       { threshold: SHARE_IN_VIEW },
     );

@@ -39,7 +39,7 @@ export class Decisions {
   }
 
   async #undo() {
-    // Pressed straight after a decision, it means that one, and not the one before.
+    // Wait for a decision that is still being sent, so that Undo applies to that one.
     await this.#sending;
     const last = this.#made.at(-1);
     if (!last) return;

@@ -6,7 +6,7 @@ import {
   field,
   filters,
   input,
-  lateSelect,
+  lazySelect,
   period,
   periodFields,
   select,
@@ -31,10 +31,10 @@ export function alertFilters(query, signal, apply) {
   const element = filters(
     apply,
     field("Show", select("show", choices, query.show)),
-    field("Camera", lateSelect("camera", "Any", query.camera, cameras)),
+    field("Camera", lazySelect("camera", "Any", query.camera, cameras)),
     field(
       "Watchlist",
-      lateSelect("watchlist", "Any", query.watchlist, () => watchlistIds(signal)),
+      lazySelect("watchlist", "Any", query.watchlist, () => watchlistIds(signal)),
     ),
     field("Person id", input("person", query.person, { type: "search" })),
     periodFields(query),

@@ -1,21 +1,21 @@
 // Keeping the list and the pane current: with new alerts, others' reviews, and erasures.
 
 import { fill } from "../../parts/dom.js";
-import { repeat, UNHURRIED_SECONDS } from "../../parts/loading.js";
+import { repeat, BACKGROUND_DELAY_SECONDS } from "../../parts/loading.js";
 import { decisionOf } from "../../parts/matches.js";
 import { problem } from "../../parts/notices.js";
 import { call } from "../../site/api.js";
 import { watch } from "../../site/watch.js";
 
 const CHECK_SECONDS = 10;
-const REST_MILLISECONDS = 250;
+const PAUSE_MILLISECONDS = 250;
 const DAY_MILLISECONDS = 24 * 3600 * 1000;
 
 export function follow({ list, pane, filters, reload, failure, signal }) {
   const since = new Date(Date.now() - DAY_MILLISECONDS).toISOString();
   let expected = 0;
 
-  // The site applies the filters, so an event is only a reason to ask it again.
+  // Only the server applies the filters, so on any event we fetch the list again.
   async function refresh(everything = false) {
     if (!list.element.isConnected) return reload();
     try {
@@ -26,7 +26,7 @@ export function follow({ list, pane, filters, reload, failure, signal }) {
       fill(failure, watch.state !== "lost" && problem(error));
     }
   }
-  // The feed does not tell of erasures. A count that falls does, and adds nothing to the audit log.
+  // The feed has no erasure events, so watch for a falling count. Counting is not audited.
   async function check() {
     const counts = await call("ReviewService/GetReviewCounts", { since }, signal).catch(() => null);
     if (!counts) return;
@@ -38,16 +38,16 @@ export function follow({ list, pane, filters, reload, failure, signal }) {
   const on = (type, act) => watch.addEventListener(type, ({ detail }) => act(detail), { signal });
   on("alert", (alert) => {
     expected++;
-    pane.hear(alert.sighting_id, [alert]);
+    pane.receive(alert.sighting_id, [alert]);
     refreshSoon();
   });
   on("review", (alert) => {
-    pane.hear(alert.sighting_id, [alert]);
+    pane.receive(alert.sighting_id, [alert]);
     if (!list.take([alert]) && filters.read().decision === decisionOf(alert)) refreshSoon();
   });
   on("state", () => watch.state === "live" && refreshSoon());
   repeat(CHECK_SECONDS, signal, check);
-  setTimeout(check, 1000 * UNHURRIED_SECONDS);
+  setTimeout(check, 1000 * BACKGROUND_DELAY_SECONDS);
 }
 
 /** Calls made while `work` runs become one more run, so a burst of alerts costs few requests. */
@@ -61,7 +61,7 @@ function coalesced(work) {
     while (again) {
       again = false;
       await work();
-      await new Promise((resolve) => setTimeout(resolve, REST_MILLISECONDS));
+      await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLISECONDS));
     }
     running = false;
   };

@@ -1,15 +1,15 @@
-// One page of alerts, as a row for each sighting. A review moves no row, and none comes, goes
-// or moves while the pointer is over them.
+// One page of alerts, as a row for each sighting. A review never moves a row, and no row is
+// added, removed or moved while the pointer is over the list.
 
 import { badge, fill, h } from "../../parts/dom.js";
 import { decisionOf, OPEN } from "../../parts/matches.js";
 import { counted } from "../../parts/words.js";
 import { call } from "../../site/api.js";
-import { inTurn } from "../../site/pictures.js";
+import { enqueue } from "../../site/pictures.js";
 import { alertsOf, sightingRow } from "./sighting.js";
 
 const PAGE_SIZE = 50;
-const MOST_PAGE_SIZE = 1000;
+const MAX_PAGE_SIZE = 1000;
 
 export class SightingList {
   element = h("div", {
@@ -58,7 +58,7 @@ export class SightingList {
       Date.parse(alert.create_time) >= oldest &&
       (!filter.decision || decisionOf(alert) === filter.decision);
     const known = [...this.#sightings.values()].flatMap(({ alerts }) => [...alerts.values()]);
-    const page_size = Math.min(known.filter(matches).length + PAGE_SIZE, MOST_PAGE_SIZE);
+    const page_size = Math.min(known.filter(matches).length + PAGE_SIZE, MAX_PAGE_SIZE);
     const page = await call("AlertService/ListAlerts", { filter, page_token, page_size }, signal);
     if (view !== this.#view) return true;
     if (page.next_page_token && Date.parse(page.alerts.at(-1).create_time) > oldest) return false;
@@ -70,17 +70,17 @@ export class SightingList {
     if (this.#handIsAway()) this.#settle();
     else this.#announce();
     if (added) this.#owner.arrived();
-    // What has left the answer was erased, or reviewed while the feed was down.
+    // An alert that is missing from the answer was erased, or reviewed while the feed was down.
     const listed = new Set(page.alerts.map((alert) => alert.alert_id));
     const left = known.filter(
       (alert) => !listed.has(alert.alert_id) && (everything || (matches(alert) && alert.listed)),
     );
-    const recheck = (id) => inTurn(async () => this.replace(id, await alertsOf(id, signal)));
+    const recheck = (id) => enqueue(async () => this.replace(id, await alertsOf(id, signal)));
     await Promise.all([...new Set(left.map((alert) => alert.sighting_id))].map(recheck));
     return true;
   }
 
-  /** Alerts as a decision has left them. False if one belongs to no row. */
+  /** Update the rows with newly reviewed alerts. Returns false if one belongs to no row. */
   take(alerts) {
     this.#revision++;
     const own = alerts.filter((alert) => this.#sightings.has(alert.sighting_id));
@@ -92,7 +92,7 @@ export class SightingList {
     return own.length === alerts.length;
   }
 
-  /** All of a sighting's alerts, which are none once it is erased. */
+  /** Replace all of a sighting's alerts. The list is empty if the sighting has been erased. */
   replace(id, alerts) {
     const sighting = this.#sightings.get(id);
     if (!sighting) return;

@@ -1,7 +1,7 @@
 // Alerts: the sightings in a list, and the one under review beside it.
 //
-// A decision goes to the review pane, which changes only by the guard's own act. What arrives
-// can therefore never take a key or a click that was meant for something else.
+// A decision goes to the review pane, which changes only when the guard acts. So a new alert can
+// never receive a key press or a click that was meant for another.
 
 import { button, h } from "../../parts/dom.js";
 import { download } from "../../parts/download.js";
@@ -38,7 +38,7 @@ export function alertsPage(query, signal) {
   });
   const list = new SightingList({
     choose: (id) => open(id, true),
-    changed: (id, alerts) => pane.hear(id, alerts),
+    changed: (id, alerts) => pane.receive(id, alerts),
     arrived: offer,
   });
   const pages = paged(

@@ -3,7 +3,7 @@
 import { badge, button, fill, h } from "../../parts/dom.js";
 import { CONFIRMED, decisionOf, OPEN, REJECTED } from "../../parts/matches.js";
 import { empty, problem } from "../../parts/notices.js";
-import { stateBadge } from "../../parts/standing.js";
+import { stateBadge } from "../../parts/states.js";
 import { personLink } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { decisionBar } from "./bar.js";
@@ -46,8 +46,8 @@ export class ReviewPane {
     }
   }
 
-  /** A sighting's alerts as they now are. Those that are new wait until the guard asks for them. */
-  hear(id, alerts) {
+  /** Take a sighting's current alerts. New ones are not shown until the guard asks for them. */
+  receive(id, alerts) {
     if (id !== this.id || !this.#view) return;
     if (!alerts.length) return this.#gone();
     const { evidence, later } = this.#view;
@@ -117,7 +117,7 @@ export class ReviewPane {
       if (view !== this.#view) return;
       bar.note.value = "";
       for (const capture of covered) capture.tick.checked = false;
-      this.hear(this.id, decided);
+      this.receive(this.id, decided);
       const waits = [...evidence.captures.values()].some((capture) => isOpen(capture.alert));
       if (!waits && !later.size) this.#owner.finished();
     } catch (error) {

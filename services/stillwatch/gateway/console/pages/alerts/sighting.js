@@ -15,7 +15,7 @@ import { briefTime, counted, nameOf } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { capturedFace, enrolledFace } from "../../site/pictures.js";
 
-/** Oldest first. */
+/** A sighting's alerts, oldest first. */
 export async function alertsOf(sighting_id, signal) {
   const { alerts } = await call(
     "AlertService/ListAlerts",

@@ -6,7 +6,7 @@ import { badge, button, facts, fill, h } from "../../parts/dom.js";
 import { attempt, notice } from "../../parts/notices.js";
 import { clock, number, percent, sentence, time } from "../../parts/words.js";
 import { call } from "../../site/api.js";
-import { inTurn, jpeg } from "../../site/pictures.js";
+import { enqueue, jpeg } from "../../site/pictures.js";
 import { may } from "../../site/session.js";
 import { editCamera } from "./form.js";
 
@@ -33,12 +33,12 @@ export function cameraCard(first, { failure, changed, signal }) {
     "aria-label": `New picture from ${camera_id}`,
   });
 
-  // Each picture is in the audit log and costs a search, so one is taken only for somebody to see.
+  // Each picture adds an audit entry and runs the detector, so fetch one only when it can be seen.
   async function takePicture() {
     asked = true;
     if (!screen.querySelector("img")) fill(screen, "Taking a picture…");
     try {
-      const taken = await inTurn(() =>
+      const taken = await enqueue(() =>
         call("CameraService/GetCameraPicture", { camera_id }, signal),
       );
       fill(screen, h("img", { src: jpeg(taken.picture), alt: `View from ${camera_id}` }));

@@ -6,7 +6,7 @@ import { isVideo, photoBytes } from "../../parts/files.js";
 import { sentence } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 
-/** From left to right. A video offers none to choose from. */
+/** A photo's faces, from left to right. A video gives an empty list. */
 export async function facesIn(file, signal) {
   if (isVideo(file)) return [];
   const request = { photo: await photoBytes(file) };

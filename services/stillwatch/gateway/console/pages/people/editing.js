@@ -10,10 +10,10 @@ import {
   watchlistTicks,
 } from "../../parts/forms.js";
 import { toast } from "../../parts/notices.js";
-import { EXPIRED } from "../../parts/standing.js";
+import { EXPIRED } from "../../parts/states.js";
 import { nameOf } from "../../parts/words.js";
 import { ApiError, call } from "../../site/api.js";
-import { expireTime, expiryField, termFields } from "./terms.js";
+import { detailFields, detailsOf, expiryField } from "./details.js";
 
 export function edit(person, watchlists, reload) {
   const form = ask({
@@ -21,7 +21,7 @@ export function edit(person, watchlists, reload) {
     body: [
       field("Name", input("name", person.name)),
       watchlistTicks(watchlists, person.watchlists),
-      termFields(person),
+      detailFields(person),
     ],
     action: "Save",
     async work() {
@@ -56,9 +56,9 @@ export function putBack(person, watchlists, reload) {
   const before = expired ? {} : values(form);
 }
 
-/** A field shows less than may be stored: a reason's line breaks, an expiry's time of day. */
+/** Send only the edited fields, since a field can lose detail, such as an expiry's time of day. */
 function changes({ person_id }, form, before) {
-  const { name, reason, expires } = Object.fromEntries(
+  const edited = Object.fromEntries(
     Object.entries(values(form)).filter(([key, value]) => value !== before[key]),
   );
   const watchlists = tickedWatchlists(form);
@@ -67,6 +67,5 @@ function changes({ person_id }, form, before) {
       code: "INVALID_ARGUMENT",
       message: "a person is on at least one watchlist; tick one, or erase them",
     });
-  const expiry = { expire_time: expireTime(expires), never_expires: expires === "" };
-  return { person_id, name, reason, watchlists, ...expiry };
+  return { person_id, watchlists, ...detailsOf(edited), never_expires: edited.expires === "" };
 }

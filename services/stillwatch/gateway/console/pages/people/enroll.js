@@ -17,11 +17,11 @@ import { attempt, heading, notice } from "../../parts/notices.js";
 import { counted, listed, number } from "../../parts/words.js";
 import { session } from "../../site/session.js";
 import { chosenPoint, faceChoices, facesIn } from "./choosing.js";
+import { detailFields, detailsOf } from "./details.js";
 import { entriesOf } from "./entries.js";
 import { remedy } from "./remedies.js";
 import { Report } from "./report.js";
 import { enrolled } from "./sending.js";
-import { expireTime, termFields } from "./terms.js";
 
 const IDS_SHOWN = 8;
 const INTENTS = [
@@ -73,7 +73,7 @@ function enrollment(fixedId, watchlists, signal) {
     const existing = intent.value === "existing";
     for (const each of form.querySelectorAll(".for-new")) each.hidden = each.disabled = existing;
   }
-  // One person's reason must not pass to the next unnoticed.
+  // Clear the form, so that one person's details do not carry over to the next.
   function reset() {
     refused = {};
     if (fixedId) return;
@@ -82,13 +82,8 @@ function enrollment(fixedId, watchlists, signal) {
   }
 
   const onsubmit = attempt(failure, async () => {
-    const { person_id, name, reason, expires } = values(form);
-    const terms = {
-      name,
-      reason,
-      expire_time: expireTime(expires),
-      watchlists: tickedWatchlists(form),
-    };
+    const { person_id, name } = values(form);
+    const details = { ...detailsOf(values(form)), watchlists: tickedWatchlists(form) };
     for (const entry of entries) {
       entry.face_at = chosenPoint(form);
       entry.group.person_id = person_id ?? entry.group.person_id;
@@ -96,7 +91,7 @@ function enrollment(fixedId, watchlists, signal) {
     }
     const [report, left] = [new Report(entries.length), new Set(entries)];
     async function send(some, own, force = false) {
-      for await (const [entry, result] of enrolled(some, terms, own, force)) {
+      for await (const [entry, result] of enrolled(some, details, own, force)) {
         left.delete(entry);
         report.add(entry, result, result.failure && remedy(entry, result.failure, resend, signal));
       }
@@ -160,7 +155,7 @@ function enrollment(fixedId, watchlists, signal) {
         "fieldset",
         { class: "for-new stack" },
         watchlistTicks(watchlists, [], listHint),
-        h("div", { class: "columns" }, termFields()),
+        h("div", { class: "columns" }, detailFields()),
       ),
     failure,
     h("div", { class: "row" }, submit, stop),

@@ -14,7 +14,7 @@ import {
   strength,
   timeOf,
 } from "../../parts/matches.js";
-import { hasLeft } from "../../parts/standing.js";
+import { hasLeft } from "../../parts/states.js";
 import { counted, nameOf, time } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { capturedFace } from "../../site/pictures.js";

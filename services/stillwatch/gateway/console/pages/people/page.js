@@ -7,7 +7,7 @@ import {
   field,
   filters,
   input,
-  lateSelect,
+  lazySelect,
   select,
   values,
   watchlistIds,
@@ -20,7 +20,7 @@ import {
   STATE_FILTERS,
   stateBadge,
   unwatchedNotice,
-} from "../../parts/standing.js";
+} from "../../parts/states.js";
 import { day, personLink, sentence } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { enrolledFace } from "../../site/pictures.js";
@@ -33,7 +33,7 @@ export function peoplePage(query, signal) {
     field("Name or id", input("search", query.search, { type: "search" })),
     field(
       "Watchlist",
-      lateSelect("watchlist", "Any", query.watchlist, () => watchlistIds(signal)),
+      lazySelect("watchlist", "Any", query.watchlist, () => watchlistIds(signal)),
     ),
     field(
       "Show",

@@ -8,9 +8,8 @@ import { face } from "../../parts/face.js";
 import { watchlistIds } from "../../parts/forms.js";
 import { loaded } from "../../parts/loading.js";
 import { attempt, empty, heading, notice, toast } from "../../parts/notices.js";
-import { departure, hasLeft, stateBadge } from "../../parts/standing.js";
+import { departure, hasLeft, stateBadge } from "../../parts/states.js";
 import { nameOf, sentence, time } from "../../parts/words.js";
-import { zip } from "../../parts/zip.js";
 import { call, stream } from "../../site/api.js";
 import { may } from "../../site/session.js";
 import { edit, putBack } from "./editing.js";
@@ -95,15 +94,10 @@ function record(person, faces, reload, signal) {
 }
 
 async function save({ person_id }, signal) {
-  const files = [];
-  for await (const { path, content } of stream(
-    "PeopleService/ExportPerson",
-    { person_id },
-    signal,
-  )) {
-    files.push([path, Uint8Array.from(atob(content), (each) => each.charCodeAt(0))]);
-  }
-  download(`person-${person_id}.zip`, "application/zip", zip(files));
+  const [request, pieces] = [{ person_id, as_zip: true }, []];
+  for await (const { content } of stream("PeopleService/ExportPerson", request, signal))
+    pieces.push(Uint8Array.from(atob(content), (each) => each.charCodeAt(0)));
+  download(`person-${person_id}.zip`, "application/zip", pieces);
 }
 
 function erase(person) {

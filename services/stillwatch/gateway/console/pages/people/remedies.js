@@ -33,7 +33,7 @@ function changeId({ group }, resend) {
     body: field("Person id", input("person_id", group.person_id, { required: true })),
     action: "Enroll",
     work(form) {
-      Object.assign(group, { person_id: values(form).person_id, taken: false });
+      Object.assign(group, { person_id: values(form).person_id, accepted: false });
       return resend(group.entries);
     },
   });

@@ -5,7 +5,7 @@ import { badge, fill, h, section, table, tableRow } from "../../parts/dom.js";
 import { counted, listed, number, personLink } from "../../parts/words.js";
 
 const HEADINGS = ["File", "Result", "Details"];
-const MOST_PLAIN_ROWS = 200;
+const MAX_PLAIN_ROWS = 200;
 const REFUSED = ["Refused", "bad"];
 const OUTCOMES = {
   OUTCOME_CREATED: ["Enrolled", "good"],
@@ -48,10 +48,10 @@ export class Report {
     if (earlier) earlier.row.replaceWith(row);
     else if (failure || enrollment.look_alikes.length || enrollment.indistinct)
       body.insertBefore(row, this.#firstPlain);
-    else if (++this.#plainRows > MOST_PLAIN_ROWS)
+    else if (++this.#plainRows > MAX_PLAIN_ROWS)
       fill(
         this.#rest,
-        `And ${number(this.#plainRows - MOST_PLAIN_ROWS)} more that need no attention.`,
+        `And ${number(this.#plainRows - MAX_PLAIN_ROWS)} more that need no attention.`,
       );
     else {
       body.append(row);

@@ -7,7 +7,7 @@ const BATCH_FILES = 8;
 const BATCH_BYTES = 16 * 2 ** 20;
 // One person's photos are judged together, so a call may grow this many times to hold them all.
 const MAX_BATCH_GROWTH = 4;
-const FAULTS_OF_A_FILE = [
+const FILE_ERRORS = [
   "INVALID_ARGUMENT",
   "OUT_OF_RANGE",
   "ALREADY_EXISTS",
@@ -16,20 +16,21 @@ const FAULTS_OF_A_FILE = [
 ];
 
 /**
- * Yields each entry with its `{ enrollment }` or `{ failure }`. A fault of the site's is thrown.
+ * Yields each entry with its `{ enrollment }` or `{ failure }`. A server error is thrown.
  *
- * A group that is not `existing` is a new person, on these `terms`, until its first face is `taken`.
+ * A group that is not `existing` is sent as a new person, with these `details`, until one of its
+ * faces has been accepted.
  */
-export async function* enrolled(entries, terms, signal, force = false) {
-  const enrollee = ({ group: { person_id, existing, taken } }) =>
-    existing || taken
+export async function* enrolled(entries, details, signal, force = false) {
+  const enrollee = ({ group: { person_id, existing, accepted } }) =>
+    existing || accepted
       ? { person_id, force, intent: "INTENT_EXISTING" }
-      : { person_id, force, intent: "INTENT_NEW", ...terms };
+      : { person_id, force, intent: "INTENT_NEW", ...details };
   for (const batch of batches(entries)) {
     signal.throwIfAborted();
     const send = isVideo(batch[0].file) ? video : photos;
     for await (const [entry, result] of send(batch, enrollee, signal)) {
-      if (result.enrollment) entry.group.taken = true;
+      if (result.enrollment) entry.group.accepted = true;
       yield [entry, result];
     }
   }
@@ -78,7 +79,7 @@ async function* video([entry], enrollee, signal) {
     ))
       yield [entry, result];
   } catch (failure) {
-    if (!FAULTS_OF_A_FILE.includes(failure.code)) throw failure;
+    if (!FILE_ERRORS.includes(failure.code)) throw failure;
     yield [entry, { failure }];
   }
 }

@@ -4,7 +4,7 @@ import { link } from "../../parts/address.js";
 import { badge, facts, h, section, table } from "../../parts/dom.js";
 import { loaded, repeat } from "../../parts/loading.js";
 import { heading, notice, problem } from "../../parts/notices.js";
-import { unwatchedNotice } from "../../parts/standing.js";
+import { unwatchedNotice } from "../../parts/states.js";
 import { capital, counted, number, percent, sentence, time } from "../../parts/words.js";
 import { call } from "../../site/api.js";
 import { may } from "../../site/session.js";

@@ -89,7 +89,7 @@ export function falseAlarms(rates, { alerts, confirmed, rejected }) {
   );
 }
 
-/** Nothing on a site with no cameras. */
+/** The section of measured rates, which is left out on a site with no cameras. */
 export function cameraRates({ measured }) {
   const rows = Object.keys(measured)
     .sort()

@@ -2,13 +2,13 @@
 
 import { fill, h } from "../../parts/dom.js";
 import { dropZone, isVideo } from "../../parts/files.js";
-import { field, lateSelect, watchlistIds } from "../../parts/forms.js";
+import { field, lazySelect, watchlistIds } from "../../parts/forms.js";
 import { heading, notice, problem } from "../../parts/notices.js";
 import { searchPhoto } from "./photo.js";
 import { screenVideo } from "./video.js";
 
 export function tryPage(_, signal) {
-  const watchlist = lateSelect("watchlist", "Everyone", "", () => watchlistIds(signal));
+  const watchlist = lazySelect("watchlist", "Everyone", "", () => watchlistIds(signal));
   const results = h("div", { class: "stack" });
   let running = new AbortController();
 

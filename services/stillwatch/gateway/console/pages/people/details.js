@@ -1,12 +1,12 @@
-// The terms on which a person is listed: why, and until when.
+// The form fields for a person's details, which both enrolling and editing use.
 
-import { field, input, MOST_NOTE_CHARACTERS } from "../../parts/forms.js";
+import { field, input, MAX_NOTE_CHARACTERS } from "../../parts/forms.js";
 
-export function termFields(person = {}) {
+export function detailFields(person = {}) {
   return [
     field(
       "Reason for listing",
-      input("reason", person.reason, { maxLength: MOST_NOTE_CHARACTERS }),
+      input("reason", person.reason, { maxLength: MAX_NOTE_CHARACTERS }),
       "Guards see it with each alert.",
     ),
     expiryField(person),
@@ -22,8 +22,13 @@ export function expiryField({ expire_time }) {
   );
 }
 
+/** The request's fields for these form values. */
+export function detailsOf({ name, reason, expires }) {
+  return { name, reason, expire_time: expireTime(expires) };
+}
+
 /** As on the command line, a date lasts through that day, local time. */
-export const expireTime = (day) => (day ? new Date(`${day}T23:59:59`).toISOString() : undefined);
+const expireTime = (day) => (day ? new Date(`${day}T23:59:59`).toISOString() : undefined);
 
 function localDay(date) {
   return new Date(date - 60_000 * date.getTimezoneOffset()).toISOString().slice(0, 10);

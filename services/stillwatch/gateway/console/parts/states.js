@@ -25,7 +25,7 @@ export const STATE_FILTERS = {
 
 export const hasLeft = ({ state }) => [EXPIRED, UNLISTED].includes(state);
 
-/** Nothing for someone who is watched. */
+/** A badge for the person's state, or undefined if they are watched. */
 export const stateBadge = ({ state }) => BADGES[state] && badge(...BADGES[state]);
 
 /** When they left and when they will be erased, as a sentence. */
@@ -37,7 +37,7 @@ export const departure = ({ leave_time, erase_time }) => [
   ".",
 ];
 
-/** It takes the site's status, and is nothing while everyone who is listed has a face. */
+/** A warning if the site's status counts listed people who have no usable photo. */
 export function unwatchedNotice({ people_without_photo: count }) {
   const words = `${counted(count, "person has", "people have")} no usable photo`;
   const them = h("a", { href: link("people", { show: "no-photo" }) }, words);
