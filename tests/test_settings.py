@@ -18,7 +18,7 @@ def test_a_bad_setting_is_named(monkeypatch, name, value):
 
 
 def test_every_setting_is_documented():
-    page = (Path(__file__).parent.parent / "docs/settings.md").read_text()
+    page = (Path(__file__).parent.parent / "docs/reference/settings.md").read_text()
     documented = set(re.findall(r"^\| `STILLWATCH_(\w+)`", page, re.MULTILINE))
     assert documented == {name.upper() for name in Settings.model_fields} | {
         "SERVER",

@@ -21,7 +21,7 @@ CONTROLLERS = (
 
 def documented(marker):
     """The one block of commands in the manual that holds `marker`."""
-    blocks = code_blocks("docs/deployment.md")
+    blocks = code_blocks("docs/guides/deployment.md")
     (block,) = [each for each in blocks if marker in each]
     return block
 

@@ -47,7 +47,7 @@ def test_an_install_outside_the_checkout_enrolls_and_screens(origin, tmp_path, o
 
 
 def test_the_manuals_grpcurl_commands_enroll_and_identify(tmp_path, orl):
-    (script,) = [block for block in code_blocks("docs/api.md") if "grpcurl" in block]
+    (script,) = [block for block in code_blocks("docs/reference/api.md") if "grpcurl" in block]
     shutil.copy(orl["s05"][0], tmp_path / "ada.jpg")
     shutil.copy(orl["s05"][1], tmp_path / "visitor.jpg")
     server = Process([STILLWATCH, "serve"], variables(tmp_path / "home", grpc_port=0, http_port=0))
