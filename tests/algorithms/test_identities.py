@@ -3,7 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stillwatch.algorithms.identities import check_enough, folds, likely_people, lookalikes
+from stillwatch.algorithms.identities import (
+    assign_folds,
+    check_enough,
+    cluster_by_person,
+    lookalikes,
+)
 from stillwatch.errors import InvalidInputError
 
 TRUTH = np.repeat(np.arange(20), 10)
@@ -15,13 +20,13 @@ VECTORS = (CENTERS[TRUTH] + 0.7 * RANDOM.normal(size=(200, 200))).astype(np.floa
 @pytest.mark.parametrize("group_size", [1, 5, 10, 200])
 def test_people_are_found_however_faces_are_grouped(group_size):
     groups = [str(index // group_size) for index in range(200)]
-    people = likely_people(groups, VECTORS)
+    people = cluster_by_person(groups, VECTORS)
     assert np.array_equal(people[:, None] == people, TRUTH[:, None] == TRUTH)
 
 
 @given(st.lists(st.integers(0, 9), min_size=1), st.integers(2, 5))
 def test_nobody_is_in_two_folds_and_no_fold_is_needlessly_empty(people, count):
-    chosen = folds(np.array(people), count).tolist()
+    chosen = assign_folds(np.array(people), count).tolist()
     assert len(set(zip(people, chosen, strict=True))) == len(set(people))
     assert len(set(chosen)) == min(count, len(set(people)))
 

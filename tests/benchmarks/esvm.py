@@ -24,9 +24,9 @@ def run():
     detector = load_detector("yunet", models)
     folders = sorted((datasets_folder() / "lfw").iterdir())[: 1000 + BATCH]
     faces = [faces_in(detector, min(folder.iterdir()))[0] for folder in folders]
-    passers, others = faces[:-BATCH], faces[-BATCH:]
-    copies = degraded_copies(passers, CALIBRATION_FACES)
-    site = [CalibrationFace(face, str(at % len(passers))) for at, face in enumerate(copies)]
+    cohort, others = faces[:-BATCH], faces[-BATCH:]
+    copies = degraded_copies(cohort, CALIBRATION_FACES)
+    site = [CalibrationFace(face, str(at % len(cohort))) for at, face in enumerate(copies)]
     calibration = {}
     calibrating = cpu_milliseconds(
         lambda: calibration.update(Esvm({}, models).calibrate(site, lambda share: None)), 1

@@ -20,19 +20,19 @@ BATCH = 16
 def run():
     detector = load_detector("yunet", real_models())
     people = [[faces_in(detector, path)[0] for path in own] for own in orl_people().values()]
-    passers = passing(people[LISTED:])
+    cohort = passing(people[LISTED:])
     stills = [own[:1] for own in people[:LISTED]]
     probes = [face for own in people[:LISTED] for face in own[1:]][:BATCH]
-    gabor, eigenfaces = calibrated("gabor", passers), calibrated("eigenfaces", passers)
+    gabor, eigenfaces = calibrated("gabor", cohort), calibrated("eigenfaces", cohort)
     return [
-        *_beside_plain(gabor, passers, stills, probes),
+        *_beside_plain(gabor, cohort, stills, probes),
         *_costs(gabor, stills, probes),
         *_costs(eigenfaces, stills, probes),
     ]
 
 
-def _beside_plain(gabor, passers, stills, probes):
-    plain = PlainGabor(gray_faces([each.face for each in passers]), gabor.options.components)
+def _beside_plain(gabor, cohort, stills, probes):
+    plain = PlainGabor(gray_faces([each.face for each in cohort]), gabor.options.components)
     svms = [plain.fit(plain.encode(gray_faces(still))) for still in stills]
     models = np.array([local.fit_person(gabor, still) for still in stills])
 

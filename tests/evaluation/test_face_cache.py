@@ -46,10 +46,10 @@ def test_boxes_choose_the_face_and_the_frame_in_a_video(name, models, pair, tmp_
     places = [(0, left), (1, left), (1, right), (2, right)]
     shots = [Shot("a", path, frame=frame, box=box) for frame, box in places]
     faces = FaceCache(load_detector(name, models))
-    assert faces.found(shots) == shots[1:3]
+    assert faces.with_faces(shots) == shots[1:3]
     assert all(faces[shot].box.overlap(shot.box) > 0.7 for shot in shots[1:3])
     with pytest.raises(InvalidInputError, match="ends before frame 3"):
-        faces.found([Shot("a", path, frame=3, box=left)])
+        faces.with_faces([Shot("a", path, frame=3, box=left)])
 
 
 def test_a_damaged_photo_is_named(yunet, tmp_path):
@@ -65,5 +65,5 @@ def test_a_damaged_photo_is_named(yunet, tmp_path):
 def test_the_framing_of_published_sets_is_guessed(data, models, detector, folder, framing):
     faces = FaceCache(load_detector(detector, models))
     shots = load_dataset(data / folder).shots[::13][:24]
-    assert faces.found(shots) == shots
+    assert faces.with_faces(shots) == shots
     assert faces.framing == framing

@@ -6,12 +6,12 @@ import pytest
 from stillwatch.evaluation.baselines.plain_rule import PlainRule
 from stillwatch.evaluation.dataset import Dataset, Shot
 from stillwatch.evaluation.faces import FaceCache
-from stillwatch.evaluation.screening.passages import Replay, looks_at, passages_of
+from stillwatch.evaluation.screening.passages import Replay, passages_of, samples_of
 from stillwatch.evaluation.study import Study
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.deep.networks import load_sface
 from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person, judge
+from stillwatch.recognizers.local import encode, fit_person, search_and_decide
 from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE, align
 
 RATES = [0.001, 0.05, 0.5]
@@ -32,14 +32,16 @@ def study(orl, yunet, models):
 
 def first_alert(recognizer, gallery, passage, faces, rate):
     """One track at one rate, a face at a time, as fusion gets it."""
-    evidence, looks = {}, looks_at(passage, faces, recognizer.sampling)
-    for step, shot in enumerate(looks, 1):
+    evidence, samples = {}, samples_of(passage, faces, recognizer.sampling)
+    for step, shot in enumerate(samples, 1):
         if shot is None and not recognizer.sampling.waits_for_end:
             break
         seen = [faces[shot]] if shot else []
-        conditions = Conditions(0, rate, passage.first.camera, passage.is_photo, step == len(looks))
+        conditions = Conditions(
+            0, rate, passage.first.camera, passage.is_photo, step == len(samples)
+        )
         features = encode(recognizer, seen) if seen else {}
-        decision = judge(recognizer, gallery, evidence, seen, features, conditions)
+        decision = search_and_decide(recognizer, gallery, evidence, seen, features, conditions)
         if decision.matches:
             return decision.matches[0].person_id
         evidence = decision.evidence

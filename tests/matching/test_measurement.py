@@ -13,7 +13,7 @@ RATE = 0.003
 LENIENT = {"shift": 2, "spread": 0.6}
 
 
-def passers(seed, count, listed=25, shift=0, spread=0, minority=1, on_list=0, own_score=3.5):
+def cohort(seed, count, listed=25, shift=0, spread=0, minority=1, on_list=0, own_score=3.5):
     """The recognizer takes a stranger's score against one person to be standard normal.
 
     A `minority` of faces score higher against everyone, by `shift` give or take `spread`.
@@ -36,8 +36,8 @@ def correction_of(tracks):
 
 def flagged(site, tracks, rate=RATE, repeats=8):
     """The share of other strangers who are flagged after measuring, for each repeat."""
-    strangers = np.array([each.best for each in passers(99, 50_000, **site | {"on_list": 0})])
-    corrections = [correction_of(passers(seed, tracks, **site)) for seed in range(repeats)]
+    strangers = np.array([each.best for each in cohort(99, 50_000, **site | {"on_list": 0})])
+    corrections = [correction_of(cohort(seed, tracks, **site)) for seed in range(repeats)]
     return np.array([np.mean(strangers <= each.nominal_rate(rate)) for each in corrections])
 
 
@@ -47,9 +47,11 @@ def flagged(site, tracks, rate=RATE, repeats=8):
     [(0, 0), (0.02, 6), (0.5, 3.5), (0.5, 2.5), (1, 3)],
     ids=["strangers", "a few listed", "half missed", "half in very poor footage", "all listed"],
 )
-def test_an_honest_recognizer_is_hardly_tightened_whoever_passes(tracks, on_list, own_score):
+def test_a_well_calibrated_recognizer_is_hardly_tightened_whoever_passes(
+    tracks, on_list, own_score
+):
     for seed in range(5):
-        seen = passers(seed, tracks, on_list=on_list, own_score=own_score)
+        seen = cohort(seed, tracks, on_list=on_list, own_score=own_score)
         assert RATE / 3 < correction_of(seen).nominal_rate(RATE) <= RATE
 
 
@@ -65,12 +67,12 @@ def test_a_lenient_recognizer_comes_to_hold_its_rate_within_2000_tracks(site):
 
 def test_a_busy_camera_measures_the_low_rate_that_a_budget_brings():
     assert 0.0002 < np.mean(flagged(LENIENT, 20_000, rate=0.0005, repeats=2)) < 0.001
-    assert correction_of(passers(0, 20_000)).lowest_measured_rate == 3 / 20_000
+    assert correction_of(cohort(0, 20_000)).lowest_measured_rate == 3 / 20_000
 
 
 @pytest.mark.parametrize("runner_up", [0.5, 1e-3, 1e-9])
 def test_one_look_alike_changes_nothing_however_often_they_pass(runner_up):
-    others = passers(0, 1000)
+    others = cohort(0, 1000)
     for times in (10, 300, 20_000):
         seen = others + [TopScores(runner_up / 1000, runner_up, 3)] * times
         assert correction_of(seen).nominal_rate(RATE) > RATE / 2
@@ -80,7 +82,7 @@ def test_one_look_alike_changes_nothing_however_often_they_pass(runner_up):
 def test_a_raised_threshold_lasts_only_as_long_as_the_leniency(later, raised):
     histograms = Histograms()
     for day, site in enumerate([LENIENT] * 5 + [later] * 2):
-        histograms.add(passers(day, 300, **site))
+        histograms.add(cohort(day, 300, **site))
         histograms.age(1)
         histograms = Histograms.from_bytes(histograms.to_bytes())
     assert (histograms.correction().nominal_rate(RATE) < RATE / 3) == raised

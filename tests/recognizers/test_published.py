@@ -7,7 +7,7 @@ from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person, judge
+from stillwatch.recognizers.local import encode, fit_person, search_and_decide
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.models import Models
 from tests.support.resources import faces_in
@@ -42,10 +42,10 @@ def test_one_frame_names_a_person_and_strangers_are_rejected(
     faces95, no_models, method, seed, grouping
 ):
     order = np.random.default_rng(seed).permutation(list(faces95)).tolist()
-    passers, listed, strangers = order[:20], order[20:32], order[32:]
+    cohort, listed, strangers = order[:20], order[20:32], order[32:]
     site = [
         CalibrationFace(face, GROUPINGS[grouping](person, frame))
-        for person in passers
+        for person in cohort
         for frame, face in enumerate(faces95[person])
     ]
     kind = recognizer_class(method)
@@ -56,7 +56,9 @@ def test_one_frame_names_a_person_and_strangers_are_rejected(
 
     def name(person):
         faces, photo = [faces95[person][NEARBY_FRAME]], Conditions(photo=True, final=True)
-        matches = judge(recognizer, gallery, {}, faces, encode(recognizer, faces), photo).matches
+        matches = search_and_decide(
+            recognizer, gallery, {}, faces, encode(recognizer, faces), photo
+        ).matches
         return matches[0].person_id if matches else None
 
     assert sum(name(person) == person for person in listed) >= 10

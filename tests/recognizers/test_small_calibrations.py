@@ -26,11 +26,11 @@ def draw(data, seed):
 @pytest.mark.parametrize(("name", "seed"), [("esvm", 0), ("eigenfaces", 4)])
 def test_strangers_are_not_flagged_and_the_listed_are_still_found(data, models, name, seed):
     detector = load_detector("yunet", models)
-    passers, tested = (
+    cohort, tested = (
         [[faces_in(detector, photo)[0] for photo in own] for own in part]
         for part in draw(data, seed)
     )
-    recognizer = calibrated(name, passing(passers))
+    recognizer = calibrated(name, passing(cohort))
     gallery = gallery_of(recognizer, {str(at): tested[at][:1] for at in range(LISTED)})
     named = [
         (str(at), [match.person_id for match in judged(recognizer, gallery, [face]).matches])
@@ -66,10 +66,10 @@ with embedded_site(read_settings()) as address, Client(address) as client:
 
 @pytest.mark.system
 def test_a_small_calibration_that_0_1_0_stored_holds_the_rate_too(data, tmp_path):
-    passers, tested = draw(data, 0)
+    cohort, tested = draw(data, 0)
     subprocess.run(
         [installed("0.1.0").with_name("python"), "-c", WRITE_SITE],
-        input=json.dumps([passers, [own[0] for own in tested[:LISTED]]], default=str).encode(),
+        input=json.dumps([cohort, [own[0] for own in tested[:LISTED]]], default=str).encode(),
         env=os.environ | variables(tmp_path / "home"),
         check=True,
         cwd="/",

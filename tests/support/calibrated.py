@@ -20,7 +20,7 @@ def calibrated(name, faces, **options):
 
 
 def holding(recognizer, *scopes):
-    """The recognizer as a service has it: with the shared arrays and its own scopes' alone."""
+    """The recognizer as a service has it: with only the shared arrays and those of its scopes."""
     arrays = {
         name: array
         for name, array in recognizer.calibration.items()
@@ -30,12 +30,10 @@ def holding(recognizer, *scopes):
 
 
 def gallery_of(recognizer, people):
-    gallery = Gallery(recognizer)
-    for person_id, faces in people.items():
-        gallery.put(person_id, local.fit_person(recognizer, faces))
-    return gallery
+    models = {person: local.fit_person(recognizer, faces) for person, faces in people.items()}
+    return Gallery.of(recognizer, models)
 
 
 def judged(recognizer, gallery, faces, conditions=PHOTO, evidence=None):
     features = local.encode(recognizer, faces)
-    return local.judge(recognizer, gallery, evidence or {}, faces, features, conditions)
+    return local.search_and_decide(recognizer, gallery, evidence or {}, faces, features, conditions)

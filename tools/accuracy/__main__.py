@@ -73,13 +73,19 @@ def _groups(people: groups.Groups) -> None:
     for share in (groups.missed, groups.flagged):
         _table(
             " | ".join([f"{share.__name__}, %", *names]),
-            ((kind, *(f"{100 * share(each[kind]):.2f}" for each in counts)) for kind in counts[0]),
+            (
+                (group_name, *(f"{100 * share(each[group_name]):.2f}" for each in counts))
+                for group_name in counts[0]
+            ),
         )
     _table(
         "20 of their like listed | flagged, %",
         (
-            (kind, f"{100 * groups.flagged(people.screen(people.people(kind), 20, 20)):.2f}")
-            for kind in (INFANTS, CHILDREN, MASKED)
+            (
+                group_name,
+                f"{100 * groups.flagged(people.screen(people.people(group_name), 20, 20)):.2f}",
+            )
+            for group_name in (INFANTS, CHILDREN, MASKED)
         ),
     )
 

@@ -17,25 +17,25 @@ LISTED = 25
 def after_own_face(groups: Groups, splits: int = 10) -> tuple[Counts, Counts]:
     """Before and after each person's first alert is confirmed. That photo is left out of both."""
     before, after = Counts(), Counts()
-    for kind in groups.bfw:
-        plain, taught = [], []
-        for person in groups.people(kind):
+    for group_name in groups.bfw:
+        plain, updated = [], []
+        for person in groups.people(group_name):
             photo = next((each for each in person.others if _admits(groups, person, each)), None)
             plain.append(replace(person, others=[e for e in person.others if e is not photo]))
-            taught.append(_taught(groups, plain[-1], photo) if photo else plain[-1])
+            updated.append(_with_confirmed(groups, plain[-1], photo) if photo else plain[-1])
         before += groups.screen(plain, LISTED, splits)
-        after += groups.screen(taught, LISTED, splits)
+        after += groups.screen(updated, LISTED, splits)
     return before, after
 
 
 def after_look_alike(groups: Groups) -> tuple[int, int]:
     """People's own alerts, before and after someone else's face is confirmed as theirs.
 
-    It is the most like them of all their group's photos. People count only if it is admitted.
+    The face is their best impostor in their group. People count only if it is admitted.
     """
     before = after = 0
-    for kind in groups.bfw:
-        group = [person for person in groups.people(kind) if person.still]
+    for group_name in groups.bfw:
+        group = [person for person in groups.people(group_name) if person.still]
         for person in group:
             others = [other for other in group if other is not person]
             photos = [(other, photo) for other in others for photo in other.others]
@@ -46,7 +46,7 @@ def after_look_alike(groups: Groups) -> tuple[int, int]:
                 continue
             listed = [other for other in others if other is not look_alike][: LISTED - 1]
             before += _alerts(groups, person, listed)
-            after += _alerts(groups, _taught(groups, person, photo), listed)
+            after += _alerts(groups, _with_confirmed(groups, person, photo), listed)
     return before, after
 
 
@@ -56,16 +56,15 @@ def _admits(groups: Groups, person: Person, photo: Photo) -> bool:
     )
 
 
-def _taught(groups: Groups, person: Person, photo: Photo) -> Person:
+def _with_confirmed(groups: Groups, person: Person, photo: Photo) -> Person:
     assert person.still
     faces = [person.still.face, replace(photo.face, confirmed=True)]
     return replace(person, model=fit_person(groups.deep, faces))
 
 
 def _alerts(groups: Groups, person: Person, others: Sequence[Person]) -> int:
-    gallery = Gallery(groups.deep)
-    for at, each in enumerate((person, *others)):
-        gallery.put(str(at), each.model)
+    models = {str(at): each.model for at, each in enumerate((person, *others))}
+    gallery = Gallery.of(groups.deep, models)
     rankings, listed = gallery.search(stacked([photo.probes for photo in person.others]))
     pairs = zip(person.others, rankings, strict=True)
     return sum("0" in groups.named(photo, ranking, listed) for photo, ranking in pairs)

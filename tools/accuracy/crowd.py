@@ -21,7 +21,7 @@ from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, judge
+from stillwatch.recognizers.local import encode, search_and_decide
 from stillwatch.recognizers.track_merging import Outlook, Piece, join, outlook_of
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face
@@ -59,9 +59,11 @@ class Walk:
     outlook: Outlook | None = None
     judged: bool = False
 
-    def judge(self, recognizer: Recognizer[Any], gallery: Gallery, step: Step) -> None:
+    def decide(self, recognizer: Recognizer[Any], gallery: Gallery, step: Step) -> None:
         conditions = Conditions(len(gallery), final=step.ended, early=step.early)
-        decision = judge(recognizer, gallery, self.evidence, step.faces, step.features, conditions)
+        decision = search_and_decide(
+            recognizer, gallery, self.evidence, step.faces, step.features, conditions
+        )
         self.steps += [step] if step.faces else []
         self.evidence = decision.evidence
         self.outlook = outlook_of(recognizer, decision, conditions)
@@ -72,7 +74,7 @@ class Walk:
 
 @dataclass
 class Tally:
-    """For each trial, the strongest claim made. Higher is stronger."""
+    """The best score of each trial. A claim is a step, the person whom it names, and its score."""
 
     true: list[float] = field(default_factory=list)
     """For each listed walker."""
@@ -88,8 +90,8 @@ class Tally:
 
     def tuned(self, false_alerts: int) -> int:
         """People found by the best threshold that raises this many false alerts."""
-        bar = sorted(self.false, reverse=True)[false_alerts]
-        return sum(each > bar for each in self.true)
+        threshold = sorted(self.false, reverse=True)[false_alerts]
+        return sum(each > threshold for each in self.true)
 
 
 class Crowd:
@@ -117,7 +119,7 @@ class Crowd:
         recognizer: Recognizer[Any] | None = None,
         walkers: Collection[str] = (),
     ) -> Tally:
-        """A claim's strength is its stranger rate, negated. `walkers` narrows the test to them."""
+        """A claim's score is its FPIR, negated. `walkers` narrows the test to those people."""
         tally = Tally()
         for listed, walks in self.walks(version, recognizer or self.deep):
             claims = (claim for walk in walks for claim in walk.claims)
@@ -128,15 +130,13 @@ class Crowd:
     def walks(
         self, version: Version, recognizer: Recognizer[Any]
     ) -> Iterator[tuple[list[str], list[Walk]]]:
-        """Each list, and what was made of every walk, with looks chosen for the default rate."""
+        """Yield each list and its decided walks. Samples are chosen as at the default rate."""
         models = {person: recognizer.fit(views) for person, views in self.enrolled.items()}
         for listed in self.lists:
-            gallery = Gallery(recognizer)
-            for person in listed:
-                gallery.put(person, models[person])
+            gallery = Gallery.of(recognizer, {person: models[person] for person in listed})
             walks: dict[Track, Walk] = {}
             for update in self._scan(version, recognizer.sampling, SEARCHES_PER_SECOND)[0]:
-                self._judge(version, recognizer, gallery, walks, update)
+                self._apply_update(version, recognizer, gallery, walks, update)
             yield listed, list(walks.values())
 
     def screen_plainly(self, version: Version, per_second: float = SEARCHES_PER_SECOND) -> Tally:
@@ -153,7 +153,7 @@ class Crowd:
             tally += count_claims(claims, set(listed).intersection(self.labels.walkers))
         return tally
 
-    def _judge(
+    def _apply_update(
         self,
         version: Version,
         recognizer: Recognizer[Any],
@@ -167,10 +167,10 @@ class Crowd:
         if not look:
             if update.ended and walk.steps:
                 last = walk.steps[-1]._replace(faces=[], features={}, ended=True, early=False)
-                walk.judge(recognizer, gallery, last)
+                walk.decide(recognizer, gallery, last)
             return
         step = self._step(version, recognizer.sampling, replace(update, look=look))
-        walks.setdefault(track, walk).judge(recognizer, gallery, step)
+        walks.setdefault(track, walk).decide(recognizer, gallery, step)
         own, *earlier = (
             Piece(each, walks[each].evidence, walks[each].outlook)
             for each in (track, *update.earlier)
@@ -179,12 +179,12 @@ class Crowd:
         if not update.ended and (joined := join(own, earlier)):
             first, walk.evidence = walks.pop(joined[0]), joined[1]
             walk.steps, walk.claims = first.steps + walk.steps, first.claims + walk.claims
-            walk.judge(recognizer, gallery, step)
+            walk.decide(recognizer, gallery, step)
 
     def _steps(
         self, version: Version, rule: Sampling, per_second: float = SEARCHES_PER_SECOND
     ) -> list[Step]:
-        """Each track by itself, with the looks that it gets whatever its scores are."""
+        """Each track by itself, with the samples that it gets whatever its scores are."""
         steps: list[Step] = []
         latest: dict[Track, Step] = {}
         for update in self._scan(version, rule, per_second)[0]:
@@ -219,7 +219,7 @@ class Crowd:
         No track is told that it has matched, so the updates serve for any rate and list.
         """
         detector = copy(self.detector)
-        # A spare look is then the same face each time, and is encoded once.
+        # A spare sample is then the same face each time, and is encoded once.
         detector.refine = cache(self.detector.refine)  # type: ignore[method-assign]
         scanner, updates = Scanner(detector, rule), []
         votes: dict[Track, Counter[str]] = {}
@@ -237,11 +237,11 @@ Claim = tuple[Step, str, float]
 def count_claims(claims: Iterable[Claim], listed_walkers: Collection[str]) -> Tally:
     true = dict.fromkeys(listed_walkers, -math.inf)
     false: dict[str | int, float] = {}
-    for step, person, strength in claims:
+    for step, person, score in claims:
         if person == step.walker:
-            true[person] = max(true[person], strength)
+            true[person] = max(true[person], score)
         # The reflection of someone in view counts neither way.
         elif step.walker or person not in step.in_view:
-            victim = step.walker or step.track
-            false[victim] = max(false.get(victim, -math.inf), strength)
+            impostor = step.walker or step.track
+            false[impostor] = max(false.get(impostor, -math.inf), score)
     return Tally(list(true.values()), list(false.values()))

@@ -17,12 +17,12 @@ from stillwatch.vision.media.video import Video
 from tools.samples import CACHE
 
 WIDTH, HEIGHT, RATE = 800, 600, 30
-"""Of the clip itself."""
+"""The original clip's size and frame rate."""
 
 
 @dataclass(frozen=True)
 class Version:
-    """One way of spoiling the clip, which is then encoded as H.264 again."""
+    """One way of degrading the clip, which is then encoded as H.264 again."""
 
     name: str
     size: tuple[int, int] = (WIDTH, HEIGHT)
@@ -83,12 +83,12 @@ class Version:
             stream.width, stream.height = self.size
             for frame in Video(clip, math.inf):
                 if frame.index == self.original_frame(written):
-                    picture = av.VideoFrame.from_ndarray(self._spoiled(frame.image, rng), "bgr24")
+                    picture = av.VideoFrame.from_ndarray(self._degraded(frame.image, rng), "bgr24")
                     file.mux(stream.encode(picture))
                     written += 1
             file.mux(stream.encode())
 
-    def _spoiled(self, image: Image, rng: np.random.Generator) -> Image:
+    def _degraded(self, image: Image, rng: np.random.Generator) -> Image:
         # A warp would alias if it did the shrinking itself.
         shrink = min(self._scale, 1)
         seen = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)

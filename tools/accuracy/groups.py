@@ -1,7 +1,7 @@
-"""Misses and false alarms when a list and its strangers are all of one kind of face.
+"""FNIR and FPIR when the listed people and the impostors all come from one demographic group.
 
 Each person is enrolled from their first photo that enrollment accepts, and is searched for in their
-others. Every photo is a stranger's too: it is searched against the list less its own person.
+others. Every photo is also an impostor probe: it is searched against the list less its own person.
 """
 
 from collections import Counter
@@ -48,18 +48,18 @@ class Person:
 
 
 class Groups:
-    """The people whom nothing was fitted on. Each kind is read when it is first asked for."""
+    """The people whom nothing was fitted on. Each group is read when it is first asked for."""
 
     def __init__(self, data: Path, models: Models, *, fitting: bool = False) -> None:
         self.deep = Deep({}, models)
         self._detector = load_detector("yunet", models)
         self._paths = groups_of(data, fitting=fitting)
-        self.bfw = [kind for kind in self._paths if kind.endswith("males")]
+        self.bfw = [group for group in self._paths if group.endswith("males")]
         self.people = cache(self._people)
-        self.fillers = cache(self._fillers)
+        self.distractors = cache(self._distractors)
 
     def screen(
-        self, people: Sequence[Person], listed: int, splits: int, fillers: Sequence[Person] = ()
+        self, people: Sequence[Person], listed: int, splits: int, distractors: Sequence[Person] = ()
     ) -> Counts:
         rng, counts = np.random.default_rng(0), Counts()
         enrolled = [at for at, person in enumerate(people) if person.still]
@@ -68,9 +68,9 @@ class Groups:
         ]
         probes = stacked([photo.probes for _, photo in photos])
         for _ in range(splits):
-            chosen, gallery = rng.permutation(enrolled)[:listed].tolist(), Gallery(self.deep)
-            for at, person in [*((e, people[e]) for e in chosen), *enumerate(fillers, len(people))]:
-                gallery.put(str(at), person.model)
+            chosen = rng.permutation(enrolled)[:listed].tolist()
+            members = [*((at, people[at]) for at in chosen), *enumerate(distractors, len(people))]
+            gallery = Gallery.of(self.deep, {str(at): person.model for at, person in members})
             rankings, size = gallery.search(probes)
             for (at, photo), ranking in zip(photos, rankings, strict=True):
                 if at in chosen and photo is not people[at].still:
@@ -85,8 +85,8 @@ class Groups:
         decision = self.deep.decide(photo.evidence, [ranking], replace(PHOTO, listed=listed))
         return [match.person_id for match in decision.matches]
 
-    def _people(self, kind: str) -> list[Person]:
-        return [self._person(paths) for paths in self._paths[kind]]
+    def _people(self, group: str) -> list[Person]:
+        return [self._person(paths) for paths in self._paths[group]]
 
     def _person(self, paths: list[Path]) -> Person:
         photos = []
@@ -97,18 +97,18 @@ class Groups:
         model = fit_person(self.deep, [still.face]) if still else np.zeros(0, np.float32)
         return Person(still, model, [each for each in photos if each is not still])
 
-    def _fillers(self) -> list[Person]:
+    def _distractors(self) -> list[Person]:
         """A thousand people of LFW, none of whom is in BFW."""
-        everyone = [person for kind in self.bfw for person in self.people(kind)]
+        everyone = [person for group in self.bfw for person in self.people(group)]
         means = unit(np.array([_directions(each.others).mean(axis=0) for each in everyone]))
-        fillers: list[Person] = []
+        distractors: list[Person] = []
         for paths in self._paths[LFW]:
             person = self._person(paths[:1])
             if person.still and (_directions([person.still]) @ means.T).max() < SAME_PERSON_COSINE:
-                fillers.append(person)
-            if len(fillers) == 1000:
+                distractors.append(person)
+            if len(distractors) == 1000:
                 break
-        return fillers
+        return distractors
 
 
 def _directions(photos: Iterable[Photo]) -> Floats:
@@ -125,9 +125,11 @@ def flagged(counts: Counts) -> float:
 
 def by_group(groups: Groups, listed: int, *, with_lfw: bool, splits: int = 10) -> dict[str, Counts]:
     """Each of BFW's groups, and then `all`. A short list takes more splits to include everyone."""
-    fillers = groups.fillers() if with_lfw else ()
+    distractors = groups.distractors() if with_lfw else ()
     counts = {
-        kind: groups.screen(groups.people(kind), listed, splits * max(15 // listed, 1), fillers)
-        for kind in groups.bfw
+        group: groups.screen(
+            groups.people(group), listed, splits * max(15 // listed, 1), distractors
+        )
+        for group in groups.bfw
     }
     return counts | {"all": sum(counts.values(), Counts())}

@@ -59,13 +59,13 @@ def infants(data: Path, deep: Deep) -> Iterator[Infant]:
 
 
 def without_infants(deep: Deep, everyone: Sequence[Infant]) -> Deep:
-    """The recognizer, less each centroid that is over half as like infants as the likest is."""
+    """A copy of `deep` without the centroids that are over half as near infants as the nearest."""
     reference, lenient = deep.reference, copy(deep)
     vectors = np.concatenate([each.passages[0][1]["sface"] for each in everyone])
     directions = unit(reference.population.centered(vectors) @ reference.cohort.metric)
     centroids = reference.cohort.centroids
-    likeness = centroids @ directions.mean(axis=0)
-    cohort = replace(reference.cohort, centroids=centroids[likeness < likeness.max() / 2])
+    similarity = centroids @ directions.mean(axis=0)
+    cohort = replace(reference.cohort, centroids=centroids[similarity < similarity.max() / 2])
     lenient.reference = replace(reference, cohort=cohort)
     return lenient
 
@@ -84,8 +84,8 @@ def flagged(
         order = rng.permutation(len(everyone))
         for index in order[:LISTED]:
             gallery.put(f"infant {index}", fit_person(recognizer, [everyone[index].photo]))
-        strangers = [observed[index] for index in order[LISTED:]]
-        folds = [_scores(recognizer, gallery, strangers[fold::FOLDS]) for fold in range(FOLDS)]
+        impostors = [observed[index] for index in order[LISTED:]]
+        folds = [_scores(recognizer, gallery, impostors[fold::FOLDS]) for fold in range(FOLDS)]
         turns = [_after_measuring(folds, unseen, rng) for unseen in folds]
         for count, share in zip(TRACKS, np.mean(turns, axis=0).tolist(), strict=True):
             shares[count].append(share)
@@ -106,11 +106,11 @@ def _after_measuring(
 
 
 def _scores(
-    recognizer: Recognizer[Any], gallery: Gallery, strangers: Sequence[list[tuple[Arrays, Arrays]]]
+    recognizer: Recognizer[Any], gallery: Gallery, impostors: Sequence[list[tuple[Arrays, Arrays]]]
 ) -> list[TopScores]:
-    """Of the passages that are good enough to judge."""
+    """The top scores of the passages that are good enough to decide on."""
     found = []
-    for evidence, probes in (passage for each in strangers for passage in each):
+    for evidence, probes in (passage for each in impostors for passage in each):
         rankings = gallery.search(probes)[0]
         found.append(
             top_scores(partial(decide_without, recognizer, evidence, rankings, CONDITIONS))

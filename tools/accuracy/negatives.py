@@ -18,8 +18,8 @@ from stillwatch.recognizers.base import CalibrationFace, Recognizer
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions, Match
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person, judge
-from stillwatch.recognizers.negatives import RULE, Likeness, Rule, likeness
+from stillwatch.recognizers.local import encode, fit_person, search_and_decide
+from stillwatch.recognizers.negatives import RULE, NegativeScores, Rule, likeness
 from stillwatch.settings import Settings
 from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.face import Face
@@ -36,23 +36,23 @@ CROWD_RATE = 0.6
 """The crowd's walkers are less alike than the rate allows for, so it takes more to flag them."""
 
 
-class Look(NamedTuple):
+class EncodedFace(NamedTuple):
     face: Face
     features: Arrays
     new: bool = True
     final: bool = True
 
 
-class Passage(NamedTuple):
+class Appearance(NamedTuple):
     """A track, or a photo."""
 
     person: str
-    looks: Sequence[Look]
+    samples: Sequence[EncodedFace]
     photo: bool = False
 
 
 class Hit(NamedTuple):
-    """A look that matched."""
+    """A sample that matched."""
 
     face: Face
     match: Match
@@ -61,79 +61,83 @@ class Hit(NamedTuple):
 
 
 @dataclass
-class Trials:
-    """Each trial is an alert that met negatives: the likeness of each of its matching looks."""
+class ScoredAlerts:
+    """Alerts that were scored against negatives, each with the scores of its matching samples."""
 
-    repeats: list[list[Likeness]] = field(default_factory=list)
+    repeats: list[list[NegativeScores]] = field(default_factory=list)
     """A look-alike came back after their alert was rejected."""
-    true: list[list[Likeness]] = field(default_factory=list)
+    true: list[list[NegativeScores]] = field(default_factory=list)
     """The real person came, after all the false alerts in their name were rejected."""
-    wronged: list[list[Likeness]] = field(default_factory=list)
+    after_wrong_rejection: list[list[NegativeScores]] = field(default_factory=list)
     """The real person came back after their own alert was rejected."""
 
     def held(self, rule: Rule = RULE) -> list[tuple[int, int]]:
         """Of each kind, how many are held back, and how many there are."""
         return [
-            (sum(all(map(rule.holds_back, looks)) for looks in kind), len(kind))
-            for kind in (self.repeats, self.true, self.wronged)
+            (sum(all(map(rule.holds_back, samples)) for samples in kind), len(kind))
+            for kind in (self.repeats, self.true, self.after_wrong_rejection)
         ]
 
 
-def run_trials(
+def score_alerts(
     recognizer: Recognizer[Any],
     lists: Iterable[Mapping[str, Floats]],
-    passages: Sequence[Passage],
+    appearances: Sequence[Appearance],
     rate: float,
-    besieged: bool = False,
-) -> Trials:
-    """Of each pair of a listed person and a passer-by, the first alert is rejected.
+    worst_case: bool = False,
+) -> ScoredAlerts:
+    """Reject the first alert of each pair of a listed person and a passer-by, and score the rest.
 
-    A `besieged` person has a negative for every passage of anyone else, alert or not.
+    In the `worst_case`, a person has a negative for every appearance of anyone else, alert or not.
     """
-    trials, fitted = Trials(), cache(lambda face: fit_person(recognizer, [face]))
-    met = partial(_met, recognizer)
+    scored, fitted = ScoredAlerts(), cache(lambda face: fit_person(recognizer, [face]))
+    against = partial(_against_negatives, recognizer)
     for listed in lists:
-        gallery = Gallery(recognizer)
-        for person, model in listed.items():
-            gallery.put(person, model)
+        gallery = Gallery.of(recognizer, listed)
         alerts: dict[str, dict[str, list[list[Hit]]]] = defaultdict(lambda: defaultdict(list))
-        for passage in passages:
-            for named, hits in _hits(recognizer, gallery, passage, rate).items():
-                alerts[named][passage.person].append(hits)
-        for named, by_passer in alerts.items():
-            own = by_passer.pop(named, [])
-            rejected = {passer: raised[0][0].face for passer, raised in by_passer.items()}
-            for passer, (_, *later) in by_passer.items():
-                trials.repeats += [met(hits, {passer: fitted(rejected[passer])}) for hits in later]
-            if besieged:
-                others = (each.looks[0].face for each in passages if each.person != named)
+        for appearance in appearances:
+            for named, hits in _hits(recognizer, gallery, appearance, rate).items():
+                alerts[named][appearance.person].append(hits)
+        for named, by_impostor in alerts.items():
+            own = by_impostor.pop(named, [])
+            rejected = {impostor: raised[0][0].face for impostor, raised in by_impostor.items()}
+            for impostor, (_, *later) in by_impostor.items():
+                scored.repeats += [
+                    against(hits, {impostor: fitted(rejected[impostor])}) for hits in later
+                ]
+            if worst_case:
+                others = (each.samples[0].face for each in appearances if each.person != named)
                 rejected |= {str(number): face for number, face in enumerate(others)}
             if own and rejected:
-                negatives = {passer: fitted(face) for passer, face in rejected.items()}
-                trials.true += [met(hits, negatives) for hits in own]
-            trials.wronged += [met(hits, {named: fitted(own[0][0].face)}) for hits in own[1:]]
-    return trials
+                negatives = {impostor: fitted(face) for impostor, face in rejected.items()}
+                scored.true += [against(hits, negatives) for hits in own]
+            scored.after_wrong_rejection += [
+                against(hits, {named: fitted(own[0][0].face)}) for hits in own[1:]
+            ]
+    return scored
 
 
 def _hits(
-    recognizer: Recognizer[Any], gallery: Gallery, passage: Passage, rate: float
+    recognizer: Recognizer[Any], gallery: Gallery, appearance: Appearance, rate: float
 ) -> dict[str, list[Hit]]:
     evidence: Arrays = {}
     hits = defaultdict(list)
-    for face, features, new, final in passage.looks:
-        terms = Conditions(false_alarm_rate=rate, photo=passage.photo, final=final)
-        decision = judge(recognizer, gallery, evidence, [face] * new, features, terms)
+    for face, features, new, final in appearance.samples:
+        conditions = Conditions(false_alarm_rate=rate, photo=appearance.photo, final=final)
+        decision = search_and_decide(
+            recognizer, gallery, evidence, [face] * new, features, conditions
+        )
         for match in decision.matches:
-            observed = recognizer.observe(evidence, [face], features, terms)
-            hits[match.person_id].append(Hit(face, match, observed, terms))
+            observed = recognizer.observe(evidence, [face], features, conditions)
+            hits[match.person_id].append(Hit(face, match, observed, conditions))
         evidence = decision.evidence
     return hits
 
 
-def _met(
+def _against_negatives(
     recognizer: Recognizer[Any], hits: Sequence[Hit], negatives: Mapping[str, Floats]
-) -> list[Likeness]:
-    found: list[Likeness] = []
+) -> list[NegativeScores]:
+    found: list[NegativeScores] = []
     for _, match, observed, conditions in hits:
         earlier = {each.negative_id: each.to_negative for each in found}
         found.append(likeness(recognizer, match, negatives, observed, conditions, earlier))
@@ -142,51 +146,53 @@ def _met(
 
 def of_photos(
     recognizer: Recognizer[Any], people: Mapping[str, Sequence[Face]], listed: int
-) -> Trials:
+) -> ScoredAlerts:
     """Everyone is listed once, by their first photo, and passes each list in all their others."""
     models = [(person, fit_person(recognizer, faces[:1])) for person, faces in people.items()]
-    passages = [
-        Passage(person, [Look(face, encode(recognizer, [face]))], photo=True)
+    appearances = [
+        Appearance(person, [EncodedFace(face, encode(recognizer, [face]))], photo=True)
         for person, faces in people.items()
         for face in faces[1:]
     ]
     starts = range(0, len(models) - listed + 1, listed)
     lists = (dict(models[start : start + listed]) for start in starts)
-    return run_trials(recognizer, lists, passages, LOOSE_RATE)
+    return score_alerts(recognizer, lists, appearances, LOOSE_RATE)
 
 
-def lfw(data: Path, models: Models, fitting: bool = False) -> Trials:
+def lfw(data: Path, models: Models, fitting: bool = False) -> ScoredAlerts:
     folders = [own[0].parent for own in splits.lfw(data, fitting=fitting)]
     return of_photos(Deep({}, models), _faces(load_detector("yunet", models), folders), 100)
 
 
-def orl(data: Path, models: Models, name: str, fitting: bool = False) -> Trials:
+def orl(data: Path, models: Models, name: str, fitting: bool = False) -> ScoredAlerts:
     """Half the people calibrate, and the other half are screened."""
     people = list(_faces(load_detector("yunet", models), (data / "orl").glob("s*")).items())
-    passers = [CalibrationFace(face, person) for person, own in people[fitting::2] for face in own]
+    cohort = [CalibrationFace(face, person) for person, own in people[fitting::2] for face in own]
     kind = recognizer_class(name)
-    calibration = kind({}, models).calibrate(passers, lambda share: None)
+    calibration = kind({}, models).calibrate(cohort, lambda share: None)
     return of_photos(kind({}, models, calibration), dict(people[not fitting :: 2]), 2)
 
 
-def crowd(clip: Crowd, rate: float, fitting: bool = False, besieged: bool = False) -> Trials:
+def crowd(
+    clip: Crowd, rate: float, fitting: bool = False, worst_case: bool = False
+) -> ScoredAlerts:
     """Every second walker is listed in turn, with nine others. All pass, in seven versions."""
-    passages = []
+    appearances = []
     for version in (ORIGINAL, *HARDER):
-        looks: dict[int, list[Look]] = defaultdict(list)
+        samples: dict[int, list[EncodedFace]] = defaultdict(list)
         whose: dict[int, set[str | None]] = defaultdict(set)
         for step in clip.steps(version, clip.deep.sampling):
-            own = looks[step.track]
-            look = Look(step.faces[0], step.features) if step.faces else own[-1]
-            own.append(look._replace(new=bool(step.faces), final=step.ended))
+            own = samples[step.track]
+            sample = EncodedFace(step.faces[0], step.features) if step.faces else own[-1]
+            own.append(sample._replace(new=bool(step.faces), final=step.ended))
             whose[step.track].add(step.walker)
         for track, (walker, *swapped) in whose.items():
-            passages += [Passage(walker, looks[track])] if walker and not swapped else []
+            appearances += [Appearance(walker, samples[track])] if walker and not swapped else []
     lists = (
         {person: clip.deep.fit(clip.enrolled[person]) for person in (walker, *clip.lists[0][:9])}
         for walker in clip.labels.walkers[not fitting :: 2]
     )
-    return run_trials(clip.deep, lists, passages, rate, besieged)
+    return score_alerts(clip.deep, lists, appearances, rate, worst_case)
 
 
 def _faces(detector: Detector, folders: Iterable[Path]) -> dict[str, list[Face]]:
@@ -194,12 +200,12 @@ def _faces(detector: Detector, folders: Iterable[Path]) -> dict[str, list[Face]]
     return {each.name: list(map(find, sorted(each.iterdir()))) for each in sorted(folders)}
 
 
-def _studies(data: Path, models: Models, fitting: bool) -> Iterator[tuple[str, Trials]]:
+def _studies(data: Path, models: Models, fitting: bool) -> Iterator[tuple[str, ScoredAlerts]]:
     yield "LFW, deep", lfw(data, models, fitting)
     clip = Crowd(data, models)
     for rate in (CROWD_RATE, DEFAULT_FALSE_ALARM_RATE):
         yield f"crowd clip, deep, {rate:.1%}", crowd(clip, rate, fitting)
-        yield "the same, besieged", crowd(clip, rate, fitting, besieged=True)
+        yield "the same, besieged", crowd(clip, rate, fitting, worst_case=True)
     for name in ("esvm", "gabor", "eigenfaces"):
         yield f"ORL, {name}", orl(data, models, name, fitting)
 
@@ -208,9 +214,9 @@ def report(data: Path, models: Models, fitting: bool) -> None:
     tried = product((2, 3, 4, 5), (1, 2, 3), (1, 2, 2.5, 3))
     rules = [replace(RULE, strict=s, margin=m, overwhelming=o) for s, m, o in tried]
     print("| data | repeats removed | true alerts lost | lost after a wrong rejection |")
-    for name, trials in _studies(data, models, fitting):
+    for name, scored in _studies(data, models, fitting):
         for rule in rules if fitting else [RULE]:
-            shares = (f"{held:,} of {count:,}" for held, count in trials.held(rule))
+            shares = (f"{held:,} of {count:,}" for held, count in scored.held(rule))
             print("|", " | ".join([f"{name}, {rule}" if fitting else name, *shares]), "|")
 
 

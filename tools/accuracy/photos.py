@@ -53,7 +53,4 @@ def _screen(
     table = screening.run(study).table("At the rate that was set")
     ours = [row for row in table if row["Method"] == "deep"]
     for (listed, rate), row in zip(product(sizes, RATES), ours, strict=True):
-        flagged, missed = row["False alarms"], row["Missed"]
-        assert isinstance(flagged, Estimate)
-        assert isinstance(missed, Estimate)
-        yield Row(name, listed, rate, flagged, missed)
+        yield Row(name, listed, rate, row["False alarms"], row["Missed"])

@@ -28,7 +28,7 @@ from tools import splits
 PHOTOS_PER_STRANGER = 3
 RATES = (0.03, 0.02, 0.01, 0.005, 0.003, 0.002, 0.001)
 MAX_FITTED_STRANGERS_TAKEN = 0.02
-"""In any group. The aim is 3% on other people, so this leaves room for chance."""
+"""The limit in any group. The aim is 3% on other people, so this leaves room for chance."""
 
 Photo = list[tuple[Face, Arrays]]
 """The faces that could be enrolled from it, with their features."""

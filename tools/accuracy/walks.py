@@ -1,4 +1,4 @@
-"""What joining the pieces of a walk and the spare looks find and cost, on the crowd clip.
+"""What merging tracklets and taking spare samples find and cost, on the crowd clip.
 
 python -m tools.accuracy.walks DATA_FOLDER
 """

@@ -25,125 +25,130 @@ from tools.accuracy.footage import HARDER, ORIGINAL, Labels
 from tools.degrading import degraded
 from tools.subjects import subjects_of
 
-FALSE_MATCH_RATE = 0.001
+FMR = 0.001
 FALSE_ALERTS = [0, 1, 3, 7]
 
 
-class Sample(NamedTuple):
+class LabeledFace(NamedTuple):
     person: str
     source: str
     """The photo or clip. A face is never compared with its own source."""
     face: Face
 
 
-class Trial(NamedTuple):
+class FaceSet(NamedTuple):
     name: str
-    stills: list[Sample]
-    probes: list[Sample]
+    stills: list[LabeledFace]
+    probes: list[LabeledFace]
 
 
-Encode = Callable[[Sequence[Sample]], Floats]
+Encode = Callable[[Sequence[LabeledFace]], Floats]
 
 
-def photo_trials(data: Path, detector: Detector) -> Iterator[Trial]:
+def photo_sets(data: Path, detector: Detector) -> Iterator[FaceSet]:
     """Every photo against every other of its group, as it is and degraded."""
     rng = np.random.default_rng(1)
     lfw = [photos for photos in splits.lfw(data, fitting=False) if len(photos) > 1]
     for group, people in ({"LFW": lfw} | splits.bfw(data, fitting=False)).items():
-        clean = _samples(detector, [photo for photos in people for photo in photos])
+        clean = _labeled_faces(detector, [photo for photos in people for photo in photos])
         poor = (each._replace(face=detector.refine(degraded(each.face, rng))) for each in clean)
-        yield Trial(f"{group}, clean", clean, clean)
-        yield Trial(f"{group}, degraded", clean, [each for each in poor if each.face])
+        yield FaceSet(f"{group}, clean", clean, clean)
+        yield FaceSet(f"{group}, degraded", clean, [each for each in poor if each.face])
 
 
-def crowd_trials(data: Path, detector: Detector) -> Iterator[Trial]:
+def crowd_sets(data: Path, detector: Detector) -> Iterator[FaceSet]:
     """Each labeled face of the crowd, five frames a second, against the ChokePoint stills."""
     folder = data / "chokepoint"
     labels = Labels(folder / "crowd_faces.csv")
-    stills = _samples(detector, sorted((folder / "stills").iterdir()))
+    stills = _labeled_faces(detector, sorted((folder / "stills").iterdir()))
     stills = [each._replace(person=Path(each.source).stem) for each in stills]
     for version in (ORIGINAL, *HARDER):
         probes = [
-            Sample(walker, version.name, face)
+            LabeledFace(walker, version.name, face)
             for frame in Video(version.render(folder / "crowd.mp4"), 5)
             for found in detector.detect(frame.image)
             if (walker := labels.whose(version, frame.index, found.box))
             and (face := detector.refine(cut_face(frame.image, found)))
         ]
-        yield Trial(f"crowd, {version.name}", stills, probes)
+        yield FaceSet(f"crowd, {version.name}", stills, probes)
 
 
-def _samples(detector: Detector, photos: Sequence[Path]) -> list[Sample]:
+def _labeled_faces(detector: Detector, photos: Sequence[Path]) -> list[LabeledFace]:
     found = ((photo, face) for photo in photos for face in subjects_of(detector, [photo]))
-    return [Sample(photo.parent.name, str(photo), face) for photo, face in found]
+    return [LabeledFace(photo.parent.name, str(photo), face) for photo, face in found]
 
 
 def centered_by(embedder: Embedder, faces: Sequence[Face]) -> Encode:
-    """The embedder less the mean of these faces, which is taken to move in step with the norm."""
+    """Wrap the embedder to subtract the mean of these faces, fitted as linear in the norm."""
     raw = cache(lambda face: embedder([face])[0])
     population = np.array([raw(face) for face in faces])
     norms = np.linalg.norm(population, axis=1)
     slope, intercept = np.polyfit(norms, population, 1)
     limits = np.quantile(norms, [0.01, 0.9])
 
-    def encode(samples: Sequence[Sample]) -> Floats:
-        vectors = np.array([raw(each.face) for each in samples])
+    def encode(labeled: Sequence[LabeledFace]) -> Floats:
+        vectors = np.array([raw(each.face) for each in labeled])
         return vectors - intercept - np.linalg.norm(vectors, axis=1)[:, None].clip(*limits) * slope
 
     return encode
 
 
-def miss_rate(trial: Trial, stills: Encode, probes: Encode) -> float:
-    """The share of one person's pairs under the score that FALSE_MATCH_RATE of the others pass."""
-    scores = cosine_similarity(probes(trial.probes), stills(trial.stills))
-    mated, apart = _same(trial, "person"), ~_same(trial, "source")
-    threshold = np.quantile(scores[~mated], 1 - FALSE_MATCH_RATE)
+def fnmr(face_set: FaceSet, stills: Encode, probes: Encode) -> float:
+    """The false non-match rate: the share of genuine pairs under the threshold that gives FMR."""
+    scores = cosine_similarity(probes(face_set.probes), stills(face_set.stills))
+    mated, apart = _same(face_set, "person"), ~_same(face_set, "source")
+    threshold = np.quantile(scores[~mated], 1 - FMR)
     return float(np.mean(scores[mated & apart] <= threshold))
 
 
 def missed_walks(
-    trials: Sequence[Trial], others: Sequence[Sample], stills: Encode, probes: Encode
+    face_sets: Sequence[FaceSet], others: Sequence[LabeledFace], stills: Encode, probes: Encode
 ) -> list[int]:
     """Misses at each of FALSE_ALERTS, with each walker's faces pooled, and `others` listed too.
 
     Every second still is listed, and then the rest, so each walker is once a stranger.
     """
     true, false = [], []
-    for trial in trials:
-        vectors, owners = probes(trial.probes), np.array([each.person for each in trial.probes])
+    for face_set in face_sets:
+        vectors, owners = (
+            probes(face_set.probes),
+            np.array([each.person for each in face_set.probes]),
+        )
         weighted = vectors * np.square(vectors).sum(axis=1, keepdims=True)
         walkers = np.unique(owners)
         pools = (walkers[:, None] == owners) @ weighted
         for half in (0, 1):
-            listed = [*trial.stills[half::2], *others]
+            listed = [*face_set.stills[half::2], *others]
             names = [each.person for each in listed]
             for walker, row in zip(walkers, cosine_similarity(pools, stills(listed)), strict=True):
                 if walker in names:
                     true.append(row.max() if names[row.argmax()] == walker else -1)
                 else:
                     false.append(row.max())
-    return [int(np.sum(true <= bar)) for bar in np.sort(false)[::-1][FALSE_ALERTS]]
+    return [int(np.sum(true <= threshold)) for threshold in np.sort(false)[::-1][FALSE_ALERTS]]
 
 
-def _same(trial: Trial, field: str) -> NDArray[np.bool_]:
-    probes, stills = ([getattr(s, field) for s in side] for side in (trial.probes, trial.stills))
+def _same(face_set: FaceSet, field: str) -> NDArray[np.bool_]:
+    probes, stills = (
+        [getattr(s, field) for s in side] for side in (face_set.probes, face_set.stills)
+    )
     return np.array(probes)[:, None] == np.array(stills)
 
 
 def compare(data: Path) -> None:
     models = Settings().model_files
     detector = load_detector("yunet", models)
-    photos, crowd = list(photo_trials(data, detector)), list(crowd_trials(data, detector))
-    lfw = [each.face for trial in photos[:2] for each in trial.probes]
+    photos, crowd = list(photo_sets(data, detector)), list(crowd_sets(data, detector))
+    lfw = [each.face for face_set in photos[:2] for each in face_set.probes]
     plain, adapted = (
         centered_by(Embedder(DeepOptions(), models, delta=delta), lfw)
         for delta in (None, DELTA_FILE)
     )
     pairs = (plain, plain), (adapted, adapted), (plain, adapted)
     print("| missed | plain | adapted | adapted, against plain stills |\n|---|---|---|---|")
-    for trial in (*photos, *crowd):
-        cells = (f"{miss_rate(trial, *pair):.1%}" for pair in pairs)
-        print(f"| {trial.name} | {' | '.join(cells)} |", flush=True)
+    for face_set in (*photos, *crowd):
+        cells = (f"{fnmr(face_set, *pair):.1%}" for pair in pairs)
+        print(f"| {face_set.name} | {' | '.join(cells)} |", flush=True)
     cells = (str(missed_walks(crowd[1:], photos[0].stills, *pair)) for pair in pairs)
     print(f"| walks in the harder versions, at {FALSE_ALERTS} false alerts | {' | '.join(cells)} |")
 

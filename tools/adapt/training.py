@@ -17,7 +17,7 @@ from tools.degrading import degraded
 STEPS = 2000
 BATCH = 16
 CLEAN_PER_BATCH = 3
-"""These keep the vectors of clean faces comparable with those of plain SFace."""
+"""The clean faces in each batch keep their embeddings comparable with plain SFace's."""
 
 LEARNING_RATE = 4e-3
 WEIGHT_DECAY = 0.05
@@ -25,7 +25,7 @@ WARM_UP_STEPS = 20
 DECAY_STEPS = 3400
 """The learning rate falls steadily, and would reach zero after this many steps."""
 
-STRENGTH = 0.5
+DELTA_SCALE = 0.5
 """The share of the trained change that is kept. The whole of it gains more
 on faces degraded as in training, but is less reliable on real footage and on clean photos."""
 
@@ -64,14 +64,14 @@ def train(
 
 
 def finished(checkpoints: Sequence[Arrays]) -> Arrays:
-    """The delta to ship: their mean, which has less noise, cut back to their rank and weakened."""
+    """Average the checkpoints to reduce noise, truncate to RANK, and scale by DELTA_SCALE."""
     delta = {}
     for layer in sorted({name.rpartition(".")[0] for name in checkpoints[0]}):
         ups = np.hstack([each[f"{layer}.up"] for each in checkpoints], dtype=np.float32)
         downs = np.vstack([each[f"{layer}.down"] for each in checkpoints], dtype=np.float32)
         left, values, right = np.linalg.svd(ups @ downs / len(checkpoints), full_matrices=False)
         roots = np.sqrt(values[:RANK])
-        delta[f"{layer}.up"] = (STRENGTH * left[:, :RANK] * roots).astype(np.float16)
+        delta[f"{layer}.up"] = (DELTA_SCALE * left[:, :RANK] * roots).astype(np.float16)
         delta[f"{layer}.down"] = (right[:RANK] * roots[:, None]).astype(np.float16)
     return delta
 

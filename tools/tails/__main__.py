@@ -15,7 +15,7 @@ from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE
 from stillwatch.settings import Settings
 from stillwatch.vision.models import Models
-from tools.tails.trials import FITTED_SETS, REPORTED_SETS, Trial, load_people, trial
+from tools.tails.draws import FITTED_SETS, REPORTED_SETS, Draw, draw, load_people
 
 RECOGNIZERS = ("esvm", "gabor", "eigenfaces")
 
@@ -25,35 +25,35 @@ REPEATS = {8: 12, 12: 6, 20: 6, 40: 6, 80: 6}
 MAX_DRAW_FPIR = 0.02
 """At the default rate, chance alone flags more than 3 of a draw's 160 probes once in 700 draws."""
 
-BySize = Mapping[int, Mapping[str, Sequence[Trial]]]
+BySize = Mapping[int, Mapping[str, Sequence[Draw]]]
 """By the number of people, and then by data set."""
 
 
-def fit_prior(by_size: Sequence[Sequence[Trial]]) -> float:
-    """The least prior at which each size holds the rate, and no draw is clearly above it."""
+def fit_prior(by_size: Sequence[Sequence[Draw]]) -> float:
+    """The lowest prior at which each size holds the rate, and no draw is clearly above it."""
 
     def holds(prior: float) -> bool:
-        flagged = [_errors(trials, prior)[:, 0] for trials in by_size]
+        fpirs = [_errors(draws, prior)[:, 0] for draws in by_size]
         return all(
             each.mean() <= DEFAULT_FALSE_ALARM_RATE and each.max() <= MAX_DRAW_FPIR
-            for each in flagged
+            for each in fpirs
         )
 
     return next(filter(holds, (step / 1000 for step in itertools.count())))
 
 
-def _errors(trials: Sequence[Trial], prior: float) -> Floats:
-    return np.array([each.errors(prior) for each in trials])
+def _errors(draws: Sequence[Draw], prior: float) -> Floats:
+    return np.array([each.errors(prior) for each in draws])
 
 
-def _pooled(by_set: Mapping[str, Sequence[Trial]], names: Sequence[str]) -> list[Trial]:
+def _pooled(by_set: Mapping[str, Sequence[Draw]], names: Sequence[str]) -> list[Draw]:
     return [each for name in names for each in by_set[name]]
 
 
-def _print_table(trials: BySize, names: Sequence[str], prior: float) -> None:
+def _print_table(draws: BySize, names: Sequence[str], prior: float) -> None:
     print(f"| people | draws | flagged | worst draw | missed: {' | '.join(names)} |")
     print("|---" * (4 + len(names)) + "|")
-    for size, by_set in trials.items():
+    for size, by_set in draws.items():
         pooled = _pooled(by_set, names)
         before, after = (100 * _errors(pooled, each)[:, 0] for each in (0, prior))
         missed = (
@@ -74,20 +74,20 @@ def _print_table(trials: BySize, names: Sequence[str], prior: float) -> None:
 def report(data: Path, models: Models) -> None:
     people = {name: load_people(data, name, models) for name in (*FITTED_SETS, *REPORTED_SETS)}
     for name in RECOGNIZERS:
-        trials = {
+        draws = {
             size: {
                 data_set: list(
-                    filter(None, (trial(name, everyone, size, n, models) for n in range(repeats)))
+                    filter(None, (draw(name, everyone, size, n, models) for n in range(repeats)))
                 )
                 for data_set, everyone in people.items()
             }
             for size, repeats in REPEATS.items()
         }
-        fitted = fit_prior([_pooled(by_set, FITTED_SETS) for by_set in trials.values()])
+        fitted = fit_prior([_pooled(by_set, FITTED_SETS) for by_set in draws.values()])
         in_use = recognizer_class(name)({}, models).prior_spread
         print(f"{name}: prior_spread fits as {fitted}. In percent, from no prior to {in_use}:\n")
         for names in (FITTED_SETS, REPORTED_SETS):
-            _print_table(trials, names, in_use)
+            _print_table(draws, names, in_use)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Who is who among the calibration faces, which carry no names.
+"""Telling which of the unlabeled calibration faces are of the same person.
 
 `vectors` are (faces, length) descriptors under which one person's faces lie near each other.
 """
@@ -11,20 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 from stillwatch.arrays import Floats, sums_by_label, unit
 from stillwatch.errors import InvalidInputError
 
-People = NDArray[np.intp]
+PersonLabels = NDArray[np.intp]
 """(faces,) numbers from 0, equal for faces that are probably of one person."""
 
 MIN_FACES = 20
 MIN_PEOPLE = 8
 MAX_COMPARED = 2000
 SAME_PERSON = 3.2
-"""How alike two groups of one person are: deviations above the likeness of any two groups."""
+"""Two groups are one person if their similarity is this many deviations above the median."""
 
 SAME_PERSON_SINGLY = 2.2
-"""The same where most groups are one face, which says less of its person than a track does."""
+"""The same limit, for when most groups are single faces and so have noisier means."""
 
 LOOKALIKE = 3.0
-"""The same for a calibration face and the person being enrolled."""
+"""The same limit, between a calibration face and the person being enrolled."""
 
 MAX_LEFT_OUT = 0.25
 
@@ -37,11 +37,11 @@ def check_enough(faces: Sized) -> None:
         )
 
 
-def likely_people(group_names: Sequence[str], vectors: Floats) -> People:
-    """Join the groups that look alike, since a person may pass by many times.
+def cluster_by_person(group_names: Sequence[str], vectors: Floats) -> PersonLabels:
+    """Label each face with a person, by clustering the groups. One person may pass many times.
 
-    A few groups are probably folders of mixed people, so their faces are then taken singly.
-    Joining two people does little harm. Splitting one lets a model meet its test faces in training.
+    If there are only a few groups, they are probably folders of mixed people, so each face is taken
+    alone. Merging two people does little harm, but splitting one leaks test faces into training.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
@@ -49,34 +49,31 @@ def likely_people(group_names: Sequence[str], vectors: Floats) -> People:
     if groups.max() + 1 < MIN_PEOPLE:
         groups = np.arange(len(groups))
     means = unit(sums_by_label(unit(vectors - vectors.mean(axis=0)), groups))
-    # Clustering is quadratic, so the rest join the nearest of those compared.
+    # Clustering is quadratic, so only a subset is clustered. The rest join their nearest in it.
     compared = means[:: -(-len(means) // MAX_COMPARED)]
-    likeness = (compared @ compared.T)[np.triu_indices(len(compared), 1)]
-    tree = linkage(np.maximum(1 - likeness, 0), "average")
+    similarity = (compared @ compared.T)[np.triu_indices(len(compared), 1)]
+    tree = linkage(np.maximum(1 - similarity, 0), "average")
     deviations = SAME_PERSON if len(groups) >= 2 * len(means) else SAME_PERSON_SINGLY
-    clusters = fcluster(tree, 1 - _unusual(likeness, deviations), "distance")
+    clusters = fcluster(tree, 1 - _outlier_level(similarity, deviations), "distance")
     if clusters.max() < MIN_PEOPLE:
         clusters = fcluster(tree, MIN_PEOPLE, "maxclust")
     nearest = (means @ compared.T).argmax(axis=1)
-    found, people = np.unique(clusters[nearest][groups], return_inverse=True)
-    if len(found) < MIN_PEOPLE // 2:
+    labels, people = np.unique(clusters[nearest][groups], return_inverse=True)
+    if len(labels) < MIN_PEOPLE // 2:
         raise InvalidInputError(
             f"the calibration faces are all alike; it needs {MIN_PEOPLE} or more people"
         )
     return people
 
 
-def best_faces(quality: ArrayLike, people: People) -> NDArray[np.intp]:
+def best_faces(quality: ArrayLike, people: PersonLabels) -> NDArray[np.intp]:
     """The row of each person's best face, in the order of the people's numbers."""
     order = np.argsort(np.negative(quality), kind="stable")
     return order[np.unique(people[order], return_index=True)[1]]
 
 
-def folds(people: People, count: int) -> NDArray[np.intp]:
-    """Each face's fold, from 0. No person is in two, and the folds are of like size.
-
-    To hold out a quarter: `folds(people, 4) == 0`.
-    """
+def assign_folds(people: PersonLabels, count: int) -> NDArray[np.intp]:
+    """Each face's fold, from 0. No person is in two folds, and the folds are of similar size."""
     sizes = np.bincount(people)
     filled = np.zeros(count, np.intp)
     fold_of = np.zeros(len(sizes), np.intp)
@@ -86,29 +83,31 @@ def folds(people: People, count: int) -> NDArray[np.intp]:
     return fold_of[people]
 
 
-def lookalikes(own: Floats, vectors: Floats, people: People) -> NDArray[np.bool_]:
+def lookalikes(own: Floats, vectors: Floats, people: PersonLabels) -> NDArray[np.bool_]:
     """The calibration faces that may be of the person whose (views, length) vectors are `own`.
 
-    Someone who passed during calibration may be enrolled later, and must not learn against
-    themselves.
+    Someone who passed during calibration may be enrolled later. Their own faces must not be among
+    the negatives that their model is trained against.
     """
     center = vectors.mean(axis=0)
-    return too_alike(unit(vectors - center) @ unit(own - center).mean(axis=0), people)
+    return similarity_outliers(unit(vectors - center) @ unit(own - center).mean(axis=0), people)
 
 
-def too_alike(likeness: Floats, people: People) -> NDArray[np.bool_]:
-    """The faces whose likeness to someone stands out, with the rest of their person."""
+def similarity_outliers(similarity: Floats, people: PersonLabels) -> NDArray[np.bool_]:
+    """Mark the faces that are unusually similar to someone, and the other faces of those people."""
     best = np.full(people.max() + 1, -np.inf, np.float32)
-    np.maximum.at(best, people, likeness)
+    np.maximum.at(best, people, similarity)
     sizes = np.bincount(people)
     # The best of many faces is high by chance, so a person's other faces have to agree.
-    evidence = (best + np.bincount(people, likeness) / np.maximum(sizes, 1)) / 2
-    suspect = np.maximum(evidence[people], likeness)
-    limit = max(_unusual(likeness, LOOKALIKE), float(np.quantile(suspect, 1 - MAX_LEFT_OUT)))
-    return np.asarray(suspect > limit)
+    per_person = (best + np.bincount(people, similarity) / np.maximum(sizes, 1)) / 2
+    per_face = np.maximum(per_person[people], similarity)
+    limit = max(
+        _outlier_level(similarity, LOOKALIKE), float(np.quantile(per_face, 1 - MAX_LEFT_OUT))
+    )
+    return np.asarray(per_face > limit)
 
 
-def _unusual(values: Floats, deviations: float) -> float:
-    """A level that few of the values reach, however high those few are."""
+def _outlier_level(values: Floats, deviations: float) -> float:
+    """The median plus this many standard deviations, estimated robustly from the quartiles."""
     lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
     return float(median + deviations * (upper - lower) / 1.349)

@@ -9,7 +9,7 @@ from stillwatch.arrays import Arrays, Floats, Image, unit
 from stillwatch.errors import InvalidInputError
 
 MIN_VARIANCE = 1e-5
-"""Of the first component's. Below it lies rounding error, which whitening would blow up."""
+"""As a share of the first component's. Less is rounding error, which whitening would magnify."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Pca:
     """(length,)"""
     basis: Floats
     """(components, length), strongest first. A row is zero where the vectors had no more rank."""
-    spreads: Floats
+    deviations: Floats
     """(components,) the standard deviation along each."""
 
     @classmethod
@@ -36,37 +36,37 @@ class Pca:
         # Turk and Pentland (1991): the smaller of the two products has the same eigenvalues.
         product = centered @ centered.T if count < length else centered.T @ centered
         largest = len(product) - components, len(product) - 1
-        powers, directions = eigh(product, subset_by_index=largest, check_finite=False)
-        powers, basis = powers[::-1], directions.T[::-1]
-        real = powers > MIN_VARIANCE * powers[0]
-        powers = np.where(real, powers, powers[0] * MIN_VARIANCE)
+        eigenvalues, directions = eigh(product, subset_by_index=largest, check_finite=False)
+        eigenvalues, basis = eigenvalues[::-1], directions.T[::-1]
+        significant = eigenvalues > MIN_VARIANCE * eigenvalues[0]
+        eigenvalues = np.where(significant, eigenvalues, eigenvalues[0] * MIN_VARIANCE)
         if count < length:
-            basis = np.ascontiguousarray(basis) @ centered / np.sqrt(powers)[:, None]
-        return cls(mean, basis * real[:, None], np.sqrt(powers / (count - 1)))
+            basis = np.ascontiguousarray(basis) @ centered / np.sqrt(eigenvalues)[:, None]
+        return cls(mean, basis * significant[:, None], np.sqrt(eigenvalues / (count - 1)))
 
     def project(self, vectors: Floats) -> Floats:
         """(count, components) coefficients."""
         return np.asarray((vectors - self.mean) @ self.basis.T, np.float32)
 
     def directions(self, vectors: Floats) -> Floats:
-        """(count, components) coefficients, balanced."""
+        """Project the vectors, and `balance` their coefficients."""
         return self.balance(self.project(vectors))
 
     def balance(self, coefficients: Floats) -> Floats:
-        """Leading coefficients, each divided by the root of its spread, as rows of length 1.
+        """Partly whiten: divide each coefficient by the root of its deviation, and normalize rows.
 
-        Unscaled, the first few components, which mostly follow the light, drown the rest. Divided
-        by the whole spread, the last ones add noise. Left short, a row near the mean would be
-        near everyone.
+        Unscaled, the first few components, which mostly follow the lighting, dominate. Fully
+        whitened, the last ones add noise. Without normalizing, a face near the mean would be near
+        everyone.
         """
-        return unit(np.divide(coefficients, np.sqrt(self.spreads[: coefficients.shape[1]])))
+        return unit(np.divide(coefficients, np.sqrt(self.deviations[: coefficients.shape[1]])))
 
     def to_arrays(self, scope: str) -> Arrays:
         """Half precision halves the calibration, and moves a coefficient by under a thousandth."""
         return {
             f"{scope}/mean": self.mean,
             f"{scope}/basis": self.basis.astype(np.float16),
-            f"{scope}/spreads": self.spreads,
+            f"{scope}/spreads": self.deviations,
         }
 
     @classmethod

@@ -20,9 +20,8 @@ from stillwatch.arrays import Floats
 
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
-Negatives = NDArray[np.int8] | NDArray[np.uint8] | Floats
+NegativeColumns = NDArray[np.int8] | NDArray[np.uint8] | Floats
 """(features, count), contiguous. Bytes are read four times as fast."""
-
 
 TOLERANCE = 1e-3
 """libsvm's stopping rule, and its default."""
@@ -42,7 +41,7 @@ def _compiled[Function: Callable[..., object]](function: Function) -> Function:
 
 def solve(
     positives: Floats,
-    negatives: Negatives,
+    negatives: NegativeColumns,
     subspace: Indices,
     usable: NDArray[np.bool_],
     costs: tuple[float, float],
@@ -56,7 +55,7 @@ def solve(
     count = len(positives)
     points = np.ascontiguousarray(positives, np.float64)
     coefficients, members, outside = np.zeros(count), np.zeros(0, np.intp), usable.copy()
-    # The first guess is good where the negatives are centered, and is only a guess.
+    # The first positive is a good starting point where the negatives are centered.
     weights = points[0]
     rising, falling = np.inf, np.inf
     outputs, found = np.empty(len(usable), np.float32), np.empty(ADDED_AT_ONCE, np.intp)
@@ -80,7 +79,9 @@ def solve(
 
 
 @_compiled
-def project(weights: Doubles, negatives: Negatives, subspace: Indices, outputs: Floats) -> None:
+def project(
+    weights: Doubles, negatives: NegativeColumns, subspace: Indices, outputs: Floats
+) -> None:
     """Fill `outputs` with w.x for each negative."""
     for index in range(len(outputs)):
         outputs[index] = 0
@@ -119,7 +120,9 @@ def _highest(outputs: Floats, allowed: NDArray[np.bool_], floor: float, found: I
 
 
 @_compiled
-def _gather(negatives: Negatives, subspace: Indices, columns: Indices, points: Doubles) -> None:
+def _gather(
+    negatives: NegativeColumns, subspace: Indices, columns: Indices, points: Doubles
+) -> None:
     for at in range(len(subspace)):
         for index in range(len(columns)):
             points[index, at] = negatives[subspace[at], columns[index]]
@@ -179,7 +182,7 @@ def _optimize(
         step = min(step, upper[first] - coefficients[first], coefficients[second] - lower[second])
         for index, change in ((first, step), (second, -step)):
             coefficients[index] += change
-            # Rounding must not leave a coefficient a hair from its bound, where it counts as free.
+            # Snap to a bound, or rounding error would leave the coefficient counted as free.
             for bound in (lower[index], upper[index]):
                 if abs(coefficients[index] - bound) < 1e-10 * costs[1]:
                     coefficients[index] = bound

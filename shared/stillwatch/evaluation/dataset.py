@@ -44,6 +44,11 @@ def grouped[Key: Hashable](
     return dict(groups)
 
 
+def evenly_spaced(shots: Sequence[Shot], limit: int) -> list[Shot]:
+    count = min(len(shots), limit)
+    return [shots[index * len(shots) // count] for index in range(count)]
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Each person's shots are in the order in which they were taken."""
@@ -55,7 +60,7 @@ class Dataset:
     distractors: Sequence[Shot] = ()
     """Other people, one still each, who only lengthen the list."""
     frame_rate: float = SEARCHES_PER_SECOND
-    """Of recordings that are kept as photos."""
+    """The frames a second of recordings that are stored as photos."""
 
     @cached_property
     def by_person(self) -> dict[str, list[Shot]]:

@@ -1,4 +1,4 @@
-"""Measured shares, with how far they can be trusted."""
+"""Measured rates, with their standard errors and confidence intervals."""
 
 import math
 from collections.abc import Iterable
@@ -30,22 +30,22 @@ def mean_of(shares: Iterable[float]) -> Estimate:
 
 
 def rate_of(events: ArrayLike, people: ArrayLike) -> Estimate:
-    """The share of true events, given whose each is, with an interval that allows for that.
+    """The share of events that are true, with an interval that is clustered by person.
 
-    One person's trials go together, and repeated splits try the same faces again, so counting them
-    as independent would give too narrow an interval. The variance is taken between people, and the
-    Wilson interval uses the number of independent trials that it amounts to (Kish, 1965).
+    One person's trials are correlated, and repeated splits try the same faces again, so counting
+    them as independent would give too narrow an interval. The variance is taken between people, and
+    the Wilson interval uses the effective sample size that follows from it (Kish, 1965).
     """
     happened = np.asarray(events, float)
     _, owner = np.unique(people, return_inverse=True)
     rate, count = float(happened.mean()), int(owner.max()) + 1
     residuals = np.bincount(owner, happened - rate)
     variance = float(residuals @ residuals) / len(happened) ** 2 * count / max(count - 1, 1)
-    # With no spread to go by, all that is certain is that the people are independent.
+    # If there is no variance to go by, count each person as one independent trial.
     effective = rate * (1 - rate) / variance if variance > 1e-18 else count
     effective = min(effective, len(happened))
     spread = NORMAL_95**2 / effective
     middle = (rate + spread / 2) / (1 + spread)
-    reach = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
-    interval = min(max(middle - reach, 0), rate), max(min(middle + reach, 1), rate)
+    half_width = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
+    interval = min(max(middle - half_width, 0), rate), max(min(middle + half_width, 1), rate)
     return Estimate(rate, math.sqrt(rate * (1 - rate) / effective), interval)

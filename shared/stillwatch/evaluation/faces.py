@@ -1,4 +1,4 @@
-"""The face in each shot, found once."""
+"""Finding the face in each shot of a data set, once."""
 
 import math
 import statistics
@@ -53,7 +53,7 @@ class FaceCache:
         realign: bool = False,
         progress: Progress = unreported,
     ) -> None:
-        """With no `framing`, the first shots loaded decide it.
+        """If no `framing` is given, it is guessed from the first shots that are loaded.
 
         `realign` lets the detector correct a crop's landmarks, where it sees the face.
         """
@@ -67,9 +67,9 @@ class FaceCache:
         self._faces: dict[Shot, Face | None] = {}
 
     def __getitem__(self, shot: Shot) -> Face:
-        """The face of a shot that `found` returned."""
+        """The face of a shot that `with_faces` returned."""
         if shot not in self._faces:
-            self.found([shot])
+            self.with_faces([shot])
         if (face := self._faces[shot]) is None:
             raise InvalidInputError(f"no face was found in {shot.path}")
         return face
@@ -99,7 +99,7 @@ class FaceCache:
                 + ("." if faceless[0].frame is None else f" at frame {faceless[0].frame}.")
             )
 
-    def found(self, shots: Iterable[Shot]) -> list[Shot]:
+    def with_faces(self, shots: Iterable[Shot]) -> list[Shot]:
         """Load shots, many at once, and return those that show a face."""
         shots = list(shots)
         if fresh := [shot for shot in dict.fromkeys(shots) if shot not in self._faces]:
@@ -113,7 +113,7 @@ class FaceCache:
         return [shot for shot in shots if self._faces[shot]]
 
     def _guess_framing(self, shots: Sequence[Shot]) -> Framing | None:
-        """Pictures are cut inside the face if it fills them, or the detector can find none."""
+        """Guess "inner" if the face fills most of the pictures, or the detector can find none."""
         shares = []
         for shot in shots[:: max(len(shots) // FRAMING_SAMPLE, 1)]:
             image = _read(shot)
@@ -147,7 +147,7 @@ class FaceCache:
         image = resize(image, shot.scale)
         if shot.box:
             return self._boxed_face(image, Box(*(side * shot.scale for side in shot.box)))
-        return _subject(find_faces(self._detector, image), image)
+        return _labeled_face(find_faces(self._detector, image), image)
 
     def _video_faces(self, shots: Sequence[Shot]) -> Iterator[tuple[Shot, Face | None]]:
         path, wanted = shots[0].path, grouped(shots, lambda shot: shot.frame or 0)
@@ -161,7 +161,7 @@ class FaceCache:
         raise InvalidInputError(f"{path} ends before frame {last}, in which a face is labeled")
 
     def _boxed_face(self, image: Image, box: Box) -> Face | None:
-        """The detector's own finding at a labeled place, since the product gets no other."""
+        """Detect the face inside a labeled box, since the product only ever sees detected faces."""
         around = cut_face(image, Detection(box, np.zeros((5, 2), np.float32), 0))
         # Screening enlarges footage whose faces are too small for the detector, and so does this.
         crop = resize(around.crop, min(max(1.5 * self._detector.smallest_face / box.width, 1), 2))
@@ -180,7 +180,7 @@ Faces = FaceCache
 
 
 def crop_face(image: Image, framing: Framing) -> Face:
-    """A tight crop as a face. Its edges are continued, since black would add edges of its own."""
+    """Make a face of a tight crop. Its edge pixels are repeated, as black would add false edges."""
     height, width = image.shape[:2]
     place, margin = CROPS[framing], max(height, width)
     box = Box(*(np.array(place.box) * (width, height, width, height)).tolist())
@@ -198,7 +198,7 @@ def _read(shot: Shot) -> Image:
         raise InvalidInputError(f"{shot.path}: {error}") from None
 
 
-def _subject(faces: Sequence[Face], image: Image) -> Face | None:
+def _labeled_face(faces: Sequence[Face], image: Image) -> Face | None:
     """The face that a labeled photo is of: large, and near the middle."""
     middle = image.shape[1] / 2, image.shape[0] / 2
     return max(

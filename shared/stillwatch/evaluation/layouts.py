@@ -1,4 +1,4 @@
-"""Recognizing how a data set is laid out. docs/evaluate.md shows each layout."""
+"""Loading a data set, in whichever layout it has. docs/evaluate.md shows each layout."""
 
 import math
 import re
@@ -188,7 +188,7 @@ def _manifest(path: Path, encoding: str) -> tuple[list[Shot], list[Shot]]:
 
 
 def _shots(entries: Iterable[Entry]) -> list[Shot]:
-    """A figure from part of a data set would mislead, so one bad row stops it."""
+    """One bad row is an error, since a figure from part of a data set would mislead."""
     shots = []
     for entry in entries:
         try:

@@ -1,4 +1,4 @@
-"""How well scores tell the right person from everyone else."""
+"""Error rates and curves, from genuine and impostor scores."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -38,7 +38,7 @@ class Scores:
 
     @cached_property
     def _accepted(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Impostor and genuine trials accepted, from none, at each threshold downward."""
+        """How many impostor and genuine trials each threshold accepts, from the highest down."""
         thresholds = np.union1d(self.genuine, self.impostor)[::-1]
         thresholds = thresholds[thresholds > NEVER]
         false, true = (
@@ -93,14 +93,14 @@ class Scores:
         """
         return 1 - self.eer()
 
-    def bar(self, false_alarm_rate: float) -> float:
+    def threshold_at(self, false_alarm_rate: float) -> float:
         """The lowest score that at most this share of impostors exceed."""
         allowed = int(false_alarm_rate * len(self.impostor) + 1e-9)
         return float(self.impostor[-allowed - 1]) if allowed < len(self.impostor) else NEVER
 
     def misses_at(self, false_alarm_rate: float) -> float:
         """The miss rate of the best threshold that keeps within a false-alarm rate."""
-        return float(np.mean(self.genuine <= self.bar(false_alarm_rate)))
+        return float(np.mean(self.genuine <= self.threshold_at(false_alarm_rate)))
 
 
 SUMMARY: dict[str, Callable[[Scores], float]] = {

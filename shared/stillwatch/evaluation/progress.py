@@ -12,23 +12,23 @@ MAX_THREADS = 8
 
 
 def unreported(task: str, share: float) -> None:
-    """For callers with nobody to tell."""
+    """A `Progress` that does nothing."""
 
 
-def in_parallel[Item, Outcome](
-    work: Callable[[Item], Outcome], items: Sequence[Item], task: str, progress: Progress
-) -> list[Outcome]:
-    """`work` on each item, in order. OMP_NUM_THREADS limits the threads, as it does NumPy's."""
+def in_parallel[Item, Output](
+    work: Callable[[Item], Output], items: Sequence[Item], task: str, progress: Progress
+) -> list[Output]:
+    """Map `work` over the items, in order. OMP_NUM_THREADS limits the threads, as for NumPy."""
     if len(items) < 2:
         return [work(item) for item in items]
     limit = os.environ.get("OMP_NUM_THREADS", "")
     threads = int(limit) if limit.isdecimal() else min(os.cpu_count() or 1, MAX_THREADS)
     pool = ThreadPoolExecutor(max(threads, 1))
-    outcomes = []
+    outputs = []
     try:
-        for outcome in pool.map(work, items):
-            outcomes.append(outcome)
-            progress(task, len(outcomes) / len(items))
+        for output in pool.map(work, items):
+            outputs.append(output)
+            progress(task, len(outputs) / len(items))
     finally:
         pool.shutdown(cancel_futures=True)
-    return outcomes
+    return outputs

@@ -20,7 +20,7 @@ from stillwatch.vision.quality import quality
 
 MAX_PEOPLE = 12
 COPIES = 24
-"""In all, however few the people."""
+"""The total number of altered copies, however few people there are."""
 
 MIN_RECALL = 0.33
 MIN_PUBLISHED_RECALL = 0.1
@@ -39,9 +39,8 @@ def recall_of_copies(
 
     The threshold is that of `conditions`, whose list may be longer than `people`.
     """
-    gallery = Gallery(recognizer)
-    for number, faces in enumerate(people):
-        gallery.put(str(number), local.fit_person(recognizer, faces))
+    models = {str(at): local.fit_person(recognizer, faces) for at, faces in enumerate(people)}
+    gallery = Gallery.of(recognizer, models)
     best = [max((face for face in own if not face.averaged), key=quality) for own in people]
     rng, found = np.random.default_rng(0), 0
     for turn in range(COPIES):
@@ -54,7 +53,7 @@ def recall_of_copies(
 
 
 def stand_ins(passers_by: Sequence[CalibrationFace]) -> list[list[Face]]:
-    """For a site with nobody listed: the best faces, from as many different groups as there are."""
+    """Calibration faces to use as people when nobody is listed: the best of different groups."""
     ranked = sorted(passers_by, key=lambda each: quality(each.face))
     best = {each.group: each.face for each in ranked}
     faces = sorted(best.values(), key=quality) if len(best) > 1 else [each.face for each in ranked]

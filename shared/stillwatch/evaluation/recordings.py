@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from stillwatch.errors import InvalidInputError
-from stillwatch.evaluation.dataset import Shot
+from stillwatch.evaluation.dataset import Shot, evenly_spaced
 from stillwatch.evaluation.study import Study
 from stillwatch.recognizers.eigenfaces.vote import MAX_VOTES
 
 RECORDINGS = 3
 MIN_FRAMES = 18
-"""Half of them, in three classes, then leave the three of each that case 3 draws."""
+"""Half the frames train, and case 3 draws three faces from each of three distance classes."""
 
 MIN_PEOPLE = 4
 
@@ -23,7 +23,9 @@ Walks = list[list[Shot]]
 def load_walks(study: Study) -> list[Walks]:
     """Three walks of each person if most have as many, or else one. Long walks are thinned."""
     everyone = [_chosen(study.dataset.recordings(person)) for person in study.dataset.people]
-    found = set(study.faces.found(shot for walks in everyone for walk in walks for shot in walk))
+    found = set(
+        study.faces.with_faces(shot for walks in everyone for walk in walks for shot in walk)
+    )
     people = []
     for walks in everyone:
         shown = ([shot for shot in walk if shot in found] for walk in walks)
@@ -45,9 +47,4 @@ def _chosen(recordings: Sequence[list[Shot]]) -> Walks:
     papers = {
         name: walk for walk in long for name in PAPERS_RECORDINGS if name in walk[0].recording
     }
-    return [_thinned(walk) for walk in (list(papers.values()) or long)[:RECORDINGS]]
-
-
-def _thinned(walk: Sequence[Shot]) -> list[Shot]:
-    count = min(len(walk), MAX_VOTES)
-    return [walk[index * len(walk) // count] for index in range(count)]
+    return [evenly_spaced(walk, MAX_VOTES) for walk in (list(papers.values()) or long)[:RECORDINGS]]

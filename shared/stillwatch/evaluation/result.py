@@ -20,6 +20,18 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     caption: str = ""
 
+    @property
+    def numeric_columns(self) -> list[bool]:
+        columns = range(len(self.columns))
+        return [not any(isinstance(row[at], str) for row in self.rows) for at in columns]
+
+    @property
+    def section_starts(self) -> list[bool]:
+        """For each row, whether it opens a run of rows that share their first cell."""
+        firsts = [row[0] for row in self.rows]
+        has_runs = len(set(firsts)) < len(firsts)
+        return [has_runs and at > 0 and first != firsts[at - 1] for at, first in enumerate(firsts)]
+
 
 @dataclass(frozen=True)
 class Curve:

@@ -18,7 +18,7 @@ BATCH = 16
 
 
 class Runner:
-    """Runs the product's own steps on shots. Every shot has to show a face: see `Faces.found`."""
+    """Runs the product's own steps on shots, which must have passed `FaceCache.with_faces`."""
 
     def __init__(
         self, recognizer: Recognizer[Any], faces: FaceCache, progress: Progress = unreported
@@ -30,8 +30,8 @@ class Runner:
         self._models: dict[tuple[Shot, ...], Floats] = {}
 
     def features(self, shots: Sequence[Shot]) -> Arrays:
-        """A row for each shot."""
-        self.faces.found(shots)
+        """Encode the shots that are new, and return a row of features for each shot."""
+        self.faces.with_faces(shots)
         faces = self.faces.of(shots)
         fresh = [face for face in dict.fromkeys(faces) if face not in self._features]
         batches = [fresh[start : start + BATCH] for start in range(0, len(fresh), BATCH)]
@@ -44,7 +44,7 @@ class Runner:
         """A row for each person, enrolled from their shots."""
         keys = [tuple(shots) for shots in people]
         fresh = [key for key in dict.fromkeys(keys) if key not in self._models]
-        self.faces.found(shot for key in fresh for shot in key)
+        self.faces.with_faces(shot for key in fresh for shot in key)
         in_parallel(self._fit, fresh, f"Enrolling ({self.recognizer.name})", self._progress)
         return np.array([self._models[key] for key in keys])
 
@@ -84,7 +84,8 @@ class Runner:
         faces = self.faces.of(shots)
         views = self.recognizer.views(faces)
         fresh = self._encode([view for view in dict.fromkeys(views) if view not in self._features])
-        # Altered copies are never met again, so only the faces themselves are kept.
+        # Altered copies are never used again, so only the features of the faces themselves are
+        # kept.
         self._features.update({face: fresh[face] for face in faces if face in fresh})
         rows = [fresh.get(view) or self._features[view] for view in views]
         self._models[shots] = self.recognizer.fit(stacked(rows))

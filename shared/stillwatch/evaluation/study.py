@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stillwatch.errors import InvalidInputError
-from stillwatch.evaluation.dataset import Dataset, Shot
+from stillwatch.evaluation.dataset import Dataset, Shot, evenly_spaced
 from stillwatch.evaluation.faces import FaceCache
 from stillwatch.evaluation.progress import Progress, unreported
 from stillwatch.evaluation.runner import Runner
@@ -40,18 +40,13 @@ class Study:
     seed: int = 0
     progress: Progress = unreported
 
-    @property
-    def has_embedder(self) -> bool:
-        """Whether SFace is at hand. A comparison is not worth a download."""
-        return (self.models.folder / SFACE.name).exists()
-
     @cached_property
     def deep(self) -> Runner | None:
-        """The default recognizer, uncalibrated, to show beside a method, if it can run."""
-        return self.runner("deep") if self.has_embedder else None
+        """The default recognizer to compare with, or None if SFace would have to be downloaded."""
+        return self.runner("deep") if (self.models.folder / SFACE.name).exists() else None
 
     def splits(self, default_repeats: int) -> Iterator[np.random.Generator]:
-        """A seeded source of chance for each repeat."""
+        """Yield a seeded random generator for each repeat."""
         repeats = self.repeats or default_repeats
         for repeat in range(repeats):
             self.progress("Repeats", repeat / repeats)
@@ -60,8 +55,7 @@ class Study:
 
     def calibration_faces(self, shots: Sequence[Shot]) -> list[CalibrationFace]:
         """The faces in some shots, thinned evenly to the most that a site would keep."""
-        count = min(len(shots), MAX_CALIBRATION_FACES)
-        kept = self.faces.found(shots[index * len(shots) // count] for index in range(count))
+        kept = self.faces.with_faces(evenly_spaced(shots, MAX_CALIBRATION_FACES))
         return [CalibrationFace(self.faces[shot], shot.person, shot.camera) for shot in kept]
 
     def runner(

@@ -15,7 +15,7 @@ def recognizer_names() -> list[str]:
 
 
 def recognizer_class(name: str) -> type[Recognizer[Any]]:
-    """Import one recognizer alone, since some of them load slow libraries."""
+    """Import only the recognizer that is asked for, since some of them load slow libraries."""
     if name not in recognizer_names():
         known = ", ".join(recognizer_names())
         raise InvalidInputError(f"there is no recognizer named {name!r}; choose from {known}")

@@ -9,25 +9,23 @@ from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import judge
+from stillwatch.recognizers.local import search_and_decide
 from stillwatch.vision.face import Face
 
 MAX_FURTHER_FACE_FMR = 0.01
-"""For a face that someone enrolls. `python -m tools.accuracy.second_photo --fit` chooses it."""
+"""For an added photo. `python -m tools.accuracy.second_photo --fit` chooses it."""
 
 MAX_CONFIRMED_FACE_FMR = 0.0001
-"""For the face of a confirmed alert, which nobody chose. It is what a photo needs to match on a
-list of 30 at the default rate."""
+"""For the face of a confirmed alert. This is the FMR of a list of 30 at the default rate."""
 
 MAX_CONFIRMED_FACES = 3
-"""A person's model learns from the newest of the confirmed faces that are admitted."""
+"""A model learns from at most this many confirmed faces: the newest that are admitted."""
 
 
 def is_admitted(
     recognizer: Recognizer[Any], model: Floats, face: Face, features: Arrays, fmr: float
 ) -> bool:
     """Whether an encoded face matches the model. Fusion takes the same steps across services."""
-    gallery = Gallery(recognizer)
-    gallery.put("", model)
+    gallery = Gallery.of(recognizer, {"": model})
     conditions = Conditions(false_alarm_rate=fmr, photo=True, final=True)
-    return bool(judge(recognizer, gallery, {}, [face], features, conditions).matches)
+    return bool(search_and_decide(recognizer, gallery, {}, [face], features, conditions).matches)

@@ -33,7 +33,7 @@ class AveragingRecognizer[OptionsT: Options](TailRecognizer[OptionsT]):
     def observe(
         self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions
     ) -> tuple[Arrays, Arrays]:
-        # A track's blurred faces are outweighed by its others, and a photo has no others.
+        # In a track, sharper faces outweigh a blurred one. A photo has no others, so it is refused.
         weights = np.array(
             [0 if conditions.photo and is_blurred(face) else quality(face) for face in faces],
             np.float32,
@@ -77,8 +77,8 @@ def _remember(evidence: Arrays, rankings: Sequence[Ranking]) -> Arrays:
 
 
 def _mean_score(evidence: Arrays, person_id: str, tail: Tail) -> float:
-    """Where a face did not rank the person, it counts as no better than a stranger's."""
-    scores, ranked = evidence["scores"], evidence["people"] == person_key(person_id)
+    """The weighted mean. A face that did not rank the person gives at most an impostor's score."""
+    scores, is_ranked = evidence["scores"], evidence["people"] == person_key(person_id)
     unranked = np.minimum(scores.min(axis=1), tail.center)
-    own = np.where(ranked.any(axis=1), np.where(ranked, scores, 0).sum(axis=1), unranked)
+    own = np.where(is_ranked.any(axis=1), np.where(is_ranked, scores, 0).sum(axis=1), unranked)
     return float(np.average(own, weights=evidence["weights"]))

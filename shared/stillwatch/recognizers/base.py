@@ -51,7 +51,7 @@ class Recognizer[OptionsT: Options](ABC):
     def __init__(
         self, options: Mapping[str, Any], models: Models, calibration: Arrays | None = None
     ) -> None:
-        """Construction is cheap: model files and slow libraries load when first used.
+        """Construction is cheap: model files and slow libraries load when they are first used.
 
         A service holds only the calibration that it needs. An array named `<channel>/...` reaches
         only `encode` for that channel, and one named `fit/...` only `fit`. Names with no slash
@@ -76,15 +76,15 @@ class Recognizer[OptionsT: Options](ABC):
 
     @property
     def lowest_measured_rate(self) -> float:
-        """Below this false-alarm rate, the threshold is extrapolated beyond what was measured.
+        """Below this FPIR, the threshold is extrapolated beyond what was measured.
 
-        A site's own calibration has few strangers, so a tail fitted to them reaches about this far.
+        The default is about as far as a tail reaches when it is fitted to a site's few people.
         """
         return 0.015
 
     @property
     def max_calibration_faces(self) -> int:
-        """It learns from no more than this many, so a site keeps no more."""
+        """The most calibration faces that it learns from, and so the most that a site keeps."""
         return MAX_CALIBRATION_FACES
 
     def check_calibrated(self) -> None:
@@ -98,7 +98,7 @@ class Recognizer[OptionsT: Options](ABC):
     def calibrate(
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
     ) -> Arrays:
-        """Learn the site: bases, negatives, thresholds. Reports the share done, from 0 to 1.
+        """Learn bases, negatives and thresholds for the site. `progress` takes a share from 0 to 1.
 
         Raises InvalidInputError, saying how many it needs, when the faces are too few.
         """
@@ -116,9 +116,9 @@ class Recognizer[OptionsT: Options](ABC):
         """One person's model, from their encoded views: a vector as long as everyone else's."""
 
     def prepare(self, models: Floats) -> Floats:
-        """Stored (people, length) models, with whatever scoring them would work out each time.
+        """Extend stored (people, length) models with whatever can be precomputed for scoring.
 
-        What is worked out here is never stored, so it can change from one release to the next.
+        The result is never stored, so it can change from one release to the next.
         """
         return models
 
@@ -140,17 +140,15 @@ class Recognizer[OptionsT: Options](ABC):
     def decide(
         self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
     ) -> Decision:
-        """Weigh a ranking for each probe, merged over all shards, with the evidence so far.
+        """Decide from the track's evidence, and each probe's ranking merged over all shards.
 
         A ranking is empty when nobody is listed. There are no rankings when a track ends with no
-        new face, which only a sampling rule with `waits_for_end` asks to hear of.
+        new face; that call is made only if the recognizer's `sampling` has `waits_for_end`.
         """
 
     @abstractmethod
-    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
-        """How often one stranger's face, as clear as the latest observed, scores this high against
-        one person. It puts the scores of all recognizers on one scale.
-        """
+    def fmr(self, score: float, evidence: Arrays, camera: str) -> float:
+        """The FMR of this score, for a probe as clear as the latest one in the evidence."""
 
     def is_indistinct(self, model: Floats) -> bool:
         """Whether faces like this person's are too alike to tell apart, as infants' are."""
@@ -161,5 +159,5 @@ class Recognizer[OptionsT: Options](ABC):
         return None
 
     def forget(self, evidence: Arrays, person_id: str) -> Arrays:
-        """The evidence, less whatever would keep this person in the lead with no ranking."""
+        """Remove from the evidence whatever could make this person win without a new ranking."""
         return evidence

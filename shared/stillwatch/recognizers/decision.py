@@ -33,14 +33,14 @@ class Conditions:
     listed: int = 0
     """How many people were searched. Not yet known when `observe` runs."""
     false_alarm_rate: float = DEFAULT_FALSE_ALARM_RATE
-    """The most often that a stranger may be matched: per photographed face, or per whole track."""
+    """The highest FPIR allowed: per photographed face, or per whole track."""
     camera: str = ""
     photo: bool = False
     """A lone face, as opposed to a track, which gets several chances to match."""
     final: bool = False
     """No more faces will come."""
     early: bool = False
-    """The track goes on, but has shown enough to be worth deciding on."""
+    """The track is still live, but has shown enough for an early decision."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Match:
     person_id: str
     score: float
     stranger_rate: float
-    """How often a stranger would score this high against a list this long."""
+    """The FPIR of this score: how often an impostor scores as high against a list this long."""
     lowest_measured_rate: float = 0
     """Set by fusion: `stranger_rate` is never quoted below this."""
 
@@ -61,7 +61,7 @@ class Decision:
     best: Match | None = None
     """The nearest person, matched or not; None with TOO_POOR or an empty list.
 
-    It matches when its `stranger_rate` is within the false-alarm rate, so reports sweep that.
+    It matches if its `stranger_rate` is within the false-alarm rate. Reports sweep that rate.
     """
     threshold: float = 0
     """The score that a match needed."""

@@ -1,8 +1,8 @@
 """The models of many people, held as one matrix and searched exactly."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ MAX_PEOPLE_AT_ONCE = 2**15
 MAX_COPIED_AT_ONCE = 2**18
 """These two keep a block's scores, and its copied models, within the processor's cache."""
 
-FEW = 0.3
+MAX_COPIED_SHARE = 0.3
 """Below this share of the people, copying their models out is quicker than scoring everyone."""
 
 Rows = NDArray[np.intp]
@@ -41,6 +41,13 @@ class Gallery:
         self._combinations: dict[frozenset[str], int] = {}
         self._memberships = np.zeros(0, np.int32)
 
+    @classmethod
+    def of(cls, recognizer: Recognizer[Any], models: Mapping[str, Floats]) -> Self:
+        gallery = cls(recognizer)
+        for person_id, model in models.items():
+            gallery.put(person_id, model)
+        return gallery
+
     def __len__(self) -> int:
         return len(self._ids)
 
@@ -50,20 +57,17 @@ class Gallery:
     def put_all(
         self, ids: Sequence[str], models: Sequence[Floats], watchlists: Iterable[Iterable[str]]
     ) -> None:
-        """It is many times quicker than putting them in one by one."""
+        """Add or replace many people. This is many times quicker than calling `put` for each."""
         prepared = self._recognizer.prepare(np.array(models)) if ids else ()
         for person_id, model, lists in zip(ids, prepared, watchlists, strict=True):
-            self._put(person_id, model, lists)
-
-    def _put(self, person_id: str, model: Floats, watchlists: Iterable[str]) -> None:
-        row = self._rows.setdefault(person_key(person_id), len(self._ids))
-        if row == len(self._ids):
-            self._ids.append(person_id)
-        if row == len(self._models):
-            self._grow(row + row // 2 + 1, len(model))
-        self._models[row] = model
-        number = self._combinations.setdefault(frozenset(watchlists), len(self._combinations))
-        self._memberships[row] = number
+            row = self._rows.setdefault(person_key(person_id), len(self._ids))
+            if row == len(self._ids):
+                self._ids.append(person_id)
+            if row == len(self._models):
+                self._grow(row + row // 2 + 1, len(model))
+            self._models[row] = model
+            number = self._combinations.setdefault(frozenset(lists), len(self._combinations))
+            self._memberships[row] = number
 
     def remove(self, key: int) -> None:
         row = self._rows.pop(key, None)
@@ -102,9 +106,9 @@ class Gallery:
     def _blocks(
         self, rows: Rows | None, probes: int
     ) -> Iterator[tuple[range | Rows, Floats, slice | Rows]]:
-        """Rows to rank, models to score, and which of their scores are those rows'."""
+        """For each block: the rows to rank, the models to score, and those rows' places in them."""
         step = min(max(MAX_SCORES_AT_ONCE // max(probes, 1), 1), MAX_PEOPLE_AT_ONCE)
-        if rows is not None and len(rows) < FEW * len(self):
+        if rows is not None and len(rows) < MAX_COPIED_SHARE * len(self):
             step = max(min(step, MAX_COPIED_AT_ONCE // self._models.shape[1]), 1)
             for start in range(0, len(rows), step):
                 block = rows[start : start + step]
@@ -137,7 +141,7 @@ class Gallery:
 
 
 def _contenders(scores: Floats, so_far: Ranking) -> list[int]:
-    """Whoever could enter the ranking. Ties are all kept, since ids decide among them."""
+    """The places of the scores that could enter the ranking. Ties are kept, as ids break them."""
     floor = so_far[-1].score if len(so_far) == RANKING_LENGTH else -np.inf
     found = np.flatnonzero(scores >= floor)
     if len(found) > RANKING_LENGTH:

@@ -22,7 +22,7 @@ def gray_face(
 ) -> Image:
     """A gray (side, side) picture. Equalizing its histogram takes out exposure and contrast.
 
-    Two `landmarks` put the eyes exactly in place. All five keep a turned head from being enlarged.
+    With two `landmarks`, the eyes land exactly in place. Five avoid enlarging a turned head.
     """
     x, y = eyes
     places = np.array([[x, y], [1 - x, y]], np.float32) * side - 0.5

@@ -1,7 +1,7 @@
-"""Rehearsing enrollment and search on calibration faces, to see how high strangers score.
+"""Cross-validation on the calibration faces, to measure impostor scores.
 
-A basis fits the faces that it was learned from better than any others, so each trial learns its
-own, without the people whom it enrolls and searches for.
+A basis fits its own training faces better than any others. So each fold learns its own basis, from
+people other than those whom it enrolls and searches for.
 """
 
 from collections.abc import Sequence
@@ -10,46 +10,46 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.algorithms.identities import MIN_PEOPLE, People
+from stillwatch.algorithms.identities import MIN_PEOPLE, PersonLabels
 from stillwatch.errors import InvalidInputError
 
 FOLDS = 3
 ENOUGH_PAIRS = 2000
-"""Of different people. A large site has that many in one fold, and skips the rest."""
+"""Pairs of different people. A large site has this many in one fold, and skips the other folds."""
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Three sets of rows of the calibration faces."""
+class Fold:
+    """Which rows of the calibration faces to train on, to enroll, and to search for."""
 
-    learned: NDArray[np.intp]
+    training: NDArray[np.intp]
     enrolled: NDArray[np.intp]
     """Each stands for one person, enrolled from that face alone."""
     probes: NDArray[np.intp]
-    strangers: NDArray[np.bool_]
+    is_impostor: NDArray[np.bool_]
     """(probes, enrolled): the two faces are of different people."""
 
 
-def thinned[Item](faces: Sequence[Item], most: int) -> list[Item]:
-    """At most `most` faces, evenly spaced, so that every camera and hour keeps its share."""
-    return [faces[row] for row in _spaced(np.arange(len(faces)), most)]
+def thinned[Item](faces: Sequence[Item], limit: int) -> list[Item]:
+    """At most `limit` faces, evenly spaced, so that every camera and hour keeps its share."""
+    return [faces[row] for row in _spaced(np.arange(len(faces)), limit)]
 
 
-def trials(people: People, max_enrolled: int, rounds: int) -> list[Trial]:
-    """One for each fold of people, each enrolling up to `max_enrolled` faces.
+def held_out_folds(people: PersonLabels, max_enrolled: int, rounds: int) -> list[Fold]:
+    """Divide the people into folds, each of which enrolls up to `max_enrolled` faces.
 
-    Only people of one fold meet, so a small site deals its people into new folds, `rounds` times.
+    People are compared only within a fold, so a small site is divided afresh, `rounds` times.
     """
     rng = np.random.default_rng(0)
     found, pairs = [], 0
     for _ in range(rounds):
         fold_of = rng.permutation(people.max() + 1)[people] % FOLDS
-        for fold in range(FOLDS):
-            probes, learned = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
+        for number in range(FOLDS):
+            probes, training = np.flatnonzero(fold_of == number), np.flatnonzero(fold_of != number)
             enrolled = _spaced(probes[np.argsort(people[probes], kind="stable")], max_enrolled)
-            strangers = people[probes, None] != people[enrolled]
-            if strangers.any() and pairs < ENOUGH_PAIRS:
-                found.append(Trial(learned, enrolled, probes, strangers))
+            is_impostor = people[probes, None] != people[enrolled]
+            if is_impostor.any() and pairs < ENOUGH_PAIRS:
+                found.append(Fold(training, enrolled, probes, is_impostor))
                 pairs += len(set(people[enrolled])) * (len(set(people[probes])) - 1)
     if not found:
         raise InvalidInputError(
@@ -58,6 +58,6 @@ def trials(people: People, max_enrolled: int, rounds: int) -> list[Trial]:
     return found
 
 
-def _spaced(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
-    count = min(len(rows), most)
+def _spaced(rows: NDArray[np.intp], limit: int) -> NDArray[np.intp]:
+    count = min(len(rows), limit)
     return rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count or 1)]

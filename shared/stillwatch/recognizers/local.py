@@ -1,4 +1,4 @@
-"""A recognizer's steps in one thread, for measuring it and for fitting its thresholds."""
+"""Running a recognizer's steps in one thread, without services, to measure or fit it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ def fit_person(recognizer: Recognizer[Any], faces: Sequence[Face]) -> Floats:
     return recognizer.fit(encode(recognizer, recognizer.views(faces)))
 
 
-def judge(
+def search_and_decide(
     recognizer: Recognizer[Any],
     gallery: Gallery,
     evidence: Arrays,

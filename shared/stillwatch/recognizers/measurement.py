@@ -1,7 +1,7 @@
-"""A camera's own false-alarm rate, measured on its passers-by without knowing who they are.
+"""Measuring a camera's own FPIR from its passers-by, without knowing who they are.
 
-Scores here are surprises: the negated natural logarithm of the stranger rate that a recognizer
-states. Each passer-by gives two, for the nearest listed person and for the runner-up.
+Scores here are surprisals: the negative natural logarithm of the nominal FPIR. Each track gives
+two, for the nearest listed person and for the runner-up.
 
 The best scores alone would mislead, since some belong to listed people, matched or missed. The
 runner-up is an impostor whoever the passer-by is, so the runners-up say how many of the high best
@@ -17,26 +17,26 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.recognizers.correction import MIN_IMPOSTORS, Correction, surprise
+from stillwatch.recognizers.correction import MIN_IMPOSTORS, Correction, surprisal
 from stillwatch.recognizers.decision import Decision
 from stillwatch.validation.identifiers import person_key
 
-Curve = NDArray[np.float64]
+PerBin = NDArray[np.float64]
 """A value for each of EDGES."""
 
-EDGES: Curve = (np.arange(120) / 12) ** 2
+EDGES: PerBin = (np.arange(120) / 12) ** 2
 """The lower edges of the bins. They widen with the score, and reach a rate of 1e-42."""
 
 GROUPS = 16
-"""Listed people are hashed into this many groups, and a track counts in its nearest person's."""
+"""Listed people are hashed into this many groups. A track counts in its nearest person's group."""
 
 MAX_GROUP_RATIO = 2
 """No group counts for more than this many times the third largest. So one look-alike, or one
 listed person, changes nothing however often they pass."""
 
 SAME_PERSON_GAP = 4
-"""A runner-up this far above twice the third score is taken for the best person under another id.
-Under an honest recognizer, fewer than one impostor in 3,000 stands out so far."""
+"""A runner-up this far above twice the third score is taken to be the best person under a second
+id. If the nominal FPIR is right, fewer than one impostor in 3,000 stands out so far."""
 
 MIN_TRACKS = 100
 
@@ -44,17 +44,17 @@ HALF_LIFE_DAYS = 7
 """Lists, light and crowds change, so older tracks count for less."""
 
 HIGH_BIN, MIN_EXPECTED = 29, 20
-"""Runners-up from this bin on, a rate of 0.3%, show leniency. Once this many should have come and
-hardly any have, it has ended."""
+"""A runner-up is high from this bin on, which is a nominal FPIR of 0.3%. The histograms are reset
+once they predict MIN_EXPECTED recent high runners-up and hardly any have come."""
 
 TAIL_TRACKS = 40
 """The tail is fitted to at least this many of the highest runners-up."""
 
 MAX_WIDENING = 2
-"""Chosen on the infants of the command above, and checked on the simulated sites of the tests."""
+"""The most that the bound on impostors is multiplied by. The command above chose it, on infants."""
 
 SLOPES = np.geomspace(1, 0.02, 80)
-"""How fast the tail may fall off, steepest first. An honest recognizer's slope is 1."""
+"""The slopes that the tail may have, steepest first. It is 1 if the nominal FPIR is right."""
 
 MAX_DEVIANCE = 2
 """The steepest slope that fits within this much of the best is taken, since a slope that noise has
@@ -62,7 +62,7 @@ flattened would raise the threshold for nothing."""
 
 
 class TopScores(NamedTuple):
-    """One passer-by's lowest stranger rates for the nearest person and for the next."""
+    """One track's lowest nominal FPIRs, for the nearest person and for the runner-up."""
 
     best: float
     runner_up: float
@@ -70,16 +70,16 @@ class TopScores(NamedTuple):
 
 
 def top_scores(decide_without: Callable[[Sequence[str]], Decision]) -> TopScores | None:
-    """Of one look, given a way to decide on it with some people left out."""
+    """One sample's top scores. `decide_without` decides on it with the given people left out."""
     best = decide_without([]).best
     runner_up = best and decide_without([best.person_id]).best
     if best is None or runner_up is None:
         return None
     rate = runner_up.stranger_rate
-    if surprise(rate) > SAME_PERSON_GAP:
+    if surprisal(rate) > SAME_PERSON_GAP:
         third = decide_without([best.person_id, runner_up.person_id]).best
         next_rate = third.stranger_rate if third else 1
-        if surprise(rate) > 2 * surprise(next_rate) + SAME_PERSON_GAP:
+        if surprisal(rate) > 2 * surprisal(next_rate) + SAME_PERSON_GAP:
             rate = next_rate
     return TopScores(best.stranger_rate, rate, person_key(best.person_id) % GROUPS)
 
@@ -87,9 +87,9 @@ def top_scores(decide_without: Callable[[Sequence[str]], Decision]) -> TopScores
 @dataclass
 class Histograms:
     counts: NDArray[np.float64] = field(default_factory=lambda: np.zeros((2, GROUPS, len(EDGES))))
-    """Of the best scores and of the runners-up, by group and bin."""
+    """(2, GROUPS, bins): the counts of best scores and of runners-up."""
     recent: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))
-    """Since it was last checked for change: the days, the tracks, and their high runners-up."""
+    """The days, tracks and high runners-up since `age` last checked for a change."""
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
@@ -101,13 +101,13 @@ class Histograms:
 
     def add(self, tracks: Iterable[TopScores]) -> None:
         for best, runner_up, group in tracks:
-            scores = sorted(map(surprise, (best, runner_up)), reverse=True)
+            scores = sorted(map(surprisal, (best, runner_up)), reverse=True)
             bins = np.searchsorted(EDGES, scores, "right") - 1
             self.counts[(0, 1), group, bins] += 1
             self.recent += (0, 1, bins[1] >= HIGH_BIN)
 
     def age(self, days: float) -> None:
-        """Let the tracks fade, and start afresh if the leniency that they showed has ended.
+        """Decay the counts, and reset them if the high impostor scores have stopped.
 
         Otherwise the threshold would stay raised for weeks after, say, infants left the list.
         """
@@ -116,7 +116,7 @@ class Histograms:
         elapsed, tracks, high = self.recent
         runners_up = self._capped_runners_up()
         expected = tracks * runners_up[HIGH_BIN] / max(runners_up[0], 1)
-        # A whole day has to pass, since a camera may be lenient only at night.
+        # A whole day has to pass, since a camera may have high impostor scores only at night.
         if elapsed >= 1 and expected >= MIN_EXPECTED:
             self.recent[:] = 0
             if high < expected / 10:
@@ -128,34 +128,34 @@ class Histograms:
         if capped[0] < MIN_TRACKS:
             return Correction(tracks=tracks)
         share, slope = _impostor_share(capped, bests - runners_up)
-        # That share is too high where only a few faces resemble the whole list. Two impostors at
-        # half a score are about as rare as one at the whole score, which limits what those few do.
-        stated = tracks * np.exp(-EDGES)
-        limit = np.maximum(4 * np.interp(EDGES / 2, EDGES, capped), stated)
+        # That share is too high when only a few faces resemble the whole list. So it is limited:
+        # two impostors at half a score are about as rare as one impostor at the whole score.
+        expected = tracks * np.exp(-EDGES)
+        limit = np.maximum(4 * np.interp(EDGES / 2, EDGES, capped), expected)
         bound = np.minimum(tracks * share, limit)
-        # A look-alike of one listed person has an ordinary runner-up. Such faces are commoner the
-        # more lenient the recognizer is, so a bound of over twice the stated rate is widened.
-        bound *= np.clip(np.sqrt(bound / (2 * stated)), 1, MAX_WIDENING)
-        # The best scores count as impostors' for as far up as the runners-up bear them out.
+        # A look-alike of one listed person has an ordinary runner-up, so the bound misses it. Such
+        # faces grow with the excess FPIR, so a bound of over twice the nominal count is widened.
+        bound *= np.clip(np.sqrt(bound / (2 * expected)), 1, MAX_WIDENING)
+        # Count the best scores as impostors', up to the highest that the bound can account for.
         impostors = bests + np.minimum.accumulate(np.minimum(bound - bests, 0)[::-1])[::-1]
         impostors[0] = tracks
-        shown = (impostors >= MIN_IMPOSTORS) & (np.diff(impostors, prepend=np.inf) < -1e-6)
-        nominal, measured = EDGES[shown], np.log(tracks / impostors[shown])
-        far = surprise(0)
+        supported = (impostors >= MIN_IMPOSTORS) & (np.diff(impostors, prepend=np.inf) < -1e-6)
+        nominal, measured = EDGES[supported], np.log(tracks / impostors[supported])
+        far = surprisal(0)
         return Correction(
             (*nominal.tolist(), far),
             (*measured.tolist(), float(measured[-1] + slope * (far - nominal[-1]))),
             tracks,
         )
 
-    def _capped_runners_up(self) -> Curve:
-        """How many are at or above each edge, with no group counting for too much."""
+    def _capped_runners_up(self) -> PerBin:
+        """How many runners-up are at or above each edge, with each group's count capped."""
         by_group = _at_or_above(self.counts[1])
         cap = MAX_GROUP_RATIO * np.sort(by_group, axis=0)[-3]
         return np.asarray(np.minimum(by_group, cap).sum(axis=0))
 
 
-def _impostor_share(runners_up: Curve, at_risk: Curve) -> tuple[Curve, float]:
+def _impostor_share(runners_up: PerBin, at_risk: PerBin) -> tuple[PerBin, float]:
     """The share of faces with an impostor at or above each edge, and the slope of its tail.
 
     Between a track's two scores lies no impostor, and at the lower end there is one. That is

@@ -1,8 +1,7 @@
-"""When the face of a rejected alert, a negative, holds back a match with that alert's person.
+"""Suppressing a match whose face is more like a negative: the face of a rejected alert.
 
-A negative is fitted like a person, and scored on the same probes. Scores are compared as surprises:
-how many zeros there are in the rate at which one stranger scores as high against one person.
-`python -m tools.accuracy.negatives DATA fit` prints what the constants were chosen from.
+A negative is fitted like a person, and scored on the same probes. Scores are compared as -log10 of
+their FMR. `python -m tools.accuracy.negatives DATA fit` shows how the constants were chosen.
 """
 
 import math
@@ -17,30 +16,31 @@ from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions, Match
 
 
-class Likeness(NamedTuple):
-    """How much a face is like the person whom it matched, and like their nearest negative."""
+class NegativeScores(NamedTuple):
+    """A face's scores against the person whom it matched, and against their nearest negative."""
 
     to_person: float
     negative_id: str
     to_negative: float
-    spare: float
-    """By how many zeros the match beat the false-alarm rate, or the default one if that is lower.
-    It allows for the length of the list, as `to_person` does not."""
+    excess: float
+    """How many powers of ten the match's FPIR is under the rate set, or the default if that is
+    lower. Unlike `to_person`, this allows for the length of the list."""
 
 
 @dataclass(frozen=True)
 class Rule:
     strict: float = 3
-    """What a face needs against the negative."""
+    """The lowest score against the negative that can suppress a match."""
     margin: float = 2
-    """How much more than against the person. Two strangers on one camera are more alike than a
-    stranger and a still, so being nearer to the negative is not enough."""
+    """How far that score must exceed the one against the person. Two faces from one camera are more
+    alike than a face and a still, so being nearer to the negative is not enough."""
     overwhelming: float = 2.5
-    """A match with this to spare stands, so that a wrong rejection does not hide the person."""
+    """A match with this `excess` always stands, so that a wrong rejection cannot hide the person.
+    """
 
-    def holds_back(self, likeness: Likeness) -> bool:
-        needed = max(self.strict, likeness.to_person + self.margin)
-        return likeness.spare < self.overwhelming and likeness.to_negative >= needed
+    def holds_back(self, scores: NegativeScores) -> bool:
+        needed = max(self.strict, scores.to_person + self.margin)
+        return scores.excess < self.overwhelming and scores.to_negative >= needed
 
 
 RULE = Rule()
@@ -53,27 +53,27 @@ def likeness(
     observed: tuple[Arrays, Arrays],
     conditions: Conditions,
     earlier: Mapping[str, float],
-) -> Likeness:
-    """From the negatives' models and what `observe` gave.
+) -> NegativeScores:
+    """Score what `Recognizer.observe` returned against the negatives' models, by their ids.
 
-    `earlier` is how much the track's earlier faces were like the negatives. One poor face does not
-    undo what a clear one has shown.
+    `earlier` has the best scores of the track's earlier faces against the negatives. They still
+    count, so that one poor face cannot undo what a clear one has shown.
     """
     (evidence, probes), camera = observed, conditions.camera
 
-    def surprise(score: float) -> float:
-        return _zeros(recognizer.pair_rate(score, evidence, camera))
+    def rarity(score: float) -> float:
+        return _log_rarity(recognizer.fmr(score, evidence, camera))
 
     models = recognizer.prepare(np.array(list(negatives.values())))
     scores = recognizer.score(models, probes, camera).max(axis=0)
     to_negative, negative_id = max(
-        (max(surprise(each), earlier.get(negative_id, 0)), negative_id)
+        (max(rarity(each), earlier.get(negative_id, 0)), negative_id)
         for negative_id, each in zip(negatives, scores.tolist(), strict=True)
     )
-    needed = _zeros(min(conditions.false_alarm_rate, DEFAULT_FALSE_ALARM_RATE))
-    spare = _zeros(match.stranger_rate) - needed
-    return Likeness(surprise(match.score), negative_id, to_negative, spare)
+    needed = _log_rarity(min(conditions.false_alarm_rate, DEFAULT_FALSE_ALARM_RATE))
+    excess = _log_rarity(match.stranger_rate) - needed
+    return NegativeScores(rarity(match.score), negative_id, to_negative, excess)
 
 
-def _zeros(rate: float) -> float:
+def _log_rarity(rate: float) -> float:
     return -math.log10(max(rate, 1e-300))

@@ -1,4 +1,4 @@
-"""How high strangers score, and so what a match needs."""
+"""A fitted tail of impostor scores, and the thresholds that follow from it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ FITTED_QUANTILES = np.linspace(0.75, 0.985, 24)
 """The very highest scores are left out: some are of one person who passed twice."""
 
 TRACK_CHANCES = 2
-"""A track's looks are much alike, so together they count as about this many photos."""
+"""A track's samples are strongly correlated, so together they count as about this many photos."""
 
 PRIOR_PEOPLE = 30
 """A calibration of this many people counts as much as the prior spread does."""
@@ -24,10 +24,11 @@ PRIOR_PEOPLE = 30
 
 @dataclass(frozen=True)
 class Tail:
-    """The upper tail of one stranger's score against one person, as a logistic distribution.
+    """The upper tail of impostor scores against one person, as a logistic distribution.
 
-    A calibration has too few pairs to count a rate of one in a million, so the tail has to be
-    extended. A normal one falls off faster than real scores do, and would promise too much.
+    A calibration has too few pairs to count an FMR of one in a million, so the tail is
+    extrapolated. A normal distribution falls off faster than real scores do, and would understate
+    the FMR.
     """
 
     center: float
@@ -37,7 +38,7 @@ class Tail:
 
     @classmethod
     def fit(cls, scores: ArrayLike, people: int = 0) -> Self:
-        """From the scores of held-out faces against models of other people."""
+        """Fit to the scores of held-out faces against models of other people."""
         quantiles = np.quantile(np.asarray(scores, np.float64), FITTED_QUANTILES)
         if not quantiles[-1] > quantiles[0]:
             raise InvalidInputError("the calibration faces are all alike; give it more people")
@@ -45,7 +46,7 @@ class Tail:
         return cls(float(center), float(spread), int(people))
 
     def widened(self, prior_spread: float) -> Self:
-        """Allow for having met so few people that no two of them happened to look alike.
+        """Widen the tail of a calibration with so few people that no two happened to look alike.
 
         Eight people give a dozen held-out pairs, whose fitted spread may be half the true one. So a
         narrow spread is drawn toward the prior, the more so the fewer the people. A wide one is
@@ -55,24 +56,20 @@ class Tail:
         return replace(self, spread=self.spread + weight * max(prior_spread - self.spread, 0))
 
     @classmethod
-    def from_arrays(cls, calibration: Arrays, name: str = "tail") -> Self:
-        center, spread = calibration[name].tolist()
-        return cls(center, spread, int(calibration[f"{name}_people"]))
+    def from_arrays(cls, calibration: Arrays) -> Self:
+        center, spread = calibration["tail"].tolist()
+        return cls(center, spread, int(calibration["tail_people"]))
 
-    def to_arrays(self, name: str = "tail") -> Arrays:
-        return {name: np.array([self.center, self.spread]), f"{name}_people": np.array(self.people)}
+    def to_arrays(self) -> Arrays:
+        return {"tail": np.array([self.center, self.spread]), "tail_people": np.array(self.people)}
 
     def stranger_rate(self, score: float, conditions: Conditions) -> float:
-        """How often a stranger scores this high against anyone on the list."""
+        """The FPIR: how often an impostor scores this high against anyone on the list."""
         below = -float(np.logaddexp(0, (self.center - score) / self.spread))
         return -math.expm1(_chances(conditions) * below)
 
-    def pair_rate(self, score: float) -> float:
-        """The same for one photo against one person."""
-        return self.stranger_rate(score, Conditions(listed=1, photo=True))
-
     def threshold(self, conditions: Conditions) -> float:
-        """The score whose stranger rate is the false-alarm rate."""
+        """The score whose FPIR is the false-alarm rate."""
         rate = min(max(conditions.false_alarm_rate, 1e-300), 1 - 1e-12)
         odds = math.expm1(-math.log1p(-rate) / _chances(conditions))
         return self.center - self.spread * math.log(odds)
@@ -83,7 +80,7 @@ class TailRecognizer[OptionsT: Options](Recognizer[OptionsT]):
 
     @property
     def prior_spread(self) -> float:
-        """The spread to allow for before any passer-by is seen. `python -m tools.tails` fits it."""
+        """The spread to assume before any face is seen. `python -m tools.tails` fits it."""
         return 0
 
     @property
@@ -91,11 +88,12 @@ class TailRecognizer[OptionsT: Options](Recognizer[OptionsT]):
         return Tail.from_arrays(self.calibration).widened(self.prior_spread)
 
     def to_tail_scale(self, scores: Floats | float) -> Floats | float:
-        """Scores as the tail was fitted to them."""
+        """Convert scores to the scale on which the tail was fitted."""
         return scores
 
-    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
-        return self.tail.pair_rate(float(self.to_tail_scale(score)))
+    def fmr(self, score: float, evidence: Arrays, camera: str) -> float:
+        one_pair = Conditions(listed=1, photo=True)
+        return self.tail.stranger_rate(float(self.to_tail_scale(score)), one_pair)
 
 
 def _chances(conditions: Conditions) -> int:

@@ -1,4 +1,4 @@
-"""Judging the pieces of one walk as one track, and asking what else a track could have come to."""
+"""Merging the tracklets of one walk, and asking what a track's result would be if it ended now."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -13,34 +13,35 @@ from stillwatch.recognizers.decision import Conditions, Decision, Ranking
 from stillwatch.vision.tracks.tracking import Track
 
 MIN_SIMILARITY, SIMILARITY_PER_SECOND = 0.15, 0.08
-"""The cosine that two pieces' mean faces need, and how much more for each second between them.
+"""The cosine that two tracklets' mean embeddings need, and how much more per second between them.
 
 `python -m tools.accuracy.walks DATA_FOLDER` counts the joins that they make, right and wrong.
 """
 
-MAX_SHORTFALL = 100
-"""A piece that is farther than this from a match has no name to hand on."""
+MAX_RATE_RATIO = 100
+"""A tracklet with a higher `rate_ratio` is too far from a match to pass a name on to another."""
 
-MAX_OWN_SHORTFALL = 10
-"""A face has to come this near to a match by itself to be joined to a piece that is nearer. On a
-short list, it says little that both have the same nearest person."""
+MAX_OWN_RATE_RATIO = 10
+"""A new tracklet needs this `rate_ratio` by itself to join one that is nearer to a match. Having
+the same nearest person is not enough, since on a short list that happens by chance."""
 
 
 class Outlook(NamedTuple):
-    """What a track would come to if it ended now."""
+    """The nearest person, and how near to a match, if the track ended now."""
 
     nearest: str
     shortfall: float
-    """Its stranger rate over the rate allowed. At 1 or less it would match."""
+    """The track's FPIR divided by the FPIR allowed. At 1 or less it would match."""
 
 
 class Piece(NamedTuple):
-    """A track, as far as it has been judged."""
+    """A track, which may be only part of a walk, with what is known of it so far."""
 
     track: Track
     evidence: Arrays
     outlook: Outlook | None
-    """None while it is too poor to judge. Poor faces resemble each other, and are never joined."""
+    """None while it is too poor to decide on. Poor faces resemble each other, so are never merged.
+    """
 
 
 def outlook_of(
@@ -49,25 +50,25 @@ def outlook_of(
     conditions: Conditions,
     corrected: Callable[[float], float] = float,
 ) -> Outlook | None:
-    """Asking spends none of the track's false-alarm rate, since no alert follows from it."""
+    """This spends none of the track's false-alarm rate, since no alert follows from it."""
     if recognizer.sampling.waits_for_end and not conditions.final:
         decision = recognizer.decide(decision.evidence, [], replace(conditions, final=True))
     best, allowed = decision.best, corrected(conditions.false_alarm_rate)
     return Outlook(best.person_id, corrected(best.stranger_rate) / allowed) if best else None
 
 
-def join(piece: Piece, earlier: Sequence[Piece]) -> tuple[Track, Arrays] | None:
-    """The lost track that this one continues, and their evidence together, less the newest face.
+def join(tracklet: Piece, earlier: Sequence[Piece]) -> tuple[Track, Arrays] | None:
+    """Find the lost track that this one continues, and merge their evidence.
 
-    That face is then judged again, so that it is pooled with both. Only a recognizer that keeps a
-    track's vectors as `faces` has its tracks joined.
+    The newest face is left out, for the caller to send again so that it is pooled with both. Tracks
+    are merged only if the recognizer keeps their embeddings in the evidence, as `faces`.
     """
-    same = [each for each in earlier if _is_same_person(each, piece)]
-    # A face that is like two pieces may be either person's.
+    same = [each for each in earlier if _is_same_person(each, tracklet)]
+    # A face that resembles two tracklets may be either person's.
     if len(same) != 1:
         return None
-    (first,), own = same, piece.evidence
-    # Single numbers say how much a track has shown and spent, so the larger one stands.
+    (first,), own = same, tracklet.evidence
+    # Scalars count how much a track has shown and spent, so the larger of the two is kept.
     evidence = {
         name: np.asarray(np.maximum(each, own[name])) if each.ndim == 0 and name in own else each
         for name, each in first.evidence.items()
@@ -78,10 +79,10 @@ def join(piece: Piece, earlier: Sequence[Piece]) -> tuple[Track, Arrays] | None:
 def _is_same_person(first: Piece, second: Piece) -> bool:
     if not (first.outlook and second.outlook and "faces" in first.evidence):
         return False
-    # A piece hands on its likeness to a listed person only to a face that shows it by itself too.
+    # If the first is near a match, the second must point to the same person by itself.
     (nearest, shortfall), own = first.outlook, second.outlook
-    agrees = own.nearest == nearest and own.shortfall <= max(shortfall, MAX_OWN_SHORTFALL)
-    if shortfall <= MAX_SHORTFALL and not agrees:
+    agrees = own.nearest == nearest and own.shortfall <= max(shortfall, MAX_OWN_RATE_RATIO)
+    if shortfall <= MAX_RATE_RATIO and not agrees:
         return False
     gap = second.track.first_seen - first.track.last_seen
     similarity = _similarity(first.evidence["faces"], second.evidence["faces"])

@@ -12,7 +12,7 @@ from stillwatch.evaluation.metrics import Scores
 from stillwatch.evaluation.protocols import esvm
 from stillwatch.evaluation.study import Study
 from stillwatch.recognizers.esvm import recognizer
-from stillwatch.recognizers.esvm.ensemble import cut_up, plane_outputs
+from stillwatch.recognizers.esvm.ensemble import in_subspaces, plane_outputs
 from stillwatch.recognizers.esvm.features import SCALE, joined
 from stillwatch.recognizers.local import encode
 from stillwatch.vision.models import Models
@@ -47,11 +47,11 @@ def test_every_method_is_reported_by_face_track_and_camera(study, monkeypatch):
 @pytest.mark.parametrize("seed", range(3))
 def test_nobody_has_two_parts(study, seed):
     split = esvm._split(study, np.random.default_rng(seed))
-    listed, tested, passers = (
+    listed, tested, cohort = (
         {shot.person for shot in shots} for shots in (split.stills, split.probes, split.passers_by)
     )
-    assert (len(listed), len(tested - listed), len(passers)) == (2, 3, 8)
-    assert tested.isdisjoint(passers)
+    assert (len(listed), len(tested - listed), len(cohort)) == (2, 3, 8)
+    assert tested.isdisjoint(cohort)
     assert set(split.stills).isdisjoint(split.probes)
 
 
@@ -119,15 +119,15 @@ def test_scheme_2_suffers_from_what_all_stills_have_in_common(crowd):
         return mean_area(split, esvm.score(np.array([*map(esvm.fit, moved)]), probes, ""))
 
     stills, others = (joined(runner.features(each)) / SCALE for each in (split.stills, absent))
-    likeness = (stills @ others.T).mean() / 18
-    print(f"stills' mean cosine {likeness:.2f}; pAUC {area(0):.1f}, moved {area(1):.1f}")
-    assert likeness > 0.1
+    similarity = (stills @ others.T).mean() / 18
+    print(f"stills' mean cosine {similarity:.2f}; pAUC {area(0):.1f}, moved {area(1):.1f}")
+    assert similarity > 0.1
     assert area(1) > area(0) + 4
 
 
 def test_selection_throws_away_the_votes_against(crowd):
     split, runner, _ = crowd
-    points = cut_up(
+    points = in_subspaces(
         joined(runner.features(split.probes)), runner.recognizer.calibration["subspaces"]
     )
     votes, tests = plane_outputs(runner.models([still] for still in split.stills), points)
@@ -153,7 +153,7 @@ def test_a_pool_for_each_camera_is_about_as_good_as_one_for_all(crowd):
         return [replace(shot, camera="far" if shot.box.width < 40 else "near") for shot in shots]
 
     passers_by = on_two_cameras(split.passers_by)
-    split = replace(split, probes=study.faces.found(on_two_cameras(split.probes)))
+    split = replace(split, probes=study.faces.with_faces(on_two_cameras(split.probes)))
     shared, separate = (
         mean_area(split, runner.scores(([still] for still in split.stills), split.probes))
         for runner in (study.runner("esvm", {"scheme": each}, passers_by) for each in (2, 3))

@@ -88,12 +88,12 @@ def test_everyone_is_listed_once_and_no_stranger_is_on_the_list(study, size):
     rng = np.random.default_rng(0)
     roles = Roles.of(replace(study, list_sizes=[size]), study.dataset.people, rng)
     rounds = list(roles.rounds(size, rng))
-    for stills, listed, strangers in rounds:
+    for stills, listed, impostors in rounds:
         on_list = {still.person for still in stills}
         assert len(on_list) == size
         assert on_list >= set(listed)
-        assert strangers
-        assert on_list.isdisjoint(strangers)
+        assert impostors
+        assert on_list.isdisjoint(impostors)
         assert set(stills).isdisjoint(roles.probes)
     assert sorted(person for each in rounds for person in each.listed) == sorted(roles.stills)
 

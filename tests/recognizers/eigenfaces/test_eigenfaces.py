@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from stillwatch.errors import InvalidInputError, NotReadyError, TooLargeError
 from stillwatch.recognizers import local, recognizer_class
 from stillwatch.recognizers.decision import Conditions, Verdict
-from stillwatch.recognizers.eigenfaces.pixels import Pixels
+from stillwatch.recognizers.eigenfaces.pixels import Preprocessor
 from stillwatch.recognizers.eigenfaces.templates import nearest, pack
 from stillwatch.validation.identifiers import person_key
 from stillwatch.vision.face import Box
@@ -50,15 +50,17 @@ def test_names_the_listed_and_not_strangers(eigenfaces, gallery, people):
 
 
 def test_plain_scores_and_threshold_are_the_papers(people):
-    passers = passing(people[10:])
-    plain = calibrated("eigenfaces", passers, plain=True, components=20, tcpara=4)
-    learned = Pixels(None).of([each.face for each in passers])
+    cohort = passing(people[10:])
+    plain = calibrated("eigenfaces", cohort, plain=True, components=20, tcpara=4)
+    learned = Preprocessor(None).of([each.face for each in cohort])
     pca = PCA(20, svd_solver="full").fit(learned)
     stills, track = [own[0] for own in people[:5]], people[1][1:]
-    apart = cdist(*(pca.transform(Pixels(None).of(each)) for each in (track, stills)))
-    mode = np.bincount(apart.argmin(axis=1)).argmax()
+    impostor_distances = cdist(
+        *(pca.transform(Preprocessor(None).of(each)) for each in (track, stills))
+    )
+    mode = np.bincount(impostor_distances.argmin(axis=1)).argmax()
     mean, span = (
-        apart[apart.argmin(axis=1) == mode, mode].mean(),
+        impostor_distances[impostor_distances.argmin(axis=1) == mode, mode].mean(),
         pdist(pca.transform(learned)).max(),
     )
     gallery = gallery_of(plain, {str(at): [still] for at, still in enumerate(stills)})
@@ -91,7 +93,7 @@ def test_registration_takes_out_the_detectors_error(people):
         exact = pixels.of(faces)
         return np.median(np.linalg.norm(pixels.of(moved) - exact, axis=1)) / np.median(pdist(exact))
 
-    assert shift(Pixels.learn(faces, plain=False)) < 0.6 * shift(Pixels(None))
+    assert shift(Preprocessor.learn(faces, plain=False)) < 0.6 * shift(Preprocessor(None))
 
 
 def test_more_templates_do_not_bring_strangers_nearer(eigenfaces, people):
@@ -174,7 +176,7 @@ def test_each_service_needs_only_its_own_arrays(eigenfaces, people):
     fusion = holding(eigenfaces)
     gallery = gallery_of(fusion, {})
     gallery.put("0", model)
-    assert local.judge(fusion, gallery, {}, people[0][:1], features, PHOTO).matches
+    assert local.search_and_decide(fusion, gallery, {}, people[0][:1], features, PHOTO).matches
 
 
 def test_says_when_it_lacks_calibration(models, people):

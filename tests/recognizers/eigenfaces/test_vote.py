@@ -33,7 +33,7 @@ def test_evidence_is_bounded_and_survives_the_journey(cast):
 def test_a_winner_missing_from_a_long_lists_ranking_waits_but_keeps_their_votes():
     own, other = [Candidate("a", 0.8)], [Candidate("b", 0.1)]
     ballot = Ballot().after([own] * 3, [True] * 3, 50).after([other], [True], 50)
-    assert not ballot.confirmed
+    assert not ballot.winner_ranked
     again = ballot.after([[*other, *own]], [True], 50)
-    assert again.confirmed
+    assert again.winner_ranked
     assert winner(again.votes).person_id == "a"

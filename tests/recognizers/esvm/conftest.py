@@ -11,7 +11,7 @@ def people(orl_faces):
 
 
 @pytest.fixture(scope="package")
-def passers(people):
+def cohort(people):
     return [CalibrationFace(face, str(at)) for at in range(5, 15) for face in people[at]]
 
 
@@ -24,5 +24,5 @@ def calibrated(models):
 
 
 @pytest.fixture(scope="package")
-def esvm(calibrated, passers):
-    return calibrated(passers)
+def esvm(calibrated, cohort):
+    return calibrated(cohort)

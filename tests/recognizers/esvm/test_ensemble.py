@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from stillwatch.algorithms import svm
 from stillwatch.recognizers.esvm.ensemble import draw_subspaces, fused_scores
 from stillwatch.recognizers.esvm.features import joined
-from stillwatch.recognizers.esvm.training import COSTS, DOUBT, fit_pool, fit_sigmoids
+from stillwatch.recognizers.esvm.training import COSTS, LABEL_SMOOTHING, fit_pool, fit_sigmoids
 from stillwatch.recognizers.local import encode
 from tests.support import plain_esvm
 
@@ -41,7 +41,7 @@ def test_batched_scores_are_algorithm_1s(esvm, people, views, plain_pool, select
     monkeypatch.setattr(svm, "solve", lambda *arguments: solve(*arguments, tolerance=1e-6))
     subspaces, negatives = site["subspaces"], site["fit/negatives"]
     roles = site["fit/training"][0], site["fit/held_out"][0]
-    own, strangers = (
+    own, impostors = (
         np.array(
             [
                 each.decision_function(rows[:, subspace])
@@ -50,7 +50,7 @@ def test_batched_scores_are_algorithm_1s(esvm, people, views, plain_pool, select
         )
         for rows in (views[1:], negatives.T[roles[1]])
     )
-    sigmoids = np.transpose(fit_sigmoids(own, strangers))
+    sigmoids = np.transpose(fit_sigmoids(own, impostors))
     # Nothing is farther from the still than its opposite, for which no classifier is kept.
     probes = np.vstack([joined(encode(esvm, [*people[0][1:4], *people[1][:2]])), -views[:1]])
     expected = [
@@ -75,17 +75,19 @@ def test_a_score_does_not_depend_on_what_is_scored_with_it():
 @pytest.mark.parametrize("gap", [0.5, 3, 50])
 def test_a_sigmoid_is_the_logistic_regression_on_softened_targets(gap):
     random = np.random.default_rng(0)
-    own, strangers = random.normal(gap, 2, 12), random.normal(0, 1, 200)
-    outputs = np.concatenate([own, strangers])
-    targets, weights = (np.repeat(each, [12, 200]) for each in ([1 - DOUBT, DOUBT], [200, 12]))
+    own, impostors = random.normal(gap, 2, 12), random.normal(0, 1, 200)
+    outputs = np.concatenate([own, impostors])
+    targets, weights = (
+        np.repeat(each, [12, 200]) for each in ([1 - LABEL_SMOOTHING, LABEL_SMOOTHING], [200, 12])
+    )
     expected = LogisticRegression(alpha=0, tol=1e-9).fit(
         np.tile(outputs, 2)[:, None],
         np.repeat([1, 0], 212),
         np.concatenate([weights * targets, weights * (1 - targets)]),
     )
-    slope, offset = fit_sigmoids(own[None], strangers[None])
-    chances = expected.predict_proba(outputs[:, None])[:, 1]
-    np.testing.assert_allclose(expit(slope * outputs + offset), chances, atol=1e-4)
+    slope, offset = fit_sigmoids(own[None], impostors[None])
+    probabilities = expected.predict_proba(outputs[:, None])[:, 1]
+    np.testing.assert_allclose(expit(slope * outputs + offset), probabilities, atol=1e-4)
 
 
 def test_subspaces_cover_their_patch_evenly_and_follow_the_seed():

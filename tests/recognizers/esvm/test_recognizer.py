@@ -10,7 +10,7 @@ from stillwatch.recognizers.esvm import training
 from stillwatch.recognizers.esvm.recognizer import Esvm
 from stillwatch.recognizers.esvm.schemes import assign_pools
 from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person, judge
+from stillwatch.recognizers.local import encode, fit_person, search_and_decide
 
 
 def scores(esvm, still, faces, camera=""):
@@ -26,7 +26,9 @@ def test_tracks_of_listed_people_are_named_and_strangers_are_not(esvm, people, p
     def named(faces):
         evidence = {}
         for face in faces:
-            decision = judge(esvm, gallery, evidence, [face], encode(esvm, [face]), Conditions())
+            decision = search_and_decide(
+                esvm, gallery, evidence, [face], encode(esvm, [face]), Conditions()
+            )
             if decision.verdict is Verdict.MATCH:
                 return decision.best.person_id
             evidence = decision.evidence
@@ -64,7 +66,7 @@ def test_someone_who_passed_during_calibration_does_not_learn_against_themselves
         return np.array([scores(esvm, faces[0], faces[1:]).mean() for faces in people[5:11]])
 
     left_out = own_scores()
-    monkeypatch.setattr(training, "too_alike", lambda likeness, people: likeness > np.inf)
+    monkeypatch.setattr(training, "too_alike", lambda similarity, people: similarity > np.inf)
     assert left_out.mean() > own_scores().mean() + 0.1
 
 
@@ -76,8 +78,8 @@ def test_a_reflected_face_has_the_same_features(esvm, people):
     assert np.linalg.norm(first - second) < 0.75 * np.linalg.norm(first - other)
 
 
-def test_scheme_1_trains_against_the_stills_but_not_a_persons_own(calibrated, passers, people):
-    video = [replace(each, camera="door") for each in passers]
+def test_scheme_1_trains_against_the_stills_but_not_a_persons_own(calibrated, cohort, people):
+    video = [replace(each, camera="door") for each in cohort]
     stills = [CalibrationFace(faces[0], f"still {at}") for at, faces in enumerate(people[:5])]
     esvm = calibrated(video + stills, scheme=1)
     assert np.flatnonzero(esvm.calibration["fit/training"]).tolist() == [
@@ -87,9 +89,9 @@ def test_scheme_1_trains_against_the_stills_but_not_a_persons_own(calibrated, pa
     assert np.median(own) > others.max()
 
 
-def test_scheme_3_scores_each_camera_with_its_own_pool(calibrated, esvm, passers, people):
-    cameras = ["rare"] * 3 + ["east", "west"] * len(passers)
-    site = [replace(each, camera=name) for each, name in zip(passers, cameras, strict=False)]
+def test_scheme_3_scores_each_camera_with_its_own_pool(calibrated, esvm, cohort, people):
+    cameras = ["rare"] * 3 + ["east", "west"] * len(cohort)
+    site = [replace(each, camera=name) for each, name in zip(cohort, cameras, strict=False)]
     per_camera = calibrated(site, scheme=3)
     model, probes = fit_person(per_camera, people[0][:1])[None], encode(esvm, people[0][1:])
     found = {name: per_camera.score(model, probes, name)[:, 0] for name in {"", "new", *cameras}}
@@ -122,22 +124,22 @@ def test_the_smallest_calibration_of_lone_stills_works_and_reports_progress(peop
     assert np.median(own) > others.max()
 
 
-def test_one_person_may_outnumber_all_the_rest(calibrated, passers, people):
-    esvm = calibrated(passers[:10] * 12 + passers[10::3])
+def test_one_person_may_outnumber_all_the_rest(calibrated, cohort, people):
+    esvm = calibrated(cohort[:10] * 12 + cohort[10::3])
     assert np.isfinite(esvm.calibration["tail"]).all()
     for faces in (people[0], people[5]):
         own, others = (scores(esvm, faces[0], each[1:]) for each in (faces, people[15]))
         assert np.median(own) > others.max()
 
 
-def test_what_is_missing_or_wrong_is_named(calibrated, passers, models):
+def test_what_is_missing_or_wrong_is_named(calibrated, cohort, models):
     with pytest.raises(NotReadyError, match="stillwatch calibrate"):
         Esvm({}, models).check_calibrated()
     with pytest.raises(InvalidInputError, match="at least 20 faces"):
-        calibrated(passers[:19])
+        calibrated(cohort[:19])
     with pytest.raises(InvalidInputError, match="all alike"):
-        calibrated(passers[:1] * 30)
+        calibrated(cohort[:1] * 30)
     with pytest.raises(InvalidInputError, match="other people's stills"):
-        calibrated([replace(each, camera="door") for each in passers], scheme=1)
+        calibrated([replace(each, camera="door") for each in cohort], scheme=1)
     with pytest.raises(InvalidInputError, match="scheme"):
         Esvm({"scheme": 4}, models)

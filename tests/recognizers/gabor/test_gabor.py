@@ -7,7 +7,7 @@ from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.recognizers import local, recognizer_class
 from stillwatch.recognizers.gabor.descriptors import gray_faces
 from stillwatch.recognizers.gabor.ensemble import fit_model, mean_scores
-from stillwatch.recognizers.gabor.options import CHANNELS
+from stillwatch.recognizers.gabor.wavelets import CHANNELS
 from tests.support.calibrated import calibrated, gallery_of, holding, judged, passing
 from tests.support.plain_gabor import PlainGabor, fit_svm
 
@@ -69,10 +69,10 @@ def test_the_svms_and_their_mean_agree_with_scikit_learn(gabor, people, photos, 
 
 @pytest.mark.parametrize("compact", [True, False])
 def test_the_whole_path_agrees_with_the_plain_one(people, compact):
-    passers = [faces[:2] for faces in people[10:22]]
+    cohort = [faces[:2] for faces in people[10:22]]
     still, probes = people[0][:1], people[0][1:3] + people[1][:2]
-    ours = calibrated("gabor", passing(passers), compact=compact)
-    images = gray_faces([face for own in passers for face in own])
+    ours = calibrated("gabor", passing(cohort), compact=compact)
+    images = gray_faces([face for own in cohort for face in own])
     # A site this small also learns from its mirror images.
     plain = PlainGabor(np.concatenate([images, images[..., ::-1]]), 47)
     expected = plain.score(

@@ -8,7 +8,7 @@ from stillwatch.arrays import Floats, unit
 from stillwatch.evaluation.dataset import Shot
 from stillwatch.evaluation.progress import in_parallel, unreported
 from stillwatch.evaluation.runner import Runner
-from stillwatch.evaluation.screening.passages import Outcome, Passage
+from stillwatch.evaluation.screening.passages import Passage, PassageResult
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 
 USUAL_THRESHOLD = 0.363
@@ -16,7 +16,7 @@ USUAL_THRESHOLD = 0.363
 
 
 class PlainRule:
-    """Looks at every searched frame. Its one setting is the usual threshold."""
+    """Scores every searched frame. Its only setting is the usual threshold."""
 
     def __init__(self, deep: Runner, passages: Sequence[Passage]) -> None:
         """It takes the faces that `deep` has found, and embeds them with SFace as published."""
@@ -27,17 +27,17 @@ class PlainRule:
 
     def prepare(self, shots: Sequence[Shot]) -> None:
         fresh = [shot for shot in dict.fromkeys(shots) if shot not in self._units]
-        self._faces.found(fresh)
+        self._faces.with_faces(fresh)
         vectors = in_parallel(
             lambda e: self._embedder([e])[0], self._faces.of(fresh), "", unreported
         )
         self._units.update(zip(fresh, map(unit, vectors), strict=True))
 
-    def screen(self, stills: Sequence[Shot], passages: Sequence[Passage]) -> list[Outcome]:
+    def screen(self, stills: Sequence[Shot], passages: Sequence[Passage]) -> list[PassageResult]:
         templates = np.array([self._units[still] for still in stills])
         outcomes = []
         for passage in passages:
-            outcome = Outcome([None])
+            outcome = PassageResult([None])
             for _, shot in passage.sightings:
                 cosines = templates @ self._units[shot]
                 person, cosine = stills[int(cosines.argmax())].person, float(cosines.max())

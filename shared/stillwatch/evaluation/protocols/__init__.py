@@ -1,4 +1,4 @@
-"""The ways to measure. Each module is one, with `def run(study: Study) -> Result`."""
+"""The evaluation protocols. Each module is one, with `def run(study: Study) -> Result`."""
 
 import importlib
 import pkgutil
@@ -12,13 +12,10 @@ if TYPE_CHECKING:
     from stillwatch.evaluation.study import Study
 
 
-def protocol_names() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(__path__))
-
-
 def load_protocol(name: str) -> Callable[[Study], Result]:
-    if name not in protocol_names():
-        known = ", ".join(protocol_names())
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    if name not in names:
+        known = ", ".join(names)
         raise InvalidInputError(f"there is no protocol named {name!r}; choose from {known}")
     run: Callable[[Study], Result] = importlib.import_module(f"{__name__}.{name}").run
     return run

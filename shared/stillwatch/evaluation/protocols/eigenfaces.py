@@ -17,10 +17,10 @@ from stillwatch.evaluation.result import Cell, Result, Table
 from stillwatch.evaluation.runner import Runner
 from stillwatch.evaluation.study import Study
 from stillwatch.recognizers.decision import Candidate
-from stillwatch.recognizers.eigenfaces.pixels import Pixels
+from stillwatch.recognizers.eigenfaces.pixels import Preprocessor
 from stillwatch.recognizers.eigenfaces.recognizer import Eigenfaces
 from stillwatch.recognizers.eigenfaces.selection import CASES, select
-from stillwatch.recognizers.eigenfaces.space import Space
+from stillwatch.recognizers.eigenfaces.space import FaceSpace
 from stillwatch.recognizers.eigenfaces.templates import nearest, pack
 from stillwatch.recognizers.eigenfaces.vote import winner
 from stillwatch.vision.face import Face
@@ -28,7 +28,7 @@ from stillwatch.vision.tracks.walk import Distance, mean_face, pick_faces
 
 REPEATS = 20
 ENROLLED = 14
-"""And as many impostors."""
+"""This many people are enrolled, and as many others are impostors."""
 
 PAPER = {1: 61.4, 2: 63.1, 3: 71.2, 4: 77.6, 5: 64.3, 6: 81.0, 7: 69.6, 8: 85.5}
 
@@ -38,11 +38,9 @@ FORMS = {
 }
 """The frames of a walk to train on, and to test on. A mean image uses all of the first."""
 
-People = Sequence[Sequence[Sequence[Face]]]
-"""Each person's walks."""
+WalksByPerson = Sequence[Sequence[Sequence[Face]]]
 
-Trials = list[Scores]
-"""One for each test recording."""
+ScoresByRecording = list[Scores]
 
 
 class Setting(NamedTuple):
@@ -51,8 +49,8 @@ class Setting(NamedTuple):
     distance: Distance | None
 
 
-Found = dict[Setting, list[Trials]]
-"""For each repeat, the trials of the training recording that did best."""
+Measured = dict[Setting, list[ScoresByRecording]]
+"""For each setting and repeat, the scores of the training recording that did best."""
 
 
 def run(study: Study) -> Result:
@@ -97,27 +95,29 @@ def run(study: Study) -> Result:
     )
 
 
-def _measure(study: Study, people: People, draws: Sequence[list[int]], task: str) -> Found:
+def _measure(
+    study: Study, people: WalksByPerson, draws: Sequence[list[int]], task: str
+) -> Measured:
     components = Eigenfaces(study.options, study.models).options.components
-    found: Found = defaultdict(list)
+    found: Measured = defaultdict(list)
     mean = cache(mean_face)
     for plain in (False, True):
-        pixels = Pixels.learn([face for walks in people for face in walks[0][::5]], plain)
+        pixels = Preprocessor.learn([face for walks in people for face in walks[0][::5]], plain)
         vector = cache(lambda face, pixels=pixels: pixels.of([face])[0])
-        learn = partial(Space.learn, components=components, plain=plain)
+        learn = partial(FaceSpace.learn, components=components, plain=plain)
         for repeat, drawn in enumerate(draws):
             study.progress(task, (plain + repeat / len(draws)) / 2)
             for form, (training, testing) in FORMS.items():
                 enrolled = [[walk[training] for walk in people[at]] for at in drawn[::2]]
                 tracks = [walk[testing] for at in drawn for walk in people[at]]
                 probes = np.array([vector(face) for track in tracks for face in track])
-                best: dict[tuple[int, Distance | None], Trials] = {}
+                best: dict[tuple[int, Distance | None], ScoresByRecording] = {}
                 rng = np.random.default_rng([study.seed, repeat])
                 for case, distance, chosen in _selections(enrolled, rng, mean):
                     templates = np.array([[vector(face) for face in own] for own in chosen])
                     space = learn(np.concatenate(templates))
-                    models = np.array([pack(space.place(own)) for own in templates])
-                    scores = 1 - nearest(models, space.place(probes))
+                    models = np.array([pack(space.project(own)) for own in templates])
+                    scores = 1 - nearest(models, space.project(probes))
                     trials = _vote(scores, list(map(len, tracks)), len(people[0]))
                     for key in {(case, distance), (case, None)}:
                         best[key] = max(best.get(key, trials), trials, key=_ecr)
@@ -129,7 +129,7 @@ def _measure(study: Study, people: People, draws: Sequence[list[int]], task: str
 
 
 def _selections(
-    enrolled: People, rng: np.random.Generator, mean: Callable[[tuple[Face, ...]], Face]
+    enrolled: WalksByPerson, rng: np.random.Generator, mean: Callable[[tuple[Face, ...]], Face]
 ) -> Iterator[tuple[int, Distance | None, list[list[Face]]]]:
     """Everyone's training images, for each case, training recording and, in case 1, class."""
     for number, case in CASES.items():
@@ -140,8 +140,8 @@ def _selections(
                 yield number, distance, [select(case, own, rng, wanted, mean) for own in walks]
 
 
-def _vote(scores: Floats, lengths: Sequence[int], recordings: int) -> Trials:
-    """From (frames, enrolled) scores: person after person, of whom every second is enrolled."""
+def _vote(scores: Floats, lengths: Sequence[int], recordings: int) -> ScoresByRecording:
+    """Vote on (frames, enrolled) scores. The people in them are enrolled and impostors by turns."""
     results = np.empty(len(lengths))
     for track, frames in enumerate(np.split(scores, np.cumsum(lengths)[:-1])):
         votes = map(
@@ -171,20 +171,20 @@ def _deep(deep: Runner, people: Sequence[Walks], draws: Sequence[list[int]]) -> 
     return found
 
 
-def _ecr(trials: Trials) -> float:
+def _ecr(trials: ScoresByRecording) -> float:
     return float(np.mean([each.ecr() for each in trials]))
 
 
-def _row(found: Found, case: int, distance: Distance | None) -> list[Cell]:
+def _row(found: Measured, case: int, distance: Distance | None) -> list[Cell]:
     repeats = (found.get(Setting(column, case, distance)) for column in _columns(found))
     return [mean_of(map(_ecr, each)) if each else None for each in repeats]
 
 
-def _columns(found: Found) -> list[str]:
+def _columns(found: Measured) -> list[str]:
     return sorted({setting.column for setting in found})
 
 
-def _cases(title: str, found: Found, deep: Mapping[str, Cell]) -> Table:
+def _cases(title: str, found: Measured, deep: Mapping[str, Cell]) -> Table:
     rows: list[list[Cell]] = [
         [str(case), *_row(found, case, None), Estimate(PAPER[case] / 100)] for case in CASES
     ]
@@ -194,6 +194,6 @@ def _cases(title: str, found: Found, deep: Mapping[str, Cell]) -> Table:
     return Table(title, ["case", *_columns(found), "paper"], rows, caption)
 
 
-def _classes(title: str, found: Found) -> Table:
+def _classes(title: str, found: Measured) -> Table:
     rows: list[list[Cell]] = [[each.name, *_row(found, 1, each)] for each in Distance]
     return Table(title, ["class", *_columns(found)], rows)

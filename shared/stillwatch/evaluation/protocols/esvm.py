@@ -30,13 +30,13 @@ PLAIN_SUFFIX = ", plain features"
 TEMPLATES = "template matchers"
 DEEP = "deep"
 
-Trials = dict[str, dict[str, list[Scores]]]
+ScoresByMethod = dict[str, dict[str, list[Scores]]]
 """By method, then by listed person: their scores in each repeat that listed them."""
 
 
 @dataclass(frozen=True)
 class Split:
-    """One repeat's people. Nobody has two parts."""
+    """One repeat's people. Nobody has more than one role."""
 
     stills: Sequence[Shot]
     probes: Sequence[Shot]
@@ -49,12 +49,12 @@ def run(study: Study) -> Result:
         raise InvalidInputError(
             "the esvm protocol takes one list size, and tries each scheme and selection by itself"
         )
-    trials: dict[str, Trials] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    trials: dict[str, ScoresByMethod] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for rng in study.splits(REPEATS):
         split = _split(study, rng)
         options = {"seed": int(rng.integers(2**31)), **study.options}
         for method, scores in _methods(study, split, options):
-            for title, shots, part in _views(split.probes, scores):
+            for title, shots, part in _breakdowns(split.probes, scores):
                 for person, each in _against_unknown(split.stills, shots, part):
                     trials[title][method][person].append(each)
     plotted = {
@@ -85,7 +85,7 @@ def _split(study: Study, rng: np.random.Generator) -> Split:
     stills: list[Shot] = []
     for still in filter(None, map(dataset.still, seen)):
         if len(stills) < wanted:
-            stills += study.faces.found([still])
+            stills += study.faces.with_faces([still])
     listed = [still.person for still in stills]
     others = [person for person in seen if person not in listed]
     passers_by = [shot for person in others[:count] for shot in dataset.probes(person)]
@@ -97,7 +97,9 @@ def _split(study: Study, rng: np.random.Generator) -> Split:
             f"{dataset.name} has too few people: the esvm protocol needs {max(wanted, 2)} with a "
             "still and probes, others to be unknown, and others again to calibrate on"
         )
-    probes = study.faces.found(each for who in listed + unknown for each in dataset.probes(who))
+    probes = study.faces.with_faces(
+        each for who in listed + unknown for each in dataset.probes(who)
+    )
     return Split(stills, probes, passers_by)
 
 
@@ -134,7 +136,9 @@ def _has_cameras(split: Split) -> bool:
     return len({shot.camera for shot in split.passers_by}) > 1
 
 
-def _views(probes: Sequence[Shot], scores: Floats) -> Iterator[tuple[str, Sequence[Shot], Floats]]:
+def _breakdowns(
+    probes: Sequence[Shot], scores: Floats
+) -> Iterator[tuple[str, Sequence[Shot], Floats]]:
     """The tables' titles, each with its trials and their scores."""
     yield "Faces", probes, scores
     rows = {shot: row for row, shot in enumerate(probes)}
@@ -150,7 +154,7 @@ def _views(probes: Sequence[Shot], scores: Floats) -> Iterator[tuple[str, Sequen
 def _against_unknown(
     stills: Sequence[Shot], shots: Sequence[Shot], scores: Floats
 ) -> Iterator[tuple[str, Scores]]:
-    """Other listed people are no impostors, since scheme 1 has trained against their stills."""
+    """Other listed people do not count as impostors, since scheme 1 trained on their stills."""
     people = np.array([shot.person for shot in shots])
     unknown = ~np.isin(people, [still.person for still in stills])
     for still, column in zip(stills, scores.T, strict=True):
@@ -158,7 +162,7 @@ def _against_unknown(
             yield still.person, Scores(column[own], column[unknown])
 
 
-def _table(title: str, methods: Trials) -> Table:
+def _table(title: str, methods: ScoresByMethod) -> Table:
     def across_people(people: Mapping[str, list[Scores]], measure: str) -> Estimate:
         return mean_of(mean_of(map(SUMMARY[measure], each)).value for each in people.values())
 

@@ -30,7 +30,7 @@ from stillwatch.vision.face import Face
 
 REPEATS = 5
 IMAGES = 4
-"""Of each person: to train on, and at most in each test."""
+"""How many images of each person to train on, and at most to use in each test."""
 
 MAX_PEOPLE = 150
 COMPONENTS = (10, 20, 30, 40, 50, 60, 80, 100, 120, 140, 160, 180, 200)
@@ -99,7 +99,7 @@ def _condition(shot: Shot) -> str:
 
 def _people(study: Study) -> list[dict[str, list[Shot]]]:
     """The shots by condition of everyone who has enough to train on, and one more."""
-    shots = grouped(study.faces.found(study.dataset.shots), lambda shot: shot.person).values()
+    shots = grouped(study.faces.with_faces(study.dataset.shots), lambda shot: shot.person).values()
     people = [grouped(own, _condition) for own in shots if len(own) > IMAGES]
     people = [each for each in people if len(each.get(NEUTRAL, ())) >= IMAGES]
     if len(people) < 3:

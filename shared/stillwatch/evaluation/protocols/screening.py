@@ -11,20 +11,11 @@ from stillwatch.evaluation.baselines.plain_rule import PlainRule
 from stillwatch.evaluation.dataset import Shot
 from stillwatch.evaluation.result import Result
 from stillwatch.evaluation.runner import Runner
-from stillwatch.evaluation.screening.findings import (
-    PLAIN,
-    Tallies,
-    as_set,
-    at_equal_false_alarms,
-    breakdowns,
-    closest_strangers,
-    over_all_thresholds,
-    percent,
-    plots,
-)
+from stillwatch.evaluation.screening import findings
+from stillwatch.evaluation.screening.findings import PLAIN, TrialSets, percent
 from stillwatch.evaluation.screening.passages import Passage, Replay, passages_of
 from stillwatch.evaluation.screening.roles import Roles
-from stillwatch.evaluation.screening.tally import Tally, Trial
+from stillwatch.evaluation.screening.trials import Trial, TrialSet
 from stillwatch.evaluation.study import Study
 from stillwatch.recognizers import recognizer_class
 from stillwatch.vision.models import SFACE
@@ -50,19 +41,19 @@ def run(study: Study) -> Result:
     }
     if study.deep:
         methods[PLAIN] = PlainRule(study.deep, passages)
-    tallies = _screen(study, roles, passages, methods)
-    longest = tallies[roles.list_sizes[-1]]
+    trial_sets = _screen(study, roles, passages, methods)
+    longest = trial_sets[roles.list_sizes[-1]]
     return Result(
         "Screening",
         _summary(roles, passages, study.repeats or REPEATS),
         [
-            as_set(tallies, rates),
-            at_equal_false_alarms(tallies, rates),
-            *breakdowns(longest, roles.list_sizes[-1], passages, rates[0]),
-            over_all_thresholds(tallies),
-            closest_strangers(*next(iter(longest.items()))),
+            findings.as_set(trial_sets, rates),
+            findings.at_equal_false_alarms(trial_sets, rates),
+            *findings.breakdowns(longest, roles.list_sizes[-1], passages, rates[0]),
+            findings.over_all_thresholds(trial_sets),
+            findings.closest_strangers(*next(iter(longest.items()))),
         ],
-        list(plots(tallies, rates)),
+        list(findings.plots(trial_sets, rates)),
         list(_notes(study, passages, passers_by, longest, rates[0])),
     )
 
@@ -74,8 +65,12 @@ def _summary(roles: Roles, passages: Sequence[Passage], repeats: int) -> str:
     return (
         f"{len(roles.stills):,} people, enrolled from one still each, take turns as listed people "
         "and as strangers. "
-        + (f"Another {len(roles.outsiders):,} are always strangers. " if roles.outsiders else "")
-        + (f"{len(roles.fillers):,} others lengthen the list. " if roles.fillers else "")
+        + (
+            f"Another {len(roles.never_listed):,} are always strangers. "
+            if roles.never_listed
+            else ""
+        )
+        + (f"{len(roles.distractors):,} others lengthen the list. " if roles.distractors else "")
         + f"{screened} were screened, in {repeats} random split{'s' * (repeats > 1)}."
     )
 
@@ -88,7 +83,7 @@ def _set_aside(study: Study, rng: np.random.Generator) -> tuple[list[str], Seque
         if dataset.passers_by or not recognizer.needs_calibration:
             return dataset.people, dataset.passers_by
         count = min(len(dataset.people) // 3, MAX_CALIBRATION_PEOPLE)
-    # Those who cannot be enrolled are the least missed.
+    # Prefer people with no still, since the test could not have listed them anyway.
     shuffled = sorted(
         rng.permutation(dataset.people).tolist(), key=lambda p: bool(dataset.still(p))
     )
@@ -104,7 +99,7 @@ def _set_aside(study: Study, rng: np.random.Generator) -> tuple[list[str], Seque
 
 
 def _runners(study: Study, passers_by: Sequence[Shot]) -> dict[str, Runner]:
-    """The recognizer asked for, and `deep` as it comes beside it."""
+    """The recognizer that was asked for, and the default `deep` to compare it with."""
     if study.recognizer == "deep" and not passers_by and not study.options:
         study.models.locate(SFACE)
         return {"deep": study.deep or study.runner("deep")}
@@ -120,18 +115,18 @@ def _screen(
     roles: Roles,
     passages: Sequence[Passage],
     methods: Mapping[str, Replay | PlainRule],
-) -> Tallies:
+) -> TrialSets:
     for method in methods.values():
-        method.prepare([*roles.stills.values(), *roles.fillers])
+        method.prepare([*roles.stills.values(), *roles.distractors])
     by_person = defaultdict(list)
     for passage in passages:
         by_person[passage.first.person].append(passage)
     trials: dict[tuple[int, str], list[Trial]] = defaultdict(list)
     for rng in study.splits(REPEATS):
         for size in roles.list_sizes:
-            for stills, listed, strangers in roles.rounds(size, rng):
+            for stills, listed, impostors in roles.rounds(size, rng):
                 wanted = set(listed)
-                passing = [each for person in listed + strangers for each in by_person[person]]
+                passing = [each for person in listed + impostors for each in by_person[person]]
                 for name, method in methods.items():
                     trials[size, name] += [
                         Trial(each, each.first.person in wanted, outcome)
@@ -140,7 +135,7 @@ def _screen(
                         )
                     ]
     return {
-        size: {name: Tally(trials[size, name]) for name in methods} for size in roles.list_sizes
+        size: {name: TrialSet(trials[size, name]) for name in methods} for size in roles.list_sizes
     }
 
 
@@ -148,7 +143,7 @@ def _notes(
     study: Study,
     passages: Sequence[Passage],
     passers_by: Sequence[Shot],
-    methods: Mapping[str, Tally],
+    methods: Mapping[str, TrialSet],
     rate: float,
 ) -> Iterator[str]:
     if passers_by:
@@ -167,10 +162,10 @@ def _notes(
             f"Passages with no face at all ({unseen:,}) count as misses for listed people, "
             "and are left out for strangers."
         )
-    strangers = len({trial.passage for trial in next(iter(methods.values())).strangers})
-    if strangers * rate < 3:
+    impostors = len({trial.passage for trial in next(iter(methods.values())).impostors})
+    if impostors * rate < 3:
         yield (
-            f"{strangers:,} different passages of strangers are too few to confirm a rate of "
+            f"{impostors:,} different passages of strangers are too few to confirm a rate of "
             f"{percent(rate)}, which takes {3 / rate:,.0f}. Go by the intervals."
         )
     if not study.deep:

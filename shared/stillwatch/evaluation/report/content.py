@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from stillwatch.evaluation.estimates import Estimate
-from stillwatch.evaluation.result import Cell, Result, Table
+from stillwatch.evaluation.result import Cell, Result
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Report:
     result: Result
     dataset: str
     facts: Mapping[str, str | int]
-    """What it takes to get the same figures again, by snake_case name."""
+    """The settings that reproduce the figures, by snake_case name."""
 
     @property
     def legend(self) -> str:
@@ -47,24 +47,24 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-class Shown(NamedTuple):
-    """A cell's text, and how far it can be trusted."""
+class CellText(NamedTuple):
+    """A cell's value as text, and its standard error or confidence interval."""
 
     text: str
-    doubt: str = ""
+    uncertainty: str = ""
 
 
-def shown(cell: Cell) -> Shown:
+def cell_text(cell: Cell) -> CellText:
     if cell is None:
-        return Shown("\N{EN DASH}")
+        return CellText("\N{EN DASH}")
     if isinstance(cell, str):
-        return Shown(printable(cell))
+        return CellText(printable(cell))
     if not isinstance(cell, Estimate):
-        return Shown(f"{cell:.4g}" if abs(cell) < 1000 else f"{cell:,.0f}")
+        return CellText(f"{cell:.4g}" if abs(cell) < 1000 else f"{cell:,.0f}")
     if cell.interval:
         low, high = map(_percent, cell.interval)
-        return Shown(f"{_percent(cell.value)}%", f"({low}\N{EN DASH}{high})")
-    return Shown(
+        return CellText(f"{_percent(cell.value)}%", f"({low}\N{EN DASH}{high})")
+    return CellText(
         f"{_percent(cell.value)}%", "" if cell.error is None else f"± {_percent(cell.error)}"
     )
 
@@ -78,17 +78,3 @@ def _percent(share: float) -> str:
 def printable(text: str) -> str:
     """Names come from users' files, and must not reach a terminal as control codes."""
     return "".join(each if each.isprintable() else " " for each in text)
-
-
-def numeric_columns(table: Table) -> list[bool]:
-    """Which columns to set flush right."""
-    return [
-        not any(isinstance(row[at], str) for row in table.rows) for at in range(len(table.columns))
-    ]
-
-
-def starts_section(table: Table) -> list[bool]:
-    """For each row, whether it opens a run of rows that share their first cell."""
-    firsts = [row[0] for row in table.rows]
-    has_runs = len(set(firsts)) < len(firsts)
-    return [has_runs and at > 0 and first != firsts[at - 1] for at, first in enumerate(firsts)]

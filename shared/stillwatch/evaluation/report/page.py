@@ -5,13 +5,7 @@ from importlib.resources import files
 
 import jinja2
 
-from stillwatch.evaluation.report.content import (
-    Report,
-    numeric_columns,
-    printable,
-    shown,
-    starts_section,
-)
+from stillwatch.evaluation.report.content import Report, cell_text, printable
 from stillwatch.evaluation.report.drawing import draw
 
 
@@ -28,7 +22,5 @@ def as_html(report: Report) -> str:
         report=report,
         result=report.result,
         drawings=[base64.b64encode(draw(plot)).decode() for plot in report.result.plots],
-        shown=shown,
-        numeric_columns=numeric_columns,
-        starts_section=starts_section,
+        cell_text=cell_text,
     )

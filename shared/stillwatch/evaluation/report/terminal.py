@@ -7,13 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
-from stillwatch.evaluation.report.content import (
-    Report,
-    numeric_columns,
-    printable,
-    shown,
-    starts_section,
-)
+from stillwatch.evaluation.report.content import Report, cell_text, printable
 from stillwatch.evaluation.result import Cell, Table
 
 
@@ -38,11 +32,11 @@ def _parts(report: Report) -> Iterator[RenderableType]:
 
 def _grid(table: Table) -> Grid:
     grid = Grid(box=box.HORIZONTALS, pad_edge=False, show_edge=False, collapse_padding=True)
-    for name, is_number in zip(table.columns, numeric_columns(table), strict=True):
+    for name, is_number in zip(table.columns, table.numeric_columns, strict=True):
         grid.add_column(
             Text(printable(name)), justify="right" if is_number else "left", overflow="fold"
         )
-    for row, opens in zip(table.rows, starts_section(table), strict=True):
+    for row, opens in zip(table.rows, table.section_starts, strict=True):
         if opens:
             grid.add_section()
         grid.add_row(*map(_cell, row))
@@ -50,5 +44,5 @@ def _grid(table: Table) -> Grid:
 
 
 def _cell(cell: Cell) -> Text:
-    text, doubt = shown(cell)
-    return Text.assemble(text, (f" {doubt}" if doubt else "", "dim"))
+    text, uncertainty = cell_text(cell)
+    return Text.assemble(text, (f" {uncertainty}" if uncertainty else "", "dim"))

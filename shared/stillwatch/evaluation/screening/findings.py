@@ -9,14 +9,14 @@ from stillwatch.evaluation.curves import det_plot, precision_recall_plot, roc_pl
 from stillwatch.evaluation.metrics import SUMMARY
 from stillwatch.evaluation.result import Axis, Cell, Curve, Plot, Table
 from stillwatch.evaluation.screening.passages import Passage
-from stillwatch.evaluation.screening.tally import Tally
+from stillwatch.evaluation.screening.trials import TrialSet
 
 PLAIN = "plain rule"
 CLOSEST_SHOWN = 5
 WIDTHS = {1: "no face found", 24: "under 24 px", 32: "24 to 31 px", 48: "32 to 47 px"}
 WIDTHS |= {72: "48 to 71 px", 10**6: "72 px or more"}
 
-Tallies = Mapping[int, Mapping[str, Tally]]
+TrialSets = Mapping[int, Mapping[str, TrialSet]]
 """By list size, then by method."""
 
 
@@ -24,13 +24,13 @@ def percent(rate: float) -> str:
     return f"{100 * rate:g}%"
 
 
-def as_set(tallies: Tallies, rates: Sequence[float]) -> Table:
+def as_set(trial_sets: TrialSets, rates: Sequence[float]) -> Table:
     rows: list[list[Cell]] = []
-    for size, methods in tallies.items():
-        for name, tally in methods.items():
+    for size, methods in trial_sets.items():
+        for name, trial_set in methods.items():
             settings = [f"cosine {USUAL_THRESHOLD}"] if name == PLAIN else map(percent, rates)
             rows += [
-                [size, name, setting, *tally.as_decided(index), tally.misnamed(index)]
+                [size, name, setting, *trial_set.as_decided(index), trial_set.misnamed(index)]
                 for index, setting in enumerate(settings)
             ]
     return Table(
@@ -42,32 +42,36 @@ def as_set(tallies: Tallies, rates: Sequence[float]) -> Table:
     )
 
 
-def at_equal_false_alarms(tallies: Tallies, rates: Sequence[float]) -> Table:
+def at_equal_false_alarms(trial_sets: TrialSets, rates: Sequence[float]) -> Table:
     rows: list[list[Cell]] = [
-        [size, percent(rate), *(t.above(t.scores.bar(rate)).missed for t in methods.values())]
-        for size, methods in tallies.items()
+        [
+            size,
+            percent(rate),
+            *(t.above(t.scores.threshold_at(rate)).missed for t in methods.values()),
+        ]
+        for size, methods in trial_sets.items()
         for rate in rates
     ]
     return Table(
         "Misses at equal false alarms",
-        ["Listed", "False alarms", *next(iter(tallies.values()))],
+        ["Listed", "False alarms", *next(iter(trial_sets.values()))],
         rows,
         "Each threshold is tuned afterward, on these same strangers, which no operator could do.",
     )
 
 
-def over_all_thresholds(tallies: Tallies) -> Table:
+def over_all_thresholds(trial_sets: TrialSets) -> Table:
     rows: list[list[Cell]] = [
-        [size, name, *tally.summary()]
-        for size, methods in tallies.items()
-        for name, tally in methods.items()
+        [size, name, *trial_set.summary()]
+        for size, methods in trial_sets.items()
+        for name, trial_set in methods.items()
     ]
     return Table("Over all thresholds", ["Listed", "Method", *SUMMARY], rows)
 
 
-def closest_strangers(name: str, tally: Tally) -> Table:
+def closest_strangers(name: str, trial_set: TrialSet) -> Table:
     pairs: dict[frozenset[str], list[Cell]] = {}
-    for trial in sorted(tally.strangers, key=lambda each: -each.score):
+    for trial in sorted(trial_set.impostors, key=lambda each: -each.score):
         if len(pairs) == CLOSEST_SHOWN or not (scores := trial.outcome.scores):
             break
         taken_for = max(scores, key=scores.__getitem__)
@@ -82,7 +86,7 @@ def closest_strangers(name: str, tally: Tally) -> Table:
 
 
 def breakdowns(
-    methods: Mapping[str, Tally], size: int, passages: Sequence[Passage], rate: float
+    methods: Mapping[str, TrialSet], size: int, passages: Sequence[Passage], rate: float
 ) -> Iterator[Table]:
     kinds: dict[str, Callable[[Passage], str]] = {
         "Face size": lambda each: next(name for top, name in WIDTHS.items() if each.width < top),
@@ -99,9 +103,13 @@ def breakdowns(
         for label in labels if kind == "Face size" else sorted(present):
             members = {passage for passage in passages if label_of(passage) == label}
             people = len({passage.first.person for passage in members})
-            for name, tally in methods.items():
-                part = tally.among(members)
-                errors = part.above(tally.scores.bar(rate)) if name == PLAIN else part.as_decided(0)
+            for name, trial_set in methods.items():
+                part = trial_set.among(members)
+                errors = (
+                    part.above(trial_set.scores.threshold_at(rate))
+                    if name == PLAIN
+                    else part.as_decided(0)
+                )
                 rows.append([label or "not given", people, name, *errors])
         yield Table(
             f"By {kind.lower()}",
@@ -114,15 +122,15 @@ def breakdowns(
         )
 
 
-def plots(tallies: Tallies, rates: Sequence[float]) -> Iterator[Plot]:
-    for size, methods in tallies.items():
-        pooled = {name: [tally.scores] for name, tally in methods.items()}
+def plots(trial_sets: TrialSets, rates: Sequence[float]) -> Iterator[Plot]:
+    for size, methods in trial_sets.items():
+        pooled = {name: [trial_set.scores] for name, trial_set in methods.items()}
         yield det_plot(pooled, [PLAIN], f"Misses against false alarms (DET), {size:,} listed")
     swept = np.geomspace(min(rates[0], 0.001), max(rates[-1], 0.05), 30).tolist()
     name = next(iter(methods))
     curves = [
-        Curve(f"{listed:,} listed", swept, _flagged(each[name], swept))
-        for listed, each in tallies.items()
+        Curve(f"{listed:,} listed", swept, _measured_fpirs(each[name], swept))
+        for listed, each in trial_sets.items()
     ]
     yield Plot(
         f"Measured against set false alarms, {name}",
@@ -135,6 +143,6 @@ def plots(tallies: Tallies, rates: Sequence[float]) -> Iterator[Plot]:
     yield precision_recall_plot(pooled, [PLAIN], f"Precision and recall, {size:,} listed")
 
 
-def _flagged(tally: Tally, rates: Sequence[float]) -> list[float]:
-    """A recognizer's score is the negated stranger rate of its best match."""
-    return [float(np.mean(tally.scores.impostor >= -rate)) for rate in rates]
+def _measured_fpirs(trial_set: TrialSet, rates: Sequence[float]) -> list[float]:
+    """The measured FPIR at each rate. A trial's score is its best match's nominal FPIR, negated."""
+    return [float(np.mean(trial_set.scores.impostor >= -rate)) for rate in rates]

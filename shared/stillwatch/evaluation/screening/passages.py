@@ -36,8 +36,8 @@ class Passage:
 
 
 @dataclass
-class Outcome:
-    """What a method made of a passage."""
+class PassageResult:
+    """What a method decided about one passage."""
 
     named: list[str | None]
     """Whom its first alert named, at each setting."""
@@ -49,7 +49,7 @@ class Outcome:
 
 
 def passages_of(shots: Sequence[Shot], faces: FaceCache, frame_rate: float) -> list[Passage]:
-    """Of each track, the frames that a camera's few searches a second would land on."""
+    """Make a passage of each track, from the frames that a live camera would search."""
 
     @cache
     def rate_of(path: Path) -> float:
@@ -65,7 +65,7 @@ def passages_of(shots: Sequence[Shot], faces: FaceCache, frame_rate: float) -> l
             seconds = (index if shot.frame is None else shot.frame) / rate
             due.setdefault(math.floor(seconds * SEARCHES_PER_SECOND + 1e-6), (seconds, shot))
         searched.append((track[0], list(due.values())))
-    found = set(faces.found(shot for _, frames in searched for _, shot in frames))
+    found = set(faces.with_faces(shot for _, frames in searched for _, shot in frames))
     passages = []
     for first, frames in searched:
         seen = [(seconds, shot) for seconds, shot in frames if shot in found]
@@ -74,19 +74,19 @@ def passages_of(shots: Sequence[Shot], faces: FaceCache, frame_rate: float) -> l
     return passages
 
 
-def looks_at(passage: Passage, faces: FaceCache, rule: Sampling) -> list[Shot | None]:
-    """The faces that the sampling rule sends on. None stands for an end that brings no face."""
+def samples_of(passage: Passage, faces: FaceCache, rule: Sampling) -> list[Shot | None]:
+    """The shots that the sampling rule would send. None marks an end that brings no new face."""
     if passage.is_photo or not passage.sightings:
         return [shot for _, shot in passage.sightings]
     sampler = Sampler(rule, passage.sightings[0][0])
-    looks = []
+    samples = []
     for index, (seconds, shot) in enumerate(passage.sightings):
-        if sampler.wants(worth := quality(faces[shot])):
-            sampler.hold(Sample(faces[shot], worth, index, seconds))
-        if look := sampler.take(seconds):
-            looks.append(passage.sightings[look.frame][1])
-    last = [passage.sightings[look.frame][1] for look in sampler.take_last()]
-    return [*looks, *last] if last else [*looks, None]
+        if sampler.wants(face_quality := quality(faces[shot])):
+            sampler.hold(Sample(faces[shot], face_quality, index, seconds))
+        if sample := sampler.take(seconds):
+            samples.append(passage.sightings[sample.frame][1])
+    last = [passage.sightings[sample.frame][1] for sample in sampler.take_last()]
+    return [*samples, *last] if last else [*samples, None]
 
 
 class Replay:
@@ -96,26 +96,26 @@ class Replay:
         """`rates` go from low to high."""
         self._runner = runner
         self._rates = rates
-        # A passage is screened against many lists, and its first look is the same each time.
-        self._first_look = cache(partial(runner.observe, {}))
+        # A passage is screened against many lists, and its first sample is the same each time.
+        self._first_sample = cache(partial(runner.observe, {}))
         rule = runner.recognizer.sampling
-        self._looks = {each: looks_at(each, runner.faces, rule) for each in passages}
-        if shots := [shot for looks in self._looks.values() for shot in looks if shot]:
+        self._samples = {each: samples_of(each, runner.faces, rule) for each in passages}
+        if shots := [shot for samples in self._samples.values() for shot in samples if shot]:
             runner.features(shots)
 
     def prepare(self, stills: Sequence[Shot]) -> None:
         self._runner.models([still] for still in stills)
 
-    def screen(self, stills: Sequence[Shot], passages: Sequence[Passage]) -> list[Outcome]:
+    def screen(self, stills: Sequence[Shot], passages: Sequence[Passage]) -> list[PassageResult]:
         gallery = Gallery(self._runner.recognizer)
         for still, model in zip(stills, self._runner.models([s] for s in stills), strict=True):
             gallery.put(still.person, model)
-        outcomes = {each: Outcome([None] * len(self._rates)) for each in passages}
+        outcomes = {each: PassageResult([None] * len(self._rates)) for each in passages}
         for camera in {each.first.camera for each in passages}:
             evidence: dict[Passage, Arrays] = {e: {} for e in passages if e.first.camera == camera}
-            # All passages take their first look together, then their second, and so on.
+            # All passages are scored together: their first samples, then their second, and so on.
             for step in count():
-                evidence = {e: held for e, held in evidence.items() if step < len(self._looks[e])}
+                evidence = {e: held for e, held in evidence.items() if step < len(self._samples[e])}
                 if not evidence:
                     break
                 for passage, decisions in self._decide(gallery, camera, evidence, step):
@@ -129,15 +129,15 @@ class Replay:
         recognizer = self._runner.recognizer
         conditions, probes = {}, {}
         for passage, held in evidence.items():
-            looks = self._looks[passage]
-            final = step == len(looks) - 1
+            samples = self._samples[passage]
+            final = step == len(samples) - 1
             conditions[passage] = Conditions(0, self._rates[0], camera, passage.is_photo, final)
-            if shot := looks[step]:
-                terms = conditions[passage]
+            if shot := samples[step]:
+                own_conditions = conditions[passage]
                 evidence[passage], probes[passage] = (
-                    self._runner.observe(held, shot, terms)
+                    self._runner.observe(held, shot, own_conditions)
                     if step
-                    else self._first_look(shot, terms)
+                    else self._first_sample(shot, own_conditions)
                 )
         found = iter(gallery.search(stacked(list(probes.values())), camera)[0] if probes else ())
         for passage, held in evidence.items():
@@ -155,7 +155,7 @@ class Replay:
             evidence[passage] = decisions[0].evidence
             yield passage, decisions
 
-    def _record(self, outcome: Outcome, decisions: Sequence[Decision]) -> None:
+    def _record(self, outcome: PassageResult, decisions: Sequence[Decision]) -> None:
         for index, decision in enumerate(decisions):
             if decision.verdict is Verdict.MATCH and outcome.named[index] is None:
                 outcome.named[index] = decision.matches[0].person_id

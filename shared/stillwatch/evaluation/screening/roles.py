@@ -1,4 +1,4 @@
-"""Who is listed and who is a stranger, in each split of a screening test."""
+"""Who is listed and who is an impostor, in each split of a screening test."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,8 @@ from stillwatch.evaluation.dataset import Shot
 from stillwatch.evaluation.study import Study
 
 USUAL_LIST_SIZES = (10, 100, 1000)
-STRANGERS_PER_SPLIT = 1000
-"""With short lists, people are strangers to several of them, up to about this many in all."""
+IMPOSTORS_PER_SPLIT = 1000
+"""With short lists, each person is an impostor to several, up to about this many trials in all."""
 
 
 class Round(NamedTuple):
@@ -21,19 +21,18 @@ class Round(NamedTuple):
 
     stills: list[Shot]
     listed: list[str]
-    strangers: list[str]
+    impostors: list[str]
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The parts that a data set's people can play."""
+    """The roles that a data set's people can have."""
 
     stills: dict[str, Shot]
-    """Of those who also have probes, and so can be listed or be strangers."""
-    fillers: list[Shot]
+    """The stills of people who also have probes, and so can be listed or be impostors."""
+    distractors: list[Shot]
     """Stills of people who only lengthen the list."""
-    outsiders: list[str]
-    """People who are never listed."""
+    never_listed: list[str]
     probes: list[Shot]
     list_sizes: list[int]
 
@@ -43,7 +42,7 @@ class Roles:
         dataset = study.dataset
         probes = {person: dataset.probes(person) for person in people}
         given = [still for person in people if (still := dataset.still(person))]
-        usable = study.faces.found(given)
+        usable = study.faces.with_faces(given)
         stills = {still.person: still for still in usable if probes[still.person]}
         if not stills:
             raise InvalidInputError(
@@ -54,16 +53,16 @@ class Roles:
         singles = [singles[index] for index in rng.permutation(len(singles))]
         half = max(len(stills) // 2, 1)
         needed = max(max(study.list_sizes or USUAL_LIST_SIZES) - half, 0)
-        fillers = _first_with_faces(study, [*dataset.distractors, *singles], needed)
+        distractors = _first_with_faces(study, [*dataset.distractors, *singles], needed)
         if not dataset.marks_stills:
             # A person's only photo shows a stranger as well as any other.
-            unused = set(singles).difference(fillers)
+            unused = set(singles).difference(distractors)
             probes |= {still.person: [still] for still in singles if still in unused}
-        outsiders = [person for person in people if probes[person] and person not in stills]
-        most = len(stills) + len(fillers) - (not outsiders)
-        if most < 1 or (len(stills) < 2 and not outsiders):
+        never_listed = [person for person in people if probes[person] and person not in stills]
+        most = len(stills) + len(distractors) - (not never_listed)
+        if most < 1 or (len(stills) < 2 and not never_listed):
             raise InvalidInputError("screening takes at least one person to list and one stranger")
-        longest = min((len(stills) + len(outsiders)) // 2, len(stills)) + len(fillers)
+        longest = min((len(stills) + len(never_listed)) // 2, len(stills)) + len(distractors)
         sizes = study.list_sizes or [min(size, longest) for size in USUAL_LIST_SIZES]
         if max(sizes) > most:
             raise InvalidInputError(
@@ -71,29 +70,29 @@ class Roles:
                 "lengthen it with --distractors, a folder of other people's photos"
             )
         shots = [shot for person in people for shot in probes[person]]
-        return cls(stills, fillers, outsiders, shots, sorted(set(sizes)))
+        return cls(stills, distractors, never_listed, shots, sorted(set(sizes)))
 
     def rounds(self, size: int, rng: np.random.Generator) -> Iterator[Round]:
-        """One split: lists of `size` such that everyone who can be is listed, and is a stranger."""
+        """Yield one split's lists, so that everyone who can be is both listed and an impostor."""
         people: list[str] = rng.permutation(list(self.stills)).tolist()
-        outsiders: list[str] = rng.permutation(self.outsiders).tolist()
-        at_once = min(size, max(len(people) // 2, size - len(self.fillers), 1))
+        never_listed: list[str] = rng.permutation(self.never_listed).tolist()
+        at_once = min(size, max(len(people) // 2, size - len(self.distractors), 1))
         lists = math.ceil(len(people) / at_once)
-        others = max(at_once, STRANGERS_PER_SPLIT // lists)
+        others = max(at_once, IMPOSTORS_PER_SPLIT // lists)
         for index in range(lists):
             turned = people[index * at_once :] + people[: index * at_once]
-            listed, strangers = turned[:at_once], turned[at_once : at_once + others]
-            fillers = [self.fillers[at] for at in rng.permutation(len(self.fillers))]
-            stills = [self.stills[person] for person in listed] + fillers[: size - at_once]
+            listed, impostors = turned[:at_once], turned[at_once : at_once + others]
+            distractors = [self.distractors[at] for at in rng.permutation(len(self.distractors))]
+            stills = [self.stills[person] for person in listed] + distractors[: size - at_once]
             # The last list is topped up with people who have had their turn.
             untried = listed[: len(people) - index * at_once]
-            yield Round(stills, untried, strangers + outsiders[index::lists])
+            yield Round(stills, untried, impostors + never_listed[index::lists])
 
 
 def _first_with_faces(study: Study, stills: Sequence[Shot], count: int) -> list[Shot]:
-    """Searches no more of the photos than it has to."""
+    """The first `count` stills that show a face. It searches no more photos than it has to."""
     kept: list[Shot] = []
     while stills and (missing := count - len(kept)):
-        kept += study.faces.found(stills[:missing])
+        kept += study.faces.with_faces(stills[:missing])
         stills = stills[missing:]
     return kept

@@ -7,10 +7,10 @@ import numpy as np
 
 from stillwatch.algorithms.identities import (
     MIN_PEOPLE,
-    People,
+    PersonLabels,
     best_faces,
     check_enough,
-    likely_people,
+    cluster_by_person,
 )
 from stillwatch.arrays import Arrays, Floats, unit
 from stillwatch.recognizers.base import CalibrationFace
@@ -61,7 +61,7 @@ def learn_site(
         batches.append(embedder([each.face for each in faces[start : start + BATCH]]))
         progress(0.7 * start / len(faces))
     vectors = np.concatenate(batches)
-    people = likely_people([each.group for each in faces], vectors)
+    people = cluster_by_person([each.group for each in faces], vectors)
     learned: Arrays = {}
     if population is None:
         learned = _learn_reference(faces, vectors, people, embedder)
@@ -88,7 +88,7 @@ def learn_site(
     }
 
 
-def cosine_spread(centered: Floats, people: People) -> float:
+def cosine_spread(centered: Floats, people: PersonLabels) -> float:
     """The standard deviation of the cosine between different people, after subtracting the mean."""
     units = unit(centered - centered.mean(axis=0))
     cosines = (units @ units.T)[people[:, None] != people]
@@ -97,7 +97,7 @@ def cosine_spread(centered: Floats, people: People) -> float:
     return float(upper - lower) / 1.349
 
 
-def _spread_scale(centered: Floats, people: People, population: Population) -> float:
+def _spread_scale(centered: Floats, people: PersonLabels, population: Population) -> float:
     """How many times wider impostor scores spread at a camera that makes faces look alike.
 
     A score's standard deviation is at most the geometric mean of the spread among probes and the
@@ -108,7 +108,7 @@ def _spread_scale(centered: Floats, people: People, population: Population) -> f
     return float(max(cosine_spread(centered, people) / usual, 1) ** 0.5)
 
 
-def _shrunk_mean(vectors: Floats, people: People) -> Floats:
+def _shrunk_mean(vectors: Floats, people: PersonLabels) -> Floats:
     """The mean, shrunk toward zero. Each person counts once, however often they passed."""
     counts = np.bincount(people)
     total = (vectors / counts[people, None]).sum(axis=0)
@@ -116,7 +116,7 @@ def _shrunk_mean(vectors: Floats, people: People) -> Floats:
 
 
 def _learn_reference(
-    faces: Sequence[CalibrationFace], vectors: Floats, people: People, embedder: Embedder
+    faces: Sequence[CalibrationFace], vectors: Floats, people: PersonLabels, embedder: Embedder
 ) -> Arrays:
     """Enroll each person's clearest face, and score everyone else's faces against it."""
     enrolled = best_faces(np.linalg.norm(vectors, axis=1), people)[:MAX_TEMPLATES]

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stillwatch.algorithms.identities import People
+from stillwatch.algorithms.identities import PersonLabels
 from stillwatch.arrays import Floats, sums_by_label, unit
 
 CLUSTERINGS = 3
@@ -96,7 +96,7 @@ def normalized_scores(probes: Floats, models: Floats) -> Floats:
 class CohortBuilder:
     """Clusters faces into a cohort, and keeps them so that each person can be held out of it."""
 
-    def __init__(self, vectors: Floats, people: People, metric: Floats) -> None:
+    def __init__(self, vectors: Floats, people: PersonLabels, metric: Floats) -> None:
         """With too few people for `TOP_K` centroids, the cohort is empty."""
         from sklearn.cluster import KMeans
 
@@ -120,7 +120,7 @@ class CohortBuilder:
             median = np.median(self.held_out(vectors, people).cohort_scores)
             self.cohort = replace(self.cohort, median_score=np.asarray(median))
 
-    def held_out(self, vectors: Floats, people: People) -> Projection:
+    def held_out(self, vectors: Floats, people: PersonLabels) -> Projection:
         """What `Cohort.project` would give if each face's own person were not in the cohort.
 
         Otherwise the cohort's own faces would get higher offsets than new faces do, and the

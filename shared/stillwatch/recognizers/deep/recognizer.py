@@ -26,6 +26,7 @@ from stillwatch.vision.tracks.sampling import Sampling
 class Deep(Recognizer[DeepOptions]):
     name = "deep"
     options_class = DeepOptions
+    max_calibration_faces = MAX_FACES
     sampling = Sampling(
         gain=2,
         interval=3,
@@ -53,10 +54,6 @@ class Deep(Recognizer[DeepOptions]):
         if self.needs_calibration and not self.calibration:
             return 1
         return min(3 / float(self.reference.population.people), 1)
-
-    @property
-    def max_calibration_faces(self) -> int:
-        return MAX_FACES
 
     @cached_property
     def reference(self) -> Reference:
@@ -119,7 +116,7 @@ class Deep(Recognizer[DeepOptions]):
         impostors_of = partial(self._impostors, evidence, conditions.camera)
         return decide_track(evidence, rankings, conditions, impostors_of)
 
-    def pair_rate(self, score: float, evidence: Arrays, camera: str) -> float:
+    def fmr(self, score: float, evidence: Arrays, camera: str) -> float:
         return self._impostors(evidence, camera, 0).fpir(score)
 
     def is_indistinct(self, model: Floats) -> bool:

@@ -36,7 +36,7 @@ _Y, _X = np.mgrid[:SIDE, :SIDE] - MIDDLE[::-1, None, None]
 
 
 @dataclass(frozen=True)
-class Pixels:
+class Preprocessor:
     reference: Floats | None
     """The (SIDE, SIDE) mean face. With none, faces are only aligned on the eyes and equalized."""
 
@@ -48,7 +48,6 @@ class Pixels:
         return cls(np.asarray((mean + mean[:, ::-1]) / 2, np.float32))
 
     def of(self, faces: Sequence[Face]) -> Floats:
-        """A row for each face."""
         rows = np.empty((len(faces), SIDE, SIDE), np.float32)
         oval = _oval(*WHOLE_FACE)
         for row, face in zip(rows, faces, strict=True):
@@ -74,7 +73,7 @@ class Pixels:
 
     @cached_property
     def _step(self) -> tuple[Floats, Floats]:
-        """What a step makes of the difference in pixels, and of the move so far."""
+        """The matrices that give a step from the pixels' residual, and from the move so far."""
         down, across = np.gradient(np.asarray(self.reference))
         x, y = _X / INNER_FACE[0], _Y / INNER_FACE[0]
         effects = np.array([across, down, across * x + down * y, down * x - across * y])
@@ -90,7 +89,7 @@ def mirrored(vectors: Floats) -> Floats:
 
 
 def _evenly_lit(face: Face) -> Floats:
-    """Each pixel less the brightness around it, over the contrast around it."""
+    """Local contrast normalization: subtract the local mean, and divide by the local deviation."""
     image = _blur(gray_face(face, SIDE, eyes=EYES).astype(np.float32), NOISE_BLUR)
     detail = image - _blur(image, LIGHT_BLUR)
     contrast = np.sqrt(_blur(detail * detail, LIGHT_BLUR))

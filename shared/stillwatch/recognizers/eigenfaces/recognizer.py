@@ -12,15 +12,15 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field
 
-from stillwatch.algorithms.identities import check_enough, likely_people, lookalikes
+from stillwatch.algorithms.identities import check_enough, cluster_by_person, lookalikes
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace, Options
 from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
-from stillwatch.recognizers.eigenfaces.pixels import Pixels
-from stillwatch.recognizers.eigenfaces.space import Space, distances
-from stillwatch.recognizers.eigenfaces.templates import handicap_of, nearest, pack
-from stillwatch.recognizers.eigenfaces.vote import MAX_VOTES, Ballot, rivals_of, winner
-from stillwatch.recognizers.holdout import thinned, trials
+from stillwatch.recognizers.eigenfaces.pixels import Preprocessor
+from stillwatch.recognizers.eigenfaces.space import FaceSpace, distances
+from stillwatch.recognizers.eigenfaces.templates import nearest, pack, penalty_of
+from stillwatch.recognizers.eigenfaces.vote import MAX_VOTES, Ballot, close_to, winner
+from stillwatch.recognizers.holdout import held_out_folds, thinned
 from stillwatch.recognizers.tail import Tail, TailRecognizer
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small
@@ -28,7 +28,7 @@ from stillwatch.vision.tracks.sampling import Sampling
 
 CHANNEL = "pixels"
 REFERENCE = f"{CHANNEL}/reference"
-PASSERS = f"{FIT_SCOPE}/passers"
+COHORT = f"{FIT_SCOPE}/passers"
 PEOPLE = f"{FIT_SCOPE}/people"
 
 MAX_ENROLLED = 500
@@ -55,6 +55,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
     name = "eigenfaces"
     options_class = EigenfacesOptions
     channels = (CHANNEL,)
+    prior_spread = 0.06
     # A vote wants every searched frame, and a face costs little to encode.
     sampling = Sampling(interval=0.15, waits_for_end=True)
 
@@ -62,15 +63,11 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
     def max_calibration_faces(self) -> int:
         return self.options.most_faces
 
-    @property
-    def prior_spread(self) -> float:
-        return 0.06
-
     @cached_property
-    def _encoder(self) -> tuple[Pixels, Space]:
+    def _encoder(self) -> tuple[Preprocessor, FaceSpace]:
         self.check_calibrated()
-        pixels = Pixels(self.calibration.get(REFERENCE))
-        return pixels, Space.from_arrays(self.calibration, CHANNEL, self.options.plain)
+        pixels = Preprocessor(self.calibration.get(REFERENCE))
+        return pixels, FaceSpace.from_arrays(self.calibration, CHANNEL, self.options.plain)
 
     def calibrate(
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
@@ -78,38 +75,42 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         check_enough(faces)
         faces = thinned(faces, self.options.most_faces)
         components, plain = self.options.components, self.options.plain
-        pixels = Pixels.learn([each.face for each in faces], plain)
+        pixels = Preprocessor.learn([each.face for each in faces], plain)
         vectors = pixels.of([each.face for each in faces])
         progress(0.25)
-        space = Space.learn(vectors, components, plain)
-        passers = space.place(vectors)
-        people = likely_people([each.group for each in faces], passers)
+        space = FaceSpace.learn(vectors, components, plain)
+        cohort = space.project(vectors)
+        people = cluster_by_person([each.group for each in faces], cohort)
         progress(0.6)
-        apart = []
-        for trial in trials(people, MAX_ENROLLED, ROUNDS):
-            held_out = Space.learn(vectors[trial.learned], components, plain)
-            placed = replace(held_out, span=space.span).place(vectors)
-            apart.append(distances(placed[trial.probes], placed[trial.enrolled])[trial.strangers])
+        impostor_distances = []
+        for fold in held_out_folds(people, MAX_ENROLLED, ROUNDS):
+            held_out = FaceSpace.learn(vectors[fold.training], components, plain)
+            points = replace(held_out, span=space.span).project(vectors)
+            impostor_distances.append(
+                distances(points[fold.probes], points[fold.enrolled])[fold.is_impostor]
+            )
         progress(1)
         return {
             **({} if pixels.reference is None else {REFERENCE: pixels.reference}),
             **space.to_arrays(CHANNEL),
-            **Tail.fit(_log_tcpara(np.concatenate(apart)), int(people.max()) + 1).to_arrays(),
-            PASSERS: passers,
+            **Tail.fit(
+                _log_tcpara(np.concatenate(impostor_distances)), int(people.max()) + 1
+            ).to_arrays(),
+            COHORT: cohort,
             PEOPLE: people.astype(np.int32),
         }
 
     def encode(self, faces: Sequence[Face], channels: Sequence[str]) -> Arrays:
         pixels, space = self._encoder
-        return {channel: space.place(pixels.of(faces)) for channel in channels}
+        return {channel: space.project(pixels.of(faces)) for channel in channels}
 
     def views(self, faces: Sequence[Face]) -> list[Face]:
         return list(faces)
 
     def fit(self, features: Arrays) -> Floats:
-        own, passers = features[CHANNEL], self.calibration[PASSERS]
-        others = passers[~lookalikes(own, passers, self.calibration[PEOPLE])]
-        return pack(own, handicap_of(own, others))
+        own, cohort = features[CHANNEL], self.calibration[COHORT]
+        others = cohort[~lookalikes(own, cohort, self.calibration[PEOPLE])]
+        return pack(own, penalty_of(own, others))
 
     def observe(
         self, evidence: Arrays, faces: Sequence[Face], features: Arrays, conditions: Conditions
@@ -128,15 +129,17 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         conditions, evidence = replace(conditions, listed=ballot.listed), ballot.to_arrays()
         tail = self.tail
         threshold = 1 - 1 / (self.options.tcpara or math.exp(tail.threshold(conditions)))
-        settled = conditions.photo or conditions.final or ballot.faces >= self.options.least_votes
-        if not ballot.confirmed or not settled:
+        can_decide = (
+            conditions.photo or conditions.final or ballot.faces >= self.options.least_votes
+        )
+        if not ballot.winner_ranked or not can_decide:
             verdict = Verdict.UNKNOWN if ballot.faces else Verdict.TOO_POOR
             return Decision(verdict, threshold=threshold, evidence=evidence)
         leader = winner(ballot.votes)
-        rivals = rivals_of(leader, rankings, math.exp(tail.spread))
+        close = close_to(leader, rankings, math.exp(tail.spread))
         found = [
             Match(person_id, score, tail.stranger_rate(float(_log_tcpara(1 - score)), conditions))
-            for person_id, score in [leader, *rivals]
+            for person_id, score in [leader, *close]
         ]
         if leader.score <= threshold:
             return Decision(Verdict.UNKNOWN, (), found[0], threshold, evidence)
@@ -151,5 +154,5 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
 
 
 def _log_tcpara(distance: Floats | float) -> Floats:
-    """The Tcpara that would just accept a distance. Its logarithm has no bound, as a tail needs."""
+    """The log of the Tcpara that would just accept a distance. It is unbounded, as a tail needs."""
     return np.asarray(-np.log(np.maximum(distance, 1e-6)))

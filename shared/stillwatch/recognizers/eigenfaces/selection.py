@@ -10,7 +10,7 @@ from stillwatch.vision.face import Face
 from stillwatch.vision.tracks.walk import Distance, distance_classes, mean_face
 
 
-class Case(NamedTuple):
+class TrainingCase(NamedTuple):
     recordings: int
     drawn: int
     """Faces taken at random from each class of each recording."""
@@ -20,19 +20,19 @@ class Case(NamedTuple):
 
 
 CASES = {
-    1: Case(1, 3, one_class=True),
-    2: Case(1, 1),
-    3: Case(1, 3),
-    4: Case(3, 1),
-    5: Case(1, 0, means=True),
-    6: Case(3, 0, means=True),
-    7: Case(1, 1, means=True),
-    8: Case(3, 1, means=True),
+    1: TrainingCase(1, 3, one_class=True),
+    2: TrainingCase(1, 1),
+    3: TrainingCase(1, 3),
+    4: TrainingCase(3, 1),
+    5: TrainingCase(1, 0, means=True),
+    6: TrainingCase(3, 0, means=True),
+    7: TrainingCase(1, 1, means=True),
+    8: TrainingCase(3, 1, means=True),
 }
 
 
 def select(
-    case: Case,
+    case: TrainingCase,
     walks: Sequence[Sequence[Face]],
     rng: np.random.Generator,
     distance: Distance = Distance.MEDIUM,
@@ -40,7 +40,7 @@ def select(
 ) -> list[Face]:
     """One person's training images from their walks.
 
-    `distance` is the class that case 1 uses. `mean` lets a caller keep means for the next time.
+    `distance` is the class that case 1 uses. A caller may pass a cached version of `mean`.
     """
     if len(walks) != case.recordings:
         raise InvalidInputError(f"this case takes {case.recordings} recordings, not {len(walks)}")

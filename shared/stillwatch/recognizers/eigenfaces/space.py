@@ -1,4 +1,4 @@
-"""The face space, in which distances are shares of the largest between two faces that made it."""
+"""The PCA space, scaled so that the largest distance between two training faces is 1."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,7 +11,7 @@ from stillwatch.recognizers.eigenfaces.pixels import mirrored
 
 
 @dataclass(frozen=True)
-class Space:
+class FaceSpace:
     pca: Pca
     plain: bool
     """The coefficients are used as they are, and mirror images are not learned from."""
@@ -20,15 +20,13 @@ class Space:
 
     @classmethod
     def learn(cls, vectors: Floats, components: int, plain: bool) -> Self:
-        """From rows of pixels."""
         check_varied(vectors)
         learned = vectors if plain else np.concatenate([vectors, mirrored(vectors)])
         space = cls(Pca.fit(learned, components), plain)
-        placed = space.place(vectors)
-        return replace(space, span=float(distances(placed, placed).max()))
+        points = space.project(vectors)
+        return replace(space, span=float(distances(points, points).max()))
 
-    def place(self, vectors: Floats) -> Floats:
-        """A point for each row of pixels."""
+    def project(self, vectors: Floats) -> Floats:
         points = self.pca.project(vectors) if self.plain else self.pca.directions(vectors)
         return points / np.float32(self.span)
 

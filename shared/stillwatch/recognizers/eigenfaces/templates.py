@@ -7,12 +7,12 @@ from stillwatch.errors import TooLargeError
 from stillwatch.limits import MAX_FACES_PER_PERSON
 from stillwatch.recognizers.eigenfaces.space import distances
 
-NEAR_STRANGERS = 0.05
-"""The share of passers-by whose distance shows how easily a model draws a stranger."""
+IMPOSTOR_QUANTILE = 0.05
+"""The quantile of the cohort's distances that measures how near impostors come to a model."""
 
 
-def pack(templates: Floats, handicap: float = 1) -> Floats:
-    """A model whose distance from a probe is that of its nearest template, times `handicap`.
+def pack(templates: Floats, penalty: float = 1) -> Floats:
+    """A model whose distance from a probe is that of its nearest template, times `penalty`.
 
     Each slot holds the factors of x, |x|^2 and 1 in the squared distance. Spare slots repeat a
     template, since every model has the same length.
@@ -23,7 +23,7 @@ def pack(templates: Floats, handicap: float = 1) -> Floats:
         )
     slots = np.column_stack([-2 * templates, np.ones(len(templates)), (templates**2).sum(axis=1)])
     length = MAX_FACES_PER_PERSON * slots.shape[1]
-    return np.resize(handicap**2 * slots, length).astype(np.float32)
+    return np.resize(penalty**2 * slots, length).astype(np.float32)
 
 
 def nearest(models: Floats, probes: Floats) -> Floats:
@@ -31,7 +31,7 @@ def nearest(models: Floats, probes: Floats) -> Floats:
     terms = np.column_stack([probes, (probes**2).sum(axis=1), np.ones(len(probes), np.float32)])
     slots = models.reshape(-1, terms.shape[1])
     found = np.empty((len(probes), len(models)), np.float32)
-    # In steps, since a product has 24 values for each one that is kept.
+    # Work in batches, since the product holds 24 values for each one that is kept.
     for start in range(0, len(probes), step := 32):
         squares = slots @ terms[start : start + step].T
         found[start : start + step] = (
@@ -40,13 +40,13 @@ def nearest(models: Floats, probes: Floats) -> Floats:
     return np.asarray(np.sqrt(np.maximum(found, 0)), np.float32)
 
 
-def handicap_of(templates: Floats, passers: Floats) -> float:
-    """How many times nearer strangers come to these templates than to a typical one of them.
+def penalty_of(templates: Floats, cohort: Floats) -> float:
+    """How many times nearer impostors come to all these templates than to a typical one.
 
-    The threshold is set for people with one photo, whose handicap is 1. More templates, and above
-    all the smooth means, lie nearer to everyone, and would raise the false alarms.
+    The threshold is set for people with one photo, whose penalty is 1. More templates, and above
+    all the smooth mean images, lie nearer to everyone, and would raise the FPIR.
     """
-    apart = distances(passers, templates)
-    singly = np.median(np.quantile(apart, NEAR_STRANGERS, axis=0))
-    together = np.quantile(apart.min(axis=1), NEAR_STRANGERS)
+    apart = distances(cohort, templates)
+    singly = np.median(np.quantile(apart, IMPOSTOR_QUANTILE, axis=0))
+    together = np.quantile(apart.min(axis=1), IMPOSTOR_QUANTILE)
     return float(singly / together) if together > 0 else 1

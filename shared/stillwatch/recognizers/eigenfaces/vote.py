@@ -24,12 +24,12 @@ class Ballot:
     faces: int = 0
     """How many were good enough to vote, whether or not anyone was listed."""
     listed: int = 0
-    """At the last search. A track's end brings no search of its own."""
-    confirmed: bool = False
+    """How many people the last search covered. A track's end brings no search of its own."""
+    winner_ranked: bool = False
     """The last search ranked the winner. Otherwise they may have been erased, and cannot match."""
 
     def after(self, rankings: Sequence[Ranking], usable: Iterable[bool], listed: int) -> Self:
-        """With the votes of new faces, each of which has a ranking."""
+        """Add the votes of new faces, each of which has a ranking."""
         if not rankings:
             return self
         cast = list(compress(rankings, usable))
@@ -38,19 +38,19 @@ class Ballot:
         if len(rankings[0]) >= listed:
             # The whole list was ranked, so anyone else has been erased.
             votes = [vote for vote in votes if vote.person_id in ranked]
-        confirmed = bool(votes) and winner(votes).person_id in ranked
-        return type(self)(votes, self.faces + len(cast), listed, confirmed)
+        winner_ranked = bool(votes) and winner(votes).person_id in ranked
+        return type(self)(votes, self.faces + len(cast), listed, winner_ranked)
 
     def without(self, person_id: str) -> Self:
-        """No search has ranked whoever wins now."""
+        """Drop this person's votes. The new winner cannot match until a search has ranked them."""
         votes = [vote for vote in self.votes if vote.person_id != person_id]
-        return replace(self, votes=votes, confirmed=False)
+        return replace(self, votes=votes, winner_ranked=False)
 
     def to_arrays(self) -> Arrays:
         return {
             "people": np.array([vote.person_id for vote in self.votes], str),
             "scores": np.array([vote.score for vote in self.votes], np.float32),
-            "counts": np.array([self.faces, self.listed, self.confirmed]),
+            "counts": np.array([self.faces, self.listed, self.winner_ranked]),
         }
 
     @classmethod
@@ -60,8 +60,8 @@ class Ballot:
         votes = map(
             Candidate, evidence["people"].tolist(), evidence["scores"].tolist(), strict=True
         )
-        faces, listed, confirmed = evidence["counts"].tolist()
-        return cls(list(votes), faces, listed, bool(confirmed))
+        faces, listed, winner_ranked = evidence["counts"].tolist()
+        return cls(list(votes), faces, listed, bool(winner_ranked))
 
 
 def winner(votes: Iterable[Candidate]) -> Candidate:
@@ -73,8 +73,8 @@ def winner(votes: Iterable[Candidate]) -> Candidate:
     return Candidate(person_id, fmean(scores[person_id]))
 
 
-def rivals_of(leader: Candidate, rankings: Sequence[Ranking], ratio: float) -> list[Candidate]:
-    """Those whom the latest face puts within `ratio` times the leader's distance.
+def close_to(leader: Candidate, rankings: Sequence[Ranking], ratio: float) -> list[Candidate]:
+    """The people whom the latest face puts within `ratio` times the leader's distance.
 
     A look-alike who is second every time gets no vote, yet a reviewer has to hear of them.
     """

@@ -18,7 +18,7 @@ LENGTH = 256
 
 WINDOW = 7
 ROUNDING = 0.01
-"""A flat window's coefficients are zero, whichever way they are rounded."""
+"""A coefficient counts as positive only above this, so rounding cannot flip a flat window's."""
 
 CELL = 4
 ORIENTATIONS = 8
@@ -27,14 +27,14 @@ ORIENTATIONS = 8
 def lpq(pictures: Image) -> Floats:
     """Local phase quantization (Ojansivu and Heikkila, 2008), without decorrelation.
 
-    A pixel's code holds the signs of its window's four lowest Fourier coefficients. Square roots
-    of the codes' shares keep a few common ones from drowning the rest.
+    A pixel's code holds the signs of its window's four lowest Fourier coefficients. The histogram
+    is square-rooted, so that a few common codes do not dominate.
     """
-    reach = WINDOW // 2
-    padded = np.pad(pictures, [(0, 0), (reach, reach), (reach, reach)], "reflect")
+    radius = WINDOW // 2
+    padded = np.pad(pictures, [(0, 0), (radius, radius), (radius, radius)], "reflect")
     # Stacked into one tall picture, the whole batch takes each filter in one call.
     tall = padded.reshape(-1, padded.shape[2]).astype(np.float32)
-    angles = 2 * np.pi * np.arange(-reach, reach + 1, dtype=np.float32) / WINDOW
+    angles = 2 * np.pi * np.arange(-radius, radius + 1, dtype=np.float32) / WINDOW
     flat, cosine, sine = np.ones_like(angles), np.cos(angles), np.sin(angles)
 
     def filtered(across: Floats, down: Floats) -> Floats:
@@ -51,7 +51,7 @@ def lpq(pictures: Image) -> Floats:
     codes = np.zeros(tall.shape, np.uint8)
     for bit, part in enumerate(parts):
         codes += (part > ROUNDING).view(np.uint8) * np.uint8(1 << bit)
-    inside = codes.reshape(padded.shape)[:, reach:-reach, reach:-reach]
+    inside = codes.reshape(padded.shape)[:, radius:-radius, radius:-radius]
     return np.sqrt(_histograms(_patches(inside)) / PATCH**2)
 
 
@@ -70,8 +70,8 @@ def hog(pictures: Image) -> Floats:
     directions = np.floor(turns).astype(np.int16) & (2 * ORIENTATIONS - 1)
     line = np.arange(PATCH, dtype=np.int16) // CELL
     cells = line[:, None] * (PATCH // CELL) + line
-    strengths = np.sqrt(down**2 + across**2) / CELL**2
-    signed = _histograms(cells * 2 * ORIENTATIONS + directions, np.asarray(strengths, np.float32))
+    magnitudes = np.sqrt(down**2 + across**2) / CELL**2
+    signed = _histograms(cells * 2 * ORIENTATIONS + directions, np.asarray(magnitudes, np.float32))
     signed /= signed.sum(axis=-1, keepdims=True) + 1e-5
     forward, backward = np.moveaxis(signed.reshape(*signed.shape[:2], -1, 2, ORIENTATIONS), 3, 0)
     both = np.stack([forward + backward, forward - backward], axis=2).reshape(signed.shape)

@@ -25,10 +25,10 @@ PROBES_AT_ONCE = 32
 
 
 def draw_subspaces(seed: int) -> Subspaces:
-    """The same for everyone, so that a probe is cut up only once.
+    """Draw the random subspaces. All people share them, so a probe is split into them only once.
 
-    A patch's features are dealt out, and put back when all have been used. Independent draws would
-    favor some of them by chance, which only adds noise to the mean.
+    A patch's features are drawn without replacement until all have been used, and then again.
+    Independent draws would favor some of them by chance, which only adds noise to the mean.
     """
     dealt = SUBSPACES_PER_PATCH * DIMENSIONS
     decks = np.tile(np.arange(LENGTH), (len(DESCRIPTORS) * PATCHES, dealt // LENGTH + 1, 1))
@@ -48,14 +48,14 @@ def fused_scores(pools: Floats, probes: Features, subspaces: Subspaces) -> Float
     scores = np.empty((len(probes), len(pools)), np.float32)
     for first in range(0, len(probes), PROBES_AT_ONCE):
         rows = slice(first, first + PROBES_AT_ONCE)
-        points = cut_up(probes[rows], subspaces)
+        points = in_subspaces(probes[rows], subspaces)
         for start in range(0, len(pools), PEOPLE_AT_ONCE):
             people = slice(start, start + PEOPLE_AT_ONCE)
             scores[rows, people] = _fuse(plane_outputs(pools[people], points)).T
     return scores
 
 
-def cut_up(probes: Features, subspaces: Subspaces) -> Floats:
+def in_subspaces(probes: Features, subspaces: Subspaces) -> Floats:
     """(360, 72, probes): each probe in each subspace, and a 1 for the bias."""
     points = np.ones((CLASSIFIERS, DIMENSIONS + 1, len(probes)), np.float32)
     points[:, :-1] = np.ascontiguousarray(probes.T)[subspaces]
@@ -63,7 +63,7 @@ def cut_up(probes: Features, subspaces: Subspaces) -> Floats:
 
 
 def plane_outputs(pools: Floats, points: Floats) -> Floats:
-    """(planes, 360, people, probes) values, for flattened pools and probes that are cut up."""
+    """(planes, 360, people, probes) values, for flattened pools and probes from `in_subspaces`."""
     planes = pools.reshape(len(pools), CLASSIFIERS, -1, DIMENSIONS + 1)
     return np.asarray(planes.transpose(2, 1, 0, 3) @ points)
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.algorithms.identities import People
+from stillwatch.algorithms.identities import PersonLabels
 from stillwatch.arrays import Arrays, Floats, Image, sums_by_label, unit
 from stillwatch.recognizers.esvm.descriptors import DESCRIPTORS, LENGTH, PATCHES, SIDE
 from stillwatch.recognizers.gray import gray_face
@@ -39,10 +39,10 @@ SHRINKAGE = 3
 """Directions that vary less than this many times the mean are damped little."""
 
 JITTER = 0.15
-"""How far a copy's landmarks stray, as a share of the distance between the eyes."""
+"""The deviation of the noise in a copy's landmarks, as a share of the distance between the eyes."""
 
 COPY_EYE_DISTANCES = (7, 21)
-"""The detail that copies keep, in pixels: from a far camera's to all that the descriptors read."""
+"""The range of the copies' resolution, as pixels between the eyes: from a far camera's to full."""
 
 
 def describe(faces: Sequence[Face], channels: Sequence[str], reframe: bool) -> dict[str, Floats]:
@@ -76,16 +76,16 @@ def degraded_copies(faces: Sequence[Face], count: int) -> list[Face]:
         eye_distance = max(float(np.linalg.norm(face.landmarks[0] - face.landmarks[1])), 1)
         coarse = resize(face.crop, min(random.uniform(*COPY_EYE_DISTANCES) / eye_distance, 1))
         crop = np.asarray(cv2.resize(coarse, face.crop.shape[1::-1]), np.uint8)
-        strays = random.normal(0, JITTER * eye_distance, face.landmarks.shape).astype(np.float32)
-        copies.append(replace(face, crop=crop, landmarks=face.landmarks + strays))
+        jitter = random.normal(0, JITTER * eye_distance, face.landmarks.shape).astype(np.float32)
+        copies.append(replace(face, crop=crop, landmarks=face.landmarks + jitter))
     return copies
 
 
-def learn_whitening(descriptors: Floats, people: People, changes: Floats) -> Floats:
+def learn_whitening(descriptors: Floats, people: PersonLabels, changes: Floats) -> Floats:
     """(9, 256, 256) maps that damp the ways in which one person's faces differ at this site.
 
     This is within-class covariance normalization (Hatch, Kajarekar and Stolcke, 2006). `changes`
-    are what degrading does to descriptors: all there is to go on where each person has one photo.
+    are what degrading does to descriptors, the only variation known if each person has one photo.
     The maps are symmetric, so each value keeps its meaning and the random subspaces stay random.
     """
     labels, sizes = np.unique(people, return_inverse=True, return_counts=True)[1:]

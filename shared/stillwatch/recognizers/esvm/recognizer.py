@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from stillwatch.algorithms.identities import People, check_enough, folds, likely_people
+from stillwatch.algorithms.identities import (
+    PersonLabels,
+    assign_folds,
+    best_faces,
+    check_enough,
+    cluster_by_person,
+)
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.averaging import AveragingRecognizer
@@ -32,8 +38,8 @@ COPIES = 12
 """Degraded copies of a person's faces, on which the sigmoids are fitted."""
 
 MAX_DEGRADED = 500
-TRIAL_ENROLLMENTS = 12
-MAX_TRIAL_PROBES = 1000
+ENROLLED_PER_FOLD = 12
+MAX_PROBES_PER_FOLD = 1000
 
 
 class EsvmOptions(Options):
@@ -50,30 +56,27 @@ class EsvmOptions(Options):
 
 
 @dataclass(frozen=True)
-class Passers:
-    """Calibration faces, described."""
+class DescribedFaces:
+    """Calibration faces, with their descriptors."""
 
     faces: Sequence[Face]
     descriptors: dict[str, Floats]
     cameras: NDArray[np.str_]
-    people: People
+    people: PersonLabels
 
-    def only(self, rows: NDArray[np.intp]) -> Passers:
+    def only(self, rows: NDArray[np.intp]) -> DescribedFaces:
         descriptors = {name: values[rows] for name, values in self.descriptors.items()}
         faces = [self.faces[row] for row in rows]
-        return Passers(faces, descriptors, self.cameras[rows], self.people[rows])
+        return DescribedFaces(faces, descriptors, self.cameras[rows], self.people[rows])
 
 
 class Esvm(AveragingRecognizer[EsvmOptions]):
     name = "esvm"
     options_class = EsvmOptions
     channels = tuple(DESCRIPTORS)
-    # A face is cheap to encode and weak evidence alone, so a track is looked at often.
+    prior_spread = 0.033
+    # A face is cheap to encode and is weak evidence alone, so a track is sampled often.
     sampling = Sampling(gain=1.2, interval=0.4, last_gain=0.6)
-
-    @property
-    def prior_spread(self) -> float:
-        return 0.033
 
     def calibrate(
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
@@ -85,16 +88,18 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
             )
         pictures = [each.face for each in faces]
         descriptors = describe(pictures, self.channels, self.options.reframe)
-        people = likely_people(
+        people = cluster_by_person(
             [each.group for each in faces], descriptors["lpq"].reshape(len(faces), -1)
         )
-        passers = Passers(pictures, descriptors, np.array([each.camera for each in faces]), people)
+        cohort = DescribedFaces(
+            pictures, descriptors, np.array([each.camera for each in faces]), people
+        )
         scores = []
-        for trial in self._trials(passers):
-            scores.append(trial)
-            progress(0.2 + 0.7 * len(scores) / (2 * TRIAL_ENROLLMENTS))
+        for of_one_model in self._held_out_scores(cohort):
+            scores.append(of_one_model)
+            progress(0.2 + 0.7 * len(scores) / (2 * ENROLLED_PER_FOLD))
         tail = Tail.fit(np.concatenate(scores), int(people.max()) + 1)
-        calibration = self._learn(passers) | tail.to_arrays()
+        calibration = self._learn(cohort) | tail.to_arrays()
         progress(1)
         return calibration
 
@@ -106,15 +111,15 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         return stills + degraded_copies(stills, COPIES)
 
     def fit(self, features: Arrays) -> Floats:
-        from stillwatch.recognizers.esvm.training import fit_pool, resembling
+        from stillwatch.recognizers.esvm.training import fit_pool, lookalike_negatives
 
         stills, copies = np.split(joined(features), [-COPIES])
         site = self.calibration
         negatives = np.ascontiguousarray(site["fit/negatives"])
-        others = ~resembling(stills, negatives, site["fit/people"], site["fit/photos"])
+        others = ~lookalike_negatives(stills, negatives, site["fit/people"], site["fit/photos"])
         pools = []
         for training, held_out in zip(site["fit/training"], site["fit/held_out"], strict=True):
-            # Where the person was all that one role had, the other stands in.
+            # If leaving out the person empties the training or held-out set, use the other one.
             left = [role & others for role in (training, held_out) if (role & others).any()]
             roles = (left[0], left[-1]) if left else (others, others)
             pools.append(
@@ -133,57 +138,53 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
     def _normalized(self, descriptors: dict[str, Floats]) -> Arrays:
         return {name: normalize(rows, self.calibration, name) for name, rows in descriptors.items()}
 
-    def _with(self, calibration: Arrays) -> Self:
+    def _with_calibration(self, calibration: Arrays) -> Self:
         return type(self)(self.options.model_dump(), self.models, calibration)
 
-    def _learn(self, passers: Passers) -> Arrays:
-        """All of a calibration but its tail."""
+    def _learn(self, cohort: DescribedFaces) -> Arrays:
+        """Learn everything in a calibration except its tail."""
         options = self.options
         site: Arrays = {
-            f"{name}/center": rows.mean(axis=0) for name, rows in passers.descriptors.items()
+            f"{name}/center": rows.mean(axis=0) for name, rows in cohort.descriptors.items()
         }
         if options.whiten:
-            some = passers.only(_spread(len(passers.faces), MAX_DEGRADED))
+            some = cohort.only(_evenly_spaced(len(cohort.faces), MAX_DEGRADED))
             copies = degraded_copies(some.faces, len(some.faces))
             for name, rows in describe(copies, self.channels, options.reframe).items():
                 site[f"{name}/whitening"] = learn_whitening(
-                    passers.descriptors[name], passers.people, rows - some.descriptors[name]
+                    cohort.descriptors[name], cohort.people, rows - some.descriptors[name]
                 )
-        negatives = joined(self._with(site)._normalized(passers.descriptors))
+        negatives = joined(self._with_calibration(site)._normalized(cohort.descriptors))
         return site | {
             "subspaces": draw_subspaces(options.seed),
             "fit/negatives": np.ascontiguousarray(negatives.T),
-            "fit/people": passers.people,
-            "fit/photos": passers.cameras == "",
-            **assign_pools(options.scheme, passers.cameras, passers.people, 1 + options.selection),
+            "fit/people": cohort.people,
+            "fit/photos": cohort.cameras == "",
+            **assign_pools(options.scheme, cohort.cameras, cohort.people, 1 + options.selection),
         }
 
-    def _trials(self, passers: Passers) -> Iterator[Floats]:
-        """Strangers' scores: calibrate on half the people, enroll some of the rest, score the rest.
+    def _held_out_scores(self, cohort: DescribedFaces) -> Iterator[Floats]:
+        """Impostor scores, by two-fold cross-validation over the people.
 
-        Each half takes its turn. Nothing that a score depends on has seen either of its people.
+        Each fold calibrates on one half, enrolls some of the other half, and scores that half.
         """
-        halves = folds(passers.people, 2)
+        halves = assign_folds(cohort.people, 2)
         for half in range(2):
-            trial = self._with(self._learn(passers.only(np.flatnonzero(halves != half))))
+            fold = self._with_calibration(self._learn(cohort.only(np.flatnonzero(halves != half))))
             rows = np.flatnonzero(halves == half)
-            unseen = passers.only(rows[_spread(len(rows), MAX_TRIAL_PROBES)])
-            probes = trial._normalized(unseen.descriptors)
-            for row in _best_faces(unseen)[:TRIAL_ENROLLMENTS]:
-                model = trial.fit(trial.encode(trial.views([unseen.faces[row]]), self.channels))
+            unseen = cohort.only(rows[_evenly_spaced(len(rows), MAX_PROBES_PER_FOLD)])
+            probes = fold._normalized(unseen.descriptors)
+            qualities = [quality(face) for face in unseen.faces]
+            best = sorted(best_faces(qualities, unseen.people), key=lambda at: (-qualities[at], at))
+            for row in best[:ENROLLED_PER_FOLD]:
+                model = fold.fit(fold.encode(fold.views([unseen.faces[row]]), self.channels))
                 scores = np.empty(len(unseen.faces), np.float32)
                 for camera in np.unique(unseen.cameras):
                     seen = unseen.cameras == camera
                     own = {name: values[seen] for name, values in probes.items()}
-                    scores[seen] = trial.score(model[None], own, str(camera))[:, 0]
+                    scores[seen] = fold.score(model[None], own, str(camera))[:, 0]
                 yield scores[unseen.people != unseen.people[row]]
 
 
-def _spread(count: int, most: int) -> NDArray[np.intp]:
-    return np.linspace(0, count - 1, min(count, most)).astype(np.intp)
-
-
-def _best_faces(passers: Passers) -> NDArray[np.intp]:
-    """Each person's face that is most like a still, best first."""
-    order = np.argsort([-quality(face) for face in passers.faces], kind="stable")
-    return order[np.sort(np.unique(passers.people[order], return_index=True)[1])]
+def _evenly_spaced(count: int, limit: int) -> NDArray[np.intp]:
+    return np.linspace(0, count - 1, min(count, limit)).astype(np.intp)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.algorithms.identities import People, lookalikes
+from stillwatch.algorithms.identities import PersonLabels, lookalikes
 from stillwatch.arrays import Floats
 
 
@@ -30,16 +30,16 @@ def fit_model(
     return np.concatenate([*weights, [sum(biases)]], dtype=np.float32) / np.float32(len(svms))
 
 
-def fit_against(own: Sequence[Floats], passers: Floats, people: People, cost: float) -> Floats:
-    """A person's model, learned against the passers-by who do not look like them."""
-    joined = passers.reshape(-1, len(people)).T
+def fit_against(own: Sequence[Floats], cohort: Floats, people: PersonLabels, cost: float) -> Floats:
+    """Fit a person's model against the calibration faces that do not look like them."""
+    joined = cohort.reshape(-1, len(people)).T
     usable = ~lookalikes(np.concatenate(own, axis=1), joined, people)
-    model = fit_model(own, passers, usable, cost)
+    model = fit_model(own, cohort, usable, cost)
     if len(own[0]) == 1:
         return model
-    # The threshold is set for people with one photo. More widen an SVM's reach, for strangers too,
-    # so its scores are narrowed to the range that the first photo alone gives the passers-by.
-    single = fit_model([channel[:1] for channel in own], passers, usable, cost)
+    # The threshold is set for people with one photo. More photos raise impostor scores too, so the
+    # scores are rescaled to the range that the first photo alone gives the calibration faces.
+    single = fit_model([channel[:1] for channel in own], cohort, usable, cost)
     scores = mean_scores(np.array([model, single]), [joined])[usable]
     (center, wanted_center), (spread, wanted_spread) = scores.mean(axis=0), scores.std(axis=0)
     scale = min(wanted_spread / max(spread, 1e-6), 1)

@@ -9,10 +9,10 @@ from stillwatch.algorithms.pca import Pca
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.averaging import AveragingRecognizer
 from stillwatch.recognizers.base import CalibrationFace
-from stillwatch.recognizers.gabor.calibration import NEGATIVES, PEOPLE, calibrate
+from stillwatch.recognizers.gabor.calibration import NEGATIVES, PEOPLE, GaborOptions, calibrate
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
 from stillwatch.recognizers.gabor.ensemble import fit_against, mean_scores
-from stillwatch.recognizers.gabor.options import CHANNELS, GaborOptions
+from stillwatch.recognizers.gabor.wavelets import CHANNELS
 from stillwatch.vision.face import Face
 
 
@@ -32,7 +32,7 @@ class Gabor(AveragingRecognizer[GaborOptions]):
 
     @cached_property
     def _pcas(self) -> dict[str, Pca]:
-        """Filled as channels are asked for, since an encoder holds only its own."""
+        """Filled as channels are asked for, since an encoder holds only its own channels' bases."""
         return {}
 
     @cached_property

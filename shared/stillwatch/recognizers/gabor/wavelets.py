@@ -22,7 +22,7 @@ SCALES = 5
 ORIENTATIONS = 8
 
 MIN_GAIN = 1e-4
-"""Of a filter's strongest: at this, what is dropped is a fortieth of one gray level in 255."""
+"""As a share of a filter's largest gain. What is dropped is a fortieth of one gray level."""
 
 Factors = tuple[NDArray[np.complex64], NDArray[np.complex64]]
 """(SIDE, rank) and (rank, SIDE)."""
@@ -40,6 +40,7 @@ class Wavelet(NamedTuple):
 
 
 WAVELETS = tuple(Wavelet(v, u) for v in range(SCALES) for u in range(ORIENTATIONS))
+CHANNELS = {f"gabor.{number}": wavelet for number, wavelet in enumerate(WAVELETS)}
 
 
 def magnitudes(image: Floats, wavelet: Wavelet) -> Floats:

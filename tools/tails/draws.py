@@ -26,18 +26,18 @@ FITTED_SETS = ("orl", "faces95", "bfw, fitted")
 REPORTED_SETS = ("london", "chokepoint", "bfw")
 
 MAX_FACES = 5
-"""Of each person. The first is the one to enroll."""
+"""How many faces of each person to use. The first is the one to enroll."""
 
 MIN_TESTED, MAX_TESTED = 12, 40
-"""People outside the calibration."""
+"""How many people outside the calibration are tested."""
 
 MAX_LISTED = 16
 
-People = Sequence[Sequence[Face]]
+FacesByPerson = Sequence[Sequence[Face]]
 
 
 @dataclass(frozen=True)
-class Trial:
+class Draw:
     """One calibration, and the scores of people whom it has not seen."""
 
     tail: Tail
@@ -48,30 +48,30 @@ class Trial:
     """(probes, listed): the probe is of that person."""
 
     def errors(self, prior_spread: float) -> tuple[float, float]:
-        """FPIR and FNIR at the default rate. A listed person is a stranger to the others."""
+        """FPIR and FNIR at the default rate. A listed person is an impostor to the others."""
         conditions = Conditions(self.scores.shape[1], photo=True)
         matched = self.scores >= self.tail.widened(prior_spread).threshold(conditions)
         return (matched & ~self.genuine).any(axis=1).mean(), 1 - matched[self.genuine].mean()
 
 
-def load_people(data: Path, name: str, models: Models) -> People:
+def load_people(data: Path, name: str, models: Models) -> FacesByPerson:
     faces = FaceCache(load_detector("yunet", models), "photo")
-    found = [faces.of(faces.found(shots)) for shots in _shots(data, name, faces)]
+    found = [faces.of(faces.with_faces(shots)) for shots in _shots(data, name, faces)]
     return [own for own in found if len(own) > 1]
 
 
-def trial(name: str, everyone: People, size: int, seed: int, models: Models) -> Trial | None:
-    """None if the data set has too few people, or the calibration is refused.
+def draw(name: str, everyone: FacesByPerson, size: int, seed: int, models: Models) -> Draw | None:
+    """Calibrate and score. Return None if there are too few people, or calibration refuses them.
 
     With an odd seed the calibration is not told which faces are of one person.
     """
     order = np.random.default_rng([seed, size]).permutation(len(everyone))
-    passers, tested = ([everyone[at] for at in part] for part in np.split(order, [size]))
+    cohort, tested = ([everyone[at] for at in part] for part in np.split(order, [size]))
     if len(tested := tested[:MAX_TESTED]) < MIN_TESTED:
         return None
     faces = [
         CalibrationFace(face, "" if seed % 2 else str(at))
-        for at, own in enumerate(passers)
+        for at, own in enumerate(cohort)
         for face in own
     ]
     kind = recognizer_class(name)
@@ -83,7 +83,7 @@ def trial(name: str, everyone: People, size: int, seed: int, models: Models) -> 
     enrolled = np.array([local.fit_person(recognizer, own[:1]) for own in tested[:MAX_LISTED]])
     probes = local.encode(recognizer, [face for own in tested for face in own[1:]])
     owners = np.repeat(np.arange(len(tested)), [len(own) - 1 for own in tested])
-    return Trial(
+    return Draw(
         Tail.from_arrays(calibration),
         np.asarray(recognizer.to_tail_scale(recognizer.score(enrolled, probes, ""))),
         owners[:, None] == np.arange(len(enrolled)),
@@ -95,7 +95,7 @@ def _shots(data: Path, name: str, faces: FaceCache) -> Iterator[list[Shot]]:
         crowd = load_dataset(data / "chokepoint/crowd.mp4")
         walks = {person: thinned(crowd.probes(person), MAX_FACES - 1) for person in crowd.people}
         # All at once, so that the video is decoded once.
-        faces.found(shot for walk in walks.values() for shot in walk)
+        faces.with_faces(shot for walk in walks.values() for shot in walk)
         for person, walk in walks.items():
             if still := crowd.still(person):
                 yield [still, *walk]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stillwatch.evaluation.estimates import Estimate, rate_of
 from stillwatch.evaluation.metrics import NEVER, Scores, summarize_people
-from stillwatch.evaluation.screening.passages import Outcome, Passage
+from stillwatch.evaluation.screening.passages import Passage, PassageResult
 
 
 class Trial(NamedTuple):
@@ -14,7 +14,7 @@ class Trial(NamedTuple):
 
     passage: Passage
     is_listed: bool
-    outcome: Outcome
+    outcome: PassageResult
 
     @property
     def person(self) -> str:
@@ -29,40 +29,40 @@ class Trial(NamedTuple):
 
 
 class Errors(NamedTuple):
-    """Each is None where nobody of that kind passed."""
+    """FPIR and FNIR. Each is None if there was no trial of its kind."""
 
     false_alarms: Estimate | None
     missed: Estimate | None
 
 
-class Tally:
+class TrialSet:
     """The trials of one method at one list size, or a part of them."""
 
     def __init__(self, trials: Iterable[Trial]) -> None:
         self._trials = list(trials)
         self.listed = [trial for trial in self._trials if trial.is_listed]
-        # Counting strangers whose face was never seen would flatter the false-alarm rate.
-        self.strangers = [t for t in self._trials if not t.is_listed and t.passage.sightings]
+        # Counting impostors whose face was never found would understate the FPIR.
+        self.impostors = [t for t in self._trials if not t.is_listed and t.passage.sightings]
 
-    def among(self, passages: Container[Passage]) -> Tally:
-        return Tally(trial for trial in self._trials if trial.passage in passages)
+    def among(self, passages: Container[Passage]) -> TrialSet:
+        return TrialSet(trial for trial in self._trials if trial.passage in passages)
 
     @cached_property
     def scores(self) -> Scores:
-        return Scores([t.score for t in self.listed], [t.score for t in self.strangers])
+        return Scores([t.score for t in self.listed], [t.score for t in self.impostors])
 
     def summary(self) -> list[Estimate]:
         """Splits reuse the same people, so the standard errors come from resampling people."""
-        trials = self.listed + self.strangers
+        trials = self.listed + self.impostors
         scores, is_listed, people = zip(
             *((t.score, t.is_listed, t.person) for t in trials), strict=True
         )
         return summarize_people(scores, is_listed, people)
 
     def as_decided(self, setting: int) -> Errors:
-        """What the method did by itself, at one of its settings."""
+        """The errors of the method's own decisions, at one of its settings."""
         return Errors(
-            _share(self.strangers, lambda trial: trial.outcome.named[setting] is not None),
+            _share(self.impostors, lambda trial: trial.outcome.named[setting] is not None),
             _share(self.listed, lambda trial: trial.outcome.named[setting] != trial.person),
         )
 
@@ -70,11 +70,11 @@ class Tally:
         """The misses in which a listed person got another's name."""
         return _share(self.listed, lambda t: t.outcome.named[setting] not in (None, t.person))
 
-    def above(self, bar: float) -> Errors:
-        """What it would do with a threshold chosen afterward."""
+    def above(self, threshold: float) -> Errors:
+        """The errors that it would make at a threshold that is chosen afterward."""
         return Errors(
-            _share(self.strangers, lambda trial: trial.score > bar),
-            _share(self.listed, lambda trial: trial.score <= bar),
+            _share(self.impostors, lambda trial: trial.score > threshold),
+            _share(self.listed, lambda trial: trial.score <= threshold),
         )
 
 
