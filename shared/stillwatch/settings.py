@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     nats_url: SecretStr | None = None
     shard: str = Field(default="0/1", pattern=r"^\d+/[1-9]\d*$")
     channels: str = ""
+    delivery: Literal["on", "off", "only"] = "on"
     host: str = "127.0.0.1"
     grpc_port: int = Field(default=50051, ge=0, le=65535)
     http_port: int = Field(default=8080, ge=0, le=65535)
@@ -59,7 +60,7 @@ class Settings(BaseSettings):
     _private: bool = False
 
     def for_one_command(self) -> Self:
-        """For a whole site in this process, on a socket that only this user can reach."""
+        """The settings for a whole site in this process, on a socket private to this user."""
         settings = self.model_copy(update={"nats_url": None, "channels": ""})
         settings._private = True
         return settings
@@ -79,7 +80,7 @@ class Settings(BaseSettings):
 
 
 def read_settings() -> Settings:
-    """The settings in the environment, with faults named by their variable."""
+    """The settings in the environment, with each error named by its variable."""
     try:
         return Settings()
     except ValidationError as error:

@@ -1,10 +1,8 @@
-from types import SimpleNamespace
-
 import pytest
 
 from stillwatch.bus.callers import caller
 from stillwatch.errors import NotFoundError
-from stillwatch.registry.cluster import replicas
+from stillwatch.registry.cluster import leases
 from stillwatch.v1 import cameras_pb2
 from stillwatch.v1.access_pb2 import Caller
 from stillwatch.v1.registry_pb2 import ReadStatusRequest
@@ -24,7 +22,7 @@ async def test_a_replica_is_listed_until_it_leaves_or_falls_silent(registry, rep
         return [(r.service, r.name, r.heard_time.seconds) for r in (await status(replica)).services]
 
     now = 100
-    monkeypatch.setattr(replicas, "time", SimpleNamespace(time=lambda: now))
+    monkeypatch.setattr(leases, "shared_clock", lambda db: now)
     await announce("a", "fusion", "encoder")
     await announce("b", "fusion")
     now = 110

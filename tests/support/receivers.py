@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import paho.mqtt.client as paho
 
+from stillwatch.registry.delivery.dispatcher import Dispatcher
 from stillwatch.v1 import receivers_pb2 as api
 from tools.processes import Process, free_port
 from tools.programs import program
@@ -112,10 +113,10 @@ async def until(condition, seconds=20):
 
 @asynccontextmanager
 async def delivering(*registries):
-    """As a server does."""
-    tasks = [
-        asyncio.create_task(each.TestReceiver.__self__.deliver_for_ever()) for each in registries
-    ]
+    """Deliver in the background, as a server does."""
+    receivers = [each.TestReceiver.__self__ for each in registries]
+    work = [Dispatcher(each.database, standalone=False).run_forever() for each in receivers]
+    tasks = [*map(asyncio.create_task, work + [each.update_metrics() for each in receivers])]
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 """A running site, with real faces, whose receivers go down and whose server is killed."""
 
+import asyncio
 import time
 from contextlib import ExitStack, closing
 
@@ -7,9 +8,10 @@ import pytest
 import standardwebhooks
 
 from stillwatch.client import Client
+from stillwatch.registry.delivery.dispatcher import POLL_SECONDS
 from stillwatch.v1.types_pb2 import Scope
-from tests.support.receivers import Mosquitto, Webhook
-from tests.support.sites import run_command, screened, variables
+from tests.support.receivers import Mosquitto, Webhook, until
+from tests.support.sites import on_nats, run_command, screened, variables
 from tools.processes import STILLWATCH, Process
 
 pytestmark = pytest.mark.system
@@ -80,3 +82,20 @@ def told(receiver):
     """Its alerts' ids in order, once repeats of an event are dropped."""
     events = {event["id"]: event for event in list(receiver.taken)}
     return [event["data"]["alert"]["alert_id"] for event in events.values()]
+
+
+def test_delivery_runs_in_a_process_of_its_own(tmp_path, orl, clip):
+    with closing(Webhook().start()) as hook, on_nats(tmp_path, 1, delivery="off") as (client, site):
+        site.start("registry-delivery", {"STILLWATCH_DELIVERY": "only"}).ready()
+        client.enroll("s05", orl["s05"][0])
+        client.add_receiver("hook", hook.address)
+        assert "delivery" in {each.service for each in client.status().services}
+
+        site.processes.pop("registry-delivery").stop()
+        (alert,), _ = screened(client, clip)
+        time.sleep(POLL_SECONDS + 1)
+        assert not hook.requests
+
+        site.start("registry-delivery", {"STILLWATCH_DELIVERY": "only"}).ready()
+        (later,), _ = screened(client, clip, Scope(camera="yard"))
+        asyncio.run(until(lambda: told(hook) == [alert.alert_id, later.alert_id]))

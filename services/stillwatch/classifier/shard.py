@@ -3,8 +3,10 @@
 import asyncio
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
 from prometheus_client import Gauge
 
@@ -24,14 +26,22 @@ REVISION = Gauge("stillwatch_shard_revision", "The revision that it has reached"
 GENERATION = Gauge("stillwatch_shard_generation", "The generation that it searches", ["shard"])
 
 
-class _Copy:
+class NamedGallery(Gallery):
+    """A gallery that knows its people's names, so that a search need not ask the registry."""
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        return defaultdict(str)
+
+
+class _CachedGallery:
     """The shard's people under one epoch and one generation."""
 
-    def __init__(self, gallery: Gallery) -> None:
+    def __init__(self, gallery: NamedGallery) -> None:
         self.gallery = gallery
         self.read_to = 0
-        self.whole_at = 0
-        """Behind `read_to` between pages: whoever changed twice comes only with the later one."""
+        self.complete_at = 0
+        """It lags `read_to` until the last page, which may hold people who changed again."""
         self.renamed_at = 0
         """A query from before this revision may name a watchlist that has been renamed."""
         self.expired_until = 0.0
@@ -41,12 +51,12 @@ class _Copy:
         self._expiries: dict[int, float] = {}
         self._next_expiry = math.inf
 
-    async def run[T](self, work: Callable[[Gallery], T]) -> T:
-        """One thread does it all, so a search never meets a change, even if its caller leaves."""
+    async def run[T](self, work: Callable[[NamedGallery], T]) -> T:
+        """Searches and changes share one thread, so they never overlap, even when cancelled."""
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
 
-    def _run[T](self, work: Callable[[Gallery], T]) -> T:
-        # By the shard's own clock, so that it works while the registry cannot be reached.
+    def _run[T](self, work: Callable[[NamedGallery], T]) -> T:
+        # People expire by the shard's own clock, so that they do while the registry is down too.
         if self._next_expiry <= (now := time.time()):
             for key in [key for key, expires in self._expiries.items() if expires <= now]:
                 self.expired_until = max(self.expired_until, self._expiries[key])
@@ -56,36 +66,39 @@ class _Copy:
 
     def _remove(self, key: int) -> None:
         self.gallery.remove(key)
+        self.gallery.names.pop(key, None)
         self._expiries.pop(key, None)
 
     async def apply(self, page: ReadChangesResponse) -> None:
-        def change(gallery: Gallery) -> None:
+        def change(gallery: NamedGallery) -> None:
             for key in page.removed_keys:
                 self._remove(key)
             lists = (each.split("\n") for each in page.watchlists)
             gallery.put_all(page.person_ids, list(map(unpack_model, page.models)), lists)
-            for person, expires in zip(page.person_ids, page.expires, strict=True):
+            keys = map(person_key, page.person_ids)
+            for key, name, expires in zip(keys, page.names, page.expires, strict=True):
+                gallery.names[key] = name
                 if expires:
-                    self._expiries[person_key(person)] = expires
+                    self._expiries[key] = expires
                     self._next_expiry = min(self._next_expiry, expires)
-                elif self._expiries:
-                    self._expiries.pop(person_key(person), None)
+                else:
+                    self._expiries.pop(key, None)
 
         self.renamed_at = max(self.renamed_at, page.renamed_revision)
         await self.run(change)
         self.read_to = page.revision
         if not page.more:
-            self.whole_at = page.revision
+            self.complete_at = page.revision
 
 
 class Shard:
-    def __init__(self, bus: Bus, generations: RecognizerCache, index: int, count: int) -> None:
+    def __init__(self, bus: Bus, recognizers: RecognizerCache, index: int, count: int) -> None:
         self.index, self.count = index, count
         self._registry = RecordServiceStub(bus.channel())
-        self._generations = generations
-        self._copies: dict[tuple[str, int], _Copy] = {}
+        self._recognizers = recognizers
+        self._copies: dict[tuple[str, int], _CachedGallery] = {}
 
-    async def read[T](self, snapshot: Snapshot, work: Callable[[Gallery], T]) -> T:
+    async def read[T](self, snapshot: Snapshot, work: Callable[[NamedGallery], T]) -> T:
         """Run `work` in a thread, on a gallery that is no older than `snapshot`."""
         copy = await self._caught_up(snapshot, snapshot.generation)
         result = await copy.run(work)
@@ -94,7 +107,7 @@ class Shard:
         return result
 
     async def follow(self, layout: Layout) -> None:
-        """Catch up between searches, and let go of what they no longer ask for."""
+        """Catch up between searches, and drop the copies of replaced epochs and generations."""
         now = layout.snapshot
         newest = layout.next_generation or now.generation
         for epoch, generation in list(self._copies):
@@ -102,7 +115,7 @@ class Shard:
                 del self._copies[epoch, generation]
         active, name = await self._caught_up(now, now.generation), f"{self.index}/{self.count}"
         PEOPLE.labels(name).set(len(active.gallery))
-        REVISION.labels(name).set(active.whole_at)
+        REVISION.labels(name).set(active.complete_at)
         GENERATION.labels(name).set(now.generation)
 
     async def look_ahead(self, layout: Layout) -> None:
@@ -110,19 +123,19 @@ class Shard:
         if layout.next_generation:
             await self._caught_up(layout.snapshot, layout.next_generation)
 
-    async def _caught_up(self, wanted: Snapshot, generation: int) -> _Copy:
+    async def _caught_up(self, wanted: Snapshot, generation: int) -> _CachedGallery:
         key = wanted.epoch, generation
         if key in self._copies and time.time() < self._copies[key].expired_until:
             # The clock has gone back, so it was fast when it dropped someone. Load everyone again.
             del self._copies[key]
         if (copy := self._copies.get(key)) is None:
-            gallery = Gallery(await self._generations.get(generation))
-            copy = self._copies.setdefault(key, _Copy(gallery))
+            gallery = NamedGallery(await self._recognizers.get(generation))
+            copy = self._copies.setdefault(key, _CachedGallery(gallery))
         # A search that needs nothing newer does not wait for the registry.
-        if copy.whole_at >= wanted.revision:
+        if copy.complete_at >= wanted.revision:
             return copy
         async with copy.catching_up:
-            more = copy.whole_at < wanted.revision
+            more = copy.complete_at < wanted.revision
             while more:
                 page = await self._registry.ReadChanges(
                     ReadChangesRequest(

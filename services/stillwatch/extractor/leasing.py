@@ -25,19 +25,19 @@ HEARTBEAT_SECONDS = 1.5
 RENEWAL_SECONDS = 4.0
 
 LEAVING_SECONDS, LAST_FACES_SECONDS = 6.0, 3.0
-"""On stopping: for other extractors to take the cameras, then for the last faces to be judged."""
+"""On stopping, the waits for other extractors to take the cameras and for the last matches."""
 
 log = logging.getLogger(__name__)
 
 
 class Leasing:
     def __init__(
-        self, bus: Bus, settings: Settings, detector: Detector, generations: RecognizerCache
+        self, bus: Bus, settings: Settings, detector: Detector, recognizers: RecognizerCache
     ) -> None:
         self._registry = LeaseServiceStub(bus.channel())
         self._name = bus.name
         self._station = Station(bus, settings, detector)
-        self._generations = generations
+        self._recognizers = recognizers
         self._generation = 0
         self._cameras: dict[str, LiveCamera] = {}
         self._running, self._following = Tasks(), Tasks()
@@ -55,13 +55,13 @@ class Leasing:
         leases = await self._registry.RenewLeases(request, timeout=RENEWAL_SECONDS)
         self._generation = leases.snapshot.generation
         if leases.cameras and not self._following:
-            # Apart from the heartbeat, which must not wait for a recognizer to load.
+            # This is a separate task, because a heartbeat must not wait for a recognizer to load.
             self._following.start(self._follow_generation())
         last_frames = {
             each.camera_id: each.status.last_frame_time.ToMicroseconds() / 1e6
             for each in leases.cameras
         }
-        wanted = {camera.camera_id: _without_extras(camera) for camera in leases.cameras}
+        wanted = {camera.camera_id: _stream_settings(camera) for camera in leases.cameras}
         for name, running_camera in list(self._cameras.items()):
             if running_camera.camera != wanted.get(name) or running_camera.stopped:
                 self._cameras.pop(name).stop()
@@ -71,9 +71,9 @@ class Leasing:
                 self._running.start(self._cameras[name].run())
 
     async def _follow_generation(self) -> None:
-        # Judging meets the same fault, and puts it in the cameras' status.
+        # Matching fails with the same error, and reports it in the cameras' status.
         with suppress(StillwatchError):
-            recognizer = await self._generations.get(self._generation)
+            recognizer = await self._recognizers.get(self._generation)
             self._station.sampling = replace(recognizer.sampling, live=True)
 
     async def _leave(self) -> None:
@@ -87,15 +87,15 @@ class Leasing:
             camera.stop()
         await self._running.wait(LAST_FACES_SECONDS)
         if self._running:
-            log.warning("stopping with faces unjudged", extra={"cameras": len(self._running)})
+            log.warning("stopping with faces still queued", extra={"cameras": len(self._running)})
         await self._running.cancel()
         await self._following.cancel()
         self._station.scanning.shutdown(wait=False)
         metrics.CAMERAS.statuses = {}
 
 
-def _without_extras(camera: Camera) -> Camera:
-    """Only the settings whose change calls for connecting again. Each query fetches the rate."""
+def _stream_settings(camera: Camera) -> Camera:
+    """Only the settings whose change needs a new connection. The rate comes with the query."""
     camera.ClearField("status")
     camera.ClearField("false_alarm_rate")
     return camera

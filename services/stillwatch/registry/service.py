@@ -18,9 +18,10 @@ from stillwatch.registry.alerts.reviews import Reviews
 from stillwatch.registry.alerts.visits import Visits
 from stillwatch.registry.camera_queries import CameraQueries
 from stillwatch.registry.cameras.cameras import Cameras
-from stillwatch.registry.cluster.camera_leases import Leases
+from stillwatch.registry.cluster.camera_leases import CameraLeases
 from stillwatch.registry.cluster.layouts import Layouts
 from stillwatch.registry.cluster.replicas import Replicas
+from stillwatch.registry.delivery.dispatcher import Dispatcher
 from stillwatch.registry.delivery.receivers import Receivers
 from stillwatch.registry.generations.calibration import CalibrationFaces
 from stillwatch.registry.generations.generations import Generations
@@ -52,7 +53,7 @@ from stillwatch.v1 import (
     reviews_pb2,
 )
 
-CHECK_SECONDS = 1.0
+CHECK_SECONDS, METRICS_SECONDS = 1.0, 15.0
 
 
 @asynccontextmanager
@@ -64,47 +65,55 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
             recognizer_class(settings.recognizer)(settings.recognizer_options, settings.model_files)
             options = json.dumps(settings.recognizer_options, sort_keys=True)
             await database.write(lambda db: site.create(db, settings.recognizer, options))
-        alerts = Alerts(database)
         embedded = settings.nats_url is None
+        delivery = "on" if embedded else settings.delivery
         queries = Queries(database, settings, embedded)
-        layouts = Layouts(database, queries, embedded)
-        visits = Visits(database, settings, alerts.wake_watchers)
-        receivers, retention = Receivers(database), Retention(database, settings)
-        keys, audit = Keys(database), Audit(database)
-        listing = [each(database) for each in (People, Faces, Leaving, Watchlists, Dossiers)]
-        records, learning = Records(database, queries), Learning(database, queries)
-        await retention.sweep()
+        layouts, receivers = Layouts(database, queries, embedded), Receivers(database)
+        endpoints: list[Endpoint] = []
+        tasks = [
+            lambda: repeat(layouts.check, CHECK_SECONDS),
+            # Every process reports the backlogs, so that they show even if none is delivering.
+            lambda: repeat(receivers.update_metrics, METRICS_SECONDS),
+        ]
+        if delivery != "off":
+            endpoints.append(Endpoint(receivers_pb2, "ReceiverService", receivers))
+            tasks.append(Dispatcher(database, standalone=delivery == "only").run_forever)
+        if delivery != "only":
+            await (retention := Retention(database, settings)).sweep()
+            endpoints += _endpoints(bus, settings, queries, layouts)
+            tasks.append(retention.sweep_for_ever)
         yield Service(
-            [
-                Endpoint(people_pb2, "PeopleService", *listing),
-                Endpoint(alerts_pb2, "AlertService", alerts, capacity=1024),
-                Endpoint(reviews_pb2, "ReviewService", Reviews(database)),
-                Endpoint(receivers_pb2, "ReceiverService", receivers),
-                Endpoint(cameras_pb2, "CameraService", Cameras(database, bus)),
-                Endpoint(keys_pb2, "KeyService", keys),
-                Endpoint(audit_pb2, "AuditService", audit),
-                Endpoint(admission_pb2, "AdmissionService", keys, audit),
-                Endpoint(
-                    admission_pb2, "SearchAdmissionService", SearchAdmission(keys, audit, queries)
-                ),
-                # Each extractor that runs cameras holds one call open.
-                Endpoint(registry_pb2, "CameraQueryService", CameraQueries(queries), capacity=4096),
-                Endpoint(leases_pb2, "LeaseService", Leases(database)),
-                Endpoint(registry_pb2, "QueryService", Status(database, queries, layouts), queries),
-                Endpoint(replicas_pb2, "ReplicaService", Replicas(database)),
-                Endpoint(registry_pb2, "LayoutService", layouts),
-                Endpoint(records_pb2, "RecordService", records, learning),
-                Endpoint(registry_pb2, "NegativeService", Negatives(database)),
-                Endpoint(registry_pb2, "VisitService", visits),
-                Endpoint(registry_pb2, "CalibrationService", CalibrationFaces(database)),
-                Endpoint(registry_pb2, "GenerationService", Generations(database)),
-            ],
+            endpoints,
             prepare=layouts.check,
-            background_tasks=[
-                lambda: repeat(layouts.check, CHECK_SECONDS),
-                receivers.deliver_for_ever,
-                retention.sweep_for_ever,
-            ],
+            background_tasks=tasks,
             is_ready=lambda: layouts.database_up,
         )
         await pay_rewrite(database.engines)
+
+
+def _endpoints(bus: Bus, settings: Settings, queries: Queries, layouts: Layouts) -> list[Endpoint]:
+    database = queries.database
+    alerts, keys, audit = Alerts(database), Keys(database), Audit(database)
+    people = [each(database) for each in (People, Faces, Leaving, Watchlists, Dossiers)]
+    records, learning = Records(database, queries), Learning(database, queries)
+    return [
+        Endpoint(people_pb2, "PeopleService", *people),
+        Endpoint(alerts_pb2, "AlertService", alerts, capacity=1024),
+        Endpoint(reviews_pb2, "ReviewService", Reviews(database)),
+        Endpoint(cameras_pb2, "CameraService", Cameras(database, bus)),
+        Endpoint(keys_pb2, "KeyService", keys),
+        Endpoint(audit_pb2, "AuditService", audit),
+        Endpoint(admission_pb2, "AdmissionService", keys, audit),
+        Endpoint(admission_pb2, "SearchAdmissionService", SearchAdmission(keys, audit, queries)),
+        # Each extractor that runs cameras holds one call open.
+        Endpoint(registry_pb2, "CameraQueryService", CameraQueries(queries), capacity=4096),
+        Endpoint(leases_pb2, "LeaseService", CameraLeases(database)),
+        Endpoint(registry_pb2, "QueryService", Status(database, queries, layouts), queries),
+        Endpoint(replicas_pb2, "ReplicaService", Replicas(database)),
+        Endpoint(registry_pb2, "LayoutService", layouts),
+        Endpoint(records_pb2, "RecordService", records, learning),
+        Endpoint(registry_pb2, "NegativeService", Negatives(database)),
+        Endpoint(registry_pb2, "VisitService", Visits(database, settings, alerts.wake_watchers)),
+        Endpoint(registry_pb2, "CalibrationService", CalibrationFaces(database)),
+        Endpoint(registry_pb2, "GenerationService", Generations(database)),
+    ]

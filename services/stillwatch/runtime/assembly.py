@@ -56,7 +56,7 @@ def grpc_endpoints(services: dict[str, Service]) -> Sequence[Endpoint]:
 
 
 def _behind_token(service: Service, settings: Settings) -> Service:
-    """Its own calls know nothing of keys, so on gRPC they need the internal token."""
+    """An internal service checks no API keys, so its gRPC port requires the internal token."""
 
     async def admit() -> None:
         token, given = settings.internal_token, hashed(credentials.get().secret)

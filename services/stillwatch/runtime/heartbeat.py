@@ -16,15 +16,16 @@ HEARTBEAT_SECONDS = 5.0
 GOODBYE_SECONDS = 0.5
 
 
-async def beat_for_ever(bus: Bus, services: Iterable[str], settings: Settings) -> None:
+async def send_heartbeats(bus: Bus, services: Iterable[str], settings: Settings) -> None:
     registry = ReplicaServiceStub(bus.channel())
     request = AnnounceReplicasRequest(name=bus.name)
     for service in services:
         shard = settings.shard if service == "classifier" else ""
-        request.replicas.add(service=service, shard=shard)
+        only_delivers = service == "registry" and settings.nats_url and settings.delivery == "only"
+        request.replicas.add(service="delivery" if only_delivers else service, shard=shard)
 
     async def announce() -> None:
-        # Readiness and the calls that fail report an outage already.
+        # An outage is not logged here, because the readiness probe and failed calls show it.
         with suppress(StillwatchError):
             await retry(lambda: registry.AnnounceReplicas(request), TRANSIENT, math.inf)
 

@@ -22,7 +22,7 @@ IDLE_SECONDS = 75
 class _Uvicorn(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The process has its own order of stopping."""
+        """Leave signals to server.py, which stops the ports and services in order."""
         yield
 
 
@@ -34,7 +34,7 @@ class HttpServer:
         self._offered: ASGIApp = _refusing(UnavailableError("the server is starting"))
 
     def offer(self, app: ASGIApp | None) -> None:
-        """What answers on every other path."""
+        """Set the application that answers every path but the probes and metrics."""
         self._offered = app or _refusing(NOT_A_GATEWAY)
 
     async def start(self, host: str, port: int, setting: str, tls: tuple[Path, Path] | None) -> int:

@@ -1,4 +1,4 @@
-"""The ports of a server, and the terms on which it may open them."""
+"""The ports of a server, and the checks that it must pass to open them."""
 
 import asyncio
 import ssl
@@ -17,7 +17,7 @@ from stillwatch.settings import Settings
 
 class Ports:
     def __init__(self, settings: Settings, *, public: bool) -> None:
-        """`public` for a process with a gateway."""
+        """`public` is true for a process with a gateway."""
         self.addresses: dict[str, str] = {}
         self._settings = settings
         self._public = public
@@ -29,7 +29,7 @@ class Ports:
                 "if a proxy in front of it ends TLS"
             )
         self._grpc = GrpcServer()
-        # Metrics name cameras, and take no key.
+        # Metrics name cameras and need no key, so an exposed public port does not serve them.
         self._http = HttpServer(exposed=settings.exposed, metrics=not (public and settings.exposed))
         self._metrics = HttpServer(exposed=settings.exposed, metrics=True)
         self._metrics.offer(None)
@@ -37,7 +37,7 @@ class Ports:
 
     @property
     def console(self) -> str:
-        """Its address, as a browser on this machine takes it."""
+        """The console's URL for a browser on this machine."""
         host, _, port = self.addresses["http"].rpartition(":")
         host = "localhost" if host in ("0.0.0.0", "[::]") else host
         return f"{'https' if self._tls else 'http'}://{host}:{port}/"
@@ -66,9 +66,9 @@ class Ports:
         self._app = PublicApp(endpoints) if self._public else None
         self._http.offer(self._app)
 
-    async def set_ready(self, ready: bool, but: Collection[str] = ()) -> None:
+    async def set_ready(self, ready: bool, impaired: Collection[str] = ()) -> None:
         self._http.ready = self._metrics.ready = ready
-        await self._grpc.set_ready(ready, but)
+        await self._grpc.set_ready(ready, impaired)
 
     async def drain(self, seconds: float) -> None:
         """Take no new calls, and give those under way some time to finish."""

@@ -16,10 +16,10 @@ READY = Gauge("stillwatch_ready", "Whether the readiness probe passes")
 CONNECTED = Gauge("stillwatch_nats_connected", "Whether the bus is connected")
 
 NEED_EVERY_SHARD = ("stillwatch.v1.RecognitionService", "stillwatch.v1.EnrollmentService")
-"""A gateway stays ready without them, so that alerts can still be read and watched."""
+"""Only these are reported down while a shard is missing, so that alerts can still be read."""
 
 RETRY_SECONDS = 1.0
-"""One registry replica's death is no outage."""
+"""Long enough to reach another registry replica if one has just died."""
 
 
 class Readiness:
@@ -39,7 +39,7 @@ class Readiness:
             impaired = NEED_EVERY_SHARD if layout and layout.shards_missing else ()
         CONNECTED.set(connected)
         READY.set(ready)
-        await self._ports.set_ready(ready, but=impaired)
+        await self._ports.set_ready(ready, impaired)
 
     async def withdraw(self) -> None:
         READY.set(False)

@@ -12,14 +12,13 @@ from stillwatch.bus.endpoint import Service
 from stillwatch.bus.tasks import Tasks, repeat, retry
 from stillwatch.errors import TRANSIENT, UnavailableError
 from stillwatch.runtime.assembly import assembled, grpc_endpoints
-from stillwatch.runtime.heartbeat import beat_for_ever
+from stillwatch.runtime.heartbeat import send_heartbeats
 from stillwatch.runtime.ports import Ports
 from stillwatch.runtime.readiness import Readiness
 from stillwatch.settings import Settings
 
 DRAIN_SECONDS = 5.0
 READINESS_SECONDS = 1.0
-
 
 log = logging.getLogger(__name__)
 
@@ -42,17 +41,17 @@ async def serve_until_stopped(names: Sequence[str], settings: Settings) -> None:
 async def _serve(names: Sequence[str], settings: Settings) -> None:
     ports, background_tasks = Ports(settings, public="gateway" in names), Tasks()
     async with AsyncExitStack() as stack:
-        # Probes are answered from the start, so that waiting for NATS or the database is no death.
+        # Answer probes from the start, so that a wait for NATS or the database causes no restart.
         await stack.enter_async_context(ports.listening())
         log.info("listening", extra=ports.addresses)
-        bus, services = await _patiently(
+        bus, services = await _retry_until_available(
             lambda: stack.enter_async_context(assembled(names, settings))
         )
         readiness = Readiness(ports, bus, services)
         try:
             for service in services.values():
                 await _join(bus, service, background_tasks)
-            background_tasks.start(beat_for_ever(bus, names, settings))
+            background_tasks.start(send_heartbeats(bus, names, settings))
             ports.offer(grpc_endpoints(services))
             await readiness.publish()
             if "gateway" in names:
@@ -67,18 +66,18 @@ async def _serve(names: Sequence[str], settings: Settings) -> None:
             await bus.drain(DRAIN_SECONDS)
 
 
-async def _patiently[T](work: Callable[[], Awaitable[T]]) -> T:
-    """Wait for whatever the work needs, saying once what that is."""
-    said = ""
+async def _retry_until_available[T](work: Callable[[], Awaitable[T]]) -> T:
+    """Retry the work until what it needs is up, and log each new cause of waiting once."""
+    logged = ""
 
     async def attempt() -> T:
-        nonlocal said
+        nonlocal logged
         try:
             return await work()
         except UnavailableError as error:
-            if said != str(error):
-                said = str(error)
-                log.info("waiting", extra={"cause": said})
+            if logged != str(error):
+                logged = str(error)
+                log.info("waiting", extra={"cause": logged})
             raise
 
     return await retry(attempt, TRANSIENT, math.inf)
@@ -87,7 +86,7 @@ async def _patiently[T](work: Callable[[], Awaitable[T]]) -> T:
 async def _join(bus: Bus, service: Service, background_tasks: Tasks) -> None:
     """Take calls only once able to answer them, which may mean waiting for the registry."""
     if service.prepare:
-        await _patiently(service.prepare)
+        await _retry_until_available(service.prepare)
     await bus.serve(service.on_bus)
-    for duty in service.background_tasks:
-        background_tasks.start(duty())
+    for task in service.background_tasks:
+        background_tasks.start(task())

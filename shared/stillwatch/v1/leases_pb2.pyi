@@ -50,7 +50,7 @@ class RenewLeasesRequest(_message.Message):
     LEAVING_FIELD_NUMBER: _builtins.int
     extractor: _builtins.str
     leaving: _builtins.bool
-    """It is stopping, and gives up its leases."""
+    """The extractor is stopping, and gives up its cameras."""
     @_builtins.property
     def running(self) -> _containers.MessageMap[_builtins.str, _cameras_pb2.CameraStatus]:
         """By id, every camera that it runs."""
@@ -78,7 +78,7 @@ class RenewLeasesResponse(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def cameras(self) -> _containers.RepeatedCompositeFieldContainer[_cameras_pb2.Camera]:
-        """Those that it holds, and those that it should run until their new holder has connected.
+        """The extractor's cameras, and those that it should run until their new extractor has connected.
         Each has its address, and a status with only the time of its last frame.
         """
 

@@ -48,9 +48,9 @@ class Receiver(_message.Message):
     backlog: _builtins.int
     """How many events it has yet to take."""
     rejected: _builtins.int
-    """How many of those it has rejected so often that they wait aside."""
+    """How many of those it has rejected so often that they are deferred."""
     last_error: _builtins.str
-    """It stays after a later success."""
+    """The last failure's message, which a later success does not clear."""
     @_builtins.property
     def watchlists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from stillwatch.registry.cameras.cameras import LEASE_SECONDS
+from stillwatch.registry.cluster import leases
 from stillwatch.registry.cluster.camera_leases import HANDOVER_SECONDS
 from stillwatch.v1 import cameras_pb2 as api
 from stillwatch.v1.leases_pb2 import RenewLeasesRequest
@@ -19,8 +19,8 @@ class Extractors:
     async def renew(self, name, leaving=False):
         running = dict.fromkeys(self.running.get(name, ()), WATCHING)
         request = RenewLeasesRequest(extractor=name, running=running, leaving=leaving)
-        leases = await self.registry.RenewLeases(request)
-        self.running[name] = {camera.camera_id: camera for camera in leases.cameras}
+        reply = await self.registry.RenewLeases(request)
+        self.running[name] = {camera.camera_id: camera for camera in reply.cameras}
         return set(self.running[name])
 
     async def live(self, names, seconds):
@@ -38,7 +38,7 @@ class Extractors:
 async def site(registry, monkeypatch):
     """Four cameras, shared by the extractors a and b, and one with no address."""
     extractors = Extractors(registry)
-    monkeypatch.setattr(time, "time", lambda: extractors.now)
+    monkeypatch.setattr(leases, "shared_clock", lambda db: extractors.now)
     cameras = [api.Camera(camera_id=str(n), address=f"rtsp://u:p@door/{n}") for n in range(4)]
     request = api.ApplyCamerasRequest(cameras=[*cameras, api.Camera(camera_id="unplugged")])
     await registry.ApplyCameras(request)
@@ -57,7 +57,7 @@ async def test_each_camera_with_an_address_has_one_extractor_whose_report_shows(
 
 
 async def test_a_silent_extractor_loses_its_cameras_when_its_lease_ends(site):
-    await site.live("a", LEASE_SECONDS - 2)
+    await site.live("a", leases.SECONDS["extractor"] - 2)
     assert len(site.running["a"]) == 2
     await site.live("a", 1)
     assert len(site.running["a"]) == 4

@@ -5,7 +5,7 @@ from pydantic import SecretStr
 
 from stillwatch.bus.nats import NatsTransport
 from stillwatch.bus.transport import LocalTransport
-from stillwatch.registry.cluster import layouts
+from stillwatch.registry.cluster import leases
 from stillwatch.v1 import registry_pb2 as api
 from tests.support.registry import open_registry
 
@@ -28,7 +28,7 @@ async def site(settings, monkeypatch):
 
     site = SimpleNamespace(now=100, announce=announce)
     monkeypatch.setattr(NatsTransport, "connect", connect)
-    monkeypatch.setattr(layouts, "time", SimpleNamespace(time=lambda: site.now))
+    monkeypatch.setattr(leases, "shared_clock", lambda db: site.now)
     async with open_registry(settings.model_copy(update={"nats_url": SecretStr("-")})) as registry:
         yield site
 
@@ -52,7 +52,7 @@ async def test_a_newer_layout_takes_over_when_whole_and_a_restart_does_not_undo_
 async def test_searches_fall_back_to_the_older_layout_when_the_newer_breaks(site):
     for place, started in (("0/1", 1), ("0/2", 50), ("1/2", 50)):
         await site.announce(place, started)
-    site.now += layouts.SILENCE_SECONDS - 1
+    site.now += leases.SECONDS["shard"] - 1
     assert await site.announce("0/1", 1) == await site.announce("0/2", 50) == (2, 0)
     site.now += 2
     assert await site.announce("0/2", 50) == (1, 0)

@@ -1,6 +1,6 @@
 import pytest
 
-from stillwatch.registry.delivery import pending as backlog
+from stillwatch.registry.delivery import pending
 from tests.support.receivers import Webhook
 
 
@@ -24,6 +24,6 @@ def hook(webhooks):
 
 
 @pytest.fixture
-def short_rests(monkeypatch):
-    monkeypatch.setattr(backlog, "MIN_REST_SECONDS", 0.005)
-    monkeypatch.setattr(backlog, "MAX_REST_SECONDS", 0.02)
+def short_backoff(monkeypatch):
+    monkeypatch.setattr(pending, "MIN_BACKOFF_SECONDS", 0.005)
+    monkeypatch.setattr(pending, "MAX_BACKOFF_SECONDS", 0.02)

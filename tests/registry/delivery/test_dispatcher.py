@@ -9,8 +9,8 @@ import time
 import pytest
 import sqlalchemy as sql
 
-from stillwatch.registry.delivery import dispatcher
-from stillwatch.registry.delivery import pending as backlog
+from stillwatch.registry.cluster import leases
+from stillwatch.registry.delivery import dispatcher, pending
 from stillwatch.v1.people_pb2 import RemovePersonRequest
 from tests.support.receivers import add, delivering, flush, listed, raise_alerts, until
 
@@ -38,7 +38,7 @@ async def test_a_commit_prompts_its_own_delivery(registry, hook, no_polling):
             await until(lambda count=count: len(hook.taken) == count)
 
 
-async def test_a_receiver_that_was_down_gets_everything_in_order(registry, webhooks, short_rests):
+async def test_a_receiver_that_was_down_gets_everything_in_order(registry, webhooks, short_backoff):
     hook = webhooks()
     await add(registry, "hook", hook.address)
     async with delivering(registry):
@@ -56,7 +56,9 @@ async def test_a_receiver_that_was_down_gets_everything_in_order(registry, webho
     assert (await listed(registry))["hook"].HasField("last_success_time")
 
 
-async def test_replicas_take_turns_with_a_flaky_receiver(registry, replica, webhooks, short_rests):
+async def test_replicas_take_turns_with_a_flaky_receiver(
+    registry, replica, webhooks, short_backoff
+):
     luck = random.Random(7)
     hook = webhooks(lambda event: luck.choice([204, 204, 503])).start()
     await add(registry, "hook", hook.address)
@@ -73,15 +75,15 @@ async def test_replicas_take_turns_with_a_flaky_receiver(registry, replica, webh
 async def test_a_failing_receiver_is_tried_ever_less_often(registry, webhooks):
     await add(registry, "hook", webhooks().address)
     await raise_alerts(registry, "ann")
-    database, rests = registry.TestReceiver.__self__.database, []
-    sender, error = backlog.Backlog("hook"), backlog.DeliveryError("down")
+    database, waits = registry.TestReceiver.__self__.database, []
+    sender, error = pending.PendingEvents("hook"), pending.DeliveryError("down")
     for _ in range(8):
         await database.write(lambda db: db.execute(sql.text("UPDATE receivers SET busy_until = 0")))
-        await database.write(lambda db: sender.failed(db, sender.claim(db), error))
+        await database.write(lambda db: sender.record_attempt(db, sender.claim(db), error))
         assert await database.write(sender.claim) is None
-        rests.append((await database.read(backlog.due_times))["hook"] - time.time())
-    assert rests[:5] == sorted(rests[:5])
-    assert rests[0] < 0.5 < 7 < rests[-1] < 10
+        waits.append((await database.read(pending.seconds_until_due))["hook"])
+    assert waits[:5] == sorted(waits[:5])
+    assert waits[0] < 0.5 < 7 < waits[-1] < 10
 
 
 async def test_hanging_receivers_hold_up_nobody(registry, webhooks, hook, no_polling):
@@ -102,8 +104,8 @@ async def test_hanging_receivers_hold_up_nobody(registry, webhooks, hook, no_pol
 
 
 @pytest.mark.parametrize(("status", "tries"), [(422, 3), (500, 20)])
-async def test_an_event_that_is_always_rejected_steps_aside_and_is_kept(
-    registry, webhooks, short_rests, status, tries
+async def test_an_event_that_is_always_rejected_is_deferred_and_is_kept(
+    registry, webhooks, short_backoff, status, tries
 ):
     hook = webhooks(lambda event: status if event["data"]["person_id"] == "bob" else 204).start()
     await add(registry, "hook", hook.address)
@@ -119,10 +121,10 @@ async def test_an_event_that_is_always_rejected_steps_aside_and_is_kept(
     assert hook.people() == ["ann", "cy", "bob"]
 
 
-async def test_an_event_aside_is_tried_again_by_itself(
-    registry, webhooks, short_rests, monkeypatch
+async def test_a_deferred_event_is_tried_again_by_itself(
+    registry, webhooks, short_backoff, monkeypatch
 ):
-    monkeypatch.setattr(backlog, "MIN_ASIDE_SECONDS", 0.05)
+    monkeypatch.setattr(pending, "MIN_DEFERRAL_SECONDS", 0.05)
     answers = iter([400] * 4 + [204])
     hook = webhooks(lambda event: next(answers)).start()
     await add(registry, "hook", hook.address)
@@ -136,9 +138,9 @@ async def test_the_lease_of_a_sender_that_died_runs_out(registry, replica, hook,
     await add(registry, "hook", hook.address)
     await raise_alerts(registry, "ann")
     with monkeypatch.context() as patch:
-        patch.setattr(backlog, "LEASE_SECONDS", 1.0)
+        patch.setitem(leases.SECONDS, "receiver", 1.0)
         claimed = time.time()
-        await registry.TestReceiver.__self__.database.write(backlog.Backlog("hook").claim)
+        await registry.TestReceiver.__self__.database.write(pending.PendingEvents("hook").claim)
     async with delivering(replica):
         await until(hook.people)
     assert time.time() - claimed >= 1

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from stillwatch.registry.delivery import worker as courier
+from stillwatch.registry.delivery import worker
 from tests.support.receivers import Mosquitto, add, flush, raise_alerts, trial, until
 
 
@@ -34,7 +34,7 @@ async def test_what_a_broker_refuses_is_kept(registry, broker):
 
 
 async def test_a_silent_broker_is_hung_up_on(registry, monkeypatch):
-    monkeypatch.setattr(courier, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(worker, "TIMEOUT_SECONDS", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as server:
         await add(registry, "mqtt", f"mqtt://127.0.0.1:{server.getsockname()[1]}")
         assert "no answer within" in await trial(registry, "mqtt")

@@ -3,7 +3,7 @@ import json
 import nats
 import pytest
 
-from stillwatch.registry.delivery import worker as courier
+from stillwatch.registry.delivery import worker
 from tests.support.receivers import add, flush, raise_alerts, trial, until
 from tools.processes import Process, free_port
 from tools.programs import program
@@ -69,7 +69,7 @@ async def test_acknowledged_takes_a_reply(registry, address, consumer, monkeypat
     await raise_alerts(registry, "ann", "bob")
     silent = await subscribe(consumer)
     with monkeypatch.context() as patch:
-        patch.setattr(courier, "TIMEOUT_SECONDS", 0.5)
+        patch.setattr(worker, "TIMEOUT_SECONDS", 0.5)
         assert (await flush(registry, "nats")).backlog == 2
     heard = await subscribe(consumer, reply=b"")
     assert (await flush(registry, "nats")).backlog == 0

@@ -7,8 +7,7 @@ import standardwebhooks
 import trustme
 from prometheus_client import generate_latest
 
-from stillwatch.registry.delivery import trust
-from stillwatch.registry.delivery import worker as courier
+from stillwatch.registry.delivery import destination, worker
 from tests.support.receivers import add, delivering, flush, listed, raise_alerts, trial, until
 
 
@@ -33,7 +32,7 @@ async def test_a_redirect_is_a_failure_and_is_not_followed(registry, webhooks):
 
 
 async def test_a_receiver_that_never_answers_is_given_up_on(registry, webhooks, monkeypatch):
-    monkeypatch.setattr(courier, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr(worker, "TIMEOUT_SECONDS", 0.3)
     answer = threading.Event()
     await add(registry, "hook", webhooks(lambda event: answer.wait(30) and 503).start().address)
     assert "no answer within" in await trial(registry, "hook")
@@ -48,8 +47,8 @@ async def test_a_certificate_must_be_from_a_trusted_authority(
     hook = webhooks(tls=tls).start()
     await add(registry, "hook", hook.address)
     assert "certificate verify failed" in await trial(registry, "hook")
-    request.addfinalizer(trust.trusted.cache_clear)
-    trust.trusted.cache_clear()
+    request.addfinalizer(destination.tls_context.cache_clear)
+    destination.tls_context.cache_clear()
     with authority.cert_pem.tempfile() as file:
         monkeypatch.setenv("SSL_CERT_FILE", file)
         assert await trial(registry, "hook") == ""

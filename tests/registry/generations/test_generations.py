@@ -1,6 +1,7 @@
 import pytest
 
 from stillwatch.errors import OutdatedError
+from stillwatch.registry.cluster import leases
 from stillwatch.registry.generations import generations
 from stillwatch.registry.recovery.backups import back_up
 from stillwatch.registry.recovery.restoring import restore
@@ -63,7 +64,7 @@ async def test_a_lease_keeps_others_out_until_it_lapses(registry, replica, monke
     assert (await registry.ReadLayout(api.ReadLayoutRequest())).layout.next_generation == 2
     assert not (await claim(replica, "second")).HasField("generation")
 
-    monkeypatch.setattr(generations, "LEASE_SECONDS", -1)
+    monkeypatch.setitem(leases.SECONDS, "rebuild", -1)
     await registry.LeaseGeneration(api.LeaseGenerationRequest(lease=lease))
     resumed = await claim(replica, "second")
     assert (resumed.generation.number, resumed.calibrated) == (2, True)
@@ -93,7 +94,7 @@ async def test_an_unfinished_generation_is_kept_only_while_it_is_still_what_is_w
 
 
 async def test_a_failed_build_is_shown_and_not_taken_up_again(registry, monkeypatch):
-    monkeypatch.setattr(generations, "LEASE_SECONDS", -1)
+    monkeypatch.setitem(leases.SECONDS, "rebuild", -1)
     failure = {"code": "INVALID_ARGUMENT", "message": "too few faces"}
     lease = await registry.begin()
     await registry.LeaseGeneration(api.LeaseGenerationRequest(lease=lease, failure=failure))

@@ -55,7 +55,7 @@ async def test_a_large_file_is_rewritten_once_as_the_registry_closes(
 
 async def test_a_server_pays_what_is_owing_and_then_rests(tmp_path, rewrites, monkeypatch):
     monkeypatch.setattr(scrubbing, "CHECK_SECONDS", 0.01)
-    monkeypatch.setattr(scrubbing, "REST", 10**6)
+    monkeypatch.setattr(scrubbing, "PAUSE", 10**6)
     with closing(Database(tmp_path)) as killed:
         await killed.write(engines.owe_rewrite)
     with closing(Database(tmp_path)) as database:

@@ -1,7 +1,6 @@
 """The cameras' settings, and the status that their extractors last reported."""
 
 import math
-import time
 from collections import Counter
 
 import sqlalchemy as sql
@@ -13,9 +12,11 @@ from stillwatch.bus.callers import own_lists
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry.access.key_scope import shown_lists
+from stillwatch.registry.cluster.leases import Leases
 from stillwatch.registry.people.people import known_watchlists
-from stillwatch.registry.storage.database import Database, Store, reading, writing
-from stillwatch.registry.tables.cameras import camera_leases, camera_watchlists, cameras, extractors
+from stillwatch.registry.storage.database import Database, Store, locking, reading
+from stillwatch.registry.storage.locks import Lock
+from stillwatch.registry.tables.cameras import camera_leases, camera_watchlists, cameras
 from stillwatch.v1 import cameras_pb2 as api
 from stillwatch.v1.extractor_pb2 import TakePictureRequest, TryCameraRequest
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
@@ -23,15 +24,12 @@ from stillwatch.validation.addresses import shown_address
 from stillwatch.validation.identifiers import clean_id
 from stillwatch.validation.rates import checked_rate
 
-LEASE_SECONDS = 6.0
-"""An extractor that has not been heard for this long loses its cameras."""
-
 SETTINGS = ("false_alarm_rate", "address", "watchlists", "region", "rotation", "smallest_face")
 SIDES = ("x", "y", "width", "height")
 MAX_SMALLEST_FACE = 2000
-USUAL_TEST_SECONDS, MAX_TEST_SECONDS = 5, 60
+DEFAULT_TEST_SECONDS, MAX_TEST_SECONDS = 5, 60
 
-Chosen = sql.ColumnElement[bool]
+Condition = sql.ColumnElement[bool]
 
 
 class Cameras(Store):
@@ -39,7 +37,7 @@ class Cameras(Store):
         super().__init__(database)
         self._extractor = ExtractorServiceStub(bus.channel())
 
-    @writing
+    @locking(Lock.SITE, Lock.CAMERAS)
     def PutCamera(self, db: Connection, request: api.PutCameraRequest) -> api.PutCameraResponse:
         name, fields = clean_id(request.camera.camera_id, "camera"), request.update_mask.paths
         old, wanted = read_cameras(db, _named(name)).get(name), request.camera
@@ -52,9 +50,9 @@ class Cameras(Store):
             wanted.MergeFrom(old or api.Camera())
             FieldMask(paths=fields).MergeMessage(request.camera, wanted, True, True)
         _store(db, _checked(db, wanted, old), old)
-        return api.PutCameraResponse(camera=_shown(db, _named(name))[0])
+        return api.PutCameraResponse(camera=_for_reply(db, _named(name))[0])
 
-    @writing
+    @locking(Lock.SITE, Lock.CAMERAS)
     def ApplyCameras(
         self, db: Connection, request: api.ApplyCamerasRequest
     ) -> api.ApplyCamerasResponse:
@@ -79,15 +77,15 @@ class Cameras(Store):
     @reading
     def GetCamera(self, db: Connection, request: api.GetCameraRequest) -> api.GetCameraResponse:
         name = _find(db, request.camera_id).camera_id
-        return api.GetCameraResponse(camera=_shown(db, _named(name))[0])
+        return api.GetCameraResponse(camera=_for_reply(db, _named(name))[0])
 
     @reading
     def ListCameras(
         self, db: Connection, request: api.ListCamerasRequest
     ) -> api.ListCamerasResponse:
-        return api.ListCamerasResponse(cameras=_shown(db, cameras_within_key_scope()))
+        return api.ListCamerasResponse(cameras=_for_reply(db, cameras_within_key_scope()))
 
-    @writing
+    @locking(Lock.SITE, Lock.CAMERAS)
     def RemoveCamera(
         self, db: Connection, request: api.RemoveCameraRequest
     ) -> api.RemoveCameraResponse:
@@ -101,7 +99,7 @@ class Cameras(Store):
         if not camera.address:
             camera = await self._with_stream(camera.camera_id)
         _check_stream(camera)
-        trial = TryCameraRequest(camera=camera, seconds=request.seconds or USUAL_TEST_SECONDS)
+        trial = TryCameraRequest(camera=camera, seconds=request.seconds or DEFAULT_TEST_SECONDS)
         return (await self._extractor.TryCamera(trial)).findings
 
     async def GetCameraPicture(
@@ -118,8 +116,8 @@ class Cameras(Store):
         return camera
 
 
-def cameras_within_key_scope() -> Chosen:
-    """Those that search everyone, or one of the caller's lists."""
+def cameras_within_key_scope() -> Condition:
+    """Selects the cameras that search everyone, or at least one of the caller's lists."""
     if not (own := own_lists()):
         return sql.true()
     lists = camera_watchlists.alias()
@@ -127,8 +125,8 @@ def cameras_within_key_scope() -> Chosen:
     return ~searches | searches.where(lists.c.watchlist_id.in_(own))
 
 
-def read_cameras(db: Connection, chosen: Chosen) -> dict[str, api.Camera]:
-    """Their settings, passwords included, in order of id."""
+def read_cameras(db: Connection, chosen: Condition) -> dict[str, api.Camera]:
+    """The chosen cameras' settings, passwords included, in order of id."""
     rows = sorted(db.execute(sql.select(cameras).where(chosen)), key=lambda row: row.camera_id)
     found = {
         row.camera_id: api.Camera(
@@ -149,7 +147,7 @@ def read_cameras(db: Connection, chosen: Chosen) -> dict[str, api.Camera]:
     return found
 
 
-def _named(name: str) -> Chosen:
+def _named(name: str) -> Condition:
     return cameras.c.camera_id == name
 
 
@@ -160,11 +158,10 @@ def _find(db: Connection, camera_id: str) -> api.Camera:
     raise NotFoundError(f"there is no camera {name!r}")
 
 
-def _shown(db: Connection, chosen: Chosen) -> list[api.Camera]:
-    """As replies have them: with a status, and without passwords or other callers' lists."""
-    query = sql.select(camera_leases, extractors.c.heard).select_from(camera_leases).join(cameras)
-    query = query.outerjoin(extractors, extractors.c.extractor == camera_leases.c.extractor)
-    leases = {row.camera_id: row for row in db.execute(query.where(chosen))}
+def _for_reply(db: Connection, chosen: Condition) -> list[api.Camera]:
+    """The chosen cameras with their status, and without passwords or lists outside the scope."""
+    query = sql.select(camera_leases).join(cameras).where(chosen)
+    leases, alive = {row.camera_id: row for row in db.execute(query)}, Leases(db, "extractor").live
     found = read_cameras(db, chosen)
     for name, camera in found.items():
         status, lease = camera.status, leases.get(name)
@@ -175,7 +172,7 @@ def _shown(db: Connection, chosen: Chosen) -> list[api.Camera]:
             status.state = api.CAMERA_STATE_SETTINGS_ONLY
         camera.ClearField("address")
         camera.watchlists[:] = shown_lists(camera.watchlists)
-        if lease and (lease.heard or 0) >= time.time() - LEASE_SECONDS:
+        if lease and lease.extractor in alive:
             status.state, status.extractor = api.CAMERA_STATE_CONNECTING, lease.extractor
             status.MergeFromString(lease.status)
         if lease and lease.last_frame:

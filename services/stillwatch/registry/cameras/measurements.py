@@ -28,12 +28,12 @@ def add_scores(
     row = db.execute(sql.select(_STORED.updated, _STORED.histograms).where(own)).one_or_none()
     histograms, now = Histograms.from_bytes(row.histograms) if row else Histograms(), time.time()
     if row:
-        # A step counts for a day at most, so a wrong clock cannot wipe out the measurement.
+        # One update ages the histograms by a day at most, so a wrong clock cannot wipe them out.
         histograms.age(min(max(now - row.updated, 0) / DAY, 1))
     histograms.add(TopScores(each.best, each.runner_up, each.group) for each in scores)
     values = {
         "updated": now,
-        # It is worked out here, so that a query only has to read it.
+        # The correction is computed here, so that a query only has to read it.
         "correction": pack_correction(histograms.correction()).SerializeToString(),
         "histograms": histograms.to_bytes(),
     }

@@ -4,13 +4,13 @@ import statistics
 from collections.abc import Collection, Mapping
 
 MIN_COST = 0.02
-"""In cores. Idle cameras all count as this much: any of them may wake, and each takes memory."""
+"""The cores counted for an idle camera, because it takes memory and may become busy."""
 
 TOLERANCE = 0.15
 """No camera moves until the heaviest and lightest loads differ by this share of the mean."""
 
 MIN_GAIN = 1.5
-"""A camera moves only across a difference of this many times its cost, as costs come and go."""
+"""Costs fluctuate, so a camera moves only if two loads differ by this many times its cost."""
 
 
 def balance(
@@ -19,8 +19,8 @@ def balance(
     """Each camera's extractor, given its present one and its cost, which is 0 while unknown."""
     if not extractors:
         return dict.fromkeys(holders, "")
-    usual = statistics.median([cost for cost in costs.values() if cost] or [0])
-    weights = {camera: max(costs[camera] or usual, MIN_COST) for camera in holders}
+    median = statistics.median([cost for cost in costs.values() if cost] or [0])
+    weights = {camera: max(costs[camera] or median, MIN_COST) for camera in holders}
     placed = {camera: holder for camera, holder in holders.items() if holder in extractors}
     loads = dict.fromkeys(sorted(extractors), 0.0)
     for camera, holder in placed.items():
@@ -32,7 +32,7 @@ def balance(
             loads[placed[camera]] += weights[camera]
     if max(loads.values()) - min(loads.values()) <= TOLERANCE * statistics.fmean(loads.values()):
         return placed
-    # Once it is worth moving any, the loads are made as even as they go, so that they stay so.
+    # Once any camera has to move, even the loads out fully, so that they stay within the tolerance.
     while True:
         lightest = min(loads, key=loads.__getitem__)
         movable = [

@@ -1,6 +1,5 @@
 """Which shards are serving, and which layout of them searches use."""
 
-import time
 from collections import defaultdict
 
 import sqlalchemy as sql
@@ -8,27 +7,20 @@ from prometheus_client import Gauge
 from sqlalchemy import Connection
 
 from stillwatch.registry import tables
+from stillwatch.registry.cluster.leases import Leases
 from stillwatch.registry.queries import Queries
-from stillwatch.registry.storage.database import Database, Store, reading, writing
+from stillwatch.registry.storage.database import Database, Store, locking, reading
+from stillwatch.registry.storage.locks import Lock
 from stillwatch.registry.tables.calibration import generations
-from stillwatch.registry.tables.site import shard_replicas
 from stillwatch.v1 import registry_pb2 as api
-
-SILENCE_SECONDS = 6.0
-"""A replica that has not been heard for this long no longer makes its layout whole."""
 
 DATABASE_UP = Gauge("stillwatch_database_up", "Whether the database answers this registry")
 REVISION = Gauge("stillwatch_site_revision", "The number of the last change to people")
 SHARDS = Gauge("stillwatch_site_shards", "The shards of the layout in use; 0 before the first")
 MISSING = Gauge("stillwatch_shards_missing", "Shards of that layout with no live replica")
 
-replicas = shard_replicas.c
-_LIVE = sql.select(shard_replicas).where(replicas.heard >= sql.bindparam("since"))
 _NEXT = sql.select(generations.c.number).where(
     generations.c.number > sql.bindparam("active"), generations.c.calibrated
-)
-_FORGET = sql.delete(shard_replicas).where(
-    (replicas.heard < sql.bindparam("since")) | (replicas.replica == sql.bindparam("name"))
 )
 
 
@@ -39,17 +31,11 @@ class Layouts(Store):
         self._embedded = embedded
         self.database_up = False
 
-    @writing
+    @locking(Lock.REPLICAS)
     def AnnounceShard(
         self, db: Connection, request: api.AnnounceShardRequest
     ) -> api.AnnounceShardResponse:
-        now = time.time()
-        db.execute(_FORGET, {"since": now - SILENCE_SECONDS, "name": request.replica})
-        if not request.stopping:
-            row = {
-                name: getattr(request, name) for name in ("replica", "shard", "shards", "started")
-            }
-            db.execute(sql.insert(shard_replicas), {"heard": now, **row})
+        Leases(db, "shard").heartbeat(request.replica, request.stopping, request)
         return api.AnnounceShardResponse(layout=self.layout(db, adopt=True))
 
     @reading
@@ -57,7 +43,7 @@ class Layouts(Store):
         return api.ReadLayoutResponse(layout=self.layout(db))
 
     async def check(self) -> None:
-        """Find out whether the database answers, and publish what it says."""
+        """Find out whether the database answers, and update the site's metrics."""
         up = False
         try:
             layout = (await self.ReadLayout(api.ReadLayoutRequest())).layout
@@ -73,12 +59,13 @@ class Layouts(Store):
         snapshot = self._queries.snapshot(db)
         shards: defaultdict[int, set[int]] = defaultdict(set)
         started: dict[int, float] = {}
-        for row in db.execute(_LIVE, {"since": time.time() - SILENCE_SECONDS}):
+        for lease in Leases(db, "shard").live.values():
+            row = api.AnnounceShardRequest.FromString(lease.details)
             shards[row.shards].add(row.shard)
             started[row.shards] = min(row.started, started.get(row.shards, row.started))
-        whole = [size for size, present in shards.items() if len(present) == size]
-        # Every whole layout holds everyone, so a switch cannot change an answer.
-        newest = max(whole, key=lambda size: (started[size], size), default=snapshot.shards)
+        complete = [size for size, present in shards.items() if len(present) == size]
+        # Every complete layout holds everyone, so switching between them cannot change an answer.
+        newest = max(complete, key=lambda size: (started[size], size), default=snapshot.shards)
         if adopt and newest != snapshot.shards:
             db.execute(sql.update(tables.site.site).values(shards=newest))
             snapshot.shards = newest

@@ -1,7 +1,9 @@
 """Where a receiver is, and what sending to one means, whatever the protocol."""
 
+import functools
 import importlib
 import re
+import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -20,10 +22,10 @@ PROTOCOLS = {
     "mqtt": "mqtt",
     "mqtts": "mqtt",
 }
-"""By scheme, the module that speaks it."""
+"""For each scheme, the module in this package whose `connect` sends to it."""
 
 TIMEOUT_SECONDS = 10.0
-"""For one event, connecting included."""
+"""The time allowed for sending one event, including the time to connect."""
 
 SECRET_PREFIX = "whsec_"
 
@@ -34,10 +36,10 @@ Send = Callable[[str, bytes], Awaitable[None]]
 class DeliveryError(Exception):
     """The receiver did not take the event."""
 
-    def __init__(self, message: str, tries: int = 0) -> None:
-        """With `tries`, the event may be at fault, and steps aside after failing so often."""
+    def __init__(self, message: str, max_attempts: int = 0) -> None:
+        """If the event itself may be at fault, it is deferred after `max_attempts` failures."""
         super().__init__(message)
-        self.tries = tries
+        self.max_attempts = max_attempts
 
 
 @dataclass(frozen=True)
@@ -70,15 +72,21 @@ class Destination:
         return module.connect  # type: ignore[no-any-return]
 
     def explain(self, error: BaseException) -> str:
-        """A failure, fit to show: a library or a server may repeat what it was given."""
+        """The error's message without the address's secrets, which a server may have echoed."""
         if isinstance(error, TimeoutError):
             return f"no answer within {TIMEOUT_SECONDS:g} s"
         text, parts = str(error) or root_cause(error) or "the connection broke off", self.parts
-        # A user's name alone is a token.
+        # A user name without a password is a token, and so is secret too.
         password = parts.password or parts.username or ""
         for secret in (parts.query, parts.path.lstrip("/"), password, unquote(password)):
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text) if secret else text
         return shown_name(text)[:300]
+
+
+@functools.cache
+def tls_context(protocol: str) -> ssl.SSLContext:
+    """Loading the authorities is slow. Protocols share no context, because httpx alters its own."""
+    return ssl.create_default_context()
 
 
 def checked_destination(address: str, topic: str, acknowledged: bool) -> Destination:

@@ -19,12 +19,15 @@ from stillwatch.v1.alerts_pb2 import Alert
 from stillwatch.v1.receivers_pb2 import Event
 
 
-def event_of(db: Connection, row: Any, receiver: Any) -> Event:
+def event_of(db: Connection, row: Any, receiver: Any) -> Event | None:
+    """None if the alert, and with it the outbox row, has been erased since the row was read."""
     event = Event(id=row.event_id, type=row.event_type, timestamp=timestamp(row.created))
     if row.event_type == outbox.ERASURE:
         event.data.person_id = row.erased_id
         return event
-    number, alert = copy_context().run(_alert_as_seen_by, db, row.alert_id, receiver)
+    if not (found := copy_context().run(_alert_as_seen_by, db, row.alert_id, receiver)):
+        return None
+    number, alert = found.popitem()
     alert.ClearField("review")
     if row.review:
         alert.review.ParseFromString(row.review)
@@ -32,7 +35,9 @@ def event_of(db: Connection, row: Any, receiver: Any) -> Event:
     event.data.alert.CopyFrom(alert)
     if receiver.include_pictures and row.event_type == outbox.ALERT:
         picture = sql.select(alert_pictures.c.picture).where(alert_pictures.c.number == number)
-        event.data.picture = db.execute(picture).scalar_one()
+        if (jpeg := db.scalar(picture)) is None:
+            return None
+        event.data.picture = jpeg
     return event
 
 
@@ -45,7 +50,7 @@ def as_json(event: Event) -> bytes:
     return json.dumps(fields_of(event), separators=(",", ":")).encode()
 
 
-def _alert_as_seen_by(db: Connection, alert_id: str, receiver: Any) -> tuple[int, Alert]:
-    """A receiver of some lists learns no more of the close matches than a key for them would."""
+def _alert_as_seen_by(db: Connection, alert_id: str, receiver: Any) -> dict[int, Alert]:
+    """A receiver of certain lists sees only the close matches that a key for those lists would."""
     caller.set(Caller(watchlists=receiver.watchlists.splitlines()))
-    return read_alerts(db, ALERT.where(alerts.c.alert_id == alert_id)).popitem()
+    return read_alerts(db, ALERT.where(alerts.c.alert_id == alert_id))

@@ -13,9 +13,9 @@ ATTEMPTS = Counter("stillwatch_deliveries", "Attempts to send an event", ["recei
 
 GAUGES: dict[str, tuple[str, Callable[[Receiver], float]]] = {
     "backlog": ("Events not yet delivered", lambda receiver: receiver.backlog),
-    "rejected": ("Those of them that wait aside", lambda receiver: receiver.rejected),
+    "rejected": ("Undelivered events that are deferred", lambda receiver: receiver.rejected),
     "wait_seconds": (
-        "The age of the oldest of them",
+        "The age of the oldest undelivered event",
         lambda receiver: receiver.backlog and time.time() - receiver.oldest_event_time.seconds,
     ),
 }
@@ -24,7 +24,7 @@ GAUGES: dict[str, tuple[str, Callable[[Receiver], float]]] = {
 class ReceiverMetrics(Collector):
     def __init__(self) -> None:
         self.receivers: Sequence[Receiver] = ()
-        """Replace it whole, since another thread reads it."""
+        """Assign a new sequence instead of changing this one, because another thread reads it."""
 
     def collect(self) -> Iterator[Metric]:
         for name, (meaning, read) in GAUGES.items():

@@ -1,45 +1,42 @@
 """An MQTT topic, at QoS 1. Only version 5 of the protocol lets a broker say that it refused."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
-from typing import Any
+from contextlib import asynccontextmanager
 
-import aiomqtt
+from paho.mqtt.client import Client, MQTTv5
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
 
-from stillwatch.registry.delivery.destination import DeliveryError, Destination, Send
-from stillwatch.registry.delivery.trust import trusted
-
-
-class _Client(aiomqtt.Client):
-    refusal = ""
-
-    def _on_publish(self, client: Any, data: Any, mid: int, reason: Any, properties: Any) -> None:
-        # aiomqtt takes any answer for a yes, "not authorized" too.
-        self.refusal = str(reason) if reason.is_failure else ""
-        super()._on_publish(client, data, mid, reason, properties)
-
-    def close(self) -> None:
-        # aiomqtt leaves its socket open when a broker takes the connection and says nothing.
-        self._client._sock_close()
+from stillwatch.registry.delivery.destination import DeliveryError, Destination, Send, tls_context
 
 
 @asynccontextmanager
 async def connect(destination: Destination) -> AsyncIterator[Send]:
-    async def send(event_id: str, body: bytes) -> None:
-        await client.publish(destination.topic, body, qos=1)
-        if client.refusal:
-            raise DeliveryError(f"the broker refused the event: {client.refusal}")
+    async def acknowledgment(of: str) -> None:
+        while not replies:
+            # This blocks briefly, which is safe because each receiver has its own event loop.
+            if client.loop(timeout=0.05) and not replies:
+                raise DeliveryError("the connection broke off")
+            await asyncio.sleep(0)
+        if (reason := replies.pop()).is_failure:
+            raise DeliveryError(f"the broker refused the {of}: {reason}")
 
-    parts, (user, password) = destination.parts, destination.login
-    secure = parts.scheme == "mqtts"
-    client = _Client(
-        str(parts.hostname),
-        parts.port or (8883 if secure else 1883),
-        username=user,
-        password=password,
-        protocol=aiomqtt.ProtocolVersion.V5,
-        tls_context=trusted("mqtt") if secure else None,
-    )
-    with closing(client):
-        async with client:
-            yield send
+    async def send(event_id: str, body: bytes) -> None:
+        client.publish(destination.topic, body, qos=1)
+        await acknowledgment("event")
+
+    replies: list[ReasonCode] = []
+    parts, secure = destination.parts, destination.parts.scheme == "mqtts"
+    client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5, reconnect_on_failure=False)
+    client.on_connect = client.on_publish = lambda _, __, ___, reason, ____: replies.append(reason)
+    client.username_pw_set(*destination.login)
+    if secure:
+        client.tls_set_context(tls_context("mqtt"))
+    try:
+        port = parts.port or (8883 if secure else 1883)
+        await asyncio.to_thread(client.connect, str(parts.hostname), port)
+        await acknowledgment("connection")
+        yield send
+    finally:
+        client.disconnect()

@@ -8,8 +8,7 @@ import nats.errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
-from stillwatch.registry.delivery.destination import DeliveryError, Destination, Send
-from stillwatch.registry.delivery.trust import trusted
+from stillwatch.registry.delivery.destination import DeliveryError, Destination, Send, tls_context
 
 
 @asynccontextmanager
@@ -18,13 +17,13 @@ async def connect(destination: Destination) -> AsyncIterator[Send]:
     answers: asyncio.Queue[Msg | Exception] = asyncio.Queue()
 
     async def send(event_id: str, body: bytes) -> None:
-        # A stream drops a second message with the same id.
+        # JetStream drops a second message with the same id.
         headers = {"Nats-Msg-Id": event_id}
         inbox = await client.subscribe(client.new_inbox(), cb=answers.put)
         await client.publish(destination.topic, body, inbox.subject, headers)
         if destination.acknowledged:
             _check(await _answer_to(inbox.subject, answers))
-        # The server says at once that nobody listens, or that the subject is forbidden.
+        # If nobody listens or the subject is forbidden, the server says so before the flush ends.
         await client.flush()
         await inbox.drain()  # type: ignore[no-untyped-call]
         while not answers.empty():
@@ -37,7 +36,7 @@ async def connect(destination: Destination) -> AsyncIterator[Send]:
             user=user if password else None,
             password=password,
             token=None if password else user,
-            tls=trusted("nats") if destination.parts.scheme == "tls" else None,
+            tls=tls_context("nats") if destination.parts.scheme == "tls" else None,
             error_cb=answers.put,
             allow_reconnect=False,
             max_reconnect_attempts=1,
@@ -64,4 +63,4 @@ def _check(answer: Msg | Exception) -> None:
     if (answer.headers or {}).get("Status") == "503":
         raise DeliveryError("nobody subscribes to the subject")
     if answer.data.startswith(b'{"error"'):
-        raise DeliveryError(f"it replied {answer.data.decode(errors='replace')}", tries=20)
+        raise DeliveryError(f"it replied {answer.data.decode(errors='replace')}", max_attempts=20)

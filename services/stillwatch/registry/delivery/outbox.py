@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -19,52 +19,47 @@ _SUBSCRIPTIONS = sql.select(
 )
 
 
-def announce_alert(db: Connection, alert: Alert) -> None:
-    _announce(db, ALERT, alert.person_id, alert_id=alert.alert_id)
+def announce_alerts(db: Connection, alerts: Sequence[Alert]) -> None:
+    _announce(db, ALERT, [(each.person_id, {"alert_id": each.alert_id}) for each in alerts])
 
 
 def announce_review(db: Connection, alert: Alert) -> None:
     """An alert with no review is one whose review has been undone."""
     review = alert.review.SerializeToString()
-    _announce(db, REVIEW, alert.person_id, alert_id=alert.alert_id, review=review)
+    _announce(db, REVIEW, [(alert.person_id, {"alert_id": alert.alert_id, "review": review})])
 
 
 def announce_erasure(db: Connection, person_id: str) -> None:
-    """Before the person is deleted, while their lists still say who is to hear of it."""
-    _announce(db, ERASURE, person_id, erased_id=person_id)
-
-
-def on_announcement(engine: sql.Engine, wake: Callable[[], object]) -> None:
-    """Have `wake` called at each new event, on its transaction's thread and before the commit."""
-    engine.update_execution_options(on_announcement=wake)
+    """Call this before deleting the person, because their lists decide which receivers are told."""
+    _announce(db, ERASURE, [(person_id, {"erased_id": person_id})])
 
 
 def new_event_id() -> str:
     return f"evt_{uuid.uuid4().hex}"
 
 
-def _announce(db: Connection, event_type: str, person_id: str, **content: object) -> None:
+def _announce(db: Connection, event_type: str, events: list[tuple[str, dict[str, object]]]) -> None:
+    """Each event is given as its person's id and its own columns of the outbox."""
     wanting = {
         name: set(lists.splitlines())
         for name, types, lists in db.execute(_SUBSCRIPTIONS)
         if not types or event_type in types.splitlines()
     }
-    audience = [name for name, lists in wanting.items() if not lists]
-    if len(audience) < len(wanting):
-        audience += _limited_audience(db, event_type, person_key(person_id), wanting)
-    if audience:
+    unlimited, rows = [name for name, lists in wanting.items() if not lists], []
+    for person_id, content in events:
+        audience = unlimited
+        if len(unlimited) < len(wanting):
+            audience = unlimited + _limited_audience(db, event_type, person_key(person_id), wanting)
         event = {"event_id": new_event_id(), "event_type": event_type, "created": time.time()}
-        db.execute(
-            sql.insert(outbox), [{"receiver_id": name, **event, **content} for name in audience]
-        )
-        if wake := db.get_execution_options().get("on_announcement"):
-            wake()
+        rows += [{"receiver_id": name, **event, **content} for name in audience]
+    if rows:
+        db.execute(sql.insert(outbox), rows)
 
 
 def _limited_audience(
     db: Connection, event_type: str, key: int, wanting: dict[str, set[str]]
-) -> Sequence[str]:
-    """Those of the receivers of some lists only who are to hear this of the person."""
+) -> list[str]:
+    """Which of the receivers that are limited to certain lists get this event about the person."""
     own = set(db.scalars(sql.select(memberships.c.watchlist_id).where(memberships.c.key == key)))
     told = set(db.scalars(sql.select(disclosures.c.receiver_id).where(disclosures.c.key == key)))
     listed = [name for name, lists in wanting.items() if lists & own]

@@ -11,27 +11,26 @@ import sqlalchemy as sql
 from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy import Connection
 
-from stillwatch.bus.tasks import repeat
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, TooLargeError
 from stillwatch.messages.timestamps import timestamp
+from stillwatch.registry.cluster.leases import Leases
 from stillwatch.registry.delivery.destination import SECRET_PREFIX, checked_destination
-from stillwatch.registry.delivery.dispatcher import Dispatcher
 from stillwatch.registry.delivery.events import trial_event
 from stillwatch.registry.delivery.metrics import RECEIVERS
 from stillwatch.registry.delivery.outbox import EVENT_TYPES
 from stillwatch.registry.delivery.pending import PendingEvents, destination_of
-from stillwatch.registry.delivery.worker import send_backlog, send_once
+from stillwatch.registry.delivery.worker import send_once, send_pending
 from stillwatch.registry.people.people import known_watchlists
-from stillwatch.registry.storage.database import Store, reading, writing
+from stillwatch.registry.storage.database import Store, locking, reading
+from stillwatch.registry.storage.locks import Lock
 from stillwatch.registry.tables.outbox import outbox, receivers
 from stillwatch.v1 import receivers_pb2 as api
 from stillwatch.validation.identifiers import clean_id
 
 MAX_RECEIVERS = 100
-"""Each costs every alert's commit a row. A broker serves more consumers than that."""
+"""Each receiver adds a row to every alert's commit. For more consumers, use a broker."""
 
 FLUSH_SECONDS = 60.0
-METRICS_SECONDS = 15.0
 
 _BACKLOGS = (
     sql.select(
@@ -49,12 +48,7 @@ _RECEIVER = sql.select(receivers, *_BACKLOGS.c["backlog", "rejected", "oldest"])
 
 
 class Receivers(Store):
-    async def deliver_for_ever(self) -> None:
-        async with asyncio.TaskGroup() as background_tasks:
-            background_tasks.create_task(Dispatcher(self.database).run_for_ever())
-            background_tasks.create_task(repeat(self._measure, METRICS_SECONDS))
-
-    @writing
+    @locking(Lock.SITE, Lock.DELIVERY)
     def AddReceiver(
         self, db: Connection, request: api.AddReceiverRequest
     ) -> api.AddReceiverResponse:
@@ -80,10 +74,11 @@ class Receivers(Store):
             "event_types": "\n".join(sorted(set(request.event_types))),
         }
         if name in known:
-            # Whoever is sending to the old address loses the lease.
             change = sql.update(receivers).where(receivers.c.receiver_id == name)
-            db.execute(change.values(**values, holder=""))
-            PendingEvents(name).hurry(db)
+            db.execute(change.values(values))
+            PendingEvents(name).make_due(db)
+            # A worker that is sending to the old address loses its lease.
+            Leases(db, "receiver").release(name)
         else:
             db.execute(
                 sql.insert(receivers).values(receiver_id=name, created=time.time(), **values)
@@ -103,26 +98,27 @@ class Receivers(Store):
         return api.TestReceiverResponse(error=str(error or ""))
 
     async def FlushReceiver(self, request: api.FlushReceiverRequest) -> api.FlushReceiverResponse:
-        backlog = PendingEvents((await self._find(request.receiver_id)).receiver_id)
-        await self.database.write(backlog.hurry)
+        pending = PendingEvents((await self._find(request.receiver_id)).receiver_id)
+        await self.database.write(pending.make_due, Lock.DELIVERY)
         with suppress(TimeoutError):
-            await asyncio.wait_for(send_backlog(self.database, backlog), FLUSH_SECONDS)
+            await asyncio.wait_for(send_pending(self.database, pending), FLUSH_SECONDS)
         return api.FlushReceiverResponse(
-            receiver=_receiver_of(await self._find(backlog.receiver_id))
+            receiver=_receiver_of(await self._find(pending.receiver_id))
         )
 
-    @writing
+    @locking(Lock.SITE, Lock.DELIVERY)
     def RemoveReceiver(
         self, db: Connection, request: api.RemoveReceiverRequest
     ) -> api.RemoveReceiverResponse:
         name = _find(db, request.receiver_id).receiver_id
         db.execute(sql.delete(receivers).where(receivers.c.receiver_id == name))
+        Leases(db, "receiver").release(name)
         return api.RemoveReceiverResponse()
 
     async def _find(self, name: str) -> Any:
         return await self.database.read(lambda db: _find(db, name))
 
-    async def _measure(self) -> None:
+    async def update_metrics(self) -> None:
         RECEIVERS.receivers = (await self.ListReceivers(api.ListReceiversRequest())).receivers
 
 

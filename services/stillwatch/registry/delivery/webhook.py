@@ -14,18 +14,18 @@ from stillwatch.registry.delivery.destination import (
     DeliveryError,
     Destination,
     Send,
+    tls_context,
 )
-from stillwatch.registry.delivery.trust import trusted
 
-TRIES: dict[int, int] = {
+MAX_ATTEMPTS: dict[int, int] = {
     HTTPStatus.BAD_REQUEST: 3,
     HTTPStatus.CONFLICT: 3,
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE: 3,
     HTTPStatus.UNPROCESSABLE_ENTITY: 3,
-    # A handler that one event trips says this, but so does one whose database is down for a while.
+    # A bad event can cause this, but so can a passing outage of the receiver's own database.
     HTTPStatus.INTERNAL_SERVER_ERROR: 20,
 }
-"""The answers that may be about the event itself. Any other is about the receiver as a whole."""
+"""The statuses for which the event itself may be at fault. Any other is taken for an outage."""
 
 
 @asynccontextmanager
@@ -41,9 +41,9 @@ async def connect(destination: Destination) -> AsyncIterator[Send]:
         if not answer.is_success:
             note = ", and redirects are not followed" if answer.has_redirect_location else ""
             phrase = f"{status} {httpx.codes.get_reason_phrase(status)}".strip()
-            raise DeliveryError(f"it answered {phrase}{note}", TRIES.get(status, 0))
+            raise DeliveryError(f"it answered {phrase}{note}", MAX_ATTEMPTS.get(status, 0))
 
-    async with httpx.AsyncClient(verify=trusted("webhook"), timeout=None) as client:
+    async with httpx.AsyncClient(verify=tls_context("webhook"), timeout=None) as client:
         yield send
 
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from functools import partial
 from threading import Thread
 from typing import Any
@@ -20,15 +20,15 @@ from stillwatch.registry.delivery.events import as_json
 from stillwatch.registry.delivery.metrics import ATTEMPTS
 from stillwatch.registry.delivery.pending import PendingEvents
 from stillwatch.registry.storage.database import Database
+from stillwatch.registry.storage.locks import Lock
 from stillwatch.v1.receivers_pb2 import Event
 
-HANG_UP_SECONDS = 1.0
-
+CLOSE_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
 
-class Line:
+class ReceiverConnection:
     """A connection that is made for the first event, and kept for as long as events go through."""
 
     def __init__(self, destination: Destination) -> None:
@@ -46,59 +46,51 @@ class Line:
                 await self._send(event.id, as_json(event))
         # Three libraries, and the network under them, have too many ways to fail to list.
         except Exception as error:
-            tries = error.tries if isinstance(error, DeliveryError) else 0
-            return DeliveryError(self._destination.explain(error), tries)
+            attempts = error.max_attempts if isinstance(error, DeliveryError) else 0
+            return DeliveryError(self._destination.explain(error), attempts)
         return None
 
-    async def hang_up(self) -> None:
+    async def aclose(self) -> None:
         self._send = None
         with suppress(Exception):
-            await asyncio.wait_for(self._stack.aclose(), HANG_UP_SECONDS)
+            await asyncio.wait_for(self._stack.aclose(), CLOSE_SECONDS)
 
 
 async def send_once(destination: Destination, event: Event) -> DeliveryError | None:
     async def send() -> DeliveryError | None:
-        line = Line(destination)
-        try:
-            return await line.send(event)
-        finally:
-            await line.hang_up()
+        async with aclosing(ReceiverConnection(destination)) as connection:
+            return await connection.send(event)
 
-    return await _apart(send)
+    return await _in_own_thread(send)
 
 
-async def send_backlog(database: Database, backlog: PendingEvents) -> None:
-    """Until nothing is due, the receiver fails, or it turns out to be another sender's turn."""
+async def send_pending(database: Database, pending: PendingEvents) -> None:
+    """Send until nothing is due, the receiver fails, or another worker has its lease."""
     try:
-        await _apart(partial(_send_backlog, database, backlog))
+        await _in_own_thread(partial(_send_pending, database, pending))
     except asyncio.CancelledError:
-        # So that a restart need not wait for the lease to run out.
+        # Give up the lease, so that after a restart nobody has to wait for it to expire.
         with suppress(StillwatchError, TimeoutError):
-            await asyncio.wait_for(database.write(backlog.release), HANG_UP_SECONDS)
+            await asyncio.wait_for(database.write(pending.release, Lock.DELIVERY), CLOSE_SECONDS)
         raise
 
 
-async def _send_backlog(database: Database, backlog: PendingEvents) -> None:
-    delivery = await database.write(backlog.claim)
-    if delivery is None:
-        return
-    line, name = Line(delivery.destination), backlog.receiver_id
-    try:
-        while delivery:
-            error = await line.send(delivery.event)
-            ATTEMPTS.labels(name, "failed" if error else "delivered").inc()
-            if error:
-                log.warning("a delivery failed", extra={"receiver": name, "cause": str(error)})
-                settle = partial(backlog.failed, delivery=delivery, error=error)
-            else:
-                settle = partial(backlog.delivered, delivery=delivery)
-            delivery = await database.write(settle)
-    finally:
-        await line.hang_up()
+async def _send_pending(database: Database, pending: PendingEvents) -> None:
+    delivery, name = await database.write(pending.claim, Lock.DELIVERY), pending.receiver_id
+    while delivery:
+        async with aclosing(ReceiverConnection(destination := delivery.destination)) as connection:
+            # A restore can change the receiver's address, which takes a new connection.
+            while delivery and delivery.destination == destination:
+                error = await connection.send(delivery.event)
+                ATTEMPTS.labels(name, "failed" if error else "delivered").inc()
+                if error:
+                    log.warning("a delivery failed", extra={"receiver": name, "cause": str(error)})
+                record = partial(pending.record_attempt, attempt=delivery, error=error)
+                delivery = await database.write(record, Lock.DELIVERY)
 
 
-async def _apart[T](work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-    """On a thread and an event loop of its own.
+async def _in_own_thread[T](work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """Run `work` on a new thread, with an event loop of its own.
 
     Loading a library, looking up a name and connecting to MQTT all block. On the services' loop or
     in its few threads, a dead receiver would hold up the others, and the work on faces.
@@ -123,5 +115,5 @@ async def _apart[T](work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         return await asyncio.shield(ended)
     except asyncio.CancelledError:
         stop.set_result(None)
-        await asyncio.wait([ended], timeout=2 * HANG_UP_SECONDS)
+        await asyncio.wait([ended], timeout=2 * CLOSE_SECONDS)
         raise

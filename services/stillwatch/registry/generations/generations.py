@@ -1,7 +1,6 @@
 """Generations, and the leased steps that build the next one."""
 
 import asyncio
-import time
 from typing import Any
 
 import sqlalchemy as sql
@@ -9,6 +8,7 @@ from sqlalchemy import Connection
 
 from stillwatch.errors import NotReadyError, OutdatedError
 from stillwatch.registry import site, tables
+from stillwatch.registry.cluster.leases import Leases
 from stillwatch.registry.generations.calibration import (
     erase_unused,
     faces_by_camera,
@@ -18,13 +18,14 @@ from stillwatch.registry.generations.calibration import (
 from stillwatch.registry.people.records import read_records, unchanged, write_models
 from stillwatch.registry.people.standing import in_force
 from stillwatch.registry.queries import find_generation, generation_of
-from stillwatch.registry.storage.database import Store, reading, writing
+from stillwatch.registry.storage.database import Store, locking, reading
+from stillwatch.registry.storage.locks import Lock
 from stillwatch.registry.tables.calibration import calibration_arrays, generations
 from stillwatch.registry.tables.people import changes, faces, models, people
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Array
 
-LEASE_SECONDS = 6.0
+LEASE_NAME = "next generation"
 PEOPLE_PER_STEP = 16
 arrays = calibration_arrays.c
 HAS_FACE = sql.exists().where(faces.c.key == people.c.key)
@@ -58,7 +59,7 @@ class Generations(Store):
         total = db.scalar(sql.select(sql.func.count()).select_from(listed.subquery()))
         return api.SampleRecordsResponse(records=read_records(db, keys), listed=total or 0)
 
-    @writing
+    @locking(Lock.SITE, Lock.REBUILD)
     def BeginGeneration(
         self, db: Connection, request: api.BeginGenerationRequest
     ) -> api.BeginGenerationResponse:
@@ -69,26 +70,26 @@ class Generations(Store):
             _check_faces_remain(db, active, request)
             reset_unused(db, request.erase_marked)
             db.execute(sql.delete(generations).where(generations.c.number > active))
-            terms = {"recognizer": request.recognizer, "options": request.options}
-            db.execute(sql.insert(generations).values(number=last.number + 1, **terms))
+            Leases(db, "rebuild").release(LEASE_NAME)
+            wanted = {"recognizer": request.recognizer, "options": request.options}
+            db.execute(sql.insert(generations).values(number=last.number + 1, **wanted))
         return api.BeginGenerationResponse(generation=generation_of(_newest(db)))
 
-    @writing
+    @locking(Lock.REBUILD)
     def LeaseGeneration(
         self, db: Connection, request: api.LeaseGenerationRequest
     ) -> api.LeaseGenerationResponse:
+        leases = Leases(db, "rebuild")
         if request.lease.generation:
             row = _held(db, request.lease)
         else:
             row = _newest(db)
-            idle = row.leased_until < time.time() and not row.failure_code
-            if row.number == site.snapshot(db).generation or not idle:
+            if row.number == site.snapshot(db).generation or row.failure_code or leases.live:
                 return api.LeaseGenerationResponse()
+        leases.grant(LEASE_NAME, request.lease.holder)
         _update(
             db,
             row.number,
-            holder=request.lease.holder,
-            leased_until=time.time() + LEASE_SECONDS,
             step=request.step,
             share_done=request.share_done,
             failure_code=request.failure.code,
@@ -96,8 +97,14 @@ class Generations(Store):
         )
         return api.LeaseGenerationResponse(generation=generation_of(row), calibrated=row.calibrated)
 
-    @writing
-    def WriteArray(self, db: Connection, request: api.WriteArrayRequest) -> api.WriteArrayResponse:
+    async def WriteArray(self, request: api.WriteArrayRequest) -> api.WriteArrayResponse:
+        # Only the last call, which marks calibration faces, has to be ordered with erasures.
+        locks = [Lock.REBUILD] if request.name else [Lock.SITE, Lock.REBUILD]
+        return await self.database.write(lambda db: self._write_array(db, request), *locks)
+
+    def _write_array(
+        self, db: Connection, request: api.WriteArrayRequest
+    ) -> api.WriteArrayResponse:
         number = _held(db, request.lease).number
         if request.name:
             named = (arrays.generation == number) & (arrays.name == request.name)
@@ -114,11 +121,11 @@ class Generations(Store):
     ) -> api.AdvanceGenerationResponse:
         response = await self._advance(request)
         if not response.unfitted and not request.in_progress_revision:
-            # Faces of passers-by have gone, and the old generation's descriptors of them.
+            # The switch deleted calibration faces and the old generation's features of them.
             await asyncio.to_thread(self.database.engines.scrub)
         return response
 
-    @writing
+    @locking(Lock.SITE, Lock.REBUILD)
     def _advance(
         self, db: Connection, request: api.AdvanceGenerationRequest
     ) -> api.AdvanceGenerationResponse:
@@ -146,20 +153,21 @@ class Generations(Store):
             db.execute(sql.update(tables.site.site).values(generation=row.number))
             db.execute(sql.delete(generations).where(generations.c.number < row.number))
             erase_unused(db)
-            _update(db, row.number, holder="", step="", share_done=0)
+            _update(db, row.number, step="", share_done=0)
+            Leases(db, "rebuild").release(LEASE_NAME)
         share_done = reached / max(site.snapshot(db).revision, 1)
         return api.AdvanceGenerationResponse(unfitted=unfitted, share_done=share_done)
 
 
 def _check_faces_remain(db: Connection, active: int, request: api.BeginGenerationRequest) -> None:
-    """A calibration is given up only by someone who means to.
+    """Refuse a rebuild that would lose the calibration, unless the caller intends that.
 
-    Whoever changes the options, as when leaving a custom model, has no use for what it learned.
+    New options count as intending it, because the old calibration does not apply to them.
     """
     row = find_generation(db, active)
     new_options = row.recognizer == request.recognizer and row.options != request.options
-    meant = request.erase_marked or row.outdated or new_options
-    if row.calibration_faces and not meant and not faces_by_camera(db):
+    intended = request.erase_marked or row.outdated or new_options
+    if row.calibration_faces and not intended and not faces_by_camera(db):
         raise NotReadyError(
             "the faces that this site was calibrated on have expired, and a rebuild would lose "
             "what it learned: run `stillwatch calibrate` on passers-by again, or "
@@ -173,7 +181,7 @@ def _newest(db: Connection) -> Any:
 
 def _held(db: Connection, lease: api.Lease) -> Any:
     row = find_generation(db, lease.generation)
-    if row.holder != lease.holder:
+    if not Leases(db, "rebuild").is_held_by(LEASE_NAME, lease.holder):
         raise OutdatedError("another replica has taken over the rebuild")
     return row
 

@@ -18,8 +18,8 @@ from stillwatch.errors import NotReadyError, UnavailableError
 from stillwatch.registry.storage.engines import (
     READERS,
     Engines,
+    disk_full_message,
     is_conflict,
-    lack_of_room,
     open_engines,
 )
 from stillwatch.registry.storage.locks import Lock
@@ -150,7 +150,7 @@ def transaction(engine: sql.Engine) -> Iterator[Connection]:
         # An outage ends by itself, but an error such as a missing privilege does not.
         lasting = isinstance(error, sql.exc.ProgrammingError)
         kind = NotReadyError if lasting else UnavailableError
-        raise kind(lack_of_room(error.orig) or f"the database failed: {cause}") from error.orig
+        raise kind(disk_full_message(error.orig) or f"the database failed: {cause}") from error.orig
 
 
 def schema_of(db: Connection) -> str:

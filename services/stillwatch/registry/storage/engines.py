@@ -23,7 +23,7 @@ LOCK_SECONDS = 30
 PROMPT_REWRITE_BYTES = 2**25
 """A file of this size is rewritten in about a fifth of a second."""
 
-NO_ROOM = "so nothing was changed. Even an erasure needs a little room: make some, and try again"
+ADVICE = "so nothing was changed. Even an erasure needs a little room: make some, and try again"
 
 log = logging.getLogger(__name__)
 
@@ -46,26 +46,26 @@ class Engines(ABC):
 
     @abstractmethod
     def freeze_view(self, db: Connection) -> None:
-        """Begin a transaction that sees one moment throughout, and has nobody wait."""
+        """Begin a transaction that reads one consistent snapshot, and blocks no writer."""
 
     @contextmanager
     def altering(self, db: Connection) -> Iterator[None]:
-        """Hold the write lock for a transaction that changes the schema."""
+        """Hold every lock for a transaction that changes the schema."""
         self.lock(db, lengthy=True)
         yield
 
     def settle(self, db: Connection, table: sql.Table) -> None:  # noqa: B027
-        """After a table has been filled from elsewhere."""
+        """Update a table's sequence and statistics after rows were copied into it."""
 
     def scrub(self, rewrite_bytes: float = PROMPT_REWRITE_BYTES) -> bool:
-        """Clear the files of what has been deleted, where that is ours to do.
+        """Remove deleted data from SQLite's files, rewriting a file of up to `rewrite_bytes`.
 
-        It answers whether it could, and does not fail: the deletion is committed.
+        It returns False instead of raising, because the deletion itself is already committed.
         """
         return True
 
     def owes_rewrite(self) -> bool:
-        """Whether `owe_rewrite` came after the last rewrite."""
+        """Whether an erasure has asked for a rewrite of the file since the last one."""
         return False
 
     def dispose(self) -> None:
@@ -75,7 +75,7 @@ class Engines(ABC):
 
 class Sqlite(Engines):
     def __init__(self, path: Path, pragmas: tuple[str, ...] = (), mode: str = "rw") -> None:
-        # SQLite does not wait for another process that is making the same new file ready.
+        # SQLite's busy timeout does not apply while another process sets up the same new file.
         @retry(
             retry=retry_if_exception(_is_busy),
             stop=stop_after_delay(30),
@@ -100,7 +100,7 @@ class Sqlite(Engines):
 
     def freeze_view(self, db: Connection) -> None:
         db.exec_driver_sql("BEGIN")
-        # The moment is that of the first read.
+        # SQLite takes the snapshot at the first read.
         db.exec_driver_sql("PRAGMA schema_version").close()
 
     @contextmanager
@@ -134,7 +134,7 @@ class Sqlite(Engines):
         return self._attempt(_empty_journal) and rewritten
 
     def owes_rewrite(self) -> bool:
-        # A file that cannot be read cannot be rewritten, and keeps its mark.
+        # A file that cannot be read now keeps its mark, and so is rewritten later.
         with suppress(sqlite3.Error), closing(self.writes.raw_connection()) as db:
             return bool(_size_and_mark(db.cursor())[1])
         return False
@@ -188,7 +188,7 @@ class Postgresql(Engines):
             sql.event.listen(engine, "connect", self._check_credentials)
 
     def _check_credentials(self, connection: Any, _record: Any) -> None:
-        """What lets us in with none lets in anyone on its network."""
+        """Refuse a remote server that asks for no credentials, since it lets in anyone else too."""
         address, given = connection.info.hostaddr, connection.info.get_parameters()
         proven = connection.pgconn.used_password or {"sslcert", "require_auth"} & given.keys()
         if address and not is_loopback(address) and not proven:
@@ -217,7 +217,7 @@ class Postgresql(Engines):
 
 
 def owe_rewrite(db: Connection) -> None:
-    """Mark a SQLite file's header, with the transaction, so that a kill does not forget it."""
+    """Ask for a rewrite. The mark commits in the SQLite file's header, so it survives a crash."""
     if db.dialect.name == "sqlite":
         db.exec_driver_sql(f"PRAGMA user_version={1 + secrets.randbelow(2**31 - 1)}")
 
@@ -227,13 +227,13 @@ def is_conflict(error: BaseException) -> bool:
     return getattr(error.__cause__, "sqlstate", "") in ("40P01", "23503")
 
 
-def lack_of_room(error: BaseException | None) -> str:
-    """What to tell a user, if that is why a driver failed."""
+def disk_full_message(error: BaseException | None) -> str:
+    """What to tell the user if the driver failed for lack of disk space, or else nothing."""
     name = getattr(error, "sqlite_errorname", "")
     if name == "SQLITE_FULL" or getattr(error, "sqlstate", "") == "53100":
-        return f"the database's disk is full, {NO_ROOM}"
+        return f"the database's disk is full, {ADVICE}"
     if name in ("SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_SHMOPEN"):
-        return f"the database's disk is full, past a quota or failing, {NO_ROOM}"
+        return f"the database's disk is full, past a quota or failing, {ADVICE}"
     return ""
 
 
@@ -251,16 +251,16 @@ def _rewrite(db: Any, max_bytes: float) -> None:
 
 def _clear_mark(db: Any, mark: int) -> None:
     db.execute("BEGIN IMMEDIATE")
-    # Any other is that of an erasure since.
+    # A different mark comes from a later erasure, which needs a rewrite of its own.
     if mark and _size_and_mark(db)[1] == mark:
         db.execute("PRAGMA user_version=0")
     db.execute("COMMIT")
 
 
-# One checkpoint does not wait for another.
+# A checkpoint fails at once if another is running, so it is retried.
 @retry(stop=stop_after_delay(0.9), wait=wait_random(0, 0.05), reraise=True)
 def _empty_journal(db: Any) -> None:
-    # Writers wait while this waits for a reader, which may be a long backup.
+    # The timeout is short, because writers are blocked while this waits for a reader.
     db.execute("PRAGMA busy_timeout=1000")
     try:
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:

@@ -27,7 +27,7 @@ class Scratch(Sqlite):
 def scratch_file(folder: Path | None, name: str) -> Iterator[tuple[Sqlite, IO[bytes]]]:
     """An empty database, and the file that holds it. `name` is what messages call it."""
     with ExitStack() as stack:
-        # SQLite can only open a file by name. The name goes before anything is written.
+        # SQLite can only open a file by name. The name is removed before any data is written.
         with tempfile.NamedTemporaryFile(prefix=".stillwatch-", dir=folder) as named:
             file = stack.enter_context(Path(named.name).open("r+b"))
             connection = stack.enter_context(closing(sqlite3.connect(named.name)))

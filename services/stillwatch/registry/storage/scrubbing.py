@@ -1,4 +1,4 @@
-"""Clearing a SQLite file of what was deleted, where the call that deleted it has not."""
+"""Removing deleted data from a SQLite file in the background, if the deleting call could not."""
 
 import asyncio
 import math
@@ -11,8 +11,8 @@ from stillwatch.registry.storage.engines import Engines
 CHECK_SECONDS = 2.0
 JOURNAL_SECONDS = 60.0
 
-REST = 20
-"""A rewrite is followed by this many times its length without one, since writes wait for it."""
+PAUSE = 20
+"""Writes wait for a rewrite, so the pause after one is this many times as long as it took."""
 
 
 async def pay_rewrite(engines: Engines) -> bool:
@@ -21,18 +21,18 @@ async def pay_rewrite(engines: Engines) -> bool:
 
 
 async def scrub_for_ever(engines: Engines) -> None:
-    async def pay_and_rest() -> None:
+    async def rewrite_and_pause() -> None:
         start = time.monotonic()
-        paid = await pay_rewrite(engines)
-        await asyncio.sleep(REST * (time.monotonic() - start) + (0 if paid else JOURNAL_SECONDS))
+        done = await pay_rewrite(engines)
+        await asyncio.sleep(PAUSE * (time.monotonic() - start) + (0 if done else JOURNAL_SECONDS))
 
     async def rewrite_daily() -> None:
         await asyncio.sleep(HOUR)
         await repeat(lambda: asyncio.to_thread(engines.scrub, math.inf), DAY)
 
     await asyncio.gather(
-        repeat(pay_and_rest, CHECK_SECONDS),
-        # For what is overwritten, such as a replaced photo, and for a scrub that had to wait.
+        repeat(rewrite_and_pause, CHECK_SECONDS),
+        # This clears the journal of overwritten data, and makes up for any scrub that failed.
         repeat(lambda: asyncio.to_thread(engines.scrub, 0), JOURNAL_SECONDS),
         rewrite_daily(),
     )

@@ -1,27 +1,5 @@
-"""The schema. A change to it needs a migration."""
+"""The schema, whole: importing this defines every table. A change to it needs a migration."""
+# ruff: noqa: F401
 
-from stillwatch.registry.tables import (
-    access,
-    alerts,
-    calibration,
-    cameras,
-    cluster,
-    outbox,
-    people,
-    retention,
-    site,
-)
-from stillwatch.registry.tables.columns import metadata
-
-__all__ = [
-    "access",
-    "alerts",
-    "calibration",
-    "cameras",
-    "cluster",
-    "metadata",
-    "outbox",
-    "people",
-    "retention",
-    "site",
-]
+from . import access, alerts, calibration, cameras, cluster, outbox, people, retention, site
+from .columns import metadata as metadata

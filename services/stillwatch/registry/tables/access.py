@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Column, Double, Index, Integer, Table, Text
 
 from stillwatch.registry.tables.columns import field, key, metadata
 
-# A revoked key stays, so that a site whose keys are all revoked is not open again.
+# A revoked key keeps its row, because a site with no keys at all lets everyone in.
 keys = Table(
     "keys",
     metadata,
@@ -12,7 +12,7 @@ keys = Table(
     field("hash", Text, unique=True),
     field("holder", Text),
     field("role", Integer),
-    # One to a line.
+    # One name on each line.
     field("watchlists", Text),
     field("created", Double),
     field("revoked", Double, default=0),

@@ -18,7 +18,7 @@ alerts = Table(
     *(field(side, Integer) for side in ("x", "y", "width", "height")),
     field("score", Double),
     field("stranger_rate", Double),
-    # Its rates, and those of its close matches, are never quoted below this.
+    # The alert's stranger rate, and those of its close matches, are never shown as lower than this.
     field("lowest_measured_rate", Double, default=0),
     field("created", Double),
     # When a camera's deciding frame arrived; 0 for a recording.
@@ -30,17 +30,17 @@ alerts = Table(
     field("note", Text, default=""),
     field("reviewer", Text, default=""),
     field("reviewed", Double, default=0),
-    # Of its last review or undo, from the counter that numbers alerts, so one cursor follows both.
+    # Each review or undo takes a number from the alerts' counter, so that one cursor follows both.
     field("review_number", BigInteger, default=0, index=True),
     Index(None, "key", "place", "last_seen"),
     Index(None, "created"),
-    # Each holds all that alerting/alert_search.py asks of it, so that no row has to be read.
+    # Covering indexes for the filters in alerts/alert_search.py.
     Index("ix_alerts_by_decision", "decision", "created", "number", "key", "seen"),
     Index("ix_alerts_by_camera", "camera", "decision", "created", "number", "key"),
     Index("ix_alerts_by_person", "key", "created", "number", "decision", "camera", "seen"),
 )
 
-# Apart from `alerts`, so that listing them reads no pictures.
+# A separate table, so that listing alerts reads no pictures.
 alert_pictures = Table(
     "alert_pictures",
     metadata,
@@ -55,7 +55,7 @@ negatives = Table(
     metadata,
     key("number", BigInteger, owned_by("alerts.number")),
     field("key", BigInteger, owned_by("people.key"), index=True),
-    # The site's, from which on searches have to heed it.
+    # The site's revision when it was added. Searches at that revision or later have to apply it.
     field("revision", BigInteger, index=True),
     field("suppressed", Integer, default=0),
     field("last_suppressed", Double, default=0),

@@ -14,8 +14,6 @@ generations = Table(
     field("calibrated", Boolean, default=False),
     # The stored calibration faces have changed since it was begun.
     field("outdated", Boolean, default=False),
-    field("holder", Text, default=""),
-    field("leased_until", Double, default=0),
     field("step", Text, default=""),
     field("share_done", Double, default=0),
     field("fitted_revision", BigInteger, default=0),
@@ -42,6 +40,6 @@ calibration_faces = Table(
     field("face", LargeBinary),
     # When someone asked for the next rebuild to erase it, or 0.
     field("marked", Double, default=0, server_default="0"),
-    # The unfinished generation does without it, and erases it on taking over.
+    # The unfinished generation does not use this face, and erases it on becoming active.
     field("unused", Boolean, default=False, server_default=false()),
 )

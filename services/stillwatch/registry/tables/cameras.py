@@ -1,4 +1,4 @@
-"""Cameras, the extractors that share them, and the other servers."""
+"""Cameras, the extractor that runs each, and what they have measured."""
 
 from sqlalchemy import Double, ForeignKey, Integer, LargeBinary, Table, Text
 
@@ -9,7 +9,7 @@ cameras = Table(
     metadata,
     key("camera_id", Text),
     field("false_alarm_rate", Double),
-    # With its password, which an extractor has to present to the camera.
+    # It includes the password, which an extractor has to present to the camera.
     field("address", Text, default=""),
     field("rotation", Integer, default=0),
     field("smallest_face", Integer, default=0),
@@ -24,7 +24,7 @@ camera_watchlists = Table(
     key("watchlist_id", Text, ForeignKey("watchlists.watchlist_id")),
 )
 
-# One for each camera with an address. It lasts for as long as its extractor is in `extractors`.
+# Which extractor runs each camera that has an address, for as long as that extractor's lease lasts.
 camera_leases = Table(
     "camera_leases",
     metadata,
@@ -34,18 +34,6 @@ camera_leases = Table(
     field("cost", Double, default=0),
     field("last_frame", Double, default=0),
     field("status", LargeBinary, default=b""),
-)
-
-extractors = Table("extractors", metadata, key("extractor", Text), field("heard", Double))
-
-# Each service of each running process.
-replicas = Table(
-    "replicas",
-    metadata,
-    key("name", Text),
-    key("service", Text),
-    field("shard", Text),
-    field("heard", Double),
 )
 
 # How many live tracks matched nobody, by the hour.

@@ -2,11 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import (
-    Column,
-    ForeignKey,
-    MetaData,
-)
+from sqlalchemy import Column, ForeignKey, MetaData
 
 metadata = MetaData(
     naming_convention={

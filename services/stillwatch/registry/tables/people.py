@@ -14,7 +14,7 @@ people = Table(
     field("created", Double),
     field("updated", Double),
     field("reason", Text, default=""),
-    # 0 is never.
+    # 0 means that the person never expires.
     field("expires", Double, default=0, index=True),
     # When they were taken off their last list, or 0. They keep that list's row in `memberships`.
     field("unlisted", Double, server_default="0", index=True),

@@ -4,10 +4,10 @@ from sqlalchemy import BigInteger, Double, Table, Text
 
 from stillwatch.registry.tables.columns import field, key, metadata
 
-# By the name of the setting. One that has never been set has no row.
+# The retention periods, by the setting's name. A period that has never been set has no row.
 periods = Table("periods", metadata, key("name", Text), field("days", Double))
 
-# The stretches of time for which the site has seen its clock run, in the order that it saw them.
+# The spans of time in which the clock ran without a jump, in order. See retention/clock.py.
 clock_runs = Table(
     "clock_runs",
     metadata,

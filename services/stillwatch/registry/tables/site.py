@@ -1,10 +1,10 @@
-"""The site's own row, and its shards."""
+"""The site's own row."""
 
-from sqlalchemy import BigInteger, Double, Integer, Table, Text
+from sqlalchemy import BigInteger, Integer, Table, Text
 
 from stillwatch.registry.tables.columns import field, key, metadata
 
-# One row. Every write locks it first, so its counters run in commit order.
+# One row. Its counters change only under the site-wide lock, so they run in commit order.
 site = Table(
     "site",
     metadata,
@@ -14,14 +14,4 @@ site = Table(
     field("alert_number", BigInteger),
     field("generation", Integer),
     field("shards", Integer),
-)
-
-shard_replicas = Table(
-    "shard_replicas",
-    metadata,
-    key("replica", Text),
-    field("shard", Integer),
-    field("shards", Integer),
-    field("started", Double, default=0),
-    field("heard", Double),
 )

@@ -15,3 +15,8 @@ def upgrade() -> None:
         sa.Column("details", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("kind", "name", name=op.f("pk_leases")),
     )
+    for table in ("extractors", "replicas", "shard_replicas"):
+        op.drop_table(table)
+    op.drop_column("generations", "holder")
+    op.drop_column("generations", "leased_until")
+    op.drop_column("receivers", "holder")

@@ -1,4 +1,4 @@
-"""A replica's place among the shards: joining, staying in step and leaving."""
+"""A replica's membership of its shard: joining, following changes and leaving."""
 
 import asyncio
 import time
@@ -14,11 +14,11 @@ from stillwatch.v1.registry_pb2_grpc import LayoutServiceStub
 HEARTBEAT_SECONDS = 2.0
 
 HANDOVER_SECONDS = 1.0
-"""Searches that were prepared before another layout took over still come for this long."""
+"""After another layout takes over, searches prepared for this one may arrive for this long."""
 
 
-def place_of(setting: str) -> tuple[int, int]:
-    """The shard, and how many there are."""
+def parse_shard(setting: str) -> tuple[int, int]:
+    """The index and the count in a setting such as "0/2"."""
     index, count = map(int, setting.split("/"))
     if index >= count:
         raise InvalidInputError(
@@ -27,11 +27,13 @@ def place_of(setting: str) -> tuple[int, int]:
     return index, count
 
 
-class Presence:
+class Membership:
     def __init__(self, bus: Bus, shard: Shard) -> None:
         self._registry = LayoutServiceStub(bus.channel())
         self._shard = shard
-        self._place = AnnounceShardRequest(shard=shard.index, shards=shard.count, replica=bus.peer)
+        self._request = AnnounceShardRequest(
+            shard=shard.index, shards=shard.count, replica=bus.peer
+        )
 
     async def load(self) -> Layout:
         layout = (await self._registry.ReadLayout(ReadLayoutRequest())).layout
@@ -47,13 +49,13 @@ class Presence:
         await repeat(step, HEARTBEAT_SECONDS)
 
     async def announce(self) -> None:
-        """Apart from `keep_up`, so that a long load is not taken for silence."""
-        self._place.started = time.time()
+        """This runs apart from `keep_up`, so that a long load does not let the lease expire."""
+        self._request.started = time.time()
         try:
-            await repeat(lambda: self._registry.AnnounceShard(self._place), HEARTBEAT_SECONDS)
+            await repeat(lambda: self._registry.AnnounceShard(self._request), HEARTBEAT_SECONDS)
         finally:
-            self._place.stopping = True
+            self._request.stopping = True
             with suppress(StillwatchError):
-                left = await self._registry.AnnounceShard(self._place, timeout=HEARTBEAT_SECONDS)
+                left = await self._registry.AnnounceShard(self._request, timeout=HEARTBEAT_SECONDS)
                 if left.layout.snapshot.shards != self._shard.count:
                     await asyncio.sleep(HANDOVER_SECONDS)
