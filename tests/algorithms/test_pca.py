@@ -19,7 +19,7 @@ def test_agrees_with_scikit_learn(shape):
     ours, theirs = Pca.fit(vectors, 10), PCA(10, svd_solver="full").fit(vectors)
     signs = np.sign(np.sum(ours.basis * theirs.components_, axis=1))
     assert ours.project(others) * signs == pytest.approx(theirs.transform(others), abs=1e-3)
-    assert ours.spreads**2 == pytest.approx(theirs.explained_variance_, rel=1e-3)
+    assert ours.deviations**2 == pytest.approx(theirs.explained_variance_, rel=1e-3)
 
 
 @given(st.integers(2, 20), st.integers(1, 20), st.integers(1, 3), st.integers(1, 30))

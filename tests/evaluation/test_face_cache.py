@@ -29,7 +29,7 @@ def test_a_small_picture_is_a_crop_unless_told_otherwise(yunet, tmp_path):
     cv2.imwrite(str(tmp_path / "blank.png"), np.full((48, 48), 128, np.uint8))
     shots = [Shot("a", tmp_path / "blank.png")]
     guessing, told = FaceCache(yunet), FaceCache(yunet, "photo")
-    assert (guessing.found(shots), told.found(shots)) == (shots, [])
+    assert (guessing.with_faces(shots), told.with_faces(shots)) == (shots, [])
     assert "tight crops" in next(guessing.notes())
     assert "No face was found in 1 of 1" in next(told.notes())
 
@@ -55,7 +55,7 @@ def test_boxes_choose_the_face_and_the_frame_in_a_video(name, models, pair, tmp_
 def test_a_damaged_photo_is_named(yunet, tmp_path):
     (tmp_path / "bad.jpg").write_text("not a photo")
     with pytest.raises(InvalidInputError, match=r"bad\.jpg: the file is not a photo"):
-        FaceCache(yunet).found([Shot("a", tmp_path / "bad.jpg")])
+        FaceCache(yunet).with_faces([Shot("a", tmp_path / "bad.jpg")])
 
 
 @pytest.mark.parametrize("detector", ["yunet", "cascade"])

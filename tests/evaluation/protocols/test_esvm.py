@@ -35,7 +35,7 @@ def areas(result, title="Faces"):
 
 
 def test_every_method_is_reported_by_face_track_and_camera(study, monkeypatch):
-    monkeypatch.setattr(recognizer, "TRIAL_ENROLLMENTS", 1)
+    monkeypatch.setattr(recognizer, "ENROLLED_PER_FOLD", 1)
     result = esvm.run(study)
     methods = ["scheme 1", "scheme 2", "scheme 2 with selection", "scheme 3", "template matchers"]
     assert list(areas(result)) == [*methods, *(f"{m}, plain features" for m in methods), "deep"]

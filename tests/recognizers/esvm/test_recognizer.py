@@ -66,7 +66,9 @@ def test_someone_who_passed_during_calibration_does_not_learn_against_themselves
         return np.array([scores(esvm, faces[0], faces[1:]).mean() for faces in people[5:11]])
 
     left_out = own_scores()
-    monkeypatch.setattr(training, "too_alike", lambda similarity, people: similarity > np.inf)
+    monkeypatch.setattr(
+        training, "similarity_outliers", lambda similarity, people: similarity > np.inf
+    )
     assert left_out.mean() > own_scores().mean() + 0.1
 
 
