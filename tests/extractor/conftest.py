@@ -7,6 +7,7 @@ from stillwatch.errors import UnavailableError
 from stillwatch.runtime import SERVICES
 from stillwatch.runtime.assembly import assembled
 from stillwatch.settings import Settings
+from stillwatch.v1.bus_pb2 import Call
 from tests.support.sites import embedded
 
 
@@ -16,12 +17,17 @@ class Site:
     def __init__(self, client, bus, services, settings):
         self.client, self.bus, self.services, self.settings = client, bus, services, settings
         self.down, self.delay = (), 0
+        self.refused, self.calls = set(), []
+        """The services that were called while down, and the method of every other call."""
         request = bus.transport.request
 
         async def faulty(subject, message):
             service = subject.split(".")[1]
             if service in self.down:
+                self.refused.add(service)
                 raise UnavailableError("it is not running")
+            if service != "peer":
+                self.calls.append(Call.FromString(message).method.rpartition("/")[2])
             await asyncio.sleep(self.delay if service == "fusion" else 0)
             return await request(subject, message)
 

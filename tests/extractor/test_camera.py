@@ -1,6 +1,7 @@
 """Cameras from the API to their alerts, with a recording on a web server standing for a stream."""
 
 import asyncio
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -65,7 +66,7 @@ async def test_a_running_camera_takes_up_a_new_generations_sampling_rule(
     rules, new_scanner = [], LiveCamera._new_scanner
 
     def noted(camera):
-        rules.append(camera._station.sampling)
+        rules.append(camera._context.sampling)
         return new_scanner(camera)
 
     def switch():
@@ -103,3 +104,31 @@ def test_a_trial_says_what_a_stream_shows_and_cannot_be_led_to_a_local_file(site
     for direct in (str(local), f"file://{local}"):
         with pytest.raises(InvalidInputError, match="starts with rtsp"):
             site.client.test_camera(api.Camera(address=direct), 1)
+
+
+async def test_a_busy_camera_polls_only_its_heartbeat_and_finds_someone_newly_enrolled(
+    site, serving, stream, orl
+):
+    site.client.remove_person("s06")
+    site.client.put_camera(api.Camera(camera_id="door", address=f"{stream[1]}/door.mp4"))
+    async with serving:
+        await site.until(site.alerted)
+        site.client.enroll("new", orl["s06"][0])
+        await site.until(lambda: "new" in site.alerted())
+        settled = len(site.calls)
+        await site.until(lambda: site.calls[settled:].count("MatchTracks") >= 10)
+        since = set(site.calls[settled:])
+    work = {"MatchTracks", "Encode", "Score", "RecordVisits", "CountPassersBy"}
+    assert since - work == {"RenewLeases"}
+    assert (site.calls.count("WatchCameraQueries"), site.calls.count("PrepareQuery")) == (1, 0)
+
+
+async def test_an_idle_camera_polls_only_its_heartbeat(site, serving, stream):
+    folder, address = stream
+    record(folder / "empty.mp4", [scene((480, 240))] * 20, 10)
+    site.client.put_camera(api.Camera(camera_id="yard", address=f"{address}/empty.mp4"))
+    async with serving:
+        await site.until(lambda: site.client.camera("yard").status.frames >= 40)
+        calls = Counter(site.calls)
+    assert calls.pop("RenewLeases") > 2
+    assert calls == {"WatchCameraQueries": 1, "GetGeneration": 1}

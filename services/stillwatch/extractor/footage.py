@@ -24,7 +24,7 @@ class Footage:
         return await asyncio.wrap_future(self.read_ahead())
 
     def read_ahead(self) -> Future[Frame | None]:
-        """Start on the next frame. Work that is run later finds it ready."""
+        """Start decoding the next frame. There is one thread, so later work finds it ready."""
         return self.thread.submit(lambda: next(self.frames, None))
 
 
@@ -32,7 +32,7 @@ class Footage:
 async def open_footage(
     source: RemoteFile | str, photo_rate: float = 0, per_second: float = SEARCHES_PER_SECOND
 ) -> AsyncIterator[Footage]:
-    """An upload or a stream's address. With `photo_rate`, the upload is an archive of photos."""
+    """Open an upload or a stream's address. With `photo_rate`, the upload is a photo archive."""
 
     def start() -> Video | PhotoSequence:
         if isinstance(source, str):
@@ -48,7 +48,7 @@ async def open_footage(
         try:
             yield footage
         finally:
-            # Queued behind any read that is still under way.
+            # This is queued behind any read that is still under way.
             thread.submit(footage.frames.close)
     finally:
         thread.shutdown(wait=False)

@@ -1,4 +1,4 @@
-"""A camera's current picture, fit to show: only listed people's faces can be made out."""
+"""Takes a camera's current picture, and blurs every face but those of listed people."""
 
 import asyncio
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from stillwatch.extractor.footage import open_footage
 from stillwatch.extractor.trial import view_of
 from stillwatch.messages.wire import pack_face
 from stillwatch.v1.cameras_pb2 import Camera, GetCameraPictureResponse
-from stillwatch.v1.fusion_pb2 import JudgeFacesRequest
+from stillwatch.v1.fusion_pb2 import MatchFacesRequest
 from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
@@ -26,10 +26,10 @@ from stillwatch.vision.media.video import Video
 from stillwatch.vision.stills import find_faces
 
 MAX_AT_ONCE = 8
-"""A wall of pictures must leave room for the extractor's other calls."""
+"""A console that shows many cameras must leave room for the extractor's other calls."""
 
 FRAME_SECONDS = 20
-"""For a keyframe to come."""
+"""How long to wait for a keyframe."""
 
 MATCHING_SECONDS = 5
 
@@ -41,12 +41,12 @@ class Pictures:
     def __init__(self, bus: Bus) -> None:
         self._registry = QueryServiceStub(bus.channel())
         self._fusion = FusionServiceStub(bus.channel())
-        self._places = asyncio.Semaphore(MAX_AT_ONCE)
+        self._slots = asyncio.Semaphore(MAX_AT_ONCE)
 
     async def take(self, camera: Camera, detector: Detector) -> GetCameraPictureResponse:
-        if self._places.locked():
+        if self._slots.locked():
             raise BusyError(f"the extractor is taking {MAX_AT_ONCE} pictures; try again shortly")
-        async with self._places:
+        async with self._slots:
             image, taken = await _current_frame(camera), GetCameraPictureResponse()
             try:
                 shown = await self._listed_faces(detector, image, camera.watchlists)
@@ -64,16 +64,16 @@ class Pictures:
         if not (faces := await loop.run_in_executor(_thread, find_faces, detector, image)):
             return []
         # The scope names no camera, whose own rate may be looser than the site's.
-        terms = PrepareQueryRequest(scope=Scope(watchlists=watchlists))
-        query = (await self._registry.PrepareQuery(terms, timeout=MATCHING_SECONDS)).query
-        request = JudgeFacesRequest(query=query, faces=map(pack_face, faces))
-        judged = await self._fusion.JudgeFaces(request, timeout=MATCHING_SECONDS)
-        pairs = zip(faces, judged.results, strict=True)
+        search = PrepareQueryRequest(scope=Scope(watchlists=watchlists))
+        query = (await self._registry.PrepareQuery(search, timeout=MATCHING_SECONDS)).query
+        request = MatchFacesRequest(query=query, faces=map(pack_face, faces))
+        matched = await self._fusion.MatchFaces(request, timeout=MATCHING_SECONDS)
+        pairs = zip(faces, matched.results, strict=True)
         return [face.box for face, result in pairs if result.verdict == VERDICT_MATCH]
 
 
 async def _current_frame(camera: Camera) -> Image:
-    """Upright, and whole: the region says where to search, not who may be seen."""
+    """The frame is turned upright but not cropped: the camera's region only limits searching."""
     view = view_of(camera)
     async with open_footage(camera.address) as footage:
         assert isinstance(footage.video, Video)

@@ -12,12 +12,11 @@ from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.errors import InvalidInputError
 from stillwatch.extractor.footage import open_footage
 from stillwatch.extractor.leasing import Leasing
-from stillwatch.extractor.photos import faces_of
+from stillwatch.extractor.photos import faces_of, search_faces
 from stillwatch.extractor.pictures import Pictures
-from stillwatch.extractor.screening import screen
+from stillwatch.extractor.screening import Screening
 from stillwatch.extractor.trial import try_camera
 from stillwatch.extractor.uploads import RemoteFile
-from stillwatch.extractor.verdicts import Verdicts
 from stillwatch.messages.wire import pack_face
 from stillwatch.settings import Settings
 from stillwatch.v1 import extractor_pb2 as api
@@ -33,7 +32,7 @@ from stillwatch.vision.tracks.scanning import Scanner
 from stillwatch.vision.tracks.walk import follow_walker, pick_faces
 
 WALK_SEARCHES_PER_SECOND = 15
-"""A short recording still gives each distance class several faces."""
+"""High enough that a short recording gives several faces at each distance from the camera."""
 
 
 class Extractor:
@@ -41,7 +40,7 @@ class Extractor:
         self._bus = bus
         self._settings = settings
         self._registry = QueryServiceStub(bus.channel())
-        self.generations = RecognizerCache(bus, settings.model_files)
+        self.recognizers = RecognizerCache(bus, settings.model_files)
         self._pictures = Pictures(bus)
         self._detector: Detector | None = None
         self._loading = threading.Lock()
@@ -60,6 +59,10 @@ class Extractor:
         found = await faces_of(await self.detector(), request.photos, request.choice)
         return api.FindFacesResponse(photos=found)
 
+    async def SearchPhotos(self, request: api.SearchPhotosRequest) -> api.SearchPhotosResponse:
+        found = await faces_of(await self.detector(), request.photos, request.choice)
+        return await search_faces(self._bus, request, found)
+
     async def ScreenVideo(
         self, request: api.ScreenVideoRequest
     ) -> AsyncIterator[api.ScreenVideoResponse]:
@@ -67,11 +70,11 @@ class Extractor:
         if header.frame_rate and not 0.001 <= header.frame_rate <= 1000:
             raise InvalidInputError("the frame rate has to be from 0.001 to 1,000")
         name = shown_address(header.url) if header.url else header.source
-        terms = PrepareQueryRequest(scope=header.scope, live=bool(header.url), count_people=True)
-        prepared = await self._registry.PrepareQuery(terms)
-        terms.count_people = False
-        sampling = (await self.generations.get(prepared.query.snapshot.generation)).sampling
-        verdicts = Verdicts(self._bus, terms, name, sampling, settings.visit_gap_seconds)
+        search = PrepareQueryRequest(scope=header.scope, live=bool(header.url), count_people=True)
+        prepared = await self._registry.PrepareQuery(search)
+        search.count_people = False
+        sampling = (await self.recognizers.get(prepared.query.snapshot.generation)).sampling
+        screening = Screening(self._bus, search, name, sampling, settings.visit_gap_seconds)
         summary = Summary(
             people_listed=prepared.people_listed,
             false_alarm_rate=prepared.query.scope.false_alarm_rate,
@@ -81,7 +84,7 @@ class Extractor:
             live = isinstance(footage.video, Video) and footage.video.live is not None
             rule = replace(sampling, live=live)
             scanner = Scanner(await self.detector(), rule, settings.smallest_face)
-            events = screen(footage, scanner, verdicts, summary, header.include_tracks)
+            events = screening.events(footage, scanner, summary, header.include_tracks)
             async with aclosing(events):
                 async for event in events:
                     yield api.ScreenVideoResponse(event=event)
@@ -119,6 +122,6 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
     endpoint = Endpoint(api, "ExtractorService", extractor, capacity=32)
 
     async def run_cameras() -> None:
-        await Leasing(bus, settings, await extractor.detector(), extractor.generations).run()
+        await Leasing(bus, settings, await extractor.detector(), extractor.recognizers).run()
 
     yield Service([endpoint], background_tasks=[run_cameras], prepare=extractor.detector)

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 RANGE_BYTES = MAX_BODY_BYTES - 16
-"""The most that comes back in one exchange."""
+"""The largest read whose reply fits in one bus message."""
 
 
 class RemoteFile(io.RawIOBase):
-    """Made on the event loop, and read from another thread."""
+    """Create it on the event loop, and read it from another thread."""
 
     def __init__(self, bus: Bus, upload: Upload) -> None:
         self._gateway = UploadServiceStub(bus.channel(upload.holder))

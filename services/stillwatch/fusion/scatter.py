@@ -1,4 +1,4 @@
-"""Asking every channel and every shard. An answer is whole, or it is an error."""
+"""Sends work to every channel and every shard. If any of them fails, so does the call."""
 
 import asyncio
 import random
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stillwatch.arrays import Arrays
+from stillwatch.arrays import Arrays, stacked
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.tasks import gather
 from stillwatch.errors import UnavailableError
@@ -42,8 +42,8 @@ class Scatter:
 
     async def score(
         self, query: Query, probes: Arrays, model: bytes = b""
-    ) -> tuple[list[Ranking], int]:
-        """A ranking for each probe, and how many people were searched."""
+    ) -> tuple[list[Ranking], int, dict[str, str]]:
+        """A ranking for each probe, the number of people searched, and names by person id."""
         request = classifier_pb2.ScoreRequest(query=query, probes=pack_arrays(probes), model=model)
         routes = _routes(query.snapshot)
         answers = await gather(
@@ -56,7 +56,8 @@ class Scatter:
             )
             for of_probe in zip(*(answer.rankings for answer in answers), strict=True)
         ]
-        return rankings, sum(answer.listed for answer in answers)
+        names = {person: name for answer in answers for person, name in answer.names.items()}
+        return rankings, sum(answer.listed for answer in answers), names
 
     async def fit(
         self, snapshot: Snapshot, recognizer: Recognizer[Any], people: Sequence[Faces]
@@ -98,10 +99,6 @@ class Scatter:
         return {name: part[name] for name in channels for part in parts if name in part}
 
 
-def stacked(parts: Sequence[Arrays]) -> Arrays:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 def rows_of(arrays: Arrays, rows: list[int]) -> Arrays:
     return {name: array[rows] for name, array in arrays.items()}
 
@@ -115,7 +112,7 @@ def _routes(snapshot: Snapshot) -> list[str]:
 def _views(
     recognizer: Recognizer[Any], people: Sequence[Faces]
 ) -> tuple[list[internal_pb2.Face], list[list[int]], list[int]]:
-    """The faces to encode, each once; the rows of each person's views; the row of their last."""
+    """The distinct faces to encode, and the rows of each person's views and of their last face."""
     encoded: list[internal_pb2.Face] = []
     views, lasts = [], []
     for person in people:

@@ -1,4 +1,4 @@
-"""Fusion's calls."""
+"""Wires together fusion's three parts: search, enrollment and rebuilds."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,10 +11,10 @@ from stillwatch.fusion.enrollment.enrolling import Enroller
 from stillwatch.fusion.rebuild.building import Builder
 from stillwatch.fusion.rebuild.recall import RecallChecks
 from stillwatch.fusion.scatter import Scatter
-from stillwatch.fusion.search.matcher import Matcher, Probe
+from stillwatch.fusion.search.matcher import Matcher
 from stillwatch.fusion.search.negative_cache import NegativeCache
+from stillwatch.fusion.search.service import Searches
 from stillwatch.fusion.search.tracks import Tracks
-from stillwatch.messages.wire import pack_result
 from stillwatch.settings import Settings
 from stillwatch.v1 import fitting_pb2
 from stillwatch.v1 import fusion_pb2 as api
@@ -22,40 +22,21 @@ from stillwatch.v1.internal_pb2 import Snapshot
 from stillwatch.vision.models import Models
 
 RESUME_SECONDS = 10.0
-"""How often a server looks for work that has been left: a rebuild, or faces to learn."""
+"""How often a server looks for an unfinished rebuild, and for confirmed faces to learn."""
 
 
 class Fusion:
     def __init__(self, bus: Bus, models: Models, one_off: bool = False) -> None:
         self._one_off = one_off
-        self._generations = RecognizerCache(bus, models)
-        self._scatter = Scatter(bus)
-        self.negatives = NegativeCache(bus, self._scatter)
-        self._judge = Matcher(self._generations, self._scatter, self.negatives)
-        self._recall = RecallChecks(bus, self._generations, self._judge)
-        self._tracks = Tracks(bus, self._judge)
-        self._enroller = Enroller(bus, self._generations, self._scatter, self._judge)
+        recognizers = RecognizerCache(bus, models)
+        scatter = Scatter(bus)
+        self.negatives = NegativeCache(bus, scatter)
+        matcher = Matcher(recognizers, scatter, self.negatives)
+        self._recall = RecallChecks(bus, recognizers, matcher)
+        self.searches = Searches(matcher, Tracks(bus, matcher), self._before_search)
+        self._enroller = Enroller(bus, recognizers, scatter, matcher)
         self.learner = self._enroller.learner
-        self.builder = Builder(bus, models, self._generations, self._scatter, self._judge)
-
-    async def JudgeFaces(self, request: api.JudgeFacesRequest) -> api.JudgeFacesResponse:
-        snapshot, model = request.query.snapshot, b""
-        await self._prepare(snapshot)
-        if request.HasField("reference"):
-            recognizer = await self._generations.get(snapshot.generation)
-            (model,), _ = await self._scatter.fit(snapshot, recognizer, [[request.reference]])
-        cases = list(map(Probe, request.faces))
-        decisions = await self._judge(request.query, cases, model, screening=not model)
-        response = api.JudgeFacesResponse(
-            results=map(pack_result, request.faces, decisions, strict=True)
-        )
-        for result, case in zip(response.results, cases, strict=True):
-            result.suppressed_person_ids.extend(case.suppressed)
-        return response
-
-    async def JudgeTracks(self, request: api.JudgeTracksRequest) -> api.JudgeTracksResponse:
-        await self._prepare(request.query.snapshot)
-        return await self._tracks.judge(request)
+        self.builder = Builder(bus, models, recognizers, Scatter(bus, background=True), matcher)
 
     async def EnrollFaces(
         self, request: fitting_pb2.EnrollFacesRequest
@@ -78,8 +59,8 @@ class Fusion:
         await self.builder.start()
         return api.StartBuildResponse()
 
-    async def _prepare(self, snapshot: Snapshot) -> None:
-        """Before a search. Each step does its work once for a generation."""
+    async def _before_search(self, snapshot: Snapshot) -> None:
+        """Each of these steps does its work only once for a generation."""
         await self._recall.check_active(snapshot)
         if self._one_off:
             await self.learner.catch_up_once(snapshot.generation)
@@ -91,7 +72,7 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
     try:
         yield Service(
             [
-                Endpoint(api, "FusionService", fusion),
+                Endpoint(api, "FusionService", fusion.searches, fusion),
                 Endpoint(fitting_pb2, "FittingService", fusion),
             ],
             background_tasks=[

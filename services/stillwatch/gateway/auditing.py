@@ -1,4 +1,4 @@
-"""Putting calls into the audit log."""
+"""Writes public calls into the audit log."""
 
 import asyncio
 import json
@@ -33,8 +33,10 @@ from stillwatch.v1.admission_pb2_grpc import AdmissionServiceStub
 from stillwatch.v1.audit_pb2 import AuditEntry
 from stillwatch.validation.identifiers import shown_name
 
-NAMED = re.compile(r"\w+_ids?|\w*watchlists?|camera|holder|recognizer|false_alarm_rate|paths")
-"""The fields whose values are logged, beside switches and choices. No other can get in."""
+LOGGED_FIELDS = re.compile(
+    r"\w+_ids?|\w*watchlists?|camera|holder|recognizer|false_alarm_rate|paths"
+)
+"""Only these fields' values are logged, besides those of booleans and enums."""
 
 MISPLACED_SECRET = re.compile(r"://|stillwatch_\w{8}_\w{64}")
 MAX_DETAILS_CHARACTERS = 10_000
@@ -59,7 +61,7 @@ def entry_for(method: str, action: Action.ValueType, request: Message) -> AuditE
         elif field.enum_type:
             choice = field.enum_type.values_by_number.get(value)
             details.append(f"{field.name}={choice.name if choice else value}")
-        elif NAMED.fullmatch(field.name):
+        elif LOGGED_FIELDS.fullmatch(field.name):
             text = _text(str(value))
             plain = re.fullmatch(r"[\w.-]+", text)
             details.append(
@@ -87,32 +89,32 @@ def _text(given: str) -> str:
 
 
 class AuditLog:
-    """Entries that come while one commit is under way share the next."""
+    """Entries that arrive during one commit are batched into the next."""
 
     def __init__(self, bus: Bus) -> None:
         self._registry = AdmissionServiceStub(bus.channel())
-        self._gathering: AppendAuditRequest | None = None
+        self._batch: AppendAuditRequest | None = None
         self._last: asyncio.Task[None] | None = None
 
     def append(self, entry: AuditEntry) -> asyncio.Future[None]:
-        """What it returns is done once the entry is committed. Await it through a shield."""
-        if self._gathering is None or self._last is None:
-            self._gathering = AppendAuditRequest()
-            self._last = start_shared(self._commit(self._gathering, self._last))
-        self._gathering.entry_ids.append(uuid.uuid4().hex)
-        self._gathering.entries.append(entry)
+        """The future is done once the entry is committed. It is shared, so shield it."""
+        if self._batch is None or self._last is None:
+            self._batch = AppendAuditRequest()
+            self._last = start_shared(self._commit(self._batch, self._last))
+        self._batch.entry_ids.append(uuid.uuid4().hex)
+        self._batch.entries.append(entry)
         return self._last
 
     async def _commit(self, batch: AppendAuditRequest, before: asyncio.Task[None] | None) -> None:
         if before and not before.done():
-            # Not for long: it may be waiting for a registry replica that has died.
+            # The wait is short, since that commit may be stuck on a registry replica that has died.
             await asyncio.wait([before], timeout=0.1)
-        self._gathering = None
+        self._batch = None
         await retry_transient(lambda: self._registry.AppendAudit(batch))
 
 
 class Trail:
-    """One call's entries. A change waits for its entry; a read's answer does."""
+    """One call's entries. They are committed before a change is made or a read is answered."""
 
     def __init__(self, log: AuditLog, method: Method) -> None:
         self._log, self._name = log, method.descriptor.name
@@ -125,17 +127,21 @@ class Trail:
         if not self._action:
             return
         entry, first = entry_for(self._name, self._action, request), self._last is None
-        # A thousand photos for calibration are one change.
-        if first or self._action != ACTION_CHANGED or entry.details != self._details:
+        # Identical changes in one stream, such as a thousand calibration photos, share an entry.
+        if not self._last or self._action != ACTION_CHANGED or entry.details != self._last.details:
             self._commits.add(self._log.append(entry))
         self._last = entry
         self._unanswered.append(entry)
-        # The later items of a bulk call are committed long before their faces have been found.
+        # Only the first item waits. A later one's entry is committed while its faces are found.
         if first and self._action not in READS:
             await self.written()
 
+    def note_committed(self, entry: AuditEntry) -> None:
+        """Take over an entry that was committed by other means, so that a failure is logged too."""
+        self._last = entry
+
     def note_answer(self, response: Any) -> None:
-        """An item of a bulk call fails alone."""
+        """Log the failure of one item of a bulk call."""
         if "failure" in response.DESCRIPTOR.fields_by_name and self._unanswered:
             entry = self._unanswered.popleft()
             if response.failure.code:
@@ -148,7 +154,7 @@ class Trail:
     async def failed(self, error: StillwatchError) -> None:
         if self._last:
             self._note_failure(self._last, error.code)
-        # An outage is reported at once; its entry follows if it can.
+        # An outage is reported without waiting for its entry, which may never be committed.
         if not isinstance(error, TRANSIENT):
             with suppress(StillwatchError):
                 await self.written()
@@ -156,10 +162,6 @@ class Trail:
     async def written(self) -> None:
         while self._commits:
             await asyncio.shield(self._commits.pop())
-
-    @property
-    def _details(self) -> str:
-        return self._last.details if self._last else ""
 
     def _note_failure(self, entry: AuditEntry, code: str) -> None:
         entry.failure = code

@@ -12,7 +12,7 @@ from stillwatch.gateway.names import Names
 from stillwatch.gateway.offers import offer_of, with_origin
 from stillwatch.gateway.photos import Photos
 from stillwatch.gateway.retrying import retry_transient
-from stillwatch.gateway.uploads import Uploads, opening
+from stillwatch.gateway.uploads import Uploads, read_header
 from stillwatch.limits import MAX_PHOTOS_JUDGED_TOGETHER
 from stillwatch.messages.wire import pack_box
 from stillwatch.v1 import enrollment_pb2 as api
@@ -24,8 +24,8 @@ from stillwatch.v1.people_pb2 import GetPersonRequest
 from stillwatch.v1.people_pb2_grpc import PeopleServiceStub
 from stillwatch.v1.records_pb2 import ReadAlertFaceRequest
 from stillwatch.v1.records_pb2_grpc import RecordServiceStub
-from stillwatch.validation.identifiers import clean_id, clean_text
-from stillwatch.validation.listing import checked_expiry, clean_photo_problem, clean_reason
+from stillwatch.validation.identifiers import clean_id
+from stillwatch.validation.listing import TEXT_FIELDS, checked_expiry, clean_photo_problem
 from stillwatch.vision.face import Box
 
 
@@ -61,17 +61,17 @@ class Enrollment:
                     runs.append(NewFaces(person=person))
                 _extend(runs[-1], file)
                 last_is_open = more_follow
-            whole = len(runs) - last_is_open
-            for result in await self._commit(runs[:whole]):
+            complete = len(runs) - last_is_open
+            for result in await self._commit(runs[:complete]):
                 yield result
-            del runs[:whole]
+            del runs[:complete]
         for result in await self._commit(runs):
             yield result
 
     async def EnrollVideo(
         self, requests: AsyncIterator[api.EnrollVideoRequest]
     ) -> api.EnrollVideoResponse:
-        person = _cleaned(await opening(requests, "person"))
+        person = _cleaned(await read_header(requests, "person"))
         async with self._uploads.receive(requests) as upload:
             picked = await self._extractor.PickFaces(PickFacesRequest(upload=upload), timeout=3600)
             origin = await self._uploads.digest(upload)
@@ -97,7 +97,7 @@ class Enrollment:
         return api.AddAlertFaceResponse(enrollment=enrollment)
 
     async def RemoveFace(self, request: api.RemoveFaceRequest) -> api.RemoveFaceResponse:
-        # Fusion reads everyone's record, so a limited key's reach is checked here first.
+        # Fusion reads everyone's record, so a limited key's scope is checked here first.
         asked = GetPersonRequest(person_id=request.person_id)
         person_id = (await retry_transient(lambda: self._people.GetPerson(asked))).person.person_id
         drop = DropFaceRequest(person_id=person_id, face_id=clean_id(request.face_id, "face id"))
@@ -119,7 +119,7 @@ class Enrollment:
         extracted = []
         for request, photo, faces in zip(requests, photos, found, strict=True):
             asked, person = request.enrollment, api.Enrollee()
-            # A copy, so that a run that is held back does not keep its photos in memory.
+            # A reference into the request would keep its photo in memory until the commit.
             person.CopyFrom(asked.person)
             point = asked.face_at if asked.HasField("face_at") else None
             file = offer_of(faces, hashlib.sha256(photo).digest(), point)
@@ -132,7 +132,7 @@ class Enrollment:
         return result.enrollment
 
     async def _commit(self, runs: Sequence[NewFaces]) -> list[api.BulkEnrollResponse]:
-        """A result for each file, or one for a run with no file."""
+        """A run is one person's consecutive files. Each file or empty run gets one result."""
         request = EnrollFacesRequest()
         refusals: list[api.BulkEnrollResponse | None] = []
         for run in runs:
@@ -161,13 +161,14 @@ def _extend(run: NewFaces, file: FileFaces) -> None:
 def _cleaned(person: api.Enrollee) -> api.Enrollee:
     if person.intent not in api.Intent.values():
         raise InvalidInputError(f"{person.intent} is not one of the intents")
-    return api.Enrollee(
+    cleaned = api.Enrollee(
         person_id=clean_id(person.person_id),
-        name=clean_text(person.name, "name"),
         watchlists=[clean_id(each, "watchlist") for each in person.watchlists],
         replace=person.replace,
-        reason=clean_reason(person.reason),
         expire_time=checked_expiry(person.expire_time) if person.HasField("expire_time") else None,
         intent=person.intent,
         force=person.force,
     )
+    for field, clean in TEXT_FIELDS.items():
+        setattr(cleaned, field, clean(getattr(person, field)))
+    return cleaned

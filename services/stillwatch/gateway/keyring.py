@@ -1,4 +1,4 @@
-"""Telling who is calling, from a copy of the keys that is never more than a moment old."""
+"""Tells who is calling, from a copy of the keys that is trusted for only a moment."""
 
 import asyncio
 import getpass
@@ -33,11 +33,27 @@ class Keyring:
                 f"a gateway that other machines can reach needs an API key; {HOW_TO_MAKE_ONE}"
             )
 
-    async def caller(self) -> Caller:
-        """Whoever made the call in hand."""
-        if self._owner:
-            return self._owner
-        keys, secret = await self._current(), credentials.get().secret
+    async def caller(self, unconfirmed: ReadKeysResponse | None = None) -> Caller:
+        """Who made the current call. Passing `unconfirmed` keys saves reading them again."""
+        return self._owner or self._look_up(unconfirmed or await self._current())
+
+    def unconfirmed(self) -> ReadKeysResponse | None:
+        """The copy, if it is too old to trust but would let the current call in.
+
+        Whoever goes by it has to have the registry confirm it before doing any work.
+        """
+        if -math.inf < self._read_at < time.monotonic() - KEYS_FRESH_SECONDS:
+            with suppress(NoKeyError):
+                self._look_up(self._keys)
+                return self._keys
+        return None
+
+    def confirm(self, keys: ReadKeysResponse | None, asked_at: float) -> None:
+        if keys is self._keys:
+            self._read_at = max(self._read_at, asked_at)
+
+    def _look_up(self, keys: ReadKeysResponse) -> Caller:
+        secret = credentials.get().secret
         if not secret and not (keys.keys_needed or self._exposed):
             return Caller(name="local", role=ROLE_ADMIN)
         if not secret:

@@ -1,4 +1,4 @@
-"""What a photo offers to enroll: the face that is meant, and any others that might be."""
+"""Picks the face to enroll from a photo, and lists its other faces as candidates."""
 
 import math
 from collections.abc import Sequence
@@ -23,16 +23,18 @@ def offer_of(photo: PhotoFaces, origin: bytes, point: Point | None) -> FileFaces
     if photo.failure.code:
         offer.failure.CopyFrom(photo.failure)
         return offer
-    faces, problems, meant = with_origin(photo.faces, origin), photo.problems, None
+    faces, problems, chosen = with_origin(photo.faces, origin), photo.problems, None
     try:
-        meant = _main(photo) if point is None else _at(point, faces)
-        if problems[meant]:
-            raise InvalidInputError(problems[meant])
-        offer.faces.append(faces[meant])
+        chosen = _main_face(photo) if point is None else _face_at(point, faces)
+        if problems[chosen]:
+            raise InvalidInputError(problems[chosen])
+        offer.faces.append(faces[chosen])
     except InvalidInputError as error:
         offer.failure.CopyFrom(failure_of(error))
     if point is None:
-        others = [face for at, face in enumerate(faces) if at != meant and not problems[at]]
+        others = [
+            face for index, face in enumerate(faces) if index != chosen and not problems[index]
+        ]
         offer.others.extend(others[:MAX_COMPARED_FACES])
     return offer
 
@@ -43,29 +45,30 @@ def with_origin(faces: Sequence[Face], origin: bytes) -> Sequence[Face]:
     return faces
 
 
-def _main(photo: PhotoFaces) -> int:
+def _main_face(photo: PhotoFaces) -> int:
     if not photo.portrait:
         raise InvalidInputError(
             f"the photo has several faces ({len(photo.faces)}) and is not a portrait of one; "
-            f"crop it, or set `face_at` to {_places(photo.faces)}"
+            f"crop it, or set `face_at` to {_centers(photo.faces)}",
+            remedy="face_at",
         )
     return 0
 
 
-def _at(point: Point, faces: Sequence[Face]) -> int:
+def _face_at(point: Point, faces: Sequence[Face]) -> int:
     """Where boxes overlap, it is the face whose center is nearest."""
     distances = {
-        at: math.dist(box.center, (point.x, point.y))
-        for at, box in enumerate(Box(*face.box) for face in faces)
+        index: math.dist(box.center, (point.x, point.y))
+        for index, box in enumerate(Box(*face.box) for face in faces)
         if box.x <= point.x <= box.x + box.width and box.y <= point.y <= box.y + box.height
     }
     if not distances:
         raise InvalidInputError(
-            f"there is no face at {point.x},{point.y}; there is one at {_places(faces)}"
+            f"there is no face at {point.x},{point.y}; there is one at {_centers(faces)}"
         )
     return min(distances, key=distances.__getitem__)
 
 
-def _places(faces: Sequence[Face]) -> str:
+def _centers(faces: Sequence[Face]) -> str:
     centers = sorted(Box(*face.box).center for face in faces[:MAX_NAMED_FACES])
     return " or ".join(f"{x:.0f},{y:.0f}" for x, y in centers)

@@ -1,4 +1,4 @@
-"""Having people's models follow the reviews of their alerts."""
+"""Records reviews, and then has fusion learn the faces of confirmed alerts."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""The public services. Those that only manage records are the registry's, passed on."""
+"""The public services. Those that only manage records are forwarded to the registry."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

@@ -13,7 +13,7 @@ from stillwatch.bus.tasks import in_batches
 from stillwatch.errors import InvalidInputError, NotReadyError, OutdatedError
 from stillwatch.gateway.photos import Photos
 from stillwatch.gateway.retrying import retry_transient
-from stillwatch.gateway.uploads import Uploads, opening
+from stillwatch.gateway.uploads import Uploads, read_header
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.v1 import registry_pb2
@@ -42,14 +42,14 @@ class Site:
         self._extractor = ExtractorServiceStub(bus.channel())
         self._fusion = FusionServiceStub(bus.channel())
         self._photos = Photos(bus)
-        self._generations = RecognizerCache(bus, models)
+        self._recognizers = RecognizerCache(bus, models)
         self._models = models
         self._uploads = uploads
 
     async def GetStatus(self, request: api.GetStatusRequest) -> api.GetStatusResponse:
         status = await self._status()
         try:
-            recognizer = await self._generations.get(status.active.number)
+            recognizer = await self._recognizers.get(status.active.number)
         except NotReadyError as error:
             status.active.failure.CopyFrom(failure_of(error))
         else:
@@ -67,7 +67,7 @@ class Site:
     async def AddCalibrationVideo(
         self, requests: AsyncIterator[api.AddCalibrationVideoRequest]
     ) -> api.AddCalibrationVideoResponse:
-        camera, count = await opening(requests, "camera"), 0
+        camera, count = await read_header(requests, "camera"), 0
         async with self._uploads.receive(requests) as upload:
             async for track in self._extractor.CollectFaces(CollectFacesRequest(upload=upload)):
                 group, count = uuid.uuid4().hex, count + len(track.faces)

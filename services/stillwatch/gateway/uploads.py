@@ -28,7 +28,7 @@ from stillwatch.limits import (
 from stillwatch.v1 import upload_pb2 as api
 from stillwatch.v1.internal_pb2 import Upload
 
-SPARED_BYTES, SPARED_SHARE = 2**30, 0.05
+MIN_FREE_BYTES, MIN_FREE_SHARE = 2**30, 0.05
 """Uploads leave the smaller of these free, since the database may be on the same disk."""
 
 
@@ -82,7 +82,7 @@ class Uploads:
         self._held_bytes += len(chunk)
         with _writing():
             disk = shutil.disk_usage(tempfile.gettempdir())
-            if disk.free - len(chunk) < min(SPARED_BYTES, SPARED_SHARE * disk.total):
+            if disk.free - len(chunk) < min(MIN_FREE_BYTES, MIN_FREE_SHARE * disk.total):
                 raise OSError(errno.ENOSPC, "its disk is nearly full")
             while chunk:
                 chunk = chunk[self._files[upload.upload_id].write(chunk) :]
@@ -99,7 +99,7 @@ def _writing() -> Iterator[None]:
 
 
 async def unless_paused[T](arrival: Awaitable[T]) -> T:
-    """A caller who has gone quiet must not keep a place and disk space for ever."""
+    """A caller who has gone quiet must not hold an upload slot and disk space for ever."""
     try:
         async with asyncio.timeout(MAX_UPLOAD_PAUSE_SECONDS):
             return await arrival
@@ -109,7 +109,7 @@ async def unless_paused[T](arrival: Awaitable[T]) -> T:
         ) from None
 
 
-async def opening(requests: AsyncIterator[Any], field: str) -> Any:
+async def read_header(requests: AsyncIterator[Any], field: str) -> Any:
     """The first request's `field`, which says what the chunks are for."""
     first = await unless_paused(anext(requests, None))
     if first is None or first.WhichOneof("part") == "chunk":

@@ -21,16 +21,16 @@ class CameraQueries:
     async def WatchCameraQueries(
         self, request: api.WatchCameraQueriesRequest
     ) -> AsyncIterator[api.WatchCameraQueriesResponse]:
-        sent = None
+        sent, query_for = None, await self._read()
         while True:
-            # One read serves every extractor that is watching.
-            if self._reading is None or self._reading.done():
-                self._reading = start_shared(self._read_after_pause())
-            query_for = await asyncio.shield(self._reading)
             current = api.WatchCameraQueriesResponse(queries=map(query_for, request.cameras))
             if current != sent:
                 yield (sent := current)
+            # One read serves every extractor that is watching.
+            if self._reading is None or self._reading.done():
+                self._reading = start_shared(self._read(after=CHECK_SECONDS))
+            query_for = await asyncio.shield(self._reading)
 
-    async def _read_after_pause(self) -> Callable[[Scope], Query]:
-        await asyncio.sleep(CHECK_SECONDS)
+    async def _read(self, after: float = 0) -> Callable[[Scope], Query]:
+        await asyncio.sleep(after)
         return await self._queries.database.read(self._queries.for_cameras)

@@ -8,7 +8,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from stillwatch.bus.callers import own_lists
-from stillwatch.errors import NotFoundError, OutdatedError
+from stillwatch.errors import OutdatedError
 from stillwatch.messages.wire import unpack_correction
 from stillwatch.registry import site
 from stillwatch.registry.cameras.cameras import read_cameras
@@ -17,7 +17,7 @@ from stillwatch.registry.people.people import count_people, find_searched, known
 from stillwatch.registry.storage.database import Database, Store, locking, reading
 from stillwatch.registry.storage.locks import Lock
 from stillwatch.registry.tables.calibration import generations
-from stillwatch.registry.tables.cameras import camera_watchlists, cameras, passers_by
+from stillwatch.registry.tables.cameras import cameras, passers_by
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import Correction, Query, Snapshot
@@ -99,8 +99,7 @@ class Queries(Store):
             rate = within_budget(rate, self._settings.daily_false_alerts, _passers_by_last_day(db))
         return Query(
             scope=Scope(
-                watchlists=_searched_lists(db, asked, camera if request.live else "")
-                or own_lists(),
+                watchlists=known_watchlists(db, asked) or own_lists(),
                 false_alarm_rate=rate,
                 camera=camera,
             ),
@@ -126,18 +125,6 @@ class Queries(Store):
             return Query(snapshot=snapshot, scope=scope, correction=correction)
 
         return query_for
-
-
-def _searched_lists(db: Connection, asked: Sequence[str], live_camera: str) -> list[str]:
-    try:
-        return known_watchlists(db, asked)
-    except NotFoundError:
-        # A list has been renamed, and the running camera has not heard of it yet.
-        lists = camera_watchlists.c
-        own = db.scalars(sql.select(lists.watchlist_id).where(lists.camera_id == live_camera)).all()
-        if not own:
-            raise
-        return known_watchlists(db, own)
 
 
 def _measured(rate: float, packed: Correction) -> MeasuredRates:

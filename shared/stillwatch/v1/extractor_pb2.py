@@ -28,41 +28,45 @@ from stillwatch.v1 import recognition_pb2 as stillwatch_dot_v1_dot_recognition__
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dstillwatch/v1/extractor.proto\x12\rstillwatch.v1\x1a\x1bstillwatch/v1/cameras.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x1fstillwatch/v1/recognition.proto\x1a\x19stillwatch/v1/types.proto\"I\n\x10\x46indFacesRequest\x12\x0e\n\x06photos\x18\x01 \x03(\x0c\x12%\n\x06\x63hoice\x18\x02 \x01(\x0e\x32\x15.stillwatch.v1.Choice\">\n\x11\x46indFacesResponse\x12)\n\x06photos\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.PhotoFaces\"}\n\nPhotoFaces\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12\'\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.Failure\x12\x10\n\x08problems\x18\x03 \x03(\t\x12\x10\n\x08portrait\x18\x04 \x01(\x08\"h\n\x12ScreenVideoRequest\x12+\n\x06header\x18\x01 \x01(\x0b\x32\x1b.stillwatch.v1.ScreenHeader\x12%\n\x06upload\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Upload\"C\n\x13ScreenVideoResponse\x12,\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.ScreenResponse\"9\n\x10PickFacesRequest\x12%\n\x06upload\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Upload\"7\n\x11PickFacesResponse\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\"<\n\x13\x43ollectFacesRequest\x12%\n\x06upload\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Upload\":\n\x14\x43ollectFacesResponse\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\"J\n\x10TryCameraRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"H\n\x11TryCameraResponse\x12\x33\n\x08\x66indings\x18\x01 \x01(\x0b\x32!.stillwatch.v1.TestCameraResponse\";\n\x12TakePictureRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\"M\n\x13TakePictureResponse\x12\x36\n\x05taken\x18\x01 \x01(\x0b\x32\'.stillwatch.v1.GetCameraPictureResponse*H\n\x06\x43hoice\x12\x16\n\x12\x43HOICE_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43HOICE_MAIN\x10\x01\x12\x15\n\x11\x43HOICE_ENROLLABLE\x10\x02\x32\x8b\x04\n\x10\x45xtractorService\x12N\n\tFindFaces\x12\x1f.stillwatch.v1.FindFacesRequest\x1a .stillwatch.v1.FindFacesResponse\x12V\n\x0bScreenVideo\x12!.stillwatch.v1.ScreenVideoRequest\x1a\".stillwatch.v1.ScreenVideoResponse0\x01\x12N\n\tPickFaces\x12\x1f.stillwatch.v1.PickFacesRequest\x1a .stillwatch.v1.PickFacesResponse\x12Y\n\x0c\x43ollectFaces\x12\".stillwatch.v1.CollectFacesRequest\x1a#.stillwatch.v1.CollectFacesResponse0\x01\x12N\n\tTryCamera\x12\x1f.stillwatch.v1.TryCameraRequest\x1a .stillwatch.v1.TryCameraResponse\x12T\n\x0bTakePicture\x12!.stillwatch.v1.TakePictureRequest\x1a\".stillwatch.v1.TakePictureResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dstillwatch/v1/extractor.proto\x12\rstillwatch.v1\x1a\x1bstillwatch/v1/cameras.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x1fstillwatch/v1/recognition.proto\x1a\x19stillwatch/v1/types.proto\"I\n\x10\x46indFacesRequest\x12\x0e\n\x06photos\x18\x01 \x03(\x0c\x12%\n\x06\x63hoice\x18\x02 \x01(\x0e\x32\x15.stillwatch.v1.Choice\">\n\x11\x46indFacesResponse\x12)\n\x06photos\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.PhotoFaces\"}\n\nPhotoFaces\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12\'\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.stillwatch.v1.Failure\x12\x10\n\x08problems\x18\x03 \x03(\t\x12\x10\n\x08portrait\x18\x04 \x01(\x08\"\x99\x01\n\x13SearchPhotosRequest\x12\x0e\n\x06photos\x18\x01 \x03(\x0c\x12%\n\x06\x63hoice\x18\x02 \x01(\x0e\x32\x15.stillwatch.v1.Choice\x12#\n\x05query\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12&\n\treference\x18\x04 \x01(\x0b\x32\x13.stillwatch.v1.Face\"K\n\x14SearchPhotosResponse\x12\x33\n\x06photos\x18\x01 \x03(\x0b\x32#.stillwatch.v1.BulkIdentifyResponse\"h\n\x12ScreenVideoRequest\x12+\n\x06header\x18\x01 \x01(\x0b\x32\x1b.stillwatch.v1.ScreenHeader\x12%\n\x06upload\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Upload\"C\n\x13ScreenVideoResponse\x12,\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x1d.stillwatch.v1.ScreenResponse\"9\n\x10PickFacesRequest\x12%\n\x06upload\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Upload\"7\n\x11PickFacesResponse\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\"<\n\x13\x43ollectFacesRequest\x12%\n\x06upload\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Upload\":\n\x14\x43ollectFacesResponse\x12\"\n\x05\x66\x61\x63\x65s\x18\x01 \x03(\x0b\x32\x13.stillwatch.v1.Face\"J\n\x10TryCameraRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"H\n\x11TryCameraResponse\x12\x33\n\x08\x66indings\x18\x01 \x01(\x0b\x32!.stillwatch.v1.TestCameraResponse\";\n\x12TakePictureRequest\x12%\n\x06\x63\x61mera\x18\x01 \x01(\x0b\x32\x15.stillwatch.v1.Camera\"M\n\x13TakePictureResponse\x12\x36\n\x05taken\x18\x01 \x01(\x0b\x32\'.stillwatch.v1.GetCameraPictureResponse*H\n\x06\x43hoice\x12\x16\n\x12\x43HOICE_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43HOICE_MAIN\x10\x01\x12\x15\n\x11\x43HOICE_ENROLLABLE\x10\x02\x32\xe4\x04\n\x10\x45xtractorService\x12N\n\tFindFaces\x12\x1f.stillwatch.v1.FindFacesRequest\x1a .stillwatch.v1.FindFacesResponse\x12W\n\x0cSearchPhotos\x12\".stillwatch.v1.SearchPhotosRequest\x1a#.stillwatch.v1.SearchPhotosResponse\x12V\n\x0bScreenVideo\x12!.stillwatch.v1.ScreenVideoRequest\x1a\".stillwatch.v1.ScreenVideoResponse0\x01\x12N\n\tPickFaces\x12\x1f.stillwatch.v1.PickFacesRequest\x1a .stillwatch.v1.PickFacesResponse\x12Y\n\x0c\x43ollectFaces\x12\".stillwatch.v1.CollectFacesRequest\x1a#.stillwatch.v1.CollectFacesResponse0\x01\x12N\n\tTryCamera\x12\x1f.stillwatch.v1.TryCameraRequest\x1a .stillwatch.v1.TryCameraResponse\x12T\n\x0bTakePicture\x12!.stillwatch.v1.TakePictureRequest\x1a\".stillwatch.v1.TakePictureResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.extractor_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CHOICE']._serialized_start=1136
-  _globals['_CHOICE']._serialized_end=1208
+  _globals['_CHOICE']._serialized_start=1369
+  _globals['_CHOICE']._serialized_end=1441
   _globals['_FINDFACESREQUEST']._serialized_start=167
   _globals['_FINDFACESREQUEST']._serialized_end=240
   _globals['_FINDFACESRESPONSE']._serialized_start=242
   _globals['_FINDFACESRESPONSE']._serialized_end=304
   _globals['_PHOTOFACES']._serialized_start=306
   _globals['_PHOTOFACES']._serialized_end=431
-  _globals['_SCREENVIDEOREQUEST']._serialized_start=433
-  _globals['_SCREENVIDEOREQUEST']._serialized_end=537
-  _globals['_SCREENVIDEORESPONSE']._serialized_start=539
-  _globals['_SCREENVIDEORESPONSE']._serialized_end=606
-  _globals['_PICKFACESREQUEST']._serialized_start=608
-  _globals['_PICKFACESREQUEST']._serialized_end=665
-  _globals['_PICKFACESRESPONSE']._serialized_start=667
-  _globals['_PICKFACESRESPONSE']._serialized_end=722
-  _globals['_COLLECTFACESREQUEST']._serialized_start=724
-  _globals['_COLLECTFACESREQUEST']._serialized_end=784
-  _globals['_COLLECTFACESRESPONSE']._serialized_start=786
-  _globals['_COLLECTFACESRESPONSE']._serialized_end=844
-  _globals['_TRYCAMERAREQUEST']._serialized_start=846
-  _globals['_TRYCAMERAREQUEST']._serialized_end=920
-  _globals['_TRYCAMERARESPONSE']._serialized_start=922
-  _globals['_TRYCAMERARESPONSE']._serialized_end=994
-  _globals['_TAKEPICTUREREQUEST']._serialized_start=996
-  _globals['_TAKEPICTUREREQUEST']._serialized_end=1055
-  _globals['_TAKEPICTURERESPONSE']._serialized_start=1057
-  _globals['_TAKEPICTURERESPONSE']._serialized_end=1134
-  _globals['_EXTRACTORSERVICE']._serialized_start=1211
-  _globals['_EXTRACTORSERVICE']._serialized_end=1734
+  _globals['_SEARCHPHOTOSREQUEST']._serialized_start=434
+  _globals['_SEARCHPHOTOSREQUEST']._serialized_end=587
+  _globals['_SEARCHPHOTOSRESPONSE']._serialized_start=589
+  _globals['_SEARCHPHOTOSRESPONSE']._serialized_end=664
+  _globals['_SCREENVIDEOREQUEST']._serialized_start=666
+  _globals['_SCREENVIDEOREQUEST']._serialized_end=770
+  _globals['_SCREENVIDEORESPONSE']._serialized_start=772
+  _globals['_SCREENVIDEORESPONSE']._serialized_end=839
+  _globals['_PICKFACESREQUEST']._serialized_start=841
+  _globals['_PICKFACESREQUEST']._serialized_end=898
+  _globals['_PICKFACESRESPONSE']._serialized_start=900
+  _globals['_PICKFACESRESPONSE']._serialized_end=955
+  _globals['_COLLECTFACESREQUEST']._serialized_start=957
+  _globals['_COLLECTFACESREQUEST']._serialized_end=1017
+  _globals['_COLLECTFACESRESPONSE']._serialized_start=1019
+  _globals['_COLLECTFACESRESPONSE']._serialized_end=1077
+  _globals['_TRYCAMERAREQUEST']._serialized_start=1079
+  _globals['_TRYCAMERAREQUEST']._serialized_end=1153
+  _globals['_TRYCAMERARESPONSE']._serialized_start=1155
+  _globals['_TRYCAMERARESPONSE']._serialized_end=1227
+  _globals['_TAKEPICTUREREQUEST']._serialized_start=1229
+  _globals['_TAKEPICTUREREQUEST']._serialized_end=1288
+  _globals['_TAKEPICTURERESPONSE']._serialized_start=1290
+  _globals['_TAKEPICTURERESPONSE']._serialized_end=1367
+  _globals['_EXTRACTORSERVICE']._serialized_start=1444
+  _globals['_EXTRACTORSERVICE']._serialized_end=2056
 # @@protoc_insertion_point(module_scope)

@@ -32,18 +32,19 @@ class _ChoiceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Choice.ValueTy
     CHOICE_UNSPECIFIED: _Choice.ValueType  # 0
     """Every face."""
     CHOICE_MAIN: _Choice.ValueType  # 1
-    """The face that the photo is plainly of."""
+    """The face of the photo's main subject."""
     CHOICE_ENROLLABLE: _Choice.ValueType  # 2
-    """Every face, the most prominent first, with what enrolling needs to know of them."""
+    """Every face, the most prominent first, with `problems` and `portrait` filled in."""
 
-class Choice(_Choice, metaclass=_ChoiceEnumTypeWrapper): ...
+class Choice(_Choice, metaclass=_ChoiceEnumTypeWrapper):
+    """Which faces of a photo are wanted."""
 
 CHOICE_UNSPECIFIED: Choice.ValueType  # 0
 """Every face."""
 CHOICE_MAIN: Choice.ValueType  # 1
-"""The face that the photo is plainly of."""
+"""The face of the photo's main subject."""
 CHOICE_ENROLLABLE: Choice.ValueType  # 2
-"""Every face, the most prominent first, with what enrolling needs to know of them."""
+"""Every face, the most prominent first, with `problems` and `portrait` filled in."""
 Global___Choice: _TypeAlias = Choice  # noqa: Y015
 
 @_typing.final
@@ -122,6 +123,59 @@ class PhotoFaces(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PhotoFaces: _TypeAlias = PhotoFaces  # noqa: Y015
+
+@_typing.final
+class SearchPhotosRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PHOTOS_FIELD_NUMBER: _builtins.int
+    CHOICE_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    REFERENCE_FIELD_NUMBER: _builtins.int
+    choice: Global___Choice.ValueType
+    @_builtins.property
+    def photos(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]: ...
+    @_builtins.property
+    def query(self) -> _internal_pb2.Query:
+        """These two are as in MatchFacesRequest."""
+
+    @_builtins.property
+    def reference(self) -> _internal_pb2.Face: ...
+    def __init__(
+        self,
+        *,
+        photos: _abc.Iterable[_builtins.bytes] | None = ...,
+        choice: Global___Choice.ValueType = ...,
+        query: _internal_pb2.Query | None = ...,
+        reference: _internal_pb2.Face | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query", "reference", b"reference"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "photos", b"photos", "query", b"query", "reference", b"reference"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchPhotosRequest: _TypeAlias = SearchPhotosRequest  # noqa: Y015
+
+@_typing.final
+class SearchPhotosResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PHOTOS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def photos(self) -> _containers.RepeatedCompositeFieldContainer[_recognition_pb2.BulkIdentifyResponse]: ...
+    def __init__(
+        self,
+        *,
+        photos: _abc.Iterable[_recognition_pb2.BulkIdentifyResponse] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["photos", b"photos"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchPhotosResponse: _TypeAlias = SearchPhotosResponse  # noqa: Y015
 
 @_typing.final
 class ScreenVideoRequest(_message.Message):

@@ -40,6 +40,11 @@ class ExtractorServiceStub:
                 request_serializer=stillwatch_dot_v1_dot_extractor__pb2.FindFacesRequest.SerializeToString,
                 response_deserializer=stillwatch_dot_v1_dot_extractor__pb2.FindFacesResponse.FromString,
                 _registered_method=True)
+        self.SearchPhotos = channel.unary_unary(
+                '/stillwatch.v1.ExtractorService/SearchPhotos',
+                request_serializer=stillwatch_dot_v1_dot_extractor__pb2.SearchPhotosRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_extractor__pb2.SearchPhotosResponse.FromString,
+                _registered_method=True)
         self.ScreenVideo = channel.unary_stream(
                 '/stillwatch.v1.ExtractorService/ScreenVideo',
                 request_serializer=stillwatch_dot_v1_dot_extractor__pb2.ScreenVideoRequest.SerializeToString,
@@ -78,8 +83,15 @@ class ExtractorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SearchPhotos(self, request, context):
+        """Finds the faces of each photo and sends them straight to fusion, which matches them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ScreenVideo(self, request, context):
-        """Screens a video or a stream, having fusion judge the best faces of each track.
+        """Screens a video or a stream, having fusion match the best faces of each track.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -120,6 +132,11 @@ def add_ExtractorServiceServicer_to_server(servicer, server):
                     servicer.FindFaces,
                     request_deserializer=stillwatch_dot_v1_dot_extractor__pb2.FindFacesRequest.FromString,
                     response_serializer=stillwatch_dot_v1_dot_extractor__pb2.FindFacesResponse.SerializeToString,
+            ),
+            'SearchPhotos': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchPhotos,
+                    request_deserializer=stillwatch_dot_v1_dot_extractor__pb2.SearchPhotosRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_extractor__pb2.SearchPhotosResponse.SerializeToString,
             ),
             'ScreenVideo': grpc.unary_stream_rpc_method_handler(
                     servicer.ScreenVideo,
@@ -175,6 +192,33 @@ class ExtractorService:
             '/stillwatch.v1.ExtractorService/FindFaces',
             stillwatch_dot_v1_dot_extractor__pb2.FindFacesRequest.SerializeToString,
             stillwatch_dot_v1_dot_extractor__pb2.FindFacesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchPhotos(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stillwatch.v1.ExtractorService/SearchPhotos',
+            stillwatch_dot_v1_dot_extractor__pb2.SearchPhotosRequest.SerializeToString,
+            stillwatch_dot_v1_dot_extractor__pb2.SearchPhotosResponse.FromString,
             options,
             channel_credentials,
             insecure,

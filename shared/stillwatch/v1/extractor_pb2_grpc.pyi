@@ -35,8 +35,10 @@ class ExtractorServiceStub:
     def __new__(cls, channel: _aio.Channel) -> ExtractorServiceAsyncStub: ...
     FindFaces: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.FindFacesRequest, _extractor_pb2.FindFacesResponse]
     """The faces of each photo."""
+    SearchPhotos: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.SearchPhotosRequest, _extractor_pb2.SearchPhotosResponse]
+    """Finds the faces of each photo and sends them straight to fusion, which matches them."""
     ScreenVideo: _grpc.UnaryStreamMultiCallable[_extractor_pb2.ScreenVideoRequest, _extractor_pb2.ScreenVideoResponse]
-    """Screens a video or a stream, having fusion judge the best faces of each track."""
+    """Screens a video or a stream, having fusion match the best faces of each track."""
     PickFaces: _grpc.UnaryUnaryMultiCallable[_extractor_pb2.PickFacesRequest, _extractor_pb2.PickFacesResponse]
     """The faces to enroll from a video of one person."""
     CollectFaces: _grpc.UnaryStreamMultiCallable[_extractor_pb2.CollectFacesRequest, _extractor_pb2.CollectFacesResponse]
@@ -53,8 +55,10 @@ class ExtractorServiceAsyncStub(ExtractorServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     FindFaces: _aio.UnaryUnaryMultiCallable[_extractor_pb2.FindFacesRequest, _extractor_pb2.FindFacesResponse]  # type: ignore[assignment]
     """The faces of each photo."""
+    SearchPhotos: _aio.UnaryUnaryMultiCallable[_extractor_pb2.SearchPhotosRequest, _extractor_pb2.SearchPhotosResponse]  # type: ignore[assignment]
+    """Finds the faces of each photo and sends them straight to fusion, which matches them."""
     ScreenVideo: _aio.UnaryStreamMultiCallable[_extractor_pb2.ScreenVideoRequest, _extractor_pb2.ScreenVideoResponse]  # type: ignore[assignment]
-    """Screens a video or a stream, having fusion judge the best faces of each track."""
+    """Screens a video or a stream, having fusion match the best faces of each track."""
     PickFaces: _aio.UnaryUnaryMultiCallable[_extractor_pb2.PickFacesRequest, _extractor_pb2.PickFacesResponse]  # type: ignore[assignment]
     """The faces to enroll from a video of one person."""
     CollectFaces: _aio.UnaryStreamMultiCallable[_extractor_pb2.CollectFacesRequest, _extractor_pb2.CollectFacesResponse]  # type: ignore[assignment]
@@ -76,12 +80,20 @@ class ExtractorServiceServicer(metaclass=_abc_1.ABCMeta):
         """The faces of each photo."""
 
     @_abc_1.abstractmethod
+    def SearchPhotos(
+        self,
+        request: _extractor_pb2.SearchPhotosRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_extractor_pb2.SearchPhotosResponse, _abc.Awaitable[_extractor_pb2.SearchPhotosResponse]]:
+        """Finds the faces of each photo and sends them straight to fusion, which matches them."""
+
+    @_abc_1.abstractmethod
     def ScreenVideo(
         self,
         request: _extractor_pb2.ScreenVideoRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_extractor_pb2.ScreenVideoResponse], _abc.AsyncIterator[_extractor_pb2.ScreenVideoResponse]]:
-        """Screens a video or a stream, having fusion judge the best faces of each track."""
+        """Screens a video or a stream, having fusion match the best faces of each track."""
 
     @_abc_1.abstractmethod
     def PickFaces(

@@ -27,37 +27,37 @@ from stillwatch.v1 import internal_pb2 as stillwatch_dot_v1_dot_internal__pb2
 from stillwatch.v1 import types_pb2 as stillwatch_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/fusion.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/alerts.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x19stillwatch/v1/types.proto\"\x84\x01\n\x11JudgeFacesRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12&\n\treference\x18\x03 \x01(\x0b\x32\x13.stillwatch.v1.Face\"@\n\x12JudgeFacesResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.FaceResult\"\x95\x01\n\x12JudgeTracksRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12\r\n\x05place\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12*\n\x06tracks\x18\x04 \x03(\x0b\x32\x1a.stillwatch.v1.TrackUpdate\x12\x0f\n\x07measure\x18\x05 \x01(\x08\"\xde\x01\n\x0bTrackUpdate\x12!\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x13.stillwatch.v1.Face\x12\r\n\x05\x66rame\x18\x02 \x01(\x05\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12)\n\x08\x65vidence\x18\x04 \x01(\x0b\x32\x17.stillwatch.v1.Evidence\x12\r\n\x05\x65nded\x18\x05 \x01(\x08\x12\x12\n\nfirst_seen\x18\x06 \x01(\x01\x12\x11\n\tlast_seen\x18\x07 \x01(\x01\x12\x0e\n\x06judged\x18\x08 \x01(\x08\x12\x0c\n\x04seen\x18\t \x01(\x01\x12\r\n\x05\x65\x61rly\x18\n \x01(\x08\"\xfa\x01\n\x08\x45vidence\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12%\n\x06\x61rrays\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Arrays\x12\x10\n\x08\x61lert_id\x18\x03 \x01(\t\x12\x0e\n\x06listed\x18\x04 \x01(\x05\x12\x34\n\x07held_by\x18\x05 \x03(\x0b\x32#.stillwatch.v1.Evidence.HeldByEntry\x12,\n\ntop_scores\x18\x06 \x01(\x0b\x32\x18.stillwatch.v1.TopScores\x1a-\n\x0bHeldByEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\"F\n\x13JudgeTracksResponse\x12/\n\tjudgments\x18\x01 \x03(\x0b\x32\x1c.stillwatch.v1.TrackDecision\"\xb1\x01\n\rTrackDecision\x12\'\n\x07verdict\x18\x01 \x01(\x0e\x32\x16.stillwatch.v1.Verdict\x12)\n\x08\x65vidence\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.Evidence\x12#\n\x05\x61lert\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\'\n\x07outlook\x18\x04 \x01(\x0b\x32\x16.stillwatch.v1.Outlook\"7\n\x07Outlook\x12\x19\n\x11nearest_person_id\x18\x01 \x01(\t\x12\x11\n\tshortfall\x18\x02 \x01(\x01\"\x13\n\x11StartBuildRequest\"\x14\n\x12StartBuildResponse2\x8b\x02\n\rFusionService\x12Q\n\nJudgeFaces\x12 .stillwatch.v1.JudgeFacesRequest\x1a!.stillwatch.v1.JudgeFacesResponse\x12T\n\x0bJudgeTracks\x12!.stillwatch.v1.JudgeTracksRequest\x1a\".stillwatch.v1.JudgeTracksResponse\x12Q\n\nStartBuild\x12 .stillwatch.v1.StartBuildRequest\x1a!.stillwatch.v1.StartBuildResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1astillwatch/v1/fusion.proto\x12\rstillwatch.v1\x1a\x1astillwatch/v1/alerts.proto\x1a\x1cstillwatch/v1/internal.proto\x1a\x19stillwatch/v1/types.proto\"\x84\x01\n\x11MatchFacesRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.stillwatch.v1.Face\x12&\n\treference\x18\x03 \x01(\x0b\x32\x13.stillwatch.v1.Face\"@\n\x12MatchFacesResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.stillwatch.v1.FaceResult\"\x95\x01\n\x12MatchTracksRequest\x12#\n\x05query\x18\x01 \x01(\x0b\x32\x14.stillwatch.v1.Query\x12\r\n\x05place\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12*\n\x06tracks\x18\x04 \x03(\x0b\x32\x1a.stillwatch.v1.TrackUpdate\x12\x0f\n\x07measure\x18\x05 \x01(\x08\"\xde\x01\n\x0bTrackUpdate\x12!\n\x04\x66\x61\x63\x65\x18\x01 \x01(\x0b\x32\x13.stillwatch.v1.Face\x12\r\n\x05\x66rame\x18\x02 \x01(\x05\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12)\n\x08\x65vidence\x18\x04 \x01(\x0b\x32\x17.stillwatch.v1.Evidence\x12\r\n\x05\x65nded\x18\x05 \x01(\x08\x12\x12\n\nfirst_seen\x18\x06 \x01(\x01\x12\x11\n\tlast_seen\x18\x07 \x01(\x01\x12\x0e\n\x06resent\x18\x08 \x01(\x08\x12\x0c\n\x04seen\x18\t \x01(\x01\x12\r\n\x05\x65\x61rly\x18\n \x01(\x08\"\x8c\x02\n\x08\x45vidence\x12\x12\n\ngeneration\x18\x01 \x01(\x05\x12%\n\x06\x61rrays\x18\x02 \x01(\x0b\x32\x15.stillwatch.v1.Arrays\x12\x10\n\x08\x61lert_id\x18\x03 \x01(\t\x12\x0e\n\x06listed\x18\x04 \x01(\x05\x12@\n\rsuppressed_by\x18\x05 \x03(\x0b\x32).stillwatch.v1.Evidence.SuppressedByEntry\x12,\n\ntop_scores\x18\x06 \x01(\x0b\x32\x18.stillwatch.v1.TopScores\x1a\x33\n\x11SuppressedByEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\"F\n\x13MatchTracksResponse\x12/\n\tdecisions\x18\x01 \x03(\x0b\x32\x1c.stillwatch.v1.TrackDecision\"\xb1\x01\n\rTrackDecision\x12\'\n\x07verdict\x18\x01 \x01(\x0e\x32\x16.stillwatch.v1.Verdict\x12)\n\x08\x65vidence\x18\x02 \x01(\x0b\x32\x17.stillwatch.v1.Evidence\x12#\n\x05\x61lert\x18\x03 \x01(\x0b\x32\x14.stillwatch.v1.Alert\x12\'\n\x07outlook\x18\x04 \x01(\x0b\x32\x16.stillwatch.v1.Outlook\"7\n\x07Outlook\x12\x19\n\x11nearest_person_id\x18\x01 \x01(\t\x12\x11\n\tshortfall\x18\x02 \x01(\x01\"\x13\n\x11StartBuildRequest\"\x14\n\x12StartBuildResponse2\x8b\x02\n\rFusionService\x12Q\n\nMatchFaces\x12 .stillwatch.v1.MatchFacesRequest\x1a!.stillwatch.v1.MatchFacesResponse\x12T\n\x0bMatchTracks\x12!.stillwatch.v1.MatchTracksRequest\x1a\".stillwatch.v1.MatchTracksResponse\x12Q\n\nStartBuild\x12 .stillwatch.v1.StartBuildRequest\x1a!.stillwatch.v1.StartBuildResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stillwatch.v1.fusion_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EVIDENCE_HELDBYENTRY']._loaded_options = None
-  _globals['_EVIDENCE_HELDBYENTRY']._serialized_options = b'8\001'
-  _globals['_JUDGEFACESREQUEST']._serialized_start=131
-  _globals['_JUDGEFACESREQUEST']._serialized_end=263
-  _globals['_JUDGEFACESRESPONSE']._serialized_start=265
-  _globals['_JUDGEFACESRESPONSE']._serialized_end=329
-  _globals['_JUDGETRACKSREQUEST']._serialized_start=332
-  _globals['_JUDGETRACKSREQUEST']._serialized_end=481
+  _globals['_EVIDENCE_SUPPRESSEDBYENTRY']._loaded_options = None
+  _globals['_EVIDENCE_SUPPRESSEDBYENTRY']._serialized_options = b'8\001'
+  _globals['_MATCHFACESREQUEST']._serialized_start=131
+  _globals['_MATCHFACESREQUEST']._serialized_end=263
+  _globals['_MATCHFACESRESPONSE']._serialized_start=265
+  _globals['_MATCHFACESRESPONSE']._serialized_end=329
+  _globals['_MATCHTRACKSREQUEST']._serialized_start=332
+  _globals['_MATCHTRACKSREQUEST']._serialized_end=481
   _globals['_TRACKUPDATE']._serialized_start=484
   _globals['_TRACKUPDATE']._serialized_end=706
   _globals['_EVIDENCE']._serialized_start=709
-  _globals['_EVIDENCE']._serialized_end=959
-  _globals['_EVIDENCE_HELDBYENTRY']._serialized_start=914
-  _globals['_EVIDENCE_HELDBYENTRY']._serialized_end=959
-  _globals['_JUDGETRACKSRESPONSE']._serialized_start=961
-  _globals['_JUDGETRACKSRESPONSE']._serialized_end=1031
-  _globals['_TRACKDECISION']._serialized_start=1034
-  _globals['_TRACKDECISION']._serialized_end=1211
-  _globals['_OUTLOOK']._serialized_start=1213
-  _globals['_OUTLOOK']._serialized_end=1268
-  _globals['_STARTBUILDREQUEST']._serialized_start=1270
-  _globals['_STARTBUILDREQUEST']._serialized_end=1289
-  _globals['_STARTBUILDRESPONSE']._serialized_start=1291
-  _globals['_STARTBUILDRESPONSE']._serialized_end=1311
-  _globals['_FUSIONSERVICE']._serialized_start=1314
-  _globals['_FUSIONSERVICE']._serialized_end=1581
+  _globals['_EVIDENCE']._serialized_end=977
+  _globals['_EVIDENCE_SUPPRESSEDBYENTRY']._serialized_start=926
+  _globals['_EVIDENCE_SUPPRESSEDBYENTRY']._serialized_end=977
+  _globals['_MATCHTRACKSRESPONSE']._serialized_start=979
+  _globals['_MATCHTRACKSRESPONSE']._serialized_end=1049
+  _globals['_TRACKDECISION']._serialized_start=1052
+  _globals['_TRACKDECISION']._serialized_end=1229
+  _globals['_OUTLOOK']._serialized_start=1231
+  _globals['_OUTLOOK']._serialized_end=1286
+  _globals['_STARTBUILDREQUEST']._serialized_start=1288
+  _globals['_STARTBUILDREQUEST']._serialized_end=1307
+  _globals['_STARTBUILDRESPONSE']._serialized_start=1309
+  _globals['_STARTBUILDRESPONSE']._serialized_end=1329
+  _globals['_FUSIONSERVICE']._serialized_start=1332
+  _globals['_FUSIONSERVICE']._serialized_end=1599
 # @@protoc_insertion_point(module_scope)

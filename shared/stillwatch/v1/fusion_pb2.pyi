@@ -22,7 +22,7 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
-class JudgeFacesRequest(_message.Message):
+class MatchFacesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     QUERY_FIELD_NUMBER: _builtins.int
@@ -34,7 +34,7 @@ class JudgeFacesRequest(_message.Message):
     def faces(self) -> _containers.RepeatedCompositeFieldContainer[_internal_pb2.Face]: ...
     @_builtins.property
     def reference(self) -> _internal_pb2.Face:
-        """Compares with this face in place of the lists."""
+        """When set, the faces are compared with this one instead of with the listed people."""
 
     def __init__(
         self,
@@ -49,10 +49,10 @@ class JudgeFacesRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___JudgeFacesRequest: _TypeAlias = JudgeFacesRequest  # noqa: Y015
+Global___MatchFacesRequest: _TypeAlias = MatchFacesRequest  # noqa: Y015
 
 @_typing.final
-class JudgeFacesResponse(_message.Message):
+class MatchFacesResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RESULTS_FIELD_NUMBER: _builtins.int
@@ -69,10 +69,10 @@ class JudgeFacesResponse(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___JudgeFacesResponse: _TypeAlias = JudgeFacesResponse  # noqa: Y015
+Global___MatchFacesResponse: _TypeAlias = MatchFacesResponse  # noqa: Y015
 
 @_typing.final
-class JudgeTracksRequest(_message.Message):
+class MatchTracksRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     QUERY_FIELD_NUMBER: _builtins.int
@@ -81,7 +81,7 @@ class JudgeTracksRequest(_message.Message):
     TRACKS_FIELD_NUMBER: _builtins.int
     MEASURE_FIELD_NUMBER: _builtins.int
     place: _builtins.str
-    """Alerts fold into one when they share a place and a person, with no long gap between them."""
+    """Matches share one alert if they have the same place and person, and no long gap between them."""
     source: _builtins.str
     measure: _builtins.bool
     """Keeps `top_scores` in the evidence, for the camera's measurement."""
@@ -104,7 +104,7 @@ class JudgeTracksRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___JudgeTracksRequest: _TypeAlias = JudgeTracksRequest  # noqa: Y015
+Global___MatchTracksRequest: _TypeAlias = MatchTracksRequest  # noqa: Y015
 
 @_typing.final
 class TrackUpdate(_message.Message):
@@ -117,7 +117,7 @@ class TrackUpdate(_message.Message):
     ENDED_FIELD_NUMBER: _builtins.int
     FIRST_SEEN_FIELD_NUMBER: _builtins.int
     LAST_SEEN_FIELD_NUMBER: _builtins.int
-    JUDGED_FIELD_NUMBER: _builtins.int
+    RESENT_FIELD_NUMBER: _builtins.int
     SEEN_FIELD_NUMBER: _builtins.int
     EARLY_FIELD_NUMBER: _builtins.int
     frame: _builtins.int
@@ -126,19 +126,21 @@ class TrackUpdate(_message.Message):
     first_seen: _builtins.float
     """In seconds since 1970."""
     last_seen: _builtins.float
-    judged: _builtins.bool
-    """The face was judged before. It comes again for the alert of a match made at the track's end."""
+    resent: _builtins.bool
+    """The evidence includes this face already. It is sent again when the track ends, because a
+    match that is made then needs a picture for its alert.
+    """
     seen: _builtins.float
     """When a live camera's face was seen, in seconds since 1970; else 0."""
     early: _builtins.bool
     """The track goes on, but has shown enough to be worth deciding on."""
     @_builtins.property
     def face(self) -> _internal_pb2.Face:
-        """Unset when the news is only that the track is still in view."""
+        """Unset when the update says only that the track is still in view."""
 
     @_builtins.property
     def evidence(self) -> Global___Evidence:
-        """As last answered; unset at first."""
+        """From fusion's last decision on this track. Unset at first."""
 
     def __init__(
         self,
@@ -150,13 +152,13 @@ class TrackUpdate(_message.Message):
         ended: _builtins.bool = ...,
         first_seen: _builtins.float = ...,
         last_seen: _builtins.float = ...,
-        judged: _builtins.bool = ...,
+        resent: _builtins.bool = ...,
         seen: _builtins.float = ...,
         early: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "face", b"face"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["early", b"early", "ended", b"ended", "evidence", b"evidence", "face", b"face", "first_seen", b"first_seen", "frame", b"frame", "judged", b"judged", "last_seen", b"last_seen", "seconds", b"seconds", "seen", b"seen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["early", b"early", "ended", b"ended", "evidence", b"evidence", "face", b"face", "first_seen", b"first_seen", "frame", b"frame", "last_seen", b"last_seen", "resent", b"resent", "seconds", b"seconds", "seen", b"seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -164,12 +166,12 @@ Global___TrackUpdate: _TypeAlias = TrackUpdate  # noqa: Y015
 
 @_typing.final
 class Evidence(_message.Message):
-    """What is known of a track. The extractor sends it back, and merges that of the pieces of one walk."""
+    """What is known of a track. The extractor keeps it, and merges it when it joins two tracks."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     @_typing.final
-    class HeldByEntry(_message.Message):
+    class SuppressedByEntry(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         KEY_FIELD_NUMBER: _builtins.int
@@ -192,7 +194,7 @@ class Evidence(_message.Message):
     ARRAYS_FIELD_NUMBER: _builtins.int
     ALERT_ID_FIELD_NUMBER: _builtins.int
     LISTED_FIELD_NUMBER: _builtins.int
-    HELD_BY_FIELD_NUMBER: _builtins.int
+    SUPPRESSED_BY_FIELD_NUMBER: _builtins.int
     TOP_SCORES_FIELD_NUMBER: _builtins.int
     generation: _builtins.int
     alert_id: _builtins.str
@@ -202,12 +204,12 @@ class Evidence(_message.Message):
     @_builtins.property
     def arrays(self) -> _internal_pb2.Arrays: ...
     @_builtins.property
-    def held_by(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """How much it was like each negative that has held back a match of it, by alert id."""
+    def suppressed_by(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """The track's score against each negative that has suppressed a match of it, by alert id."""
 
     @_builtins.property
     def top_scores(self) -> _internal_pb2.TopScores:
-        """The best of all its looks. Unset until it has been scored against two people."""
+        """The best over all its samples. Unset until it has been scored against two people."""
 
     def __init__(
         self,
@@ -216,36 +218,36 @@ class Evidence(_message.Message):
         arrays: _internal_pb2.Arrays | None = ...,
         alert_id: _builtins.str = ...,
         listed: _builtins.int = ...,
-        held_by: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        suppressed_by: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         top_scores: _internal_pb2.TopScores | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays", "top_scores", b"top_scores"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "arrays", b"arrays", "generation", b"generation", "held_by", b"held_by", "listed", b"listed", "top_scores", b"top_scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "arrays", b"arrays", "generation", b"generation", "listed", b"listed", "suppressed_by", b"suppressed_by", "top_scores", b"top_scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
 
 @_typing.final
-class JudgeTracksResponse(_message.Message):
+class MatchTracksResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    JUDGMENTS_FIELD_NUMBER: _builtins.int
+    DECISIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def judgments(self) -> _containers.RepeatedCompositeFieldContainer[Global___TrackDecision]: ...
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___TrackDecision]: ...
     def __init__(
         self,
         *,
-        judgments: _abc.Iterable[Global___TrackDecision] | None = ...,
+        decisions: _abc.Iterable[Global___TrackDecision] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["judgments", b"judgments"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___JudgeTracksResponse: _TypeAlias = JudgeTracksResponse  # noqa: Y015
+Global___MatchTracksResponse: _TypeAlias = MatchTracksResponse  # noqa: Y015
 
 @_typing.final
 class TrackDecision(_message.Message):
@@ -256,7 +258,7 @@ class TrackDecision(_message.Message):
     ALERT_FIELD_NUMBER: _builtins.int
     OUTLOOK_FIELD_NUMBER: _builtins.int
     verdict: _types_pb2.Verdict.ValueType
-    """Unspecified when there was nothing to judge."""
+    """Unspecified when there was no face to match."""
     @_builtins.property
     def evidence(self) -> Global___Evidence: ...
     @_builtins.property
@@ -265,7 +267,7 @@ class TrackDecision(_message.Message):
 
     @_builtins.property
     def outlook(self) -> Global___Outlook:
-        """Unset while the track is too poor to judge, or nobody is listed."""
+        """Unset while the track is too poor to match, or nobody is listed."""
 
     def __init__(
         self,
@@ -285,7 +287,7 @@ Global___TrackDecision: _TypeAlias = TrackDecision  # noqa: Y015
 
 @_typing.final
 class Outlook(_message.Message):
-    """What a track would come to if it ended now."""
+    """The result that a track would have if it ended now."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -293,7 +295,7 @@ class Outlook(_message.Message):
     SHORTFALL_FIELD_NUMBER: _builtins.int
     nearest_person_id: _builtins.str
     shortfall: _builtins.float
-    """Its stranger rate over the rate allowed."""
+    """Its FPIR divided by the FPIR allowed. At 1 or less it would match."""
     def __init__(
         self,
         *,

@@ -35,15 +35,15 @@ class FusionServiceStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.JudgeFaces = channel.unary_unary(
-                '/stillwatch.v1.FusionService/JudgeFaces',
-                request_serializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeFacesRequest.SerializeToString,
-                response_deserializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeFacesResponse.FromString,
+        self.MatchFaces = channel.unary_unary(
+                '/stillwatch.v1.FusionService/MatchFaces',
+                request_serializer=stillwatch_dot_v1_dot_fusion__pb2.MatchFacesRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_fusion__pb2.MatchFacesResponse.FromString,
                 _registered_method=True)
-        self.JudgeTracks = channel.unary_unary(
-                '/stillwatch.v1.FusionService/JudgeTracks',
-                request_serializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksRequest.SerializeToString,
-                response_deserializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksResponse.FromString,
+        self.MatchTracks = channel.unary_unary(
+                '/stillwatch.v1.FusionService/MatchTracks',
+                request_serializer=stillwatch_dot_v1_dot_fusion__pb2.MatchTracksRequest.SerializeToString,
+                response_deserializer=stillwatch_dot_v1_dot_fusion__pb2.MatchTracksResponse.FromString,
                 _registered_method=True)
         self.StartBuild = channel.unary_unary(
                 '/stillwatch.v1.FusionService/StartBuild',
@@ -56,16 +56,16 @@ class FusionServiceServicer:
     """Scatters faces to encoders and shards, gathers their answers and decides. It keeps no state.
     """
 
-    def JudgeFaces(self, request, context):
-        """Decides on lone faces.
+    def MatchFaces(self, request, context):
+        """Matches the faces of photos. It raises no alert.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def JudgeTracks(self, request, context):
-        """Weighs each track's new face with its evidence so far. A match is answered only once the
-        registry has committed its alert.
+    def MatchTracks(self, request, context):
+        """Matches each track, on its new face and its evidence so far. A match is returned only after
+        the registry has committed its alert.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -81,15 +81,15 @@ class FusionServiceServicer:
 
 def add_FusionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'JudgeFaces': grpc.unary_unary_rpc_method_handler(
-                    servicer.JudgeFaces,
-                    request_deserializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeFacesRequest.FromString,
-                    response_serializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeFacesResponse.SerializeToString,
+            'MatchFaces': grpc.unary_unary_rpc_method_handler(
+                    servicer.MatchFaces,
+                    request_deserializer=stillwatch_dot_v1_dot_fusion__pb2.MatchFacesRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_fusion__pb2.MatchFacesResponse.SerializeToString,
             ),
-            'JudgeTracks': grpc.unary_unary_rpc_method_handler(
-                    servicer.JudgeTracks,
-                    request_deserializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksRequest.FromString,
-                    response_serializer=stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksResponse.SerializeToString,
+            'MatchTracks': grpc.unary_unary_rpc_method_handler(
+                    servicer.MatchTracks,
+                    request_deserializer=stillwatch_dot_v1_dot_fusion__pb2.MatchTracksRequest.FromString,
+                    response_serializer=stillwatch_dot_v1_dot_fusion__pb2.MatchTracksResponse.SerializeToString,
             ),
             'StartBuild': grpc.unary_unary_rpc_method_handler(
                     servicer.StartBuild,
@@ -109,7 +109,7 @@ class FusionService:
     """
 
     @staticmethod
-    def JudgeFaces(request,
+    def MatchFaces(request,
             target,
             options=(),
             channel_credentials=None,
@@ -122,9 +122,9 @@ class FusionService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/stillwatch.v1.FusionService/JudgeFaces',
-            stillwatch_dot_v1_dot_fusion__pb2.JudgeFacesRequest.SerializeToString,
-            stillwatch_dot_v1_dot_fusion__pb2.JudgeFacesResponse.FromString,
+            '/stillwatch.v1.FusionService/MatchFaces',
+            stillwatch_dot_v1_dot_fusion__pb2.MatchFacesRequest.SerializeToString,
+            stillwatch_dot_v1_dot_fusion__pb2.MatchFacesResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -136,7 +136,7 @@ class FusionService:
             _registered_method=True)
 
     @staticmethod
-    def JudgeTracks(request,
+    def MatchTracks(request,
             target,
             options=(),
             channel_credentials=None,
@@ -149,9 +149,9 @@ class FusionService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/stillwatch.v1.FusionService/JudgeTracks',
-            stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksRequest.SerializeToString,
-            stillwatch_dot_v1_dot_fusion__pb2.JudgeTracksResponse.FromString,
+            '/stillwatch.v1.FusionService/MatchTracks',
+            stillwatch_dot_v1_dot_fusion__pb2.MatchTracksRequest.SerializeToString,
+            stillwatch_dot_v1_dot_fusion__pb2.MatchTracksResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -33,11 +33,11 @@ class FusionServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> FusionServiceAsyncStub: ...
-    JudgeFaces: _grpc.UnaryUnaryMultiCallable[_fusion_pb2.JudgeFacesRequest, _fusion_pb2.JudgeFacesResponse]
-    """Decides on lone faces."""
-    JudgeTracks: _grpc.UnaryUnaryMultiCallable[_fusion_pb2.JudgeTracksRequest, _fusion_pb2.JudgeTracksResponse]
-    """Weighs each track's new face with its evidence so far. A match is answered only once the
-    registry has committed its alert.
+    MatchFaces: _grpc.UnaryUnaryMultiCallable[_fusion_pb2.MatchFacesRequest, _fusion_pb2.MatchFacesResponse]
+    """Matches the faces of photos. It raises no alert."""
+    MatchTracks: _grpc.UnaryUnaryMultiCallable[_fusion_pb2.MatchTracksRequest, _fusion_pb2.MatchTracksResponse]
+    """Matches each track, on its new face and its evidence so far. A match is returned only after
+    the registry has committed its alert.
     """
     StartBuild: _grpc.UnaryUnaryMultiCallable[_fusion_pb2.StartBuildRequest, _fusion_pb2.StartBuildResponse]
     """Starts work on the unfinished generation, unless a replica is on it already."""
@@ -47,11 +47,11 @@ class FusionServiceAsyncStub(FusionServiceStub):
     """Scatters faces to encoders and shards, gathers their answers and decides. It keeps no state."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    JudgeFaces: _aio.UnaryUnaryMultiCallable[_fusion_pb2.JudgeFacesRequest, _fusion_pb2.JudgeFacesResponse]  # type: ignore[assignment]
-    """Decides on lone faces."""
-    JudgeTracks: _aio.UnaryUnaryMultiCallable[_fusion_pb2.JudgeTracksRequest, _fusion_pb2.JudgeTracksResponse]  # type: ignore[assignment]
-    """Weighs each track's new face with its evidence so far. A match is answered only once the
-    registry has committed its alert.
+    MatchFaces: _aio.UnaryUnaryMultiCallable[_fusion_pb2.MatchFacesRequest, _fusion_pb2.MatchFacesResponse]  # type: ignore[assignment]
+    """Matches the faces of photos. It raises no alert."""
+    MatchTracks: _aio.UnaryUnaryMultiCallable[_fusion_pb2.MatchTracksRequest, _fusion_pb2.MatchTracksResponse]  # type: ignore[assignment]
+    """Matches each track, on its new face and its evidence so far. A match is returned only after
+    the registry has committed its alert.
     """
     StartBuild: _aio.UnaryUnaryMultiCallable[_fusion_pb2.StartBuildRequest, _fusion_pb2.StartBuildResponse]  # type: ignore[assignment]
     """Starts work on the unfinished generation, unless a replica is on it already."""
@@ -60,21 +60,21 @@ class FusionServiceServicer(metaclass=_abc_1.ABCMeta):
     """Scatters faces to encoders and shards, gathers their answers and decides. It keeps no state."""
 
     @_abc_1.abstractmethod
-    def JudgeFaces(
+    def MatchFaces(
         self,
-        request: _fusion_pb2.JudgeFacesRequest,
+        request: _fusion_pb2.MatchFacesRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_fusion_pb2.JudgeFacesResponse, _abc.Awaitable[_fusion_pb2.JudgeFacesResponse]]:
-        """Decides on lone faces."""
+    ) -> _typing.Union[_fusion_pb2.MatchFacesResponse, _abc.Awaitable[_fusion_pb2.MatchFacesResponse]]:
+        """Matches the faces of photos. It raises no alert."""
 
     @_abc_1.abstractmethod
-    def JudgeTracks(
+    def MatchTracks(
         self,
-        request: _fusion_pb2.JudgeTracksRequest,
+        request: _fusion_pb2.MatchTracksRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_fusion_pb2.JudgeTracksResponse, _abc.Awaitable[_fusion_pb2.JudgeTracksResponse]]:
-        """Weighs each track's new face with its evidence so far. A match is answered only once the
-        registry has committed its alert.
+    ) -> _typing.Union[_fusion_pb2.MatchTracksResponse, _abc.Awaitable[_fusion_pb2.MatchTracksResponse]]:
+        """Matches each track, on its new face and its evidence so far. A match is returned only after
+        the registry has committed its alert.
         """
 
     @_abc_1.abstractmethod

@@ -175,7 +175,7 @@ Global___Snapshot: _TypeAlias = Snapshot  # noqa: Y015
 
 @_typing.final
 class Query(_message.Message):
-    """One search's terms."""
+    """What one search looks for, and the state of the site that it has to see."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -213,7 +213,7 @@ Global___Query: _TypeAlias = Query  # noqa: Y015
 
 @_typing.final
 class Correction(_message.Message):
-    """From the false-alarm rates that a recognizer states to those that a camera has measured."""
+    """Maps the false-alarm rates that a recognizer states to those that a camera has measured."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -244,7 +244,7 @@ Global___Correction: _TypeAlias = Correction  # noqa: Y015
 
 @_typing.final
 class TopScores(_message.Message):
-    """All that a camera's measurement learns of one passer-by."""
+    """The only data that a camera's measurement keeps of one passer-by."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -255,7 +255,7 @@ class TopScores(_message.Message):
     """The recognizer's stranger rates for the nearest listed person and for the next."""
     runner_up: _builtins.float
     group: _builtins.int
-    """One of a few groups that the listed people are hashed into: the nearest person's."""
+    """The listed people are hashed into a few groups. This is the nearest person's group."""
     def __init__(
         self,
         *,

@@ -1,72 +1,89 @@
-"""Deciding on faces: encode, observe, score, decide, and heed the negatives."""
+"""Matches faces: encodes them, scores them on every shard, decides, and applies negatives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from stillwatch.arrays import Arrays
+from stillwatch.arrays import Arrays, stacked
 from stillwatch.bus.recognizer_cache import RecognizerCache
-from stillwatch.fusion.scatter import Scatter, rows_of, stacked
+from stillwatch.fusion.scatter import Scatter, rows_of
 from stillwatch.fusion.search.negative_cache import NegativeCache
 from stillwatch.messages.wire import unpack_correction, unpack_face
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.correction import Correction
-from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
+from stillwatch.recognizers.decision import Conditions, Decision, Match, Verdict
 from stillwatch.recognizers.measurement import TopScores, top_scores
 from stillwatch.recognizers.negatives import RULE, likeness
 from stillwatch.recognizers.track_merging import Outlook, decide_without, outlook_of
-from stillwatch.v1.internal_pb2 import Face, Query
+from stillwatch.v1 import types_pb2
+from stillwatch.v1.internal_pb2 import Face, Query, Snapshot
 from stillwatch.validation.rates import lowest_quoted_rate
 
 
 @dataclass
 class Probe:
-    """A lone face, or a track's news."""
+    """A photo's face, or a track's latest face with its evidence so far."""
 
     face: Face
-    judged: bool = False
+    resent: bool = False
     """The evidence holds the face already: a track has ended with no new one."""
     photo: bool = True
     final: bool = True
     early: bool = False
     evidence: Arrays = field(default_factory=dict)
     features: Arrays | None = None
-    """The face's, if it has been encoded already."""
+    """Set if the face has been encoded already."""
     listed: int = 0
-    """How many people its latest face was searched against. Judging a new face updates it."""
+    """How many people its latest face was searched against. Matching a new face updates it."""
     known_as: str = ""
     """The person whose face this is, and who is therefore left out of the search."""
-    held_by: dict[str, float] = field(default_factory=dict)
-    """How much it was like each negative that has held back a match of it. Judging updates it."""
+    suppressed_by: dict[str, float] = field(default_factory=dict)
+    """Its score against each negative that has suppressed a match of it. Matching updates it."""
     suppressed: list[str] = field(default_factory=list)
-    """Set by judging: the people whom it would have matched but for a negative."""
+    """Set by matching: the people whom it would have matched but for a negative."""
     outlook: Outlook | None = None
-    """Set by judging a track."""
+    """Set by matching, for a track."""
     measure: bool = False
     top_scores: TopScores | None = None
-    """Set by judging, if asked to `measure`."""
+    """Set by matching, if asked to `measure`."""
+    names: dict[str, str] = field(default_factory=dict)
+    """Set by matching: the names of the nearest people, by id."""
+
+    def named(self, matches: Iterable[types_pb2.Match]) -> list[types_pb2.Match]:
+        """Fill in the names of this probe's matches."""
+        matches = [match for match in matches if match.person_id]
+        for match in matches:
+            match.name = self.names.get(match.person_id, "")
+        return matches
 
 
 class Matcher:
     def __init__(
-        self, generations: RecognizerCache, scatter: Scatter, negatives: NegativeCache
+        self, recognizers: RecognizerCache, scatter: Scatter, negatives: NegativeCache
     ) -> None:
-        self._generations = generations
+        self._recognizers = recognizers
         self._scatter = scatter
         self._negatives = negatives
 
-    async def __call__(
-        self, query: Query, cases: Sequence[Probe], model: bytes = b"", *, screening: bool = False
-    ) -> list[Decision]:
-        """Decide against the people of the query, or against `model` alone.
+    async def model_of(self, snapshot: Snapshot, face: Face) -> bytes:
+        recognizer = await self._recognizers.get(snapshot.generation)
+        (model,), _ = await self._scatter.fit(snapshot, recognizer, [[face]])
+        return model
 
-        Only `screening` heeds negatives.
-        """
+    async def __call__(
+        self,
+        query: Query,
+        probes: Sequence[Probe],
+        model: bytes = b"",
+        *,
+        use_negatives: bool = False,
+    ) -> list[Decision]:
+        """Decide against the people of the query, or against `model` alone."""
         generation = query.snapshot.generation
-        recognizer = await self._generations.get(generation)
-        await self._encode(generation, recognizer, [case for case in cases if not case.judged])
+        recognizer = await self._recognizers.get(generation)
+        await self._encode(generation, recognizer, [probe for probe in probes if not probe.resent])
 
         correction, rate = unpack_correction(query.correction), query.scope.false_alarm_rate
         nominal = correction.nominal_rate(rate)
@@ -74,70 +91,79 @@ class Matcher:
             recognizer.lowest_measured_rate, correction.lowest_measured_rate, rate, nominal
         )
         shared = Conditions(false_alarm_rate=nominal, camera=query.scope.camera)
-        conditions = [
-            replace(shared, photo=case.photo, final=case.final, early=case.early) for case in cases
+        all_conditions = [
+            replace(shared, photo=probe.photo, final=probe.final, early=probe.early)
+            for probe in probes
         ]
         observed = [
-            (case.evidence, {}) if case.judged else _observe(recognizer, case, terms)
-            for case, terms in zip(cases, conditions, strict=True)
+            (probe.evidence, {}) if probe.resent else _observe(recognizer, probe, conditions)
+            for probe, conditions in zip(probes, all_conditions, strict=True)
         ]
 
-        rankings: list[Ranking] = []
-        listed = 0
-        if probes := [each for _, each in observed if each]:
-            rankings, listed = await self._scatter.score(query, stacked(probes), model)
+        to_score = [vectors for _, vectors in observed if vectors]
+        rankings, listed, names = (
+            await self._scatter.score(query, stacked(to_score), model) if to_score else ([], 0, {})
+        )
         remaining, decisions = iter(rankings), []
-        for case, terms, (evidence, own) in zip(cases, conditions, observed, strict=True):
-            of_case = list(islice(remaining, len(next(iter(own.values()), ()))))
-            if own:
-                case.listed = listed
-            searched = replace(terms, listed=case.listed)
-            decide = partial(decide_without, recognizer, evidence, of_case, searched)
-            decision = decide([case.known_as] if case.known_as else [])
-            if case.measure:
-                case.top_scores = top_scores(decide)
-            while screening and (held := await self._held(query, case, decision.matches, terms)):
-                # Decided afresh, since someone else may match who was too far behind to be named.
-                case.suppressed += held
-                again = decide(case.suppressed)
+        for probe, conditions, (evidence, vectors) in zip(
+            probes, all_conditions, observed, strict=True
+        ):
+            ranked = list(islice(remaining, len(next(iter(vectors.values()), ()))))
+            if vectors:
+                probe.listed, probe.names = listed, names
+            searched = replace(conditions, listed=probe.listed)
+            decide = partial(decide_without, recognizer, evidence, ranked, searched)
+            decision = decide([probe.known_as] if probe.known_as else [])
+            if probe.measure:
+                probe.top_scores = top_scores(decide)
+            while use_negatives and (
+                suppressed := await self._suppressed(query, probe, decision.matches, conditions)
+            ):
+                # Decide again, since a runner-up may match now that these people are left out.
+                probe.suppressed += suppressed
+                again = decide(probe.suppressed)
                 unmatched = replace(decision, verdict=Verdict.UNKNOWN, matches=())
                 decision = again if again.matches else replace(unmatched, evidence=again.evidence)
-            if not case.photo:
-                case.outlook = outlook_of(recognizer, decision, searched, correction.corrected_rate)
+            if not probe.photo:
+                probe.outlook = outlook_of(
+                    recognizer, decision, searched, correction.corrected_rate
+                )
             decisions.append(_corrected(decision, correction, lowest))
         return decisions
 
-    async def _held(
-        self, query: Query, case: Probe, matches: Sequence[Match], terms: Conditions
+    async def _suppressed(
+        self, query: Query, probe: Probe, matches: Sequence[Match], conditions: Conditions
     ) -> list[str]:
-        """Those of the matched people whose negatives hold the match back."""
-        held, generation = [], query.snapshot.generation
+        """The ids of the matched people whose negatives suppress the match."""
+        suppressed, generation = [], query.snapshot.generation
         for match in matches:
-            recognizer = await self._generations.get(generation)
+            recognizer = await self._recognizers.get(generation)
             if models := await self._negatives.of(match.person_id, query.snapshot, recognizer):
-                await self._encode(generation, recognizer, [case])
-                seen = _observe(recognizer, case, terms)
-                like = likeness(recognizer, match, models, seen, terms, case.held_by)
-                if RULE.holds_back(like):
-                    if like.negative_id not in case.held_by:
-                        await self._negatives.count_suppression(like.negative_id)
-                    case.held_by[like.negative_id] = like.to_negative
-                    held.append(match.person_id)
-        return held
+                await self._encode(generation, recognizer, [probe])
+                seen = _observe(recognizer, probe, conditions)
+                scores = likeness(recognizer, match, models, seen, conditions, probe.suppressed_by)
+                if RULE.holds_back(scores):
+                    if scores.negative_id not in probe.suppressed_by:
+                        await self._negatives.count_suppression(scores.negative_id)
+                    probe.suppressed_by[scores.negative_id] = scores.to_negative
+                    suppressed.append(match.person_id)
+        return suppressed
 
     async def _encode(
-        self, generation: int, recognizer: Recognizer[Any], cases: Sequence[Probe]
+        self, generation: int, recognizer: Recognizer[Any], probes: Sequence[Probe]
     ) -> None:
-        if unencoded := [case for case in cases if case.features is None]:
-            faces = [case.face for case in unencoded]
+        if unencoded := [probe for probe in probes if probe.features is None]:
+            faces = [probe.face for probe in unencoded]
             features = await self._scatter.encode(generation, recognizer, faces)
-            for row, case in enumerate(unencoded):
-                case.features = rows_of(features, [row])
+            for row, probe in enumerate(unencoded):
+                probe.features = rows_of(features, [row])
 
 
-def _observe(recognizer: Recognizer[Any], case: Probe, terms: Conditions) -> tuple[Arrays, Arrays]:
-    assert case.features is not None
-    return recognizer.observe(case.evidence, [unpack_face(case.face)], case.features, terms)
+def _observe(
+    recognizer: Recognizer[Any], probe: Probe, conditions: Conditions
+) -> tuple[Arrays, Arrays]:
+    assert probe.features is not None
+    return recognizer.observe(probe.evidence, [unpack_face(probe.face)], probe.features, conditions)
 
 
 def _corrected(decision: Decision, correction: Correction, lowest: float) -> Decision:

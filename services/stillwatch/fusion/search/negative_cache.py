@@ -16,7 +16,7 @@ from stillwatch.v1.registry_pb2_grpc import NegativeServiceStub
 from stillwatch.validation.identifiers import person_key
 
 IDLE_SECONDS = 600
-"""How long an unused model is kept. It is a bystander's, whose alert may have been erased."""
+"""An unused model is dropped after this long, since its alert may have been erased."""
 
 
 @dataclass
@@ -42,19 +42,19 @@ class NegativeCache:
         """The models of the person's negatives, by alert id.
 
         For someone who has none this asks nothing of the registry, unless the site has changed.
-        Anyone else's are listed afresh, so one that was removed stops counting at once.
+        For anyone else it reads the list again, so a negative stops counting once it is removed.
         """
         if person_key(person_id) not in await self._holders_at(snapshot):
             return {}
-        place = snapshot.epoch, snapshot.generation, person_id
-        _, known = self._fitted.get(place, (0, {}))
+        key = snapshot.epoch, snapshot.generation, person_id
+        _, known = self._fitted.get(key, (0, {}))
         request = api.ReadNegativesRequest(person_id=person_id, known_alert_ids=known)
         faces = (await self._registry.ReadNegatives(request)).faces
         models = {each: known[each] for each in faces if each in known}
         if new := [each for each in faces if each not in known]:
             fitted, _ = await self._scatter.fit(snapshot, recognizer, [[faces[e]] for e in new])
             models |= dict(zip(new, map(unpack_model, fitted), strict=True))
-        self._fitted[place] = time.monotonic(), models
+        self._fitted[key] = time.monotonic(), models
         return models
 
     async def count_suppression(self, alert_id: str) -> None:
@@ -62,7 +62,7 @@ class NegativeCache:
 
     async def drop_idle(self) -> None:
         oldest = time.monotonic() - IDLE_SECONDS
-        self._fitted = {place: held for place, held in self._fitted.items() if held[0] > oldest}
+        self._fitted = {key: entry for key, entry in self._fitted.items() if entry[0] > oldest}
 
     async def _holders_at(self, snapshot: Snapshot) -> set[int]:
         holders = self._holders
@@ -70,10 +70,10 @@ class NegativeCache:
             holders = _Holders(snapshot.epoch, 0, set())
         if holders.revision < snapshot.revision:
             request = api.ReadNegativeHoldersRequest(after_revision=holders.revision)
-            news = await self._registry.ReadNegativeHolders(request)
-            if news.epoch != snapshot.epoch:
+            added = await self._registry.ReadNegativeHolders(request)
+            if added.epoch != snapshot.epoch:
                 raise OutdatedError("the site was restored during the call")
-            holders.keys.update(news.keys)
-            holders.revision = max(holders.revision, news.revision)
+            holders.keys.update(added.keys)
+            holders.revision = max(holders.revision, added.revision)
             self._holders = holders
         return holders.keys

@@ -1,4 +1,4 @@
-"""Judging tracks, and committing the alerts that their matches raise."""
+"""Matches tracks, and has the registry commit the alerts that they raise."""
 
 from stillwatch.bus.bus import Bus
 from stillwatch.fusion.search.matcher import Matcher, Probe
@@ -16,43 +16,43 @@ from stillwatch.vision.face import Box
 
 
 class Tracks:
-    def __init__(self, bus: Bus, judge: Matcher) -> None:
+    def __init__(self, bus: Bus, matcher: Matcher) -> None:
         self._registry = VisitServiceStub(bus.channel())
-        self._judge = judge
+        self._matcher = matcher
 
-    async def judge(self, request: api.JudgeTracksRequest) -> api.JudgeTracksResponse:
+    async def match(self, request: api.MatchTracksRequest) -> api.MatchTracksResponse:
         generation = request.query.snapshot.generation
-        cases = {
-            index: _case(news, generation, request.measure)
-            for index, news in enumerate(request.tracks)
-            if news.HasField("face")
+        probes = {
+            index: _probe(update, generation, request.measure)
+            for index, update in enumerate(request.tracks)
+            if update.HasField("face")
         }
-        decided = await self._judge(request.query, list(cases.values()), screening=True)
-        decisions = dict(zip(cases, decided, strict=True))
+        decided = await self._matcher(request.query, list(probes.values()), use_negatives=True)
+        decisions = dict(zip(probes, decided, strict=True))
 
-        response, visits = api.JudgeTracksResponse(), []
-        for index, news in enumerate(request.tracks):
-            judgment = response.judgments.add(evidence=news.evidence)
-            visit = Visit(first_seen=news.first_seen, last_seen=news.last_seen)
-            visit.alert.alert_id = news.evidence.alert_id
+        response, visits = api.MatchTracksResponse(), []
+        for index, update in enumerate(request.tracks):
+            answer = response.decisions.add(evidence=update.evidence)
+            visit = Visit(first_seen=update.first_seen, last_seen=update.last_seen)
+            visit.alert.alert_id = update.evidence.alert_id
             if decision := decisions.get(index):
-                judgment.verdict = pack_result(news.face, decision).verdict
-                _update(judgment, news, cases[index], generation)
-                judgment.evidence.arrays.CopyFrom(pack_arrays(decision.evidence))
+                answer.verdict = pack_result(update.face, decision).verdict
+                _copy_results(answer, update, probes[index], generation)
+                answer.evidence.arrays.CopyFrom(pack_arrays(decision.evidence))
                 if decision.matches:
-                    visit.alert.CopyFrom(_alert(request, news, decision))
+                    visit.alert.CopyFrom(_alert(request, update, decision))
                     visit.lowest_measured_rate = decision.matches[0].lowest_measured_rate
-                    visit.picture = news.face.jpeg
-                    visit.outline.CopyFrom(news.face)
+                    visit.picture = update.face.jpeg
+                    visit.outline.CopyFrom(update.face)
                     visit.outline.ClearField("jpeg")
             if visit.alert.person_id or visit.alert.alert_id:
-                visits.append((visit, judgment))
+                visits.append((visit, answer))
         if visits:
             await self._commit(request, visits)
         return response
 
     async def _commit(
-        self, request: api.JudgeTracksRequest, visits: list[tuple[Visit, api.TrackDecision]]
+        self, request: api.MatchTracksRequest, visits: list[tuple[Visit, api.TrackDecision]]
     ) -> None:
         recorded = await self._registry.RecordVisits(
             RecordVisitsRequest(
@@ -61,46 +61,50 @@ class Tracks:
                 visits=[visit for visit, _ in visits],
             )
         )
-        for (visit, judgment), alert in zip(visits, recorded.alerts, strict=True):
+        for (visit, answer), alert in zip(visits, recorded.alerts, strict=True):
             if alert.alert_id:
-                judgment.alert.CopyFrom(alert)
-                judgment.evidence.alert_id = alert.alert_id
+                answer.alert.CopyFrom(alert)
+                answer.evidence.alert_id = alert.alert_id
             elif visit.alert.person_id:
                 # The person was removed after the search began.
-                judgment.verdict = VERDICT_UNKNOWN
+                answer.verdict = VERDICT_UNKNOWN
 
 
-def _case(news: api.TrackUpdate, generation: int, measure: bool) -> Probe:
-    """Evidence of another generation is dropped, and the last face is then judged afresh."""
-    case = Probe(news.face, photo=False, final=news.ended, early=news.early, measure=measure)
-    if news.evidence.generation == generation:
-        case.judged, case.evidence = news.judged, unpack_arrays(news.evidence.arrays)
-        case.listed, case.held_by = news.evidence.listed, dict(news.evidence.held_by)
-    return case
+def _probe(update: api.TrackUpdate, generation: int, measure: bool) -> Probe:
+    """Evidence of another generation is dropped, and the last face is then matched afresh."""
+    probe = Probe(update.face, photo=False, final=update.ended, early=update.early, measure=measure)
+    if update.evidence.generation == generation:
+        probe.resent, probe.evidence = update.resent, unpack_arrays(update.evidence.arrays)
+        probe.listed, probe.suppressed_by = (
+            update.evidence.listed,
+            dict(update.evidence.suppressed_by),
+        )
+    return probe
 
 
-def _update(
-    judgment: api.TrackDecision, news: api.TrackUpdate, case: Probe, generation: int
+def _copy_results(
+    answer: api.TrackDecision, update: api.TrackUpdate, probe: Probe, generation: int
 ) -> None:
-    """Answer with what judging has set on the case."""
-    before, evidence = news.evidence, judgment.evidence
-    if case.outlook:
-        judgment.outlook.nearest_person_id, judgment.outlook.shortfall = case.outlook
-    evidence.generation, evidence.listed = generation, case.listed
-    evidence.held_by.clear()
-    evidence.held_by.update(case.held_by)
+    """Copy into the answer what matching has set on the probe."""
+    before, evidence = update.evidence, answer.evidence
+    if probe.outlook:
+        answer.outlook.nearest_person_id, answer.outlook.shortfall = probe.outlook
+    evidence.generation, evidence.listed = generation, probe.listed
+    evidence.suppressed_by.clear()
+    evidence.suppressed_by.update(probe.suppressed_by)
     evidence.ClearField("top_scores")
-    looks = [case.top_scores] if case.top_scores else []
+    samples = [probe.top_scores] if probe.top_scores else []
     if before.generation == generation and before.HasField("top_scores"):
         so_far = before.top_scores
-        looks.append(Scores(so_far.best, so_far.runner_up, so_far.group))
-    if looks:
-        # Each look has its own runner-up, or a tracker's swap would pass a listed person for one.
-        best = min(looks)._replace(runner_up=min(each.runner_up for each in looks))
+        samples.append(Scores(so_far.best, so_far.runner_up, so_far.group))
+    if samples:
+        # Runners-up are taken within each sample. If a track jumped between two listed people, the
+        # second person's genuine score would otherwise be counted as an impostor's.
+        best = min(samples)._replace(runner_up=min(each.runner_up for each in samples))
         evidence.top_scores.CopyFrom(TopScores(**best._asdict()))
 
 
-def _alert(request: api.JudgeTracksRequest, news: api.TrackUpdate, decision: Decision) -> Alert:
+def _alert(request: api.MatchTracksRequest, update: api.TrackUpdate, decision: Decision) -> Alert:
     """Its rates are stored as they are. The registry quotes them when the alert is read."""
     best, *close = decision.matches
     return Alert(
@@ -111,10 +115,10 @@ def _alert(request: api.JudgeTracksRequest, news: api.TrackUpdate, decision: Dec
             Match(person_id=each.person_id, score=each.score, stranger_rate=each.stranger_rate)
             for each in close
         ],
-        box=pack_box(Box(*news.face.box)),
+        box=pack_box(Box(*update.face.box)),
         camera=request.query.scope.camera,
         source=request.source,
-        frame=news.frame,
-        seconds=news.seconds,
-        seen_time=timestamp(news.seen) if news.seen else None,
+        frame=update.frame,
+        seconds=update.seconds,
+        seen_time=timestamp(update.seen) if update.seen else None,
     )

@@ -1,1 +1,1 @@
-"""Keys, what each may reach, and the audit log."""
+"""Keys, their scopes, and the audit log."""

@@ -1,4 +1,4 @@
-"""How far the caller reaches: a key may be limited to some watchlists."""
+"""Applies a key's scope: a key may be limited to some watchlists."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,7 +9,7 @@ from stillwatch.registry.tables.people import memberships
 
 
 def is_on(key: sql.ColumnElement[int], lists: Sequence[str]) -> sql.ColumnElement[bool]:
-    """Whether the person is on any of the lists. Naming none stands for all."""
+    """Whether the person is on any of the lists. With no lists, this is true of everyone."""
     if not lists:
         return sql.true()
     listed = memberships.alias()

@@ -46,7 +46,7 @@ class Keys(Store):
     @reading
     def ReadKeys(self, db: Connection, request: ReadKeysRequest) -> ReadKeysResponse:
         rows = db.execute(_KEYS).all()
-        # A restored key may spell a list as the site once did.
+        # A key from a backup may have an older spelling of a list's name.
         spelled = spellings(db, (name for row in rows for name in row.watchlists.splitlines()))
         callers = {
             row.hash: Caller(
