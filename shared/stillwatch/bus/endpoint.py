@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
 from typing import Any, Self, cast
@@ -133,7 +133,7 @@ class Service:
     on_bus: Sequence[Endpoint]
     on_grpc: Sequence[Endpoint] = ()
     """The gateway's public API. Other services leave this empty, and offer `on_bus` on gRPC."""
-    background_tasks: Sequence[Callable[[], Any]] = field(default_factory=tuple)
+    background_tasks: Sequence[Callable[[], Any]] = ()
     """Coroutines that run for as long as a server does. A one-off command does without them."""
     is_ready: Callable[[], bool] = lambda: True
     prepare: Callable[[], Any] | None = None

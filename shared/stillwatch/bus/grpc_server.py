@@ -48,11 +48,9 @@ class _Routes(grpc.GenericRpcHandler):
     def service(self, details: grpc.HandlerCallDetails) -> grpc.RpcMethodHandler[Any, Any] | None:
         if self.offered.is_set():
             return self.handlers.get(details.method)
-        return grpc.stream_stream_rpc_method_handler(
-            partial(self._call_when_offered, details.method)
-        )
+        return grpc.stream_stream_rpc_method_handler(partial(self._when_offered, details.method))
 
-    async def _call_when_offered(self, path: str, bodies: Any, context: Context) -> None:
+    async def _when_offered(self, path: str, bodies: Any, context: Context) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(STARTING_SECONDS):
                 await self.offered.wait()
@@ -128,16 +126,12 @@ def _handler(method: Method) -> grpc.RpcMethodHandler[Any, Any]:
 
     async def parsed(bodies: AsyncIterator[bytes]) -> AsyncIterator[Message]:
         async for body in bodies:
-            yield _parse_request(method, body)
+            yield _parse(method, body)
 
     async def request_of(bodies: Any, context: Context) -> Any:
         if method.admit:
             await method.admit()
-        return (
-            parsed(bodies)
-            if method.streams_requests
-            else _parse_request(method, await context.read())
-        )
+        return parsed(bodies) if method.streams_requests else _parse(method, await context.read())
 
     async def answer(bodies: Any, context: Context) -> Any:
         async with _call_scope(method, context):
@@ -156,7 +150,7 @@ def _handler(method: Method) -> grpc.RpcMethodHandler[Any, Any]:
     return grpc.stream_unary_rpc_method_handler(answer)
 
 
-def _parse_request(method: Method, body: object) -> Message:
+def _parse(method: Method, body: object) -> Message:
     if not isinstance(body, bytes):
         raise InvalidInputError("the call brought no request")
     try:

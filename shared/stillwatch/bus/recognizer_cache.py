@@ -56,9 +56,8 @@ class RecognizerCache:
         found = await self._registry.GetGeneration(request)
         cached = _CachedRecognizer(await new_recognizer(found.generation, self._models), {})
         for name in found.array_names:
-            cached.unfetched.setdefault(name.partition("/")[0] if "/" in name else "", []).append(
-                name
-            )
+            scope = name.partition("/")[0] if "/" in name else ""
+            cached.unfetched.setdefault(scope, []).append(name)
         # A dict keeps its order of insertion, so the first is the oldest.
         if len(self._cached) >= MAX_GENERATIONS:
             del self._cached[next(iter(self._cached))]

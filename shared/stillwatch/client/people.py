@@ -123,10 +123,8 @@ class PeopleCalls(Stubs):
         return unary(self._people.ListWatchlists, people_pb2.ListWatchlistsRequest()).watchlists
 
     def create_watchlist(self, watchlist_id: str) -> None:
-        unary(
-            self._people.CreateWatchlist,
-            people_pb2.CreateWatchlistRequest(watchlist_id=watchlist_id),
-        )
+        request = people_pb2.CreateWatchlistRequest(watchlist_id=watchlist_id)
+        unary(self._people.CreateWatchlist, request)
 
     def rename_watchlist(self, watchlist_id: str, new_id: str) -> people_pb2.Watchlist:
         """Rename a watchlist, also where people, cameras, keys and receivers refer to it."""
@@ -136,10 +134,8 @@ class PeopleCalls(Stubs):
         return unary(self._people.RenameWatchlist, request).watchlist
 
     def delete_watchlist(self, watchlist_id: str) -> None:
-        unary(
-            self._people.DeleteWatchlist,
-            people_pb2.DeleteWatchlistRequest(watchlist_id=watchlist_id),
-        )
+        request = people_pb2.DeleteWatchlistRequest(watchlist_id=watchlist_id)
+        unary(self._people.DeleteWatchlist, request)
 
     def _list_people(self, **only: Any) -> Iterator[people_pb2.Person]:
         listed = pages(self._people.ListPeople, people_pb2.ListPeopleRequest(**only))

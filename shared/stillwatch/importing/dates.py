@@ -21,15 +21,13 @@ def parse_expiry(text: str) -> datetime | None:
     """An expiry time, or None for never. A bare date lasts through that day, in local time."""
     if text.strip().casefold() in NO_EXPIRY:
         return None
-    time = _parse_unambiguous(text, "the expiry date", DAY_END)
+    time = _parse(text, "the expiry date", DAY_END)
     return None if time.year == LAST_YEAR else _with_zone(time, text)
 
 
 def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
     """A moment, in local time unless it names an offset. A bare date means that day's start."""
-    return _with_zone(
-        _parse_unambiguous(text, "the time", DAY_END if end_of_day else DAY_START), text
-    )
+    return _with_zone(_parse(text, "the time", DAY_END if end_of_day else DAY_START), text)
 
 
 class _ThisCentury(parser.parserinfo):
@@ -39,7 +37,7 @@ class _ThisCentury(parser.parserinfo):
         return year if year >= 100 or century_specified else 2000 + year
 
 
-def _parse_unambiguous(text: str, what: str, default_time: datetime) -> datetime:
+def _parse(text: str, what: str, default_time: datetime) -> datetime:
     """Parse a date that can be read in only one way. `default_time` fills in the time of day."""
     plain = unicodedata.normalize("NFKC", text).strip()
     plain = re.sub(r"\s*[年月년월]\s*", "-", re.sub(r"[日일]", " ", plain))

@@ -9,7 +9,7 @@ PHOTO_START = re.compile(
 )
 RAW = "a camera's RAW file; export it as JPEG"
 
-UNSUPPORTED_FORMATS = {
+NON_PHOTOS = {
     rb"%PDF-": "a PDF; export the picture in it as JPEG or PNG",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|!--)": (
         "a web page, as a failed download leaves; save the picture itself"
@@ -27,6 +27,4 @@ UNSUPPORTED_FORMATS = {
 def what_it_is(data: bytes) -> str:
     """What the file is and what to do about it, if it is a known non-photo. Otherwise ""."""
     head = data[:HEAD_BYTES]
-    return next(
-        (what for start, what in UNSUPPORTED_FORMATS.items() if re.match(start, head, re.S)), ""
-    )
+    return next((what for start, what in NON_PHOTOS.items() if re.match(start, head, re.S)), "")

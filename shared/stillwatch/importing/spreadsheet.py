@@ -103,12 +103,10 @@ def _column_names(headings: list[str], columns: Columns) -> list[str]:
     meant = [_column(heading, columns) for heading in headings]
     names = [key if name in keys else name for key, name in zip(keys, meant, strict=True)]
     for name in columns:
-        candidates = [
-            heading for heading, each in zip(headings, names, strict=True) if each == name
-        ]
-        if len(candidates) > 1:
+        clashing = [heading for heading, each in zip(headings, names, strict=True) if each == name]
+        if len(clashing) > 1:
             raise InvalidInputError(
-                f"the columns {candidates[0]!r} and {candidates[1]!r} could both be `{name}`; "
+                f"the columns {clashing[0]!r} and {clashing[1]!r} could both be `{name}`; "
                 f"call only the right one `{name}`"
             )
     return names
@@ -120,17 +118,12 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _row(line: int, cells: list[str], names: list[str], delimiter: str) -> Row:
     named = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
-    columns = frozenset(filter(None, names))
+    error = ""
     if any(cells[len(names) :]):
-        return Row(
-            line,
-            named,
-            columns,
+        error = (
             f"the row has {len(_trimmed(cells))} cells under {len(names)} headings; "
-            f"put quotes around a value that holds {delimiter!r}",
+            f"put quotes around a value that holds {delimiter!r}"
         )
-    if any("\n" in cell and cell.count(delimiter) >= len(names) - 1 > 0 for cell in cells):
-        return Row(
-            line, named, columns, "a quote is not closed, so the next rows became part of this one"
-        )
-    return Row(line, named, columns)
+    elif any("\n" in cell and cell.count(delimiter) >= len(names) - 1 > 0 for cell in cells):
+        error = "a quote is not closed, so the next rows became part of this one"
+    return Row(line, named, frozenset(filter(None, names)), error)

@@ -31,12 +31,10 @@ def shown_address(url: str, schemes: Sequence[str] = SCHEMES, what: str = "a str
     try:
         parts = urlsplit(url)
         # With an `@` further on, what looks like the host may be part of a password.
-        unambiguous = (
-            parts.hostname and parts.port != 0 and url.count("@") == parts.netloc.count("@")
-        )
+        valid = parts.hostname and parts.port != 0 and url.count("@") == parts.netloc.count("@")
     except ValueError:
-        unambiguous = False
-    if not unambiguous:
+        valid = False
+    if not valid:
         raise InvalidInputError(
             "the address's host and port cannot be made out; in a password or a path, write "
             "/ as %2F, ? as %3F, # as %23, [ as %5B, ] as %5D and @ as %40"

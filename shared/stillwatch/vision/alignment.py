@@ -27,9 +27,8 @@ def similarity_transform(source: Floats, target: Floats) -> Floats:
     """The (2, 3) rotation, scale and shift that best maps `source` to `target`: least squares."""
     start, end = (points[:, 0] + 1j * points[:, 1] for points in (source, target))
     centered = start - start.mean()
-    rotation = np.vdot(centered, end - end.mean()) / np.maximum(
-        np.vdot(centered, centered).real, 1e-6
-    )
+    spread = np.maximum(np.vdot(centered, centered).real, 1e-6)
+    rotation = np.vdot(centered, end - end.mean()) / spread
     shift = end.mean() - rotation * start.mean()
     rows = [[rotation.real, -rotation.imag, shift.real], [rotation.imag, rotation.real, shift.imag]]
     return np.array(rows, np.float32)

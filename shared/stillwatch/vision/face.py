@@ -14,8 +14,7 @@ Landmarks = Floats
 """(5, 2) x and y: the eyes, the nose's tip and the mouth's corners; each pair left to right."""
 
 CROP_MARGIN = 1.7
-"""A crop's side over the box's longer side. Any recognizer's alignment fits in that, even
-tilted."""
+"""A crop's side over the box's longer side, with room to align a tilted face in any recognizer."""
 
 MAX_CROP = 224
 """Leaves a face about 130 px tall, which is as much as any recognizer reads."""
@@ -72,9 +71,8 @@ class Detection:
         x, y = (transform_points(np.array(self.box.center) - 0.5, to_original) + 0.5).tolist()
         width, height = self.box[:1:-1] if is_sideways(tilt) else self.box[2:]
         box = Box(x - width / 2, y - height / 2, width, height)
-        return replace(
-            self, box=box, landmarks=transform_points(self.landmarks, to_original), tilt=tilt
-        )
+        landmarks = transform_points(self.landmarks, to_original)
+        return replace(self, box=box, landmarks=landmarks, tilt=tilt)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,8 +17,7 @@ CENTER_SPREAD = 0.33
 
 MAX_OFF_CENTER = 0.15
 MIN_SUBJECT_WIDTH = 0.25
-"""A portrait's subject is this near the center, in photo sides, and this share of the short
-side."""
+"""A portrait's subject: its offset in photo sides, and its width over the photo's shorter side."""
 
 MIN_WIDTH = 32
 MIN_DETAIL = 14

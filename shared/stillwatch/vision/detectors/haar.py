@@ -49,8 +49,7 @@ def classifier(name: str) -> cv2.CascadeClassifier:
 
 
 class WindowSearch(NamedTuple):
-    """The parameters of one dense search. Lengths are in the pixels of the patch that is
-    searched."""
+    """One dense search. Its lengths are in the pixels of the patch that it cuts out."""
 
     cascade: str
     expected: int

@@ -50,34 +50,29 @@ MAX_KEPT_TILT = 25
 
 def find_landmarks(detect: Detect, face: Face) -> Face | None:
     """The face with exact landmarks, or None if the middle of its crop shows no face."""
-    large = _detect_in_crop(detect, face, LARGE_SIDE, 0) if len(face.crop) >= LARGE_CROP else None
+    large = _detect_at(detect, face, LARGE_SIDE, 0) if len(face.crop) >= LARGE_CROP else None
     is_sharp = large is not None and large.confidence >= SURE_CONFIDENCE
     start = _tilt(large) if large and is_sharp else 0
     if is_sharp and abs(start) <= MAX_LEVEL_TILT:
         return large
-    best = _rotate_until_level(
-        detect, face, start, _detect_in_crop(detect, face, SMALL_SIDE, start)
-    )
+    best = _straighten(detect, face, start, _detect_at(detect, face, SMALL_SIDE, start))
     if _confidence(best) < DOUBTFUL_CONFIDENCE:
         best = _try_other_tilts(detect, face, best)
     if best:
         return upright_face(best, _tilt(best)) if abs(_tilt(best)) > MAX_KEPT_TILT else best
     # Either size sometimes misses a clear face, and a crop this large is seldom a false detection.
-    return (
-        _detect_in_crop(detect, face, LARGE_SIDE, 0)
-        if SMALL_SIDE < len(face.crop) < LARGE_CROP
-        else large
-    )
+    untried = SMALL_SIDE < len(face.crop) < LARGE_CROP
+    return _detect_at(detect, face, LARGE_SIDE, 0) if untried else large
 
 
 def _try_other_tilts(detect: Detect, face: Face, best: Face | None) -> Face | None:
     """The face at a tilt that gives a clearly higher confidence, or else `best`."""
     to_beat = _confidence(best) + MIN_GAIN
     for tilts, min_confidence in OTHER_TILTS.items():
-        by_tilt = {tilt: _detect_in_crop(detect, face, SMALL_SIDE, tilt) for tilt in tilts}
+        by_tilt = {tilt: _detect_at(detect, face, SMALL_SIDE, tilt) for tilt in tilts}
         tilt = max(by_tilt, key=lambda each: _confidence(by_tilt[each]))
         if _confidence(by_tilt[tilt]) > _confidence(best):
-            other = _rotate_until_level(detect, face, tilt, by_tilt[tilt])
+            other = _straighten(detect, face, tilt, by_tilt[tilt])
             if _confidence(other) >= max(min_confidence, to_beat, _confidence(best)):
                 best = other
         if _confidence(best) >= DOUBTFUL_CONFIDENCE:
@@ -85,9 +80,7 @@ def _try_other_tilts(detect: Detect, face: Face, best: Face | None) -> Face | No
     return best
 
 
-def _rotate_until_level(
-    detect: Detect, face: Face, tilt: float, detected: Face | None
-) -> Face | None:
+def _straighten(detect: Detect, face: Face, tilt: float, detected: Face | None) -> Face | None:
     """Starting from the face `detected` at a tilt, rotate the crop until its landmarks are level.
 
     Each pass is averaged with a mirrored one, which halves the landmarks' variance.
@@ -96,7 +89,7 @@ def _rotate_until_level(
     for steps_left in reversed(range(MAX_STEPS)):
         if detected is None or detected.confidence < _confidence(best) - MIN_GAIN:
             break
-        mirrored = _detect_in_crop(detect, face, SMALL_SIDE, tilt, mirror=True) or detected
+        mirrored = _detect_at(detect, face, SMALL_SIDE, tilt, mirror=True) or detected
         landmarks = (detected.landmarks + mirrored.landmarks) / 2
         confidence = max(detected.confidence, mirrored.confidence)
         best = replace(face, landmarks=landmarks, confidence=confidence)
@@ -104,11 +97,11 @@ def _rotate_until_level(
         if abs(step) < MIN_STEP or not steps_left:
             break
         tilt += min(max(step, -MAX_STEP), MAX_STEP)
-        detected = _detect_in_crop(detect, face, SMALL_SIDE, tilt)
+        detected = _detect_at(detect, face, SMALL_SIDE, tilt)
     return best
 
 
-def _detect_in_crop(
+def _detect_at(
     detect: Detect, face: Face, side: int, tilt: float, mirror: bool = False
 ) -> Face | None:
     """What the detector finds in the middle of the crop, once resized and with a tilt undone."""

@@ -14,8 +14,7 @@ TEST_COLORS = [(240, 200, 180), (200, 150, 120), (110, 75, 55), (128, 128, 128),
 """The skin tones and grays on which a color profile's effect is measured."""
 
 MIN_PROFILE_SHIFT = 12
-"""A profile that shifts those colors less, such as a phone's Display P3, is skipped to save
-time."""
+"""To save time, a profile that shifts those colors less is skipped, such as Display P3."""
 
 MAX_INK = 0.55
 PHOTOMETRIC_TAG, WHITE_IS_ZERO = 262, 0
@@ -44,8 +43,8 @@ def to_srgb(photo: Picture) -> Callable[[Picture], Picture]:
 
 
 def with_low_bits(photo: Picture, data: bytes) -> Picture:
-    """Decode dark 16-bit color again. Pillow keeps the high byte, so 10 or 12 bits come out
-    black."""
+    """Pillow keeps the high byte of 16-bit color, so rescale a photo that uses only the low
+    bits."""
     if max(np.ravel(photo.getextrema())[:6]) >= 64:
         return photo
     # With IMREAD_COLOR_RGB, OpenCV 4.14 returns unwritten memory for a TIFF.
@@ -58,8 +57,7 @@ def with_low_bits(photo: Picture, data: bytes) -> Picture:
 
 
 def _level_range(photo: Picture) -> tuple[float, float]:
-    """The range of a deep gray photo's levels. Scanners fill 10, 12 or 16 bits, so it is
-    measured."""
+    """Measure a deep gray photo's range of levels, since scanners fill 10, 12 or 16 bits."""
     levels = np.nan_to_num(np.asarray(_thumbnail(photo), np.float64), posinf=0, neginf=0)
     low, high = min(float(levels.min()), 0), float(levels.max())
     return low, high if high > low else 1

@@ -31,18 +31,14 @@ class FileDecoder:
         # These containers store only decoding times, and FFmpeg guesses presentation times badly.
         self._has_only_dts = container in ("avi", "asf")
         # In these containers a packet is one frame, and has its presentation time.
-        self._may_skip = container in ("mov", "matroska", "flv") and _can_skip_nonreference(
-            self._codec
-        )
+        self._may_skip = container in ("mov", "matroska", "flv") and _is_skippable(self._codec)
         self._pending: list[int] = []
         """A heap of the timestamps of frames that went into the decoder and have not come out."""
 
     def due_frames(self, packets: Iterable[Packet]) -> Iterator[av.VideoFrame]:
         """Yield the frames to search. Meanwhile, `clock` has the number and time of each."""
-        intra_only = self._codec.codec.intra_only
-        for frame in (
-            self._decode_intra_only(packets) if intra_only else self._decode_predicted(packets)
-        ):
+        decode = self._decode_intra_only if self._codec.codec.intra_only else self._decode_predicted
+        for frame in decode(packets):
             if self._pace.is_due(self.clock.count(self._timestamp(frame))):
                 yield frame
 
@@ -96,7 +92,7 @@ class FileDecoder:
         return stamped.dts if self._has_only_dts else stamped.pts
 
 
-def _can_skip_nonreference(codec: av.VideoCodecContext) -> bool:
+def _is_skippable(codec: av.VideoCodecContext) -> bool:
     """Whether frames marked as non-reference are truly unused by other frames."""
     if codec.name == "hevc":
         # A higher temporal layer may use them. ISO/IEC 14496-15 puts the number of layers here.

@@ -28,8 +28,7 @@ from stillwatch.vision.tracks.motion import MotionDetector
 WORKERS = min(os.cpu_count() or 1, 8)
 
 MAX_IDLE_SECONDS = 2.4
-"""With keyframes further apart, someone could pass unseen between them, so everything is
-decoded."""
+"""If keyframes are further apart, someone could pass between them, so every frame is decoded."""
 
 MAX_NOISY_IDLE_SECONDS, NOISY_GROWTH_BYTES = 1.1, 150
 """The limit for a stream whose packets must grow by more than these bytes to show motion. Noise or
@@ -105,27 +104,19 @@ class Live:
             self.feed.stop()
 
     def _receive(self, arrival: ReceivedPacket) -> Iterator[DecodedFrame]:
-        since_compared = arrival.seconds - self._compared_at
+        activity, elapsed = self._activity, arrival.seconds - self._compared_at
         if arrival.packet.is_keyframe:
             if math.isfinite(self._keyframe_at):
                 self.keyframe_seconds = arrival.seconds - self._keyframe_at
             self._keyframe_at = arrival.seconds
-        if arrival.packet.is_keyframe and since_compared >= MIN_IDLE_SECONDS:
+        if arrival.packet.is_keyframe and elapsed >= MIN_IDLE_SECONDS:
             self._compared_at = arrival.seconds
             frame = self._decode_alone(arrival)
-            if (
-                frame
-                and self._activity.is_still(arrival, frame)
-                and since_compared <= self._activity.max_idle_seconds
-            ):
+            if frame and activity.is_still(arrival, frame) and activity.may_idle(elapsed):
                 self._held, self._yielded_at = [arrival], arrival.seconds
                 yield arrival, frame
                 return
-        elif (
-            not self._activity.shows_motion(arrival)
-            and self._held
-            and since_compared <= self._activity.max_idle_seconds
-        ):
+        elif not activity.shows_motion(arrival) and self._held and activity.may_idle(elapsed):
             self._held.append(arrival)
             return
         yield from self._decode_held()
@@ -173,7 +164,7 @@ class _ActivityDetector:
         self._still_sizes: deque[float] = deque(maxlen=50)
         self._max_bytes = math.inf
         self._motion_at = -math.inf
-        self.max_idle_seconds = MAX_NOISY_IDLE_SECONDS
+        self._max_idle_seconds = MAX_NOISY_IDLE_SECONDS
 
     def is_still(self, arrival: ReceivedPacket, keyframe: av.VideoFrame) -> bool:
         """Whether nothing has moved since the keyframe before."""
@@ -191,9 +182,12 @@ class _ActivityDetector:
             growth = max(GROWTH * usual, 2 * (high - low)) + GROWTH_BYTES
             self._max_bytes = usual + growth
             noisy = growth > NOISY_GROWTH_BYTES
-            self.max_idle_seconds = MAX_NOISY_IDLE_SECONDS if noisy else MAX_IDLE_SECONDS
+            self._max_idle_seconds = MAX_NOISY_IDLE_SECONDS if noisy else MAX_IDLE_SECONDS
         self._sizes.clear()
         return same and arrival.seconds - self._motion_at > SETTLING_SECONDS
+
+    def may_idle(self, seconds: float) -> bool:
+        return seconds <= self._max_idle_seconds
 
     def shows_motion(self, arrival: ReceivedPacket) -> bool:
         """Whether the latest packets have outgrown a still scene's."""

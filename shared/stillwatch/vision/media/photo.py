@@ -82,8 +82,7 @@ class Photo:
         return self._file.width * self._file.height
 
     def decode(self, halved: bool = False) -> Image:
-        """Decode the current page upright, and at half size if asked. Call it once for each
-        page."""
+        """Decode the current page, upright, and at half size if asked. Call it once a page."""
         file, width = self._file, self._file.width
         with _translating_errors():
             if halved:
@@ -105,8 +104,7 @@ class Photo:
         return image
 
     def turn_page(self) -> bool:
-        """Go to a TIFF's next page, if any. Other formats' further pictures only repeat the
-        first."""
+        """Go to a TIFF's next page, if any. Other formats' extra pictures repeat the first."""
         if self._file.format != "TIFF" or self._file.tell() + 1 == MAX_PAGES:
             return False
         with _translating_errors():

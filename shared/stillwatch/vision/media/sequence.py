@@ -62,8 +62,7 @@ class PhotoSequence:
 
 class _Member(tarfile.TarInfo):
     def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
-        """Check the size before tarfile reads an extended header whole, and after, as it may
-        change."""
+        """Check the size twice: tarfile reads an extended header whole, which may then set it."""
         _check_size(self)
         member: tarfile.TarInfo = super()._proc_member(archive)  # type: ignore[misc]
         _check_size(member)

@@ -84,15 +84,13 @@ class FaceSearch:
     ) -> list[Detection]:
         """Search the areas of a frame that was resized by `scale`, at a `share` of that size."""
         height, width = image.shape[:2]
-        left, right = _search_range([(area.x * scale, area.width * scale) for area in areas], width)
-        top, bottom = _search_range(
-            [(area.y * scale, area.height * scale) for area in areas], height
-        )
+        left, right = _covering([(area.x * scale, area.width * scale) for area in areas], width)
+        top, bottom = _covering([(area.y * scale, area.height * scale) for area in areas], height)
         found = detect_from(self._detector, image[top:bottom, left:right], share, tilt=tilt)
         return [each.moved(1 / scale, left / scale, top / scale) for each in found]
 
 
-def _search_range(extents: list[tuple[float, float]], limit: int) -> tuple[int, int]:
+def _covering(extents: list[tuple[float, float]], limit: int) -> tuple[int, int]:
     """A range of one axis that covers each start and length, with a margin.
 
     Each change of size costs the detector as much as searching 400x300 pixels. So there are few

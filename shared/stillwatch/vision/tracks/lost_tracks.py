@@ -29,8 +29,7 @@ class LostTracks:
         return tuple(each for each in self._lost if self._could_continue(each, track))
 
     def close(self, seconds: float, unsampled: Collection[Track]) -> list[Track]:
-        """Remove and return those that neither a new track nor one of `unsampled` could
-        continue."""
+        """Remove and return those that no new track, and none of `unsampled`, could continue."""
         closed = [
             each
             for each in self._lost

@@ -38,8 +38,7 @@ class Sampling:
     early: float = 0
     """When `live`, the sample that brings the evidence to this is marked for an early decision."""
     live: bool = False
-    """The source is a live camera, so a prompt alert is worth more samples than a recording
-    gets."""
+    """The source is a live camera, where a prompt alert is worth the extra samples."""
 
 
 Refine = Callable[[Face], Face | None]
@@ -66,8 +65,7 @@ class Sample:
     dispensable: bool = False
     """The sample can be skipped if the track is clearly no match."""
     spare: Refine | None = None
-    """Set on a sample that is encoded only near the threshold: the function that refines it
-    then."""
+    """For a sample to encode only near the threshold: the function to refine it with then."""
 
     def if_worthwhile(self, shortfall: float | None) -> Sample | None:
         """The sample to encode, if any, given the track's false match rate over the allowed one."""
@@ -75,9 +73,8 @@ class Sample:
             near = shortfall is not None and 1 / NEAR_RATIO <= shortfall <= NEAR_RATIO
             face = self.spare(self.face) if near else None
             return replace(self, face=face, spare=None) if face else None
-        return (
-            None if self.dispensable and shortfall is not None and shortfall > FAR_RATIO else self
-        )
+        far = shortfall is not None and shortfall > FAR_RATIO
+        return None if self.dispensable and far else self
 
 
 MIN_POOLED_QUALITY = 0.4

@@ -17,8 +17,7 @@ from stillwatch.vision.tracks.tracking import Track, Tracker
 
 @dataclass(frozen=True)
 class Update:
-    """A track update: a sample to match, the track's end, or both. They must be handled in
-    order."""
+    """A track's next sample, its end, or both. A track's updates must be handled in order."""
 
     track: Track
     look: Sample | None
