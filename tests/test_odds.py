@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sql
 from alembic import command, config
 
-from stillwatch.cli.output import strength
+from stillwatch.cli.output import describe_match
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.registry.alerts.alert_rows import ALERT, read_alerts
 from stillwatch.registry.delivery.events import as_json
@@ -38,7 +38,9 @@ def test_a_plain_match_is_quoted_as_under_the_lowest_measured_rate(tmp_path, orl
     assert (row["stranger_rate_is_bound"], row["likeness"]) == ("true", "strong")
     event = json.loads(as_json(Event(data={"alert": stored})))
     assert event["data"]["alert"]["stranger_rate"] == lowest
-    quoted = strength(stored).partition("a strong likeness; strangers as high: under 1 in ")[2]
+    quoted = describe_match(stored).partition("a strong likeness; strangers as high: under 1 in ")[
+        2
+    ]
     assert 0.9 / lowest < int(quoted.replace(",", "")) <= 1 / lowest
 
 

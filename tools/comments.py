@@ -18,7 +18,7 @@ def write_comments(descriptor_set: Path, folder: Path) -> None:
 
 
 def comments_of(file: FileDescriptorProto) -> dict[str, str]:
-    """By full name. An enum's values go under the enum."""
+    """The file's comments, by full name. An enum's values are named under the enum."""
     texts = {
         tuple(place.path): " ".join(f"{place.leading_comments} {place.trailing_comments}".split())
         for place in file.source_code_info.location

@@ -45,18 +45,18 @@ def program(name: str) -> str:
 
 
 def install_from_debian(packages: list[str]) -> None:
-    """Debian starts a server on installing it, and at each boot. The tests start their own."""
+    """Install packages without letting them start their servers, now or at boot."""
 
     def as_root(*command: str | Path, given: bytes = b"") -> None:
         subprocess.run([*(["sudo"] if os.geteuid() else []), *command], input=given, check=True)
 
     as_root("apt-get", "-qq", "update")
-    if borrowed := not START_POLICY.exists():
+    if temporary_policy := not START_POLICY.exists():
         as_root("install", "/dev/stdin", START_POLICY, given=b"#!/bin/sh\nexit 101\n")
     try:
         as_root("apt-get", "-qq", "install", "-y", "--no-install-recommends", *packages)
     finally:
-        if borrowed:
+        if temporary_policy:
             as_root("rm", START_POLICY)
     for name in packages:
         if Path("/etc/init.d", name).exists():

@@ -17,7 +17,7 @@ def lfw(data: Path, *, fitting: bool) -> People:
 
 
 def bfw(data: Path, *, fitting: bool) -> dict[str, People]:
-    """By group. A third are for fitting, which leaves enough for a list of 25 and its strangers."""
+    """People by group. A third are for fitting, which leaves a list of 25 and its strangers."""
     return {
         group.name: _every(3, sorted(group.iterdir()), fitting)
         for group in sorted((data / "bfw").iterdir())

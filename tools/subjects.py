@@ -12,7 +12,7 @@ from stillwatch.vision.stills import find_faces
 
 
 def subjects_of(detector: Detector, photos: Iterable[Path]) -> Iterator[Face]:
-    """A photo with no face is passed over."""
+    """The face nearest the middle of each photo. A photo with no face is skipped."""
     for photo in photos:
         image = decode_photo(photo.read_bytes())
         middle = np.array(image.shape[1::-1]) / 2
@@ -21,6 +21,6 @@ def subjects_of(detector: Detector, photos: Iterable[Path]) -> Iterator[Face]:
 
 
 def middle_face(detector: Detector, photo: Path) -> Face:
-    """The photo has to have a face."""
+    """The same for one photo, which must have a face."""
     (face,) = subjects_of(detector, [photo])
     return face

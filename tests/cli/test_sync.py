@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from stillwatch.cli import differences
-from stillwatch.cli.sync import _refusal
+from stillwatch.cli import sync_plan
+from stillwatch.cli.sync import _mass_removal_error
 from stillwatch.client.people import ALL_STATES, LEFT_STATES
 from stillwatch.errors import InvalidInputError, NotReadyError, StillwatchError
 from stillwatch.gateway.photos import Photos
@@ -119,10 +119,10 @@ def test_a_mass_removal_changes_nothing_unless_allowed(run, site):
     assert list(run(rows, HEADER, "--most-removed", 3).values()).count("leave") == 3
 
 
-@pytest.mark.parametrize(("listed", "most"), [(1, 0), (2, 1), (5, 2), (20, 3), (1000, 100)])
-def test_how_many_may_go_unasked(listed, most):
-    assert not _refusal(most, listed, None)
-    assert _refusal(most + 1, listed, None)
+@pytest.mark.parametrize(("listed", "limit"), [(1, 0), (2, 1), (5, 2), (20, 3), (1000, 100)])
+def test_how_many_may_go_unasked(listed, limit):
+    assert not _mass_removal_error(limit, listed, None)
+    assert _mass_removal_error(limit + 1, listed, None)
 
 
 def test_someone_on_another_list_keeps_all_that_is_that_lists(run, site, orl):
@@ -182,7 +182,7 @@ def test_a_later_date_brings_back_someone_who_expired(run, site):
 
 def test_a_fast_clock_where_the_command_runs_takes_nobody_off(run, monkeypatch):
     late = datetime(2100, 1, 1).timestamp()
-    monkeypatch.setattr(differences, "time", SimpleNamespace(time=lambda: late))
+    monkeypatch.setattr(sync_plan, "time", SimpleNamespace(time=lambda: late))
     assert run(FOUR) == {}
     assert run([*FOUR[:3], "d,s11.pgm,,,2099-06-30"]) == {"d": "update expires"}
 

@@ -3,7 +3,6 @@
 import shutil
 import sys
 import time
-from collections.abc import Callable
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
@@ -14,7 +13,7 @@ import typer
 
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Limit, OneList, Server, Time, check_writable, parse_period
-from stillwatch.cli.output import likeness, local_time, stranger_odds, who
+from stillwatch.cli.output import TableColumns, likeness, local_time, stranger_odds, who
 from stillwatch.cli.screen import describe_alert
 from stillwatch.errors import InvalidInputError, NotFoundError, StillwatchError
 from stillwatch.private_files import private_file, write_private
@@ -27,8 +26,8 @@ RECONNECT_SECONDS = 2
 alerts = typer.Typer(help="See, review and export the alerts that screening has raised.")
 
 
-class Decision(StrEnum):
-    """In the order of the API's."""
+class DecisionName(StrEnum):
+    """The members are in the order of the API's enum `Decision`."""
 
     WAITING = "waiting"
     CONFIRMED = "confirmed"
@@ -36,17 +35,17 @@ class Decision(StrEnum):
 
     @property
     def number(self) -> Any:
-        return list(Decision).index(self)
+        return list(DecisionName).index(self)
 
 
 OfPerson = Annotated[str, typer.Option(metavar="ID", help="Only this person's.")]
 OfCamera = Annotated[str, typer.Option(metavar="NAME", help="Only this camera's.")]
 OfSighting = Annotated[str, typer.Option(metavar="ID", help="Only this sighting's.")]
-Decided = Annotated[Decision | None, typer.Option(help="Only those with this decision.")]
+OfDecision = Annotated[DecisionName | None, typer.Option(help="Only those with this decision.")]
 AlertIds = Annotated[list[str], typer.Argument(metavar="ID...")]
 Note = Annotated[str, typer.Option(help="Why, for whoever reads the alert later.")]
 
-ALERT: dict[str, Callable[[Any], object]] = {
+COLUMNS: TableColumns = {
     "time": lambda alert: local_time(
         alert.seen_time if alert.seen_time.seconds else alert.create_time
     ),
@@ -56,13 +55,13 @@ ALERT: dict[str, Callable[[Any], object]] = {
     "score": lambda alert: f"{alert.score:.2f}",
     "strangers as high": stranger_odds,
     "likeness": likeness,
-    "decision": lambda alert: list(Decision)[alert.review.decision],
+    "decision": lambda alert: list(DecisionName)[alert.review.decision],
     "id": lambda alert: alert.alert_id,
 }
 
-NEGATIVE: dict[str, Callable[[Any], object]] = {
+NEGATIVE_COLUMNS: TableColumns = {
     "for person": lambda each: who(each.alert),
-    "where": lambda each: ALERT["where"](each.alert),
+    "where": lambda each: COLUMNS["where"](each.alert),
     "rejected": lambda each: local_time(each.alert.review.time),
     "by": lambda each: each.alert.review.reviewer,
     "held back": lambda each: each.suppressed,
@@ -77,7 +76,7 @@ def list_alerts(
     camera: OfCamera = "",
     watchlist: OneList = "",
     sighting: OfSighting = "",
-    decision: Decided = None,
+    decision: OfDecision = None,
     since: Time = "",
     until: Time = "",
     limit: Limit = None,
@@ -87,7 +86,7 @@ def list_alerts(
     """List alerts, newest first."""
     only = _filter(person, camera, watchlist, sighting, decision, since, until)
     with connect(server, as_json) as (client, output):
-        output.table(islice(client.alerts(only), limit), ALERT, "There are no alerts to list.")
+        output.table(islice(client.alerts(only), limit), COLUMNS, "There are no alerts to list.")
 
 
 @alerts.command()
@@ -99,7 +98,7 @@ def export(
     person: OfPerson = "",
     camera: OfCamera = "",
     watchlist: OneList = "",
-    decision: Decided = None,
+    decision: OfDecision = None,
     since: Time = "",
     until: Time = "",
     server: Server = "",
@@ -108,7 +107,7 @@ def export(
     only = _filter(person, camera, watchlist, "", decision, since, until)
     if file:
         check_writable(file)
-    # An export that breaks off must not pass for a whole one, nor replace an earlier file.
+    # An interrupted export must not look complete, nor replace an earlier file.
     with connect(server, False) as (client, output):
         pieces = (piece.encode() for piece in client.export_alerts(only))
         if file:
@@ -134,13 +133,13 @@ def show(
     """Show one alert."""
     with connect(server, as_json) as (client, output):
         found = client.alert(alert_id)
-        output.table([found.alert], ALERT, "")
+        output.table([found.alert], COLUMNS, "")
         review = found.alert.review
         if not as_json:
             output.result(f"Sighting {found.alert.sighting_id}")
             if review.decision:
-                said = f"Reviewed by {review.reviewer} at {local_time(review.time)}\n{review.note}"
-                output.result(said.strip().expandtabs())
+                text = f"Reviewed by {review.reviewer} at {local_time(review.time)}\n{review.note}"
+                output.result(text.strip().expandtabs())
         if picture:
             check_writable(picture)
             write_private(picture, found.picture)
@@ -151,7 +150,7 @@ def confirm(
     alert_ids: AlertIds, note: Note = "", server: Server = "", as_json: Json = False
 ) -> None:
     """Record that alerts show the listed person."""
-    _review(alert_ids, Decision.CONFIRMED, note, server, as_json)
+    _review(alert_ids, DecisionName.CONFIRMED, note, server, as_json)
 
 
 @alerts.command()
@@ -159,13 +158,13 @@ def reject(
     alert_ids: AlertIds, note: Note = "", server: Server = "", as_json: Json = False
 ) -> None:
     """Record that alerts show somebody else, who then no longer raises that person's alerts."""
-    _review(alert_ids, Decision.REJECTED, note, server, as_json)
+    _review(alert_ids, DecisionName.REJECTED, note, server, as_json)
 
 
 @alerts.command()
 def undo(alert_ids: AlertIds, server: Server = "", as_json: Json = False) -> None:
     """Take back the reviews of alerts."""
-    _review(alert_ids, Decision.WAITING, "", server, as_json)
+    _review(alert_ids, DecisionName.WAITING, "", server, as_json)
 
 
 @alerts.command()
@@ -183,7 +182,8 @@ def negatives(
             client.remove_negative(remove)
             output.result(f"Removed the negative of {remove}.", alert_id=remove, removed=True)
         else:
-            output.table(client.negatives(person), NEGATIVE, "There are no negatives to list.")
+            empty = "There are no negatives to list."
+            output.table(client.negatives(person), NEGATIVE_COLUMNS, empty)
 
 
 @alerts.command()
@@ -220,7 +220,7 @@ def _filter(
     camera: str,
     watchlist: str,
     sighting: str = "",
-    decision: Decision | None = None,
+    decision: DecisionName | None = None,
     since: str = "",
     until: str = "",
 ) -> AlertFilter:
@@ -236,6 +236,6 @@ def _filter(
     )
 
 
-def _review(ids: list[str], decision: Decision, note: str, server: str, as_json: bool) -> None:
+def _review(ids: list[str], decision: DecisionName, note: str, server: str, as_json: bool) -> None:
     with connect(server, as_json) as (client, output):
-        output.table(client.review_alerts(ids, decision.number, note), ALERT, "")
+        output.table(client.review_alerts(ids, decision.number, note), COLUMNS, "")

@@ -34,7 +34,7 @@ LABELS = {VERDICT_UNKNOWN: "unknown", VERDICT_TOO_POOR: "too poor"}
 def write_annotated(
     source: Path, frame_rate: float, reports: Sequence[Progress], target: Path
 ) -> Iterator[int]:
-    """Yields each frame's index as it is written."""
+    """Write the annotated copy, and yield each frame's index as it is written."""
     marks = marks_by_frame(reports)
     frames: Iterable[Frame]
     if source.is_dir():
@@ -54,7 +54,7 @@ def write_annotated(
 
 
 def marks_by_frame(reports: Sequence[Progress]) -> dict[int, list[tuple[Box, TrackVerdict]]]:
-    """Each track's box in every frame between those searched, with what was decided of it."""
+    """By frame, each track's box and verdict. Boxes are interpolated between searched frames."""
     places: defaultdict[int, list[tuple[int, ...]]] = defaultdict(list)
     verdicts: defaultdict[int, list[TrackVerdict]] = defaultdict(list)
     for report in reports:
@@ -98,5 +98,5 @@ def _photos(folder: Path, frame_rate: float) -> Iterator[Frame]:
         try:
             yield Frame(index, index / frame_rate, decode_photo(photo_bytes(path)))
         except InvalidInputError:
-            # The screening has reported it, if it mattered.
+            # Screening has already reported this photo, if it was one of those searched.
             continue

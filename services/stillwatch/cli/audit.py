@@ -1,28 +1,21 @@
 """`stillwatch audit`."""
 
-from collections.abc import Callable
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Limit, Server, Time, parse_period
-from stillwatch.cli.output import local_time
+from stillwatch.cli.output import TableColumns, enum_words, local_time
 
 ActionName = Literal["enrolled", "searched", "viewed", "reviewed", "exported", "erased", "changed"]
 
 
-def _action(entry: Any) -> str:
-    from stillwatch.v1.access_pb2 import Action
-
-    return f"failed: {entry.failure}" if entry.failure else Action.Name(entry.action)[7:].lower()
-
-
-ENTRY: dict[str, Callable[[Any], object]] = {
+COLUMNS: TableColumns = {
     "time": lambda entry: local_time(entry.time),
     "who": lambda entry: entry.actor,
-    "did": _action,
+    "did": lambda each: f"failed: {each.failure}" if each.failure else enum_words(each, "action"),
     "call": lambda entry: entry.method,
     "person": lambda entry: entry.person_id,
     "details": lambda entry: entry.details[:200],
@@ -50,4 +43,4 @@ def audit(
         **parse_period(since, until),
     )
     with connect(server, as_json) as (client, output):
-        output.table(islice(client.audit(only), limit), ENTRY, "There are no entries to list.")
+        output.table(islice(client.audit(only), limit), COLUMNS, "There are no entries to list.")

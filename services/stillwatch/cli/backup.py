@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from stillwatch.registry.recovery.restoring import Restored
     from stillwatch.registry.storage.engines import Engines
 
-PIPE = Path("-")
+STANDARD_STREAM = Path("-")
 MAX_NAMED = 20
 
 
@@ -37,7 +37,7 @@ def migrate(
     from stillwatch.registry.storage import database
 
     output = Output(as_json)
-    with _site(output) as engines:
+    with _open_database(output) as engines:
         attempts = retry(
             lambda: asyncio.to_thread(database.migrate, engines), (UnavailableError,), wait
         )
@@ -62,17 +62,17 @@ def backup(
     from stillwatch.registry.recovery.backups import back_up
 
     output = Output(as_json)
-    if file == PIPE:
-        with _site(output, existing=True) as engines:
+    if file == STANDARD_STREAM:
+        with _open_database(output, existing=True) as engines:
             back_up(engines, sys.stdout.buffer, ledger)
         return
     check_writable(file, replace)
-    with _site(output, existing=True) as engines:
+    with _open_database(output, existing=True) as engines:
         if file.resolve() == Path(engines.name).resolve():
             raise InvalidInputError(f"{file} is not a file that a backup may take the place of")
         people = back_up(engines, file, ledger)
-    held = "its ledger alone" if ledger else f"with {counted(people, 'person', 'people')}"
-    output.result(f"Backed up {engines.name}, {held}, to {file}.", file=str(file), people=people)
+    what = "its ledger alone" if ledger else f"with {counted(people, 'person', 'people')}"
+    output.result(f"Backed up {engines.name}, {what}, to {file}.", file=str(file), people=people)
 
 
 def restore(
@@ -99,11 +99,11 @@ def restore(
     from stillwatch.registry.recovery import restoring
 
     output = Output(as_json)
-    for each in [*([] if file == PIPE else [file]), *(later or ())]:
+    for each in [*([] if file == STANDARD_STREAM else [file]), *(later or ())]:
         if not each.is_file():
             raise NotFoundError(f"there is no file {each}")
-    source = sys.stdin.buffer if file == PIPE else file
-    with _site(output) as engines:
+    source = sys.stdin.buffer if file == STANDARD_STREAM else file
+    with _open_database(output) as engines:
         restored = restoring.restore(engines, source, replace, later or (), keep_keys)
     text = f"Restored {counted(restored.people, 'person', 'people')} into {engines.name}."
     output.result(text, file=str(file), **asdict(restored))
@@ -116,7 +116,7 @@ def compact(as_json: Json = False) -> None:
     from stillwatch.registry.storage.engines import Sqlite
 
     output = Output(as_json)
-    with _site(output, existing=True) as engines:
+    with _open_database(output, existing=True) as engines:
         if not isinstance(engines, Sqlite):
             raise InvalidInputError(
                 "this is for SQLite; on PostgreSQL, run ANALYZE, then VACUUM FULL"
@@ -154,7 +154,7 @@ def _notes(restored: Restored) -> Iterator[str]:
 
 
 @contextmanager
-def _site(output: Output, *, existing: bool = False) -> Iterator[Engines]:
+def _open_database(output: Output, *, existing: bool = False) -> Iterator[Engines]:
     from stillwatch.registry.storage.database import Database
     from stillwatch.registry.storage.engines import sqlite_file
     from stillwatch.settings import read_settings

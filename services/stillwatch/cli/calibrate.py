@@ -1,26 +1,24 @@
 """`stillwatch calibrate` and `stillwatch rebuild`."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from stillwatch.cli.bulk_enroll import entries_in
 from stillwatch.cli.connection import connect, in_bulk
-from stillwatch.cli.options import Camera, Encoding, Json, Server, parse_option
-from stillwatch.cli.output import Output, counted, progress_bars
+from stillwatch.cli.options import CameraName, Encoding, Json, Server, parse_option
+from stillwatch.cli.output import Output, ReportProgress, counted, progress_bars
 from stillwatch.errors import InvalidInputError, NotReadyError, TooLargeError
 from stillwatch.importing.files import photo_bytes
-from stillwatch.importing.manifest import is_video, read_entries
+from stillwatch.importing.manifest import is_video
 from stillwatch.importing.text_files import DEFAULT_ENCODING
 from stillwatch.validation.identifiers import shown_name
 
 if TYPE_CHECKING:
     from stillwatch.client import Client
     from stillwatch.v1.site_pb2 import AddCalibrationPhotosRequest
-
-Progress = Callable[[str, float], None]
 
 RecognizerName = Annotated[
     str,
@@ -41,7 +39,7 @@ def calibrate(
         list[Path] | None,
         typer.Argument(help="Videos, photos or folders of passers-by. No labels are needed."),
     ] = None,
-    camera: Camera = "",
+    camera: CameraName = "",
     erase: Annotated[
         bool,
         typer.Option(
@@ -60,7 +58,7 @@ def calibrate(
         raise InvalidInputError("name videos or folders of passers-by, or give --erase")
     options = dict(map(parse_option, option or []))
     with connect(server, as_json, rebuilding=True) as (client, output), progress_bars() as progress:
-        files = _files(paths or [], encoding, output)
+        files = [entry.path for entry in entries_in(paths or [], encoding, output)]
         marked = client.erase_calibration(camera or None, mark_only=True) if erase else 0
         if paths:
             status = client.status()
@@ -72,7 +70,7 @@ def calibrate(
                     "Faces of the last calibration have expired, and what they taught is not "
                     "carried over. Give every camera's passers-by again."
                 )
-            faces = _add(client, files, camera, output, progress)
+            faces = _upload(client, files, camera, output, progress)
             output.note(f"Found {counted(faces, 'face')}.")
             if erase and output.failures:
                 raise InvalidInputError("nothing was erased, since some new files cannot be read")
@@ -115,21 +113,13 @@ def _with_settings(
     return recognizer, options or None
 
 
-def _files(paths: list[Path], encoding: str, output: Output) -> list[Path]:
-    files = []
-    for path in paths:
-        try:
-            files += [entry.path for entry in read_entries(path, encoding)]
-        except (InvalidInputError, TooLargeError) as error:
-            output.failure(str(path), error)
-    return files
-
-
-def _add(client: Client, files: list[Path], camera: str, output: Output, progress: Progress) -> int:
+def _upload(
+    client: Client, files: list[Path], camera: str, output: Output, progress: ReportProgress
+) -> int:
     from stillwatch.v1.site_pb2 import AddCalibrationPhotosRequest
 
     photos = [path for path in files if not is_video(path)]
-    # Folders commonly keep people apart, unless there is only one.
+    # With several folders, each is usually one person, so it serves as a group.
     by_folder = len({path.parent for path in photos}) > 1
 
     def request(path: Path) -> AddCalibrationPhotosRequest:
@@ -158,7 +148,7 @@ def _rebuild(
     recognizer: str,
     options: dict[str, Any],
     output: Output,
-    progress: Progress,
+    progress: ReportProgress,
     erase: bool = False,
 ) -> None:
     shown = ""

@@ -18,7 +18,7 @@ from stillwatch.importing.text_files import DEFAULT_ENCODING, line_number, read_
 from stillwatch.v1.cameras_pb2 import Camera, Region
 from stillwatch.validation.addresses import full_address
 
-Small = Annotated[int, Field(ge=-(2**31), lt=2**31)]
+Int32 = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 
 
 def _split(value: Any) -> Any:
@@ -26,7 +26,7 @@ def _split(value: Any) -> Any:
 
 
 class Declaration(BaseModel):
-    """The registry checks the values; this checks only their form."""
+    """One camera's keys. Only their form is checked here; the registry checks the values."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -36,8 +36,8 @@ class Declaration(BaseModel):
     password_file: str = ""
     watchlists: Annotated[list[str], BeforeValidator(_split)] = []
     region: Annotated[tuple[float, float, float, float] | None, BeforeValidator(_split)] = None
-    rotation: Small = 0
-    smallest_face: Small = 0
+    rotation: Int32 = 0
+    smallest_face: Int32 = 0
     false_alarm_rate: str = ""
 
 
@@ -46,7 +46,7 @@ def camera_of(fields: Mapping[str, Any], folder: Path = Path()) -> Camera:
     try:
         declared = Declaration.model_validate({k: v for k, v in fields.items() if v is not None})
     except ValidationError as error:
-        raise InvalidInputError(_fault(error)) from None
+        raise InvalidInputError(_describe_error(error)) from None
     x, y, width, height = declared.region or (0, 0, 1, 1)
     region = Region(x=x, y=y, width=width, height=height)
     return Camera(
@@ -64,10 +64,10 @@ def camera_of(fields: Mapping[str, Any], folder: Path = Path()) -> Camera:
 
 def read_camera_file(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Camera]:
     document = _load(path, read_text(path, encoding))
-    defaults = document.pop("defaults", None) or {} if isinstance(document, dict) else {}
-    entries = document.pop("cameras", None) if isinstance(document, dict) else None
+    document = document if isinstance(document, dict) else {}
+    defaults, entries = document.pop("defaults", None) or {}, document.pop("cameras", None)
     if not isinstance(entries, list) or not isinstance(defaults, dict) or document:
-        others = [key for key in document if _is_word(key)] if isinstance(document, dict) else []
+        others = [key for key in document if _is_safe_to_print(key)]
         raise InvalidInputError(
             f"{path} should hold a list `cameras:`, and may hold `defaults:`"
             + (f", but has the key {others[0]!r}" if others else "")
@@ -89,17 +89,17 @@ def _with_defaults(entry: dict[str, Any], defaults: dict[str, Any]) -> dict[str,
     return {k: v for k, v in defaults.items() if not (own_password and k in passwords)} | entry
 
 
-def _is_word(key: object) -> bool:
-    """Anything else may be a piece of an address, and is not repeated."""
+def _is_safe_to_print(key: object) -> bool:
+    """A key that is not plain words may be a piece of an address, with its password."""
     return bool(re.fullmatch(r"[\w\s-]+", str(key)))
 
 
-def _fault(error: ValidationError) -> str:
-    """Without the value, which may hold a password."""
+def _describe_error(error: ValidationError) -> str:
+    """Describe the error without its value, which may hold a password."""
     first = error.errors()[-1]
     key = str(first["loc"][0])
     if key not in Declaration.model_fields:
-        shown = repr(key)[1:-1] if _is_word(key) else "a key"
+        shown = repr(key)[1:-1] if _is_safe_to_print(key) else "a key"
         return f"{shown} is not one of {', '.join(Declaration.model_fields)}"
     if key == "region":
         return "region: write four numbers, x, y, width and height, such as 0.5,0,0.5,1"
@@ -133,9 +133,9 @@ def _load(path: Path, text: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
-        # Its own text quotes the line, password included.
+        # PyYAML's message quotes the line, password included.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        # So does its account of a value that starts with * or !, which it takes for a name.
+        # Its `problem` also quotes a value that starts with * or !, as an alias or a tag.
         problem = re.sub(r" (['\"]).{3,}\1", "", str(error.problem))
         advice = "; indent with spaces" if "'\\t'" in problem else ""
         raise InvalidInputError(

@@ -8,7 +8,7 @@ import typer
 
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Encoding, Json, Lists, Rate, Server, check_writable
-from stillwatch.cli.output import Output, counted, local_time, percent
+from stillwatch.cli.output import Output, TableColumns, counted, enum_words, percent, time_if_set
 from stillwatch.errors import InvalidInputError
 from stillwatch.importing.text_files import DEFAULT_ENCODING
 from stillwatch.private_files import write_private
@@ -26,37 +26,28 @@ def _option(metavar: str, meaning: str) -> Any:
 ADDRESS = "An rtsp://, rtsps://, http:// or https:// address."
 PasswordEnv = Annotated[str | None, _option("VARIABLE", "Take the password from this variable.")]
 PasswordFile = Annotated[str | None, _option("FILE", "Take the password from this file.")]
-Region = Annotated[
+RegionOption = Annotated[
     str | None, _option("X,Y,W,H", "The part to search, in shares: 0.5,0,0.5,1 is the right half.")
 ]
 Rotation = Annotated[int | None, _option("DEGREES", "Turn the picture clockwise: 90, 180 or 270.")]
 SmallestFace = Annotated[int | None, _option("PIXELS", "The narrowest face to look for.")]
 
-Columns = dict[str, Callable[[Any], object]]
-
 
 def _state(camera: Camera) -> str:
-    from stillwatch.v1.cameras_pb2 import CameraState
-
-    name = CameraState.Name(camera.status.state).removeprefix("CAMERA_STATE_")
-    return name.lower().replace("_", " ") + (" (idle)" if camera.status.idle else "")
+    return enum_words(camera.status, "state") + (" (idle)" if camera.status.idle else "")
 
 
-def _live(describe: Callable[[Any], str]) -> Callable[[Any], str]:
+def _if_streaming(describe: Callable[[Any], str]) -> Callable[[Any], str]:
     return lambda camera: describe(camera.status) if camera.status.frames else ""
 
 
-def _time(status: Any, field: str) -> str:
-    return local_time(getattr(status, field)) if status.HasField(field) else ""
-
-
-COLUMNS: Columns = {
+COLUMNS: TableColumns = {
     "camera": lambda camera: camera.camera_id,
     "state": _state,
-    "frames/s": _live(lambda status: f"{status.frame_rate:.1f}"),
-    "lag": _live(lambda status: f"{status.lag_seconds:.2f} s"),
-    "dropped": _live(lambda status: f"{status.dropped_frames / status.frames:.1%}"),
-    "usable faces": _live(
+    "frames/s": _if_streaming(lambda status: f"{status.frame_rate:.1f}"),
+    "lag": _if_streaming(lambda status: f"{status.lag_seconds:.2f} s"),
+    "dropped": _if_streaming(lambda status: f"{status.dropped_frames / status.frames:.1%}"),
+    "usable faces": _if_streaming(
         lambda status: f"{status.usable_share:.0%}" if status.tracks else "none seen"
     ),
     "false-alarm rate": lambda camera: (
@@ -64,7 +55,7 @@ COLUMNS: Columns = {
     ),
     "problem": lambda camera: camera.status.problem,
 }
-DETAILS: Columns = COLUMNS | {
+DETAILS: TableColumns = COLUMNS | {
     "source": lambda camera: camera.source,
     "watchlists": lambda camera: ", ".join(camera.watchlists) or "all",
     "region": lambda camera: (
@@ -74,15 +65,15 @@ DETAILS: Columns = COLUMNS | {
     ),
     "rotation": lambda camera: camera.rotation,
     "smallest face": lambda camera: camera.smallest_face,
-    "picture": _live(lambda status: f"{status.width}x{status.height}"),
+    "picture": _if_streaming(lambda status: f"{status.width}x{status.height}"),
     "extractor": lambda camera: camera.status.extractor,
-    "cost": _live(lambda status: f"{status.cost:.3f} cores" if status.cost else ""),
+    "cost": _if_streaming(lambda status: f"{status.cost:.3f} cores" if status.cost else ""),
     "tracks": lambda camera: camera.status.tracks,
     "reconnects": lambda camera: camera.status.reconnects,
     "waiting faces": lambda camera: camera.status.waiting_faces,
     "lost faces": lambda camera: camera.status.lost_faces,
-    "last frame": lambda camera: _time(camera.status, "last_frame_time"),
-    "last face": lambda camera: _time(camera.status, "last_face_time"),
+    "last frame": lambda camera: time_if_set(camera.status, "last_frame_time"),
+    "last face": lambda camera: time_if_set(camera.status, "last_face_time"),
 }
 
 
@@ -108,7 +99,7 @@ def add(
     password_env: PasswordEnv = None,
     password_file: PasswordFile = None,
     watchlists: Lists = None,
-    region: Region = None,
+    region: RegionOption = None,
     rotation: Rotation = None,
     smallest_face: SmallestFace = None,
     false_alarm_rate: Rate = "",
@@ -131,7 +122,7 @@ def set_camera(
     password_file: PasswordFile = None,
     watchlists: Lists = None,
     all_lists: Annotated[bool, typer.Option("--all-lists", help="Search everyone.")] = False,
-    region: Region = None,
+    region: RegionOption = None,
     rotation: Rotation = None,
     smallest_face: SmallestFace = None,
     false_alarm_rate: Annotated[
@@ -191,7 +182,7 @@ def try_camera(
     seconds: Annotated[float, typer.Option(min=1, max=60, help="How long to watch.")] = 5,
     password_env: PasswordEnv = None,
     password_file: PasswordFile = None,
-    region: Region = None,
+    region: RegionOption = None,
     rotation: Rotation = None,
     smallest_face: SmallestFace = None,
     server: Server = "",

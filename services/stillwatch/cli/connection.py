@@ -8,17 +8,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from stillwatch import errors
 from stillwatch.cli.options import parse_rate
 from stillwatch.cli.output import Output
-from stillwatch.errors import (
-    AlreadyExistsError,
-    ForbiddenError,
-    InvalidInputError,
-    NotFoundError,
-    NotReadyError,
-    StillwatchError,
-    TooLargeError,
-)
 
 if TYPE_CHECKING:
     from stillwatch.client import Client
@@ -26,12 +18,12 @@ if TYPE_CHECKING:
 
 
 REFUSALS = (
-    AlreadyExistsError,
-    ForbiddenError,
-    InvalidInputError,
-    NotFoundError,
-    NotReadyError,
-    TooLargeError,
+    errors.AlreadyExistsError,
+    errors.ForbiddenError,
+    errors.InvalidInputError,
+    errors.NotFoundError,
+    errors.NotReadyError,
+    errors.TooLargeError,
 )
 """The failures that may concern just one file or person, so that a command goes on to the next."""
 
@@ -74,14 +66,14 @@ def in_bulk[Item, Request, Response](
     prepare: Callable[[Item], Request],
     call: Callable[[Iterable[Request]], Iterator[Response]],
 ) -> Iterator[tuple[Item, Response | str]]:
-    """Each item in order, with its response, or with why it failed here or at the server."""
+    """Yield each item in order, with its response or the message of its error."""
     sent: deque[tuple[Item, str]] = deque()
 
     def requests() -> Iterator[Request]:
         for item in items:
             try:
                 request = prepare(item)
-            except StillwatchError as error:
+            except errors.StillwatchError as error:
                 sent.append((item, str(error)))
             else:
                 sent.append((item, ""))

@@ -9,13 +9,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stillwatch.cli.bulk_enroll import (
+    EnrollOptions,
+    entries_in,
+    note_unused_columns,
+    note_warnings,
+    send_entries,
+)
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Encoding, Force, Json, Lists, Server
-from stillwatch.cli.output import Output, counted, progress_bars, who
-from stillwatch.cli.sending import EnrollOptions, note_unused_columns, note_warnings, send_entries
-from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.cli.output import Output, counted, enum_words, progress_bars, who
+from stillwatch.errors import InvalidInputError
 from stillwatch.importing.dates import parse_expiry
-from stillwatch.importing.manifest import Entry, is_video, read_entries
+from stillwatch.importing.manifest import Entry, is_video
 from stillwatch.importing.text_files import DEFAULT_ENCODING
 from stillwatch.validation.identifiers import clean_text, folded, shown_name
 
@@ -58,13 +64,11 @@ def enroll(
     as_json: Json = False,
 ) -> None:
     """Add people to the watchlists, or photos to people."""
-    from stillwatch.v1.enrollment_pb2 import Outcome
-
     if new and existing:
         raise InvalidInputError("give --new or --existing, not both")
     expire_time, name = parse_expiry(expires), clean_text(name, "name")
     options = EnrollOptions(
-        replace, "new" if new else "existing" if existing else None, force, _point(face_at)
+        replace, "new" if new else "existing" if existing else None, force, _parse_point(face_at)
     )
     with connect(server, as_json) as (client, output), progress_bars() as progress:
         entries = [
@@ -77,7 +81,7 @@ def enroll(
                 expires=expire_time or entry.expires,
                 watchlists=(*entry.watchlists, *(lists or ())),
             )
-            for entry in _entries(paths, encoding, output)
+            for entry in entries_in(paths, encoding, output)
         ]
         if name and len({entry.person_id for entry in entries}) > 1:
             raise InvalidInputError("--name is for one person; give several names in a manifest")
@@ -85,8 +89,8 @@ def enroll(
             raise InvalidInputError("--face-at is for one photo")
         _note_new_lists(client, entries, output)
         note_unused_columns(entries, output)
-        namesakes = _namesakes(client, entries)
-        checked = _without_clashes(entries, namesakes, new)
+        enrolled = _people_named_by_files(client, entries)
+        checked = _flag_id_clashes(entries, enrolled, new)
         outcomes: Counter[str] = Counter()
         accepted: set[str] = set()
         for done, (entry, result) in enumerate(send_entries(client, checked, options), 1):
@@ -94,43 +98,35 @@ def enroll(
             if isinstance(result, str):
                 output.failure(entry.origin, result)
                 continue
-            outcome = Outcome.Name(result.outcome).removeprefix("OUTCOME_")
+            outcome = enum_words(result, "outcome")
             outcomes[outcome] += 1
             output.result("", result, source=entry.origin, person_id=result.person.person_id)
             if not as_json:
                 note_warnings(entry.origin, result, output)
-            before, after = namesakes.get(entry.person_id), result.person
+            before, after = enrolled.get(entry.person_id), result.person
             grew = before and after.face_count > before.face_count
             took_face = grew or replace or entry.person_id in accepted
-            if entry.id_is_file_name and outcome == "UPDATED" and took_face:
+            if entry.id_is_file_name and outcome == "updated" and took_face:
                 output.note(
                     f"{entry.origin}: by its file name, this is now a face of {who(after)}, "
                     "who was enrolled already"
                 )
             accepted.add(entry.person_id)
         if not as_json:
-            put_back = f"{outcomes['REINSTATED']:,} put back, " if outcomes["REINSTATED"] else ""
+            put_back = f"{outcomes['reinstated']:,} put back, " if outcomes["reinstated"] else ""
             output.result(
-                f"Enrolled {counted(outcomes['CREATED'], 'new person', 'new people')}; {put_back}"
-                f"{outcomes['UPDATED']:,} updated, {outcomes['UNCHANGED']:,} unchanged, "
+                f"Enrolled {counted(outcomes['created'], 'new person', 'new people')}; {put_back}"
+                f"{outcomes['updated']:,} updated, {outcomes['unchanged']:,} unchanged, "
                 f"{output.failures:,} refused."
             )
 
 
-def _point(text: str) -> tuple[int, int] | None:
+def _parse_point(text: str) -> tuple[int, int] | None:
     if not text:
         return None
     if not (found := re.fullmatch(r"\s*(\d{1,6})\s*,\s*(\d{1,6})\s*", text)):
         raise InvalidInputError(f"--face-at is {text!r}; give two whole numbers, such as 320,180")
     return int(found[1]), int(found[2])
-
-
-def _entries(paths: list[Path], encoding: str, output: Output) -> Iterator[Entry]:
-    for path in paths:
-        try:
-            yield from read_entries(path, encoding)
-        except (InvalidInputError, TooLargeError) as error:
-            output.failure(str(path), error)
 
 
 def _note_new_lists(client: Client, entries: list[Entry], output: Output) -> None:
@@ -140,23 +136,23 @@ def _note_new_lists(client: Client, entries: list[Entry], output: Output) -> Non
         output.note(f"The watchlist {named[new]!r} is new.")
 
 
-def _namesakes(client: Client, entries: list[Entry]) -> dict[str, Person]:
+def _people_named_by_files(client: Client, entries: list[Entry]) -> dict[str, Person]:
     """The people on the site whose ids are the names of these files."""
     ids = {entry.person_id for entry in entries if entry.id_is_file_name}
     valid = sorted(each for each in ids if each == shown_name(each))
     return {person.person_id: person for person in client.people_by_id(valid)}
 
 
-def _without_clashes(
-    entries: list[Entry], namesakes: Mapping[str, Person], new: bool
+def _flag_id_clashes(
+    entries: list[Entry], enrolled: Mapping[str, Person], new: bool
 ) -> Iterator[Entry]:
-    """Phones and mail programs call everyone's photo image.jpg, so such an id proves little.
+    """Set an error where an id that is only a file's name, such as image.jpg, means two people.
 
-    The site compares the faces. This refuses what the user's own words show to be two people.
+    The site compares the faces. This refuses only what the names or --new already show.
     """
     seen = set()
     for entry in entries:
-        holder, error = namesakes.get(entry.person_id), ""
+        holder, error = enrolled.get(entry.person_id), ""
         if holder and holder.name and entry.name and folded(holder.name) != folded(entry.name):
             error = (
                 f"the file's name is the id of {who(holder)}; give a new person their own --id, "

@@ -12,6 +12,7 @@ from stillwatch.cli.output import progress_bars
 from stillwatch.errors import InvalidInputError
 from stillwatch.importing.text_files import DEFAULT_ENCODING
 from stillwatch.private_files import write_private
+from stillwatch.vision.detectors.detector import DetectorName, load_detector
 
 if TYPE_CHECKING:
     from stillwatch.evaluation.report.content import Report
@@ -39,9 +40,7 @@ def evaluate(
     option: Annotated[
         list[str] | None, _option("One of the recognizer's options.", metavar="NAME=VALUE")
     ] = None,
-    detector: Annotated[
-        Literal["yunet", "cascade"] | None, _option("If not STILLWATCH_DETECTOR.")
-    ] = None,
+    detector: Annotated[DetectorName | None, _option("If not STILLWATCH_DETECTOR.")] = None,
     stills: Annotated[
         Path | None, _option("The photos to enroll, if not each person's first.")
     ] = None,
@@ -88,12 +87,11 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure misses and false alarms on labeled faces. It reads and changes no site."""
-    from stillwatch.evaluation.faces import Faces
+    from stillwatch.evaluation.faces import FaceCache
     from stillwatch.evaluation.layouts import load_dataset
     from stillwatch.evaluation.protocols import load_protocol
     from stillwatch.evaluation.study import Study
     from stillwatch.settings import read_settings
-    from stillwatch.vision.detectors.detector import load_detector
 
     settings = read_settings()
     run = load_protocol(protocol)
@@ -116,7 +114,7 @@ def evaluate(
     with progress_bars() as progress:
         study = Study(
             dataset,
-            Faces(load_detector(detector, settings.model_files), framing, realign, progress),
+            FaceCache(load_detector(detector, settings.model_files), framing, realign, progress),
             settings.model_files,
             recognizer,
             options,

@@ -1,15 +1,14 @@
 """The commands that list, remove and add a person's faces one by one."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stillwatch.cli.bulk_enroll import note_warnings
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Force, Json, PersonId, Server, check_writable
-from stillwatch.cli.output import counted, who
-from stillwatch.cli.sending import note_warnings
+from stillwatch.cli.output import TableColumns, counted, enum_words, who
 from stillwatch.errors import InvalidInputError, NotFoundError
 from stillwatch.private_files import write_private
 
@@ -18,13 +17,11 @@ if TYPE_CHECKING:
 
 
 def _source(face: PersonFace) -> str:
-    from stillwatch.v1.people_pb2 import FaceSource
-
-    kind = FaceSource.Name(face.source).removeprefix("FACE_SOURCE_").lower().replace("_", " ")
+    kind = enum_words(face, "source")
     return f"{kind} {face.alert_id or 'with SHA-256 ' + face.file_digest[:12]}"
 
 
-FACE: dict[str, Callable[[Any], object]] = {"face": lambda face: face.face_id, "from": _source}
+COLUMNS: TableColumns = {"face": lambda face: face.face_id, "from": _source}
 
 
 def faces(
@@ -38,7 +35,7 @@ def faces(
     """List the faces that a person is recognized by."""
     with connect(server, as_json) as (client, output):
         found = client.faces(person_id)
-        output.table(found, FACE, f"{person_id} has no usable photo.")
+        output.table(found, COLUMNS, f"{person_id} has no usable photo.")
         if pictures and found:
             try:
                 pictures.mkdir(mode=0o700, parents=True, exist_ok=True)

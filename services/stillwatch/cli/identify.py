@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stillwatch.cli.connection import connect, in_bulk, scope_of
-from stillwatch.cli.options import Camera, Json, Lists, Rate, Server, parse_rate
-from stillwatch.cli.output import also, progress_bars, strength, who
+from stillwatch.cli.options import CameraName, Json, Lists, Rate, Server, parse_rate
+from stillwatch.cli.output import describe_match, progress_bars, who
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.importing.files import photo_bytes
 from stillwatch.importing.manifest import photos_in
@@ -20,7 +20,7 @@ def identify(
     photos: Annotated[list[str], typer.Argument(help="Photos, or folders of them.")],
     lists: Lists = None,
     rate: Rate = "",
-    camera: Camera = "",
+    camera: CameraName = "",
     server: Server = "",
     as_json: Json = False,
 ) -> None:
@@ -95,7 +95,7 @@ def _verdict(face: FaceResult, matched: str, unmatched: str) -> str:
     from stillwatch.v1.types_pb2 import VERDICT_TOO_POOR
 
     if face.HasField("match"):
-        return f"{matched}, {strength(face.match)}{also(face.close_matches)}"
+        return f"{matched}, {describe_match(face.match, face.close_matches)}"
     if face.verdict == VERDICT_TOO_POOR:
         return "too poor to judge"
     if others := ", ".join(face.suppressed_person_ids):

@@ -1,31 +1,24 @@
 """`stillwatch keys`."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Lists, Server
-from stillwatch.cli.output import local_time
+from stillwatch.cli.output import TableColumns, enum_words, local_time, time_if_set
 from stillwatch.errors import InvalidInputError
 
 keys = typer.Typer(help="Make and revoke API keys.")
 
 
-def _role(key: Any) -> str:
-    from stillwatch.bus.callers import role_name
-
-    return role_name(key.role)
-
-
-KEY: dict[str, Callable[[Any], object]] = {
+COLUMNS: TableColumns = {
     "id": lambda key: key.key_id,
     "holder": lambda key: key.holder,
-    "role": _role,
+    "role": lambda key: enum_words(key, "role").replace(" ", "-"),
     "lists": lambda key: ", ".join(key.watchlists) or "all",
     "made": lambda key: local_time(key.create_time),
-    "revoked": lambda key: local_time(key.revoke_time) if key.HasField("revoke_time") else "",
+    "revoked": lambda key: time_if_set(key, "revoke_time"),
 }
 
 
@@ -33,7 +26,8 @@ KEY: dict[str, Callable[[Any], object]] = {
 def list_keys(server: Server = "", as_json: Json = False) -> None:
     """List the keys, revoked ones too."""
     with connect(server, as_json) as (client, output):
-        output.table(client.api_keys(), KEY, "There are no keys, so calls on loopback need none.")
+        empty = "There are no keys, so calls on loopback need none."
+        output.table(client.api_keys(), COLUMNS, empty)
 
 
 @keys.command()
@@ -52,12 +46,11 @@ def create(
         number = Role.Value(f"ROLE_{role.upper().replace('-', '_')}")
         made = client.create_key(holder, number, lists or ())
         output.result(made.secret, made, key_id=made.key.key_id)
-        output.note(
+        text = (
             f"That is the {role} key of {made.key.holder}, with the id {made.key.key_id}. It is "
             "not shown again. Give it to the console, or set it as STILLWATCH_KEY."
-            + " From now on, every call to a gateway needs a key."
-            * first
         )
+        output.note(f"{text} From now on, every call to a gateway needs a key." if first else text)
 
 
 @keys.command()

@@ -6,28 +6,26 @@ import typer
 
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Server
-from stillwatch.cli.output import counted
+from stillwatch.cli.output import TableColumns, counted
 from stillwatch.cli.sync import sync
 from stillwatch.errors import InvalidInputError
 
 lists = typer.Typer(help="Manage watchlists.")
 lists.command()(sync)
 
+COLUMNS: TableColumns = {
+    "list": lambda each: each.watchlist_id,
+    "people": lambda each: each.person_count,
+    "no usable photo": lambda each: each.no_photo_count,
+    "left": lambda each: each.left_count,
+}
+
 
 @lists.command("list")
 def list_watchlists(server: Server = "", as_json: Json = False) -> None:
     """List the watchlists."""
     with connect(server, as_json) as (client, output):
-        output.table(
-            client.watchlists(),
-            {
-                "list": lambda each: each.watchlist_id,
-                "people": lambda each: each.person_count,
-                "no usable photo": lambda each: each.no_photo_count,
-                "left": lambda each: each.left_count,
-            },
-            "There are no watchlists.",
-        )
+        output.table(client.watchlists(), COLUMNS, "There are no watchlists.")
 
 
 @lists.command()

@@ -54,7 +54,7 @@ def stillwatch(
     ] = False,
 ) -> None:
     """Enroll a person from one photo; get one alert when they pass a camera."""
-    # Each command has these options too, and takes its defaults from the variables.
+    # These options may come before the command too, whose own options default to the variables.
     if server:
         os.environ["STILLWATCH_SERVER"] = server
     if as_json:
@@ -88,7 +88,7 @@ app.add_typer(_listing_by_default(keys, list_keys), name="keys")
 
 
 def main() -> None:
-    # Faces are worked on side by side, so a matrix library's own threads would only spin.
+    # Faces are processed in parallel already, so BLAS's own threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -98,5 +98,5 @@ def main() -> None:
     except StillwatchError as error:
         sys.exit(f"stillwatch: {error}")
     finally:
-        # Spares Python a last search for garbage through every library that was loaded.
+        # Skip the garbage collection at exit, which would walk every library that was loaded.
         gc.freeze()

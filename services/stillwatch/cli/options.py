@@ -10,8 +10,6 @@ import typer
 from stillwatch.errors import AlreadyExistsError, InvalidInputError
 from stillwatch.limits import MAX_FALSE_ALARM_RATE
 
-"""Each needs only those before it in order to start."""
-
 Server = Annotated[
     str,
     typer.Option(
@@ -40,7 +38,7 @@ Lists = Annotated[
 OneList = Annotated[
     str, typer.Option("--list", "--watchlist", metavar="NAME", help="Only this watchlist.")
 ]
-Camera = Annotated[str, typer.Option(metavar="NAME", help="The camera that took the pictures.")]
+CameraName = Annotated[str, typer.Option(metavar="NAME", help="The camera that took the pictures.")]
 Rate = Annotated[
     str,
     typer.Option(
@@ -54,7 +52,7 @@ Limit = Annotated[int | None, typer.Option(min=1, help="No more than this many."
 
 
 def parse_period(since: str, until: str) -> dict[str, Any]:
-    """A filter's `since` and `until`, where given. A day with no time counts whole."""
+    """A filter's `since` and `until`, where given. A date with no time includes its whole day."""
     from stillwatch.importing.dates import parse_time
     from stillwatch.messages.timestamps import timestamp
 
@@ -66,7 +64,7 @@ def parse_period(since: str, until: str) -> dict[str, Any]:
 
 
 def parse_rate(text: str) -> float:
-    """0 for no text."""
+    """Parse a rate such as 0.3% or 0.003. An empty text gives 0, which means none."""
     try:
         rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
@@ -80,7 +78,7 @@ def parse_rate(text: str) -> float:
 
 
 def parse_option(text: str) -> tuple[str, Any]:
-    """One of a recognizer's options."""
+    """Parse a recognizer's option, NAME=VALUE. The value is JSON, or else a string."""
     name, equals, value = text.partition("=")
     if not equals:
         raise InvalidInputError(f"--option takes NAME=VALUE, not {text!r}")
@@ -91,7 +89,7 @@ def parse_option(text: str) -> tuple[str, Any]:
 
 
 def check_writable(path: Path, replace: bool = True) -> None:
-    """Before the run, which may be long."""
+    """Refuse a path that cannot be written, before a long run is wasted on it."""
     if path.is_dir():
         raise InvalidInputError(f"{path} is a folder; give a file name")
     if not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):

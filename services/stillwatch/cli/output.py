@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from stillwatch.validation.identifiers import shown_name
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     from google.protobuf.message import Message
     from google.protobuf.timestamp_pb2 import Timestamp
 
+TableColumns = dict[str, Callable[[Any], object]]
+"""Each heading, with the function that gives its cell for a message."""
+
+ReportProgress = Callable[[str, float], None]
+
 
 class Output:
     def __init__(self, as_json: bool) -> None:
@@ -19,7 +25,7 @@ class Output:
         self.failures = 0
 
     def result(self, text: str, message: Message | None = None, **keys: Any) -> None:
-        """`text` for people, if there is any; the keys and the message's fields for programs."""
+        """Print `text` or, with --json, one object of the keys and the message's fields."""
         if self.as_json:
             from stillwatch.messages.proto_json import fields_of
 
@@ -28,7 +34,7 @@ class Output:
             print("\n".join(map(shown_name, text.split("\n"))), flush=True)
 
     def failure(self, source: str, error: object, person_id: str = "") -> None:
-        """One file's fault. The command goes on, and ends with a failing status."""
+        """Report one item's failure. The command goes on, and exits with status 1 at the end."""
         self.failures += 1
         if self.as_json:
             about: dict[str, Any] = {"person_id": shown_name(person_id)} if person_id else {}
@@ -38,12 +44,10 @@ class Output:
             self.note(f"{source}{whose}: {error}")
 
     def note(self, text: str) -> None:
-        """For people, beside the results."""
+        """Print a remark on standard error, apart from the results."""
         print(shown_name(text), file=sys.stderr, flush=True)
 
-    def table(
-        self, messages: Iterable[Any], columns: dict[str, Callable[[Any], object]], empty: str
-    ) -> None:
+    def table(self, messages: Iterable[Any], columns: TableColumns, empty: str) -> None:
         if self.as_json:
             for message in messages:
                 self.result("", message)
@@ -70,9 +74,18 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 
 def local_time(time: Timestamp) -> str:
-    from datetime import datetime
-
     return f"{datetime.fromtimestamp(time.seconds):%Y-%m-%d %H:%M:%S}"
+
+
+def time_if_set(message: Any, field: str) -> str:
+    return local_time(getattr(message, field)) if message.HasField(field) else ""
+
+
+def enum_words(message: Any, field: str) -> str:
+    """An enum field in words: PERSON_STATE_NO_USABLE_PHOTO gives "no usable photo"."""
+    values = message.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number
+    name: str = values[getattr(message, field)].name
+    return name.removeprefix(values[0].name.removesuffix("UNSPECIFIED")).lower().replace("_", " ")
 
 
 def who(person: Any) -> str:
@@ -81,7 +94,7 @@ def who(person: Any) -> str:
 
 
 def stranger_odds(match: Any) -> str:
-    """Of a match or an alert. It is rounded down to two figures, toward the weaker claim."""
+    """A match's stranger rate as "1 in N". N is rounded down to two figures, the weaker claim."""
     strangers = int(1 / max(match.stranger_rate, 1e-15) + 1e-6)
     unit = 10 ** max(len(str(strangers)) - 2, 0)
     return f"{'under ' * match.stranger_rate_is_bound}1 in {strangers // unit * unit:,}"
@@ -91,18 +104,16 @@ def likeness(match: Any) -> str:
     return ("", "weak", "moderate", "strong")[int(match.likeness)]
 
 
-def strength(match: Any) -> str:
+def describe_match(match: Any, close_matches: Sequence[Any] = ()) -> str:
     odds = f"strangers as high: {stranger_odds(match)}"
-    return f"score {match.score:.2f}, a {likeness(match)} likeness; {odds}"
-
-
-def also(close_matches: Sequence[Any]) -> str:
-    return f"; too close to tell from {', '.join(map(who, close_matches))}" if close_matches else ""
+    text = f"score {match.score:.2f}, a {likeness(match)} likeness; {odds}"
+    others = ", ".join(map(who, close_matches))
+    return f"{text}; too close to tell from {others}" if close_matches else text
 
 
 @contextmanager
-def progress_bars() -> Iterator[Callable[[str, float], None]]:
-    """A bar for each task, for as long as its share done is under 1. Only a terminal gets them."""
+def progress_bars() -> Iterator[ReportProgress]:
+    """Yield a function that draws each task's bar until its share reaches 1, on a terminal only."""
     if not sys.stderr.isatty():
         yield lambda task, share: None
         return

@@ -1,14 +1,13 @@
 """`stillwatch people`."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stillwatch.cli.connection import REFUSALS, connect
 from stillwatch.cli.options import Json, Lists, OneList, PersonId, Server, Yes, check_writable
-from stillwatch.cli.output import counted, local_time, who
+from stillwatch.cli.output import TableColumns, counted, enum_words, local_time, who
 from stillwatch.errors import ForbiddenError, NotFoundError
 from stillwatch.private_files import private_file, write_private
 
@@ -23,16 +22,14 @@ Expires = Annotated[str | None, typer.Option(metavar="DATE", help="When they lea
 
 
 def _state(person: Person) -> str:
-    from stillwatch.v1.people_pb2 import PersonState
-
-    state = PersonState.Name(person.state).removeprefix("PERSON_STATE_").lower().replace("_", " ")
+    state = enum_words(person, "state")
     if person.HasField("leave_time"):
         left, erased = local_time(person.leave_time), local_time(person.erase_time)
         return f"{state} {left}; to be erased {erased}"
     return f"{state}: {person.photo_problem}" if person.photo_problem else state
 
 
-PERSON: dict[str, Callable[[Any], object]] = {
+COLUMNS: TableColumns = {
     "id": lambda person: person.person_id,
     "name": lambda person: person.name,
     "lists": lambda person: ", ".join(person.watchlists),
@@ -64,7 +61,7 @@ def list_people(
     states = [PERSON_STATE_NO_USABLE_PHOTO] * no_photo + [*LEFT_STATES] * left
     with connect(server, as_json) as (client, output):
         found = client.people(watchlist, search, states=states)
-        output.table(found, PERSON, "There is nobody to list.")
+        output.table(found, COLUMNS, "There is nobody to list.")
         if not states and next(client.people(watchlist, search, states=LEFT_STATES), None):
             output.note("Others have left, and can still be put back; --left lists them.")
 
@@ -81,7 +78,7 @@ def show(
     """Show one person."""
     with connect(server, as_json) as (client, output):
         found = client.person(person_id, include_pictures=bool(picture))
-        output.table([found.person], PERSON, "")
+        output.table([found.person], COLUMNS, "")
         if picture:
             if not found.pictures:
                 raise NotFoundError(f"{person_id} has no usable photo, so there is none to save")
@@ -108,7 +105,7 @@ def update(
             reason=reason,
             expires=_expiry(expires),
         )
-        output.table([person], PERSON, "")
+        output.table([person], COLUMNS, "")
 
 
 @people.command()
@@ -183,10 +180,7 @@ def export(
 
 @people.command()
 def remove(
-    person_ids: PersonIds,
-    yes: Yes = False,
-    server: Server = "",
-    as_json: Json = False,
+    person_ids: PersonIds, yes: Yes = False, server: Server = "", as_json: Json = False
 ) -> None:
     """Erase people at once and for good, with their faces and alerts."""
     if not yes:

@@ -1,6 +1,5 @@
 """`stillwatch receivers`."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,7 +7,7 @@ import typer
 from stillwatch.cli.cameras import PasswordEnv, PasswordFile
 from stillwatch.cli.connection import connect
 from stillwatch.cli.options import Json, Lists, Server, Yes
-from stillwatch.cli.output import counted, local_time
+from stillwatch.cli.output import TableColumns, counted, local_time, time_if_set
 
 if TYPE_CHECKING:
     from stillwatch.v1.receivers_pb2 import Receiver
@@ -27,15 +26,13 @@ def _last_error(receiver: Receiver) -> str:
     return receiver.last_error and f"{local_time(receiver.last_error_time)}: {receiver.last_error}"
 
 
-COLUMNS: dict[str, Callable[[Receiver], object]] = {
+COLUMNS: TableColumns = {
     "receiver": lambda receiver: receiver.receiver_id,
     "address": lambda receiver: f"{receiver.address} {receiver.topic}".strip(),
     "lists": lambda receiver: ", ".join(receiver.watchlists) or "all",
     "events": lambda receiver: ", ".join(receiver.event_types) or "all",
     "backlog": _backlog,
-    "last success": lambda receiver: (
-        local_time(receiver.last_success_time) if receiver.HasField("last_success_time") else ""
-    ),
+    "last success": lambda receiver: time_if_set(receiver, "last_success_time"),
     "last error": _last_error,
 }
 

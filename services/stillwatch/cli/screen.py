@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stillwatch.cli.connection import connect, scope_of
-from stillwatch.cli.options import Camera, Json, Lists, Rate, Server, check_writable
+from stillwatch.cli.options import CameraName, Json, Lists, Rate, Server, check_writable
 from stillwatch.cli.output import (
     Output,
-    also,
     counted,
+    describe_match,
     local_time,
     percent,
     progress_bars,
-    strength,
     who,
 )
 from stillwatch.errors import InvalidInputError, TooLargeError
@@ -39,12 +38,12 @@ def screen(
     ] = 30,
     lists: Lists = None,
     rate: Rate = "",
-    camera: Camera = "",
+    camera: CameraName = "",
     server: Server = "",
     as_json: Json = False,
 ) -> None:
     """Raise one alert for each listed person who passes. A summary follows, on standard error."""
-    # A mistyped address is refused as one, since a missing file's name would be repeated.
+    # Treat a mistyped address as an address: "no such file" would print its password.
     mistyped = bool(re.search(r":.*[@?=]", source)) and not os.path.exists(source)  # noqa: PTH110
     scope, live = scope_of(lists, rate, camera), "://" in source or mistyped
     name = shown_address(source) if live else source
@@ -63,10 +62,8 @@ def screen(
                     _summarize(event.summary, name, output)
                 else:
                     reports += [event.progress] if annotate else []
-                    length = event.progress.frames
-                    progress(
-                        "Screening", min(event.progress.frame / length, 0.999) if length else 0
-                    )
+                    frame, length = event.progress.frame, event.progress.frames
+                    progress("Screening", min(frame / length, 0.999) if length else 0)
         except (InvalidInputError, TooLargeError) as error:
             output.failure(name, error)
             return
@@ -84,7 +81,7 @@ def describe_alert(alert: Alert) -> str:
     if alert.HasField("seen_time"):
         time = local_time(alert.seen_time)
     place = alert.camera or alert.source
-    return f"ALERT {who(alert)} in {place} at {time}, {strength(alert)}{also(alert.close_matches)}"
+    return f"ALERT {who(alert)} in {place} at {time}, {describe_match(alert, alert.close_matches)}"
 
 
 def _summarize(summary: Summary, name: str, output: Output) -> None:

@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stillwatch.cli.connection import REFUSALS, connect
-from stillwatch.cli.options import Encoding, Json, Server
-from stillwatch.cli.output import Output, counted, local_time, progress_bars
-from stillwatch.cli.sending import (
+from stillwatch.cli.bulk_enroll import (
     EnrollOptions,
     enrollee,
     note_unused_columns,
     note_warnings,
     send_entries,
 )
+from stillwatch.cli.connection import REFUSALS, connect
+from stillwatch.cli.options import Encoding, Json, Server
+from stillwatch.cli.output import Output, counted, local_time, progress_bars
 from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.importing.manifest import Entry, read_entries
 from stillwatch.importing.text_files import DEFAULT_ENCODING
 from stillwatch.validation.identifiers import clean_id, folded
 
 if TYPE_CHECKING:
-    from stillwatch.cli.differences import Change
+    from stillwatch.cli.sync_plan import Change
     from stillwatch.client import Client
 
 DONE = {"add": "added", "update": "updated", "leave": "taken off the list", "erase": "erased"}
@@ -51,7 +51,7 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Make a watchlist equal to a manifest: add, update and take off people by id."""
-    from stillwatch.cli.differences import differences
+    from stillwatch.cli.sync_plan import plan_sync
     from stillwatch.client.people import ALL_STATES
 
     watchlist, entries = clean_id(watchlist, "watchlist"), read_entries(manifest, encoding)
@@ -62,31 +62,31 @@ def sync(
         watchlist = spellings.get(folded(watchlist), watchlist)
         note_unused_columns(entries, output)
         people = client.people(include_file_digests=True, states=ALL_STATES)
-        found = differences(watchlist, entries, people)
-        if found.rows_of_other_lists:
-            output.note(f"Passed over {counted(found.rows_of_other_lists, 'row')} of other lists.")
-        run = _Run(client, watchlist, output)
-        for entry in found.unreadable:
+        plan = plan_sync(watchlist, entries, people)
+        if plan.rows_of_other_lists:
+            output.note(f"Passed over {counted(plan.rows_of_other_lists, 'row')} of other lists.")
+        run = _SyncRun(client, watchlist, output)
+        for entry in plan.unreadable:
             run.refuse(entry, entry.error)
-        if found.removals and any(entry.id_in_doubt for entry in found.unreadable):
+        if plan.removals and any(entry.id_in_doubt for entry in plan.unreadable):
             output.note("Nobody is removed until it is clear whom every row is about.")
-            found.removals = []
-        refusal = _refusal(len(found.removals), found.listed, max_removed)
+            plan.removals = []
+        refusal = _mass_removal_error(len(plan.removals), plan.listed, max_removed)
         if refusal and not dry_run:
             raise NotReadyError(refusal)
 
-        changes = [*found.removals, *found.changes]
+        changes = [*plan.removals, *plan.changes]
         tally: Counter[str] = Counter()
         for change in changes if dry_run else run.apply(changes):
             tally[change.action] += 1
             progress("Syncing", tally.total() / len(changes))
             _report(change, dry_run, output)
         if not dry_run:
-            run.list_unwatched(found.faceless)
+            run.list_without_photo(plan.without_face)
         shown = [action for action in DONE if action != "erase" or tally[action]]
         counts = ", ".join(f"{tally[action]:,} {DONE[action]}" for action in shown)
         output.note(
-            f"{'Dry run' if dry_run else 'Synced'}: {counts}, {found.unchanged:,} unchanged, "
+            f"{'Dry run' if dry_run else 'Synced'}: {counts}, {plan.unchanged:,} unchanged, "
             f"{output.failures:,} refused."
         )
         if refusal:
@@ -111,11 +111,11 @@ def _report(change: Change, dry_run: bool, output: Output) -> None:
     )
 
 
-def _refusal(removed: int, listed: int, most: int | None) -> str:
+def _mass_removal_error(removed: int, listed: int, limit: int | None) -> str:
     """An export that was cut short, or whose ids have changed form, must not empty the list."""
-    if most is None:
-        most = min(max(listed // 10, 3), listed // 2)
-    if removed <= most:
+    if limit is None:
+        limit = min(max(listed // 10, 3), listed // 2)
+    if removed <= limit:
         return ""
     return (
         f"this would remove {removed:,} of the list's {counted(listed, 'person', 'people')}, so "
@@ -123,7 +123,7 @@ def _refusal(removed: int, listed: int, most: int | None) -> str:
     )
 
 
-class _Run:
+class _SyncRun:
     """Carries out one sync's changes, and remembers whose photos were refused."""
 
     def __init__(self, client: Client, watchlist: str, output: Output) -> None:
@@ -146,16 +146,17 @@ class _Run:
                 self._output.failure(change.person_id, error, change.person_id)
                 continue
             if change.entries:
-                enrolling[change.afresh][change.person_id] = change
+                enrolling[change.replace_faces][change.person_id] = change
             else:
                 yield change
-        for afresh, waiting in enrolling.items():
-            yield from self._enroll(waiting, afresh)
+        for replace_faces, waiting in enrolling.items():
+            yield from self._enroll(waiting, replace_faces)
 
-    def list_unwatched(self, faceless: list[Entry]) -> None:
-        """Have the site show those who still have no face, since nobody reads a nightly log."""
+    def list_without_photo(self, without_face: list[Entry]) -> None:
+        """List the people whose photos were all refused, so that the site shows them as
+        unwatched."""
         listed = 0
-        for entry in faceless:
+        for entry in without_face:
             if entry.person_id in self._enrolled or entry.person_id not in self._problems:
                 continue
             try:
@@ -192,11 +193,12 @@ class _Run:
         if change.fields:
             client.update_person(person_id, **change.fields)
 
-    def _enroll(self, waiting: dict[str, Change], afresh: bool) -> Iterator[Change]:
+    def _enroll(self, waiting: dict[str, Change], replace_faces: bool) -> Iterator[Change]:
         from stillwatch.v1.enrollment_pb2 import OUTCOME_REINSTATED
 
         entries = [entry for change in waiting.values() for entry in change.entries]
-        for entry, result in send_entries(self._client, entries, EnrollOptions(replace=afresh)):
+        options = EnrollOptions(replace=replace_faces)
+        for entry, result in send_entries(self._client, entries, options):
             if isinstance(result, str):
                 self.refuse(entry, result)
                 continue
@@ -204,8 +206,8 @@ class _Run:
             note_warnings(entry.origin, result, self._output)
             if change := waiting.pop(entry.person_id, None):
                 change.reinstate |= result.outcome == OUTCOME_REINSTATED
-                if change.fields_if_back:
-                    self._client.update_person(change.person_id, **change.fields_if_back)
+                if change.fields_if_reinstated:
+                    self._client.update_person(change.person_id, **change.fields_if_reinstated)
                 yield change
         for change in waiting.values():
             change.entries = []

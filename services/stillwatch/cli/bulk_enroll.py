@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stillwatch.cli.connection import REFUSALS, in_bulk
 from stillwatch.cli.output import Output, who
-from stillwatch.errors import InvalidInputError
+from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.importing.files import photo_bytes
-from stillwatch.importing.manifest import Entry, is_video, merged
+from stillwatch.importing.manifest import Entry, is_video, merged, read_entries
 from stillwatch.validation.identifiers import shown_name
 
 if TYPE_CHECKING:
@@ -28,6 +29,14 @@ class EnrollOptions:
     intent: Intent = None
     force: bool = False
     face_at: tuple[int, int] | None = None
+
+
+def entries_in(paths: Iterable[Path], encoding: str, output: Output) -> Iterator[Entry]:
+    for path in paths:
+        try:
+            yield from read_entries(path, encoding)
+        except (InvalidInputError, TooLargeError) as error:
+            output.failure(str(path), error)
 
 
 def enrollee(entry: Entry, options: EnrollOptions) -> Enrollee:
@@ -64,7 +73,7 @@ def send_entries(
             yield entry, entry.error
         else:
             by_person[entry.person_id].append(entry)
-    # The site judges a person's photos together if they come in a row and describe them alike.
+    # The site compares a person's photos with each other only if they are sent in a row.
     described = {person_id: merged(own) for person_id, own in by_person.items()}
     ordered = [entry for own in by_person.values() for entry in own]
     point = Point(x=options.face_at[0], y=options.face_at[1]) if options.face_at else None
@@ -79,7 +88,7 @@ def send_entries(
         if not isinstance(result, str):
             accepted.add(entry.person_id)
         yield entry, result if isinstance(result, str) else result.enrollment
-    # Only the first of a person's files that is accepted makes them anew, or replaces their faces.
+    # `replace` and `intent` apply only until one of a person's files has been accepted.
     further = replace(options, replace=False, intent="existing")
     for entry in (entry for entry in ordered if is_video(entry.path)):
         try:
