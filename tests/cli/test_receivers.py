@@ -45,4 +45,4 @@ def test_the_registry_loads_no_receiver_s_library_by_itself():
     script = "import sys, stillwatch.registry.service; print('loaded', *sys.modules)"
     loaded = set(Process([sys.executable, "-c", script]).wait_for("loaded").split())
     assert "stillwatch.registry.delivery.worker" in loaded
-    assert not loaded & {"httpx", "aiomqtt", "nats"}
+    assert not loaded & {"httpx", "paho", "nats"}
