@@ -102,8 +102,8 @@ class Network:
         )
         self._idle = [_Instance(first)]
         self._instances = 1
-        # With a fixed input size, more instances than cores are of no use.
-        self._max_instances = min(os.cpu_count() or 1, MAX_INSTANCES) if side else MAX_INSTANCES
+        # With a fixed size: one for each core, and a spare so that a rebuild never blocks a search.
+        self._max_instances = min(os.cpu_count() or 1, MAX_INSTANCES) + 1 if side else MAX_INSTANCES
         self._switches: Counter[tuple[int, ...]] = Counter()
         self._freed = threading.Condition()
 
