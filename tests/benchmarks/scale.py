@@ -17,7 +17,7 @@ import psycopg
 from stillwatch.arrays import unit
 from stillwatch.client import Client
 from stillwatch.messages.wire import pack_model
-from stillwatch.recognizers.decision import RANKING_LENGTH
+from stillwatch.recognizers.base import RANKING_LENGTH
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery
 from stillwatch.validation.identifiers import DEFAULT_WATCHLIST, person_key

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillwatch.recognizers import gallery as galleries
-from stillwatch.recognizers.decision import RANKING_LENGTH
+from stillwatch.recognizers.base import RANKING_LENGTH
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.gallery import Gallery, merge_rankings
 from stillwatch.validation.identifiers import person_key

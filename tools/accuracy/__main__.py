@@ -71,35 +71,19 @@ def _groups(people: groups.Groups) -> None:
     counts = [groups.by_group(people, listed, with_lfw=with_lfw) for listed, with_lfw in lists]
     names = [f"{listed} listed" + ", beside LFW" * with_lfw for listed, with_lfw in lists]
     for share in (groups.missed, groups.flagged):
-        _table(
-            " | ".join([f"{share.__name__}, %", *names]),
-            (
-                (group_name, *(f"{100 * share(each[group_name]):.2f}" for each in counts))
-                for group_name in counts[0]
-            ),
-        )
-    _table(
-        "20 of their like listed | flagged, %",
-        (
-            (
-                group_name,
-                f"{100 * groups.flagged(people.screen(people.people(group_name), 20, 20)):.2f}",
-            )
-            for group_name in (INFANTS, CHILDREN, MASKED)
-        ),
-    )
+        rows = ((name, *(f"{100 * share(e[name]):.2f}" for e in counts)) for name in counts[0])
+        _table(" | ".join([f"{share.__name__}, %", *names]), rows)
+    alike = {e: people.screen(people.people(e), 20, 20) for e in (INFANTS, CHILDREN, MASKED)}
+    rows = ((name, f"{100 * groups.flagged(each):.2f}") for name, each in alike.items())
+    _table("20 of their like listed | flagged, %", rows)
 
 
 def _confirmed(people: groups.Groups) -> None:
-    _table(
-        "one face confirmed | missed, % | flagged, %",
-        (
-            (when, f"{100 * groups.missed(each):.1f}", f"{100 * groups.flagged(each):.2f}")
-            for when, each in zip(
-                ("before", "after"), confirmed.after_own_face(people), strict=True
-            )
-        ),
-    )
+    rows = [
+        (when, f"{100 * groups.missed(each):.1f}", f"{100 * groups.flagged(each):.2f}")
+        for when, each in zip(("before", "after"), confirmed.after_own_face(people), strict=True)
+    ]
+    _table("one face confirmed | missed, % | flagged, %", rows)
     print("Own alerts before and after a look-alike's face:", *confirmed.after_look_alike(people))
 
 

@@ -61,8 +61,9 @@ class Walk:
 
     def decide(self, recognizer: Recognizer[Any], gallery: Gallery, step: Step) -> None:
         conditions = Conditions(len(gallery), final=step.ended, early=step.early)
+        faces, features = step.faces, step.features
         decision = search_and_decide(
-            recognizer, gallery, self.evidence, step.faces, step.features, conditions
+            recognizer, gallery, self.evidence, faces, features, conditions
         )
         self.steps += [step] if step.faces else []
         self.evidence = decision.evidence
@@ -169,7 +170,9 @@ class Crowd:
                 last = walk.steps[-1]._replace(faces=[], features={}, ended=True, early=False)
                 walk.decide(recognizer, gallery, last)
             return
-        step = self._step(version, recognizer.sampling, replace(update, look=look))
+        step = self._step(
+            version, recognizer.sampling, replace(update, look=look), SEARCHES_PER_SECOND
+        )
         walks.setdefault(track, walk).decide(recognizer, gallery, step)
         own, *earlier = (
             Piece(each, walks[each].evidence, walks[each].outlook)
@@ -195,13 +198,7 @@ class Crowd:
                 steps.append(latest[update.track]._replace(faces=[], features={}, ended=True))
         return steps
 
-    def _step(
-        self,
-        version: Version,
-        rule: Sampling,
-        update: Update,
-        per_second: float = SEARCHES_PER_SECOND,
-    ) -> Step:
+    def _step(self, version: Version, rule: Sampling, update: Update, per_second: float) -> Step:
         track, look = update.track, update.look
         assert look
         # The labels miss some frames, mostly at the picture's edge.

@@ -68,14 +68,14 @@ class ScoredAlerts:
     """A look-alike came back after their alert was rejected."""
     true: list[list[NegativeScores]] = field(default_factory=list)
     """The real person came, after all the false alerts in their name were rejected."""
-    after_wrong_rejection: list[list[NegativeScores]] = field(default_factory=list)
+    misjudged: list[list[NegativeScores]] = field(default_factory=list)
     """The real person came back after their own alert was rejected."""
 
     def held(self, rule: Rule = RULE) -> list[tuple[int, int]]:
         """Of each kind, how many are held back, and how many there are."""
         return [
             (sum(all(map(rule.holds_back, samples)) for samples in kind), len(kind))
-            for kind in (self.repeats, self.true, self.after_wrong_rejection)
+            for kind in (self.repeats, self.true, self.misjudged)
         ]
 
 
@@ -84,11 +84,11 @@ def score_alerts(
     lists: Iterable[Mapping[str, Floats]],
     appearances: Sequence[Appearance],
     rate: float,
-    worst_case: bool = False,
+    flooded: bool = False,
 ) -> ScoredAlerts:
     """Reject the first alert of each pair of a listed person and a passer-by, and score the rest.
 
-    In the `worst_case`, a person has a negative for every appearance of anyone else, alert or not.
+    A `flooded` person has a negative for every appearance of anyone else, alert or not.
     """
     scored, fitted = ScoredAlerts(), cache(lambda face: fit_person(recognizer, [face]))
     against = partial(_against_negatives, recognizer)
@@ -100,20 +100,16 @@ def score_alerts(
                 alerts[named][appearance.person].append(hits)
         for named, by_impostor in alerts.items():
             own = by_impostor.pop(named, [])
-            rejected = {impostor: raised[0][0].face for impostor, raised in by_impostor.items()}
-            for impostor, (_, *later) in by_impostor.items():
-                scored.repeats += [
-                    against(hits, {impostor: fitted(rejected[impostor])}) for hits in later
-                ]
-            if worst_case:
+            rejected = {who: raised[0][0].face for who, raised in by_impostor.items()}
+            for who, (_, *later) in by_impostor.items():
+                scored.repeats += [against(hits, {who: fitted(rejected[who])}) for hits in later]
+            if flooded:
                 others = (each.samples[0].face for each in appearances if each.person != named)
                 rejected |= {str(number): face for number, face in enumerate(others)}
             if own and rejected:
-                negatives = {impostor: fitted(face) for impostor, face in rejected.items()}
+                negatives = {who: fitted(face) for who, face in rejected.items()}
                 scored.true += [against(hits, negatives) for hits in own]
-            scored.after_wrong_rejection += [
-                against(hits, {named: fitted(own[0][0].face)}) for hits in own[1:]
-            ]
+            scored.misjudged += [against(hits, {named: fitted(own[0][0].face)}) for hits in own[1:]]
     return scored
 
 
@@ -124,9 +120,8 @@ def _hits(
     hits = defaultdict(list)
     for face, features, new, final in appearance.samples:
         conditions = Conditions(false_alarm_rate=rate, photo=appearance.photo, final=final)
-        decision = search_and_decide(
-            recognizer, gallery, evidence, [face] * new, features, conditions
-        )
+        faces = [face] * new
+        decision = search_and_decide(recognizer, gallery, evidence, faces, features, conditions)
         for match in decision.matches:
             observed = recognizer.observe(evidence, [face], features, conditions)
             hits[match.person_id].append(Hit(face, match, observed, conditions))
@@ -173,9 +168,7 @@ def orl(data: Path, models: Models, name: str, fitting: bool = False) -> ScoredA
     return of_photos(kind({}, models, calibration), dict(people[not fitting :: 2]), 2)
 
 
-def crowd(
-    clip: Crowd, rate: float, fitting: bool = False, worst_case: bool = False
-) -> ScoredAlerts:
+def crowd(clip: Crowd, rate: float, fitting: bool = False, flooded: bool = False) -> ScoredAlerts:
     """Every second walker is listed in turn, with nine others. All pass, in seven versions."""
     appearances = []
     for version in (ORIGINAL, *HARDER):
@@ -192,7 +185,7 @@ def crowd(
         {person: clip.deep.fit(clip.enrolled[person]) for person in (walker, *clip.lists[0][:9])}
         for walker in clip.labels.walkers[not fitting :: 2]
     )
-    return score_alerts(clip.deep, lists, appearances, rate, worst_case)
+    return score_alerts(clip.deep, lists, appearances, rate, flooded)
 
 
 def _faces(detector: Detector, folders: Iterable[Path]) -> dict[str, list[Face]]:
@@ -205,7 +198,7 @@ def _studies(data: Path, models: Models, fitting: bool) -> Iterator[tuple[str, S
     clip = Crowd(data, models)
     for rate in (CROWD_RATE, DEFAULT_FALSE_ALARM_RATE):
         yield f"crowd clip, deep, {rate:.1%}", crowd(clip, rate, fitting)
-        yield "the same, besieged", crowd(clip, rate, fitting, worst_case=True)
+        yield "the same, besieged", crowd(clip, rate, fitting, flooded=True)
     for name in ("esvm", "gabor", "eigenfaces"):
         yield f"ORL, {name}", orl(data, models, name, fitting)
 

@@ -110,10 +110,8 @@ def missed_walks(
     """
     true, false = [], []
     for face_set in face_sets:
-        vectors, owners = (
-            probes(face_set.probes),
-            np.array([each.person for each in face_set.probes]),
-        )
+        vectors = probes(face_set.probes)
+        owners = np.array([each.person for each in face_set.probes])
         weighted = vectors * np.square(vectors).sum(axis=1, keepdims=True)
         walkers = np.unique(owners)
         pools = (walkers[:, None] == owners) @ weighted
@@ -129,10 +127,8 @@ def missed_walks(
 
 
 def _same(face_set: FaceSet, field: str) -> NDArray[np.bool_]:
-    probes, stills = (
-        [getattr(s, field) for s in side] for side in (face_set.probes, face_set.stills)
-    )
-    return np.array(probes)[:, None] == np.array(stills)
+    probes = np.array([getattr(each, field) for each in face_set.probes])
+    return probes[:, None] == np.array([getattr(each, field) for each in face_set.stills])
 
 
 def compare(data: Path) -> None:

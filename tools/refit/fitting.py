@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays, Floats, unit
-from stillwatch.recognizers.decision import RANKING_LENGTH
+from stillwatch.recognizers.base import RANKING_LENGTH
 from stillwatch.recognizers.deep.calibration import cosine_spread
 from stillwatch.recognizers.deep.cohort import CohortBuilder, Projection
 from stillwatch.recognizers.deep.impostors import ImpostorDistribution
@@ -48,15 +48,11 @@ def fit(faces: Embeddings) -> Arrays:
     builder = _cohort_builder(faces, probes)
     projected = builder.held_out(probes, faces.people)
     enrolled = builder.held_out(templates, faces.people).as_models()
-    cohort = replace(
-        builder.cohort, weights=_cohort_weights(projected, enrolled, scaled_norms, impostors)
-    )
+    weights = _cohort_weights(projected, enrolled, scaled_norms, impostors)
+    cohort = replace(builder.cohort, weights=weights)
     scorer = Scorer(population, builder, cohort, probes, templates, faces.people)
-    impostor_scores, genuine_scores = scorer.of_pairs(impostors), scorer.of_pairs(genuine)
-    lines = [
-        fit_tail(impostor_scores[own[impostors[0]]], genuine_scores[own[genuine[0]]])
-        for own in members
-    ]
+    nonmated, mated = scorer.of_pairs(impostors), scorer.of_pairs(genuine)
+    lines = [fit_tail(nonmated[own[impostors[0]]], mated[own[genuine[0]]]) for own in members]
     population = replace(
         population,
         tails=np.array([line(Z_SCORES) for line in lines]),
@@ -66,7 +62,7 @@ def fit(faces: Embeddings) -> Arrays:
     z_scores = np.array(
         [
             ImpostorDistribution(population.tail(norm).tolist()).z_score(score)
-            for norm, score in zip(norms[genuine[0]], genuine_scores.tolist(), strict=True)
+            for norm, score in zip(norms[genuine[0]], mated.tolist(), strict=True)
         ]
     )
     min_norm = _min_norm(norms[genuine[0]], z_scores > TYPICAL_Z_SCORE)
@@ -113,9 +109,7 @@ def _cohort_weights(
     scores, (at, to) = pair_products(projected.directions, enrolled[:, :-1], impostors), impostors
     predictors = projected.offsets(scaled_norms)[at], enrolled[to, -1], 1
     shares = 1 - scaled_norms[at], scaled_norms[at]
-    terms = np.array(
-        [predictor * share for predictor in predictors for share in shares], np.float64
-    )
+    terms = np.array([each * share for each in predictors for share in shares], np.float64)
     weights = np.ones(len(scores))
     for _ in range(12):
         factors = np.linalg.solve(terms * weights @ terms.T, terms * weights @ scores)

@@ -5,15 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stillwatch.arrays import Arrays
-from stillwatch.recognizers.base import Options
-from stillwatch.recognizers.decision import (
-    RANKING_LENGTH,
-    Conditions,
-    Decision,
-    Match,
-    Ranking,
-    Verdict,
-)
+from stillwatch.recognizers.base import RANKING_LENGTH, Options
+from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
 from stillwatch.recognizers.tail import Tail, TailRecognizer
 from stillwatch.validation.identifiers import person_key
 from stillwatch.vision.face import Face

@@ -23,6 +23,7 @@ from stillwatch.vision.models import Models
 from stillwatch.vision.tracks.sampling import Sampling
 
 FIT_SCOPE = "fit"
+RANKING_LENGTH = 8
 
 
 class Options(BaseModel):

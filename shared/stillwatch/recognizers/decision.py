@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from stillwatch.arrays import Arrays
 
-RANKING_LENGTH = 8
 DEFAULT_FALSE_ALARM_RATE = 0.003
 """The operating point of NIST's 1:N face recognition tests."""
 

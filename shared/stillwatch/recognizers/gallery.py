@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays, Floats, row_count
-from stillwatch.recognizers.base import Recognizer
-from stillwatch.recognizers.decision import RANKING_LENGTH, Candidate, Ranking
+from stillwatch.recognizers.base import RANKING_LENGTH, Recognizer
+from stillwatch.recognizers.decision import Candidate, Ranking
 from stillwatch.validation.identifiers import person_key
 
 MAX_SCORES_AT_ONCE = 2**22

@@ -3,13 +3,10 @@
 import importlib
 import pkgutil
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from stillwatch.errors import InvalidInputError
-
-if TYPE_CHECKING:
-    from stillwatch.evaluation.result import Result
-    from stillwatch.evaluation.study import Study
+from stillwatch.evaluation.result import Result
+from stillwatch.evaluation.study import Study
 
 
 def load_protocol(name: str) -> Callable[[Study], Result]:

@@ -54,7 +54,7 @@ def run(study: Study) -> Result:
         split = _split(study, rng)
         options = {"seed": int(rng.integers(2**31)), **study.options}
         for method, scores in _methods(study, split, options):
-            for title, shots, part in _breakdowns(split.probes, scores):
+            for title, shots, part in _parts(split.probes, scores):
                 for person, each in _against_unknown(split.stills, shots, part):
                     trials[title][method][person].append(each)
     plotted = {
@@ -97,10 +97,8 @@ def _split(study: Study, rng: np.random.Generator) -> Split:
             f"{dataset.name} has too few people: the esvm protocol needs {max(wanted, 2)} with a "
             "still and probes, others to be unknown, and others again to calibrate on"
         )
-    probes = study.faces.with_faces(
-        each for who in listed + unknown for each in dataset.probes(who)
-    )
-    return Split(stills, probes, passers_by)
+    probes = (shot for person in listed + unknown for shot in dataset.probes(person))
+    return Split(stills, study.faces.with_faces(probes), passers_by)
 
 
 def _methods(
@@ -136,9 +134,7 @@ def _has_cameras(split: Split) -> bool:
     return len({shot.camera for shot in split.passers_by}) > 1
 
 
-def _breakdowns(
-    probes: Sequence[Shot], scores: Floats
-) -> Iterator[tuple[str, Sequence[Shot], Floats]]:
+def _parts(probes: Sequence[Shot], scores: Floats) -> Iterator[tuple[str, Sequence[Shot], Floats]]:
     """The tables' titles, each with its trials and their scores."""
     yield "Faces", probes, scores
     rows = {shot: row for row, shot in enumerate(probes)}

@@ -125,15 +125,12 @@ def _screen(
     for rng in study.splits(REPEATS):
         for size in roles.list_sizes:
             for stills, listed, impostors in roles.rounds(size, rng):
-                wanted = set(listed)
                 passing = [each for person in listed + impostors for each in by_person[person]]
+                wanted = set(listed)
+                is_listed = [each.first.person in wanted for each in passing]
                 for name, method in methods.items():
-                    trials[size, name] += [
-                        Trial(each, each.first.person in wanted, outcome)
-                        for each, outcome in zip(
-                            passing, method.screen(stills, passing), strict=True
-                        )
-                    ]
+                    results = method.screen(stills, passing)
+                    trials[size, name] += map(Trial, passing, is_listed, results, strict=True)
     return {
         size: {name: TrialSet(trials[size, name]) for name in methods} for size in roles.list_sizes
     }

@@ -44,11 +44,7 @@ def as_set(trial_sets: TrialSets, rates: Sequence[float]) -> Table:
 
 def at_equal_false_alarms(trial_sets: TrialSets, rates: Sequence[float]) -> Table:
     rows: list[list[Cell]] = [
-        [
-            size,
-            percent(rate),
-            *(t.above(t.scores.threshold_at(rate)).missed for t in methods.values()),
-        ]
+        [size, percent(rate), *(each.tuned_to(rate).missed for each in methods.values())]
         for size, methods in trial_sets.items()
         for rate in rates
     ]
@@ -105,20 +101,14 @@ def breakdowns(
             people = len({passage.first.person for passage in members})
             for name, trial_set in methods.items():
                 part = trial_set.among(members)
-                errors = (
-                    part.above(trial_set.scores.threshold_at(rate))
-                    if name == PLAIN
-                    else part.as_decided(0)
-                )
+                errors = trial_set.tuned_to(rate, part) if name == PLAIN else part.as_decided(0)
                 rows.append([label or "not given", people, name, *errors])
+        remark = " The plain rule has one threshold, tuned to that rate." * (PLAIN in methods)
         yield Table(
             f"By {kind.lower()}",
             [kind, "People", "Method", "False alarms", "Missed"],
             rows,
-            f"With {size:,} listed and {percent(rate)} set."
-            + (
-                " The plain rule has one threshold, tuned to that rate." if PLAIN in methods else ""
-            ),
+            f"With {size:,} listed and {percent(rate)} set.{remark}",
         )
 
 

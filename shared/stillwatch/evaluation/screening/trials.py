@@ -70,11 +70,12 @@ class TrialSet:
         """The misses in which a listed person got another's name."""
         return _share(self.listed, lambda t: t.outcome.named[setting] not in (None, t.person))
 
-    def above(self, threshold: float) -> Errors:
-        """The errors that it would make at a threshold that is chosen afterward."""
+    def tuned_to(self, rate: float, part: TrialSet | None = None) -> Errors:
+        """The errors of all trials or of a part, at the threshold that gives all this FPIR."""
+        threshold, part = self.scores.threshold_at(rate), part or self
         return Errors(
-            _share(self.impostors, lambda trial: trial.score > threshold),
-            _share(self.listed, lambda trial: trial.score <= threshold),
+            _share(part.impostors, lambda trial: trial.score > threshold),
+            _share(part.listed, lambda trial: trial.score <= threshold),
         )
 
 

@@ -5,13 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stillwatch.algorithms.identities import (
-    MIN_PEOPLE,
-    PersonLabels,
-    best_faces,
-    check_enough,
-    cluster_by_person,
-)
+from stillwatch.algorithms import identities
+from stillwatch.algorithms.identities import MIN_PEOPLE, PersonLabels
 from stillwatch.arrays import Arrays, Floats, unit
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import Conditions
@@ -54,14 +49,14 @@ def learn_site(
     progress: Callable[[float], None],
 ) -> Arrays:
     """Learn each camera's `CameraBias`, and the embedder's population too if none is given."""
-    check_enough(faces)
+    identities.check_enough(faces)
     faces = thinned(faces, MAX_FACES)
     batches = []
     for start in range(0, len(faces), BATCH):
         batches.append(embedder([each.face for each in faces[start : start + BATCH]]))
         progress(0.7 * start / len(faces))
     vectors = np.concatenate(batches)
-    people = cluster_by_person([each.group for each in faces], vectors)
+    people = identities.cluster_by_person([each.group for each in faces], vectors)
     learned: Arrays = {}
     if population is None:
         learned = _learn_reference(faces, vectors, people, embedder)
@@ -119,10 +114,9 @@ def _learn_reference(
     faces: Sequence[CalibrationFace], vectors: Floats, people: PersonLabels, embedder: Embedder
 ) -> Arrays:
     """Enroll each person's clearest face, and score everyone else's faces against it."""
-    enrolled = best_faces(np.linalg.norm(vectors, axis=1), people)[:MAX_TEMPLATES]
-    templates = np.array(
-        [embedded(embedder, views_of([faces[e].face])).mean(axis=0) for e in enrolled]
-    )
+    enrolled = identities.best_faces(np.linalg.norm(vectors, axis=1), people)[:MAX_TEMPLATES]
+    views = (views_of([faces[row].face]) for row in enrolled)
+    templates = np.array([embedded(embedder, each).mean(axis=0) for each in views])
     center, template_center = vectors.mean(axis=0), templates.mean(axis=0)
     centered, owners = vectors - center, people[enrolled]
     builder = CohortBuilder(centered[enrolled], owners, np.eye(len(center), dtype=np.float32))

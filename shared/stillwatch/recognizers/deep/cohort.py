@@ -60,9 +60,8 @@ class Cohort:
     median_score: Floats
     """(): the cohort score of a typical face, which is subtracted from every other."""
     weights: Floats
-    """(2, 2): the weights of the probe's offset and of the model's, each at a probe's scaled norm
-    of 0 and of 1. A poor probe shows less of what kind of face it is, so the model's counts for
-    less."""
+    """(2, 2): the weights of the probe's offset and the model's, at a probe's scaled norm of 0 and
+    1. A poor probe shows less of what kind of face it is, so the model's counts for less."""
 
     @classmethod
     def empty(cls, length: int) -> Self:
@@ -101,10 +100,8 @@ class CohortBuilder:
         from sklearn.cluster import KMeans
 
         directions, count = unit(vectors @ metric), max(len(vectors) // FACES_PER_CLUSTER, 1)
-        runs = (KMeans(count, n_init=1, random_state=seed) for seed in range(CLUSTERINGS))
-        labels = np.concatenate(
-            [e.fit(directions).labels_ + at * count for at, e in enumerate(runs)]
-        )
+        runs = (KMeans(count, n_init=1, random_state=n).fit(directions) for n in range(CLUSTERINGS))
+        labels = np.concatenate([run.labels_ + at * count for at, run in enumerate(runs)])
         directions, members = np.tile(directions, (CLUSTERINGS, 1)), np.tile(people, CLUSTERINGS)
         sizes = np.bincount(np.unique(np.column_stack([labels, members]), axis=0)[:, 0])
         kept = sizes[labels] >= MIN_PEOPLE_PER_CENTROID

@@ -7,10 +7,9 @@ track's shares sum to at most 1 however long it is (alpha spending: Lan and DeMe
 import math
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from stillwatch.arrays import Arrays
-from stillwatch.recognizers.decision import Candidate, Conditions, Decision, Match, Ranking, Verdict
+from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
+from stillwatch.recognizers.deep.evidence import add_search, last_ranking
 from stillwatch.recognizers.deep.impostors import ImpostorDistribution
 
 FINAL_SHARE = 0.85
@@ -35,10 +34,9 @@ def decide_track(
         return Decision(Verdict.TOO_POOR, evidence=evidence)
     shares = _shares(evidence, len(rankings), conditions)
     if rankings:
-        evidence = _with_search(evidence, rankings[0], conditions)
+        evidence = add_search(evidence, rankings[0], conditions)
     else:
-        stored = evidence["people"].tolist(), evidence["scores"].tolist()
-        rankings = [list(map(Candidate, *stored, strict=True))]
+        rankings = [last_ranking(evidence)]
     listed, rate = int(evidence["listed"]), conditions.false_alarm_rate
     results = [
         _best_matches(ranking, listed, shares[probe], rate, impostors_of(probe))
@@ -73,16 +71,6 @@ def _shares(evidence: Arrays, probes: int, conditions: Conditions) -> list[float
     elif conditions.early and not decided_early:
         shares[0] += EARLY_SHARE
     return shares
-
-
-def _with_search(evidence: Arrays, ranking: Ranking, conditions: Conditions) -> Arrays:
-    early = conditions.early and not conditions.final
-    return evidence | {
-        "people": np.array([each.person_id for each in ranking], str),
-        "scores": np.array([each.score for each in ranking]),
-        "listed": np.asarray(conditions.listed),
-        "decided_early": np.asarray(bool(evidence["decided_early"]) or early),
-    }
 
 
 def _best_matches(

@@ -20,6 +20,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stillwatch.arrays import Arrays, Floats
+from stillwatch.recognizers.decision import Candidate, Conditions, Ranking
 from stillwatch.recognizers.deep.reference import Reference
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small, quality
@@ -60,6 +61,21 @@ def add_sample(
     }
     projection = cohort.project(np.array([pool.direction, vector])[:count])
     return updated, cohort.probes(projection, population.scaled(norms))
+
+
+def add_search(evidence: Arrays, ranking: Ranking, conditions: Conditions) -> Arrays:
+    early = conditions.early and not conditions.final
+    return evidence | {
+        "people": np.array([each.person_id for each in ranking], str),
+        "scores": np.array([each.score for each in ranking]),
+        "listed": np.asarray(conditions.listed),
+        "decided_early": np.asarray(bool(evidence["decided_early"]) or early),
+    }
+
+
+def last_ranking(evidence: Arrays) -> Ranking:
+    people, scores = evidence["people"].tolist(), evidence["scores"].tolist()
+    return list(map(Candidate, people, scores, strict=True))
 
 
 def _remembered(vectors: Floats) -> Floats:

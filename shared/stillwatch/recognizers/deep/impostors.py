@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Self
 
-from stillwatch.recognizers.decision import RANKING_LENGTH
+from stillwatch.recognizers.base import RANKING_LENGTH
 from stillwatch.recognizers.deep.population import Z_SCORES
 
 NORMAL = NormalDist()
@@ -47,12 +47,10 @@ class ImpostorDistribution:
             return replace(self, effective_size=max(listed, len(ranked), 1))
         estimate = above / max(_upper_tail(self.z_score(ranked[-1])), 1e-300)
         if estimate < listed:
-            return replace(
-                self,
-                effective_size=estimate * max(1 / self.max_discount, math.sqrt(estimate / listed)),
-            )
-        effective_size = max(listed, estimate / CHANCE_FACTOR)
-        return replace(self, effective_size=min(effective_size, MAX_SIZE_RATIO * listed))
+            size = estimate * max(1 / self.max_discount, math.sqrt(estimate / listed))
+        else:
+            size = min(max(listed, estimate / CHANCE_FACTOR), MAX_SIZE_RATIO * listed)
+        return replace(self, effective_size=size)
 
     @property
     def spread(self) -> float:
@@ -60,10 +58,8 @@ class ImpostorDistribution:
         return self._score_at(2) - self._score_at(1)
 
     def z_score(self, score: float) -> float:
-        median = self.tail[0]
-        return _extrapolated(
-            median + (score - median) / self.spread_scale, self.tail, Z_SCORES.tolist()
-        )
+        unscaled = self.tail[0] + (score - self.tail[0]) / self.spread_scale
+        return _extrapolated(unscaled, self.tail, Z_SCORES.tolist())
 
     def fpir(self, score: float) -> float:
         """How often an impostor scores this high against anyone in the gallery."""
@@ -76,11 +72,8 @@ class ImpostorDistribution:
         return self._score_at(-NORMAL.inv_cdf(max(fmr, 1e-300))) + self.margin
 
     def _score_at(self, z_score: float) -> float:
-        median = self.tail[0]
-        return (
-            median
-            + (_extrapolated(z_score, Z_SCORES.tolist(), self.tail) - median) * self.spread_scale
-        )
+        median, unscaled = self.tail[0], _extrapolated(z_score, Z_SCORES.tolist(), self.tail)
+        return median + (unscaled - median) * self.spread_scale
 
 
 def _upper_tail(z_score: float) -> float:

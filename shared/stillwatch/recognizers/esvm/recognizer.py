@@ -8,13 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from stillwatch.algorithms.identities import (
-    PersonLabels,
-    assign_folds,
-    best_faces,
-    check_enough,
-    cluster_by_person,
-)
+from stillwatch.algorithms import identities
+from stillwatch.algorithms.identities import PersonLabels, assign_folds, best_faces
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.averaging import AveragingRecognizer
@@ -81,19 +76,17 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
     def calibrate(
         self, faces: Sequence[CalibrationFace], progress: Callable[[float], None]
     ) -> Arrays:
-        check_enough(faces)
+        identities.check_enough(faces)
         if self.options.scheme == 1 and all(each.camera for each in faces):
             raise InvalidInputError(
                 "scheme 1 trains against other people's stills: calibrate on some, with no camera"
             )
         pictures = [each.face for each in faces]
         descriptors = describe(pictures, self.channels, self.options.reframe)
-        people = cluster_by_person(
-            [each.group for each in faces], descriptors["lpq"].reshape(len(faces), -1)
-        )
-        cohort = DescribedFaces(
-            pictures, descriptors, np.array([each.camera for each in faces]), people
-        )
+        vectors = descriptors["lpq"].reshape(len(faces), -1)
+        people = identities.cluster_by_person([each.group for each in faces], vectors)
+        cameras = np.array([each.camera for each in faces])
+        cohort = DescribedFaces(pictures, descriptors, cameras, people)
         scores = []
         for of_one_model in self._held_out_scores(cohort):
             scores.append(of_one_model)
@@ -117,16 +110,12 @@ class Esvm(AveragingRecognizer[EsvmOptions]):
         site = self.calibration
         negatives = np.ascontiguousarray(site["fit/negatives"])
         others = ~lookalike_negatives(stills, negatives, site["fit/people"], site["fit/photos"])
-        pools = []
+        pools, subspaces, selection = [], site["subspaces"], self.options.selection
         for training, held_out in zip(site["fit/training"], site["fit/held_out"], strict=True):
             # If leaving out the person empties the training or held-out set, use the other one.
             left = [role & others for role in (training, held_out) if (role & others).any()]
             roles = (left[0], left[-1]) if left else (others, others)
-            pools.append(
-                fit_pool(
-                    stills, copies, negatives, roles, site["subspaces"], self.options.selection
-                )
-            )
+            pools.append(fit_pool(stills, copies, negatives, roles, subspaces, selection))
         return np.ravel(pools)
 
     def score(self, models: Floats, probes: Arrays, camera: str) -> Floats:

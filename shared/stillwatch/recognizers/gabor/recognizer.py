@@ -1,7 +1,7 @@
 """A PCA for each of 40 wavelets, an SVM for each person and wavelet, and the mean of the 40."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -31,9 +31,9 @@ class Gabor(AveragingRecognizer[GaborOptions]):
         return 0.084 * min(self.options.cost, 1)
 
     @cached_property
-    def _pcas(self) -> dict[str, Pca]:
-        """Filled as channels are asked for, since an encoder holds only its own channels' bases."""
-        return {}
+    def _pca_of(self) -> Callable[[str], Pca]:
+        """Each channel's PCA is read when first needed, since an encoder holds only its own."""
+        return cache(partial(Pca.from_arrays, self.calibration))
 
     @cached_property
     def _negatives(self) -> Floats:
@@ -49,10 +49,8 @@ class Gabor(AveragingRecognizer[GaborOptions]):
         images = gray_faces(faces)
         features: Arrays = {}
         for channel in channels:
-            if channel not in self._pcas:
-                self._pcas[channel] = Pca.from_arrays(self.calibration, channel)
             responses = describe(images, CHANNELS[channel], self.options.compact)
-            features[channel] = self._pcas[channel].directions(responses)
+            features[channel] = self._pca_of(channel).directions(responses)
         return features
 
     def fit(self, features: Arrays) -> Floats:
