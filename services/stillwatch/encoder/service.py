@@ -13,7 +13,7 @@ from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
 from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.errors import InvalidInputError, NotReadyError
-from stillwatch.messages.wire import pack_arrays, pack_face, unpack_face
+from stillwatch.messages.wire import pack_arrays, unpack_face
 from stillwatch.settings import Settings
 from stillwatch.v1 import encoder_pb2 as api
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
@@ -22,7 +22,7 @@ from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE
 from stillwatch.vision.face import Box, Face
 
 CORES = min(os.process_cpu_count() or 1, 8)
-"""How many calls are worth running at once. A network has at most eight compiled copies."""
+"""How many calls are worth running at once. One network runs on at most eight cores."""
 
 log = logging.getLogger(__name__)
 
@@ -58,16 +58,12 @@ class Encoder:
         """Load the active generation's bases and models, by encoding a blank face."""
         prepared = await QueryServiceStub(bus.channel()).PrepareQuery(PrepareQueryRequest())
         number = prepared.query.snapshot.generation
-        side = ARCFACE_SIDE
-        blank = Face(
-            np.zeros((side, side, 3), np.uint8), ARCFACE_LANDMARKS, Box(0, 0, side, side), 1
-        )
+        crop = np.zeros((ARCFACE_SIDE, ARCFACE_SIDE, 3), np.uint8)
+        blank = Face(crop, ARCFACE_LANDMARKS, Box(0, 0, ARCFACE_SIDE, ARCFACE_SIDE), 1)
         try:
             if served := self._served((await self._recognizers.get(number)).channels):
-                faces = [pack_face(blank)]
-                await self.Encode(
-                    api.EncodeRequest(generation=number, channels=served, faces=faces)
-                )
+                recognizer = await self._recognizers.get(number, served)
+                await asyncio.to_thread(recognizer.encode, [blank], served)
         except NotReadyError as error:
             # The encoder must start anyway, because the rebuild that fixes this needs it.
             log.warning("%s", error)

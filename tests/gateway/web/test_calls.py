@@ -166,3 +166,9 @@ def test_an_upload_that_breaks_off_is_not_taken_for_a_whole_file(http, server, c
         connection.sendall(video)
     assert ending_of(server, "broken", "Screen") == "CANCELLED"
     assert not calls(server, "broken", "ScreenVideo")
+
+
+def test_a_refusal_names_the_field_that_overcomes_it(http, orl):
+    stranger = {"person": {"person_id": "s05"}, "photo": in_base64(orl["s10"][0])}
+    assert http.post("EnrollmentService/Enroll", json=stranger).json()["remedy"] == "force"
+    assert "remedy" not in http.post("PeopleService/GetPerson", json={"person_id": "x"}).json()

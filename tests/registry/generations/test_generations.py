@@ -46,6 +46,29 @@ async def test_a_generation_takes_over_only_once_everyone_has_a_model(registry, 
         await models_of(registry, 1)
 
 
+async def test_steps_in_progress_are_not_handed_out_again_and_hold_back_the_switch(
+    registry, monkeypatch
+):
+    async def advance(fitted, in_progress):
+        request = api.AdvanceGenerationRequest(lease=lease, in_progress_revision=in_progress)
+        for each in fitted:
+            request.fitted.add(person=each.person, revision=each.revision, model=b"refitted")
+        return (await registry.AdvanceGeneration(request)).unfitted
+
+    monkeypatch.setattr(generations, "PEOPLE_PER_STEP", 1)
+    await registry.enroll("a", "b")
+    lease = await registry.begin()
+    (a,) = await advance([], 0)
+    (b,) = await advance([], a.revision)
+    assert not await advance([a], b.revision)
+    assert (await registry.snapshot()).generation == 1
+    # A fusion that takes over starts at the step that was never stored.
+    assert await advance([], 0) == [b]
+    assert not await advance([b], 0)
+    assert await models_of(registry, 2) == {"a": b"refitted", "b": b"refitted"}
+    assert (await registry.snapshot()).generation == 2
+
+
 async def test_a_step_that_is_sent_twice_counts_once(registry, monkeypatch):
     monkeypatch.setattr(generations, "PEOPLE_PER_STEP", 1)
     await registry.enroll("a", "b")

@@ -1,4 +1,6 @@
 import time
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 
@@ -191,3 +193,17 @@ async def test_a_limited_key_changes_only_people_who_are_its_alone(registry, lim
     await registry.enroll("mine", "new", watchlists=["own"])
     await registry.RemovePerson(api.RemovePersonRequest(person_id="mine"))
     assert await registry.ids() == ["both", "new"]
+
+
+async def test_an_export_as_a_zip_archive_holds_the_same_files(registry):
+    async def export(**options):
+        request = api.ExportPersonRequest(person_id="ada", **options)
+        return [each async for each in registry.ExportPerson(request)]
+
+    await registry.enroll("ada", model=lambda person_id: bytes(8))
+    await registry.visit("ada", 1)
+    pieces = await export(as_zip=True)
+    assert {each.path for each in pieces} == {"export.zip"}
+    with ZipFile(BytesIO(b"".join(each.content for each in pieces))) as archive:
+        files = [(name, archive.read(name)) for name in archive.namelist()]
+    assert files == [(each.path, each.content) for each in await export()]

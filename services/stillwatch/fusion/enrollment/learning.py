@@ -41,13 +41,9 @@ class Learner:
         while (due := await self._registry.ReadUnlearned(request)).records:
             verifier = await self._verifier_at(due.snapshot)
             learned = [await _learned(verifier, record) for record in due.records]
-            await self._registry.WriteLearned(
-                WriteLearnedRequest(
-                    generation=due.snapshot.generation,
-                    records=learned,
-                    passed_over_alert_ids=_alert_ids(due.records) - _alert_ids(learned),
-                )
-            )
+            result = WriteLearnedRequest(generation=due.snapshot.generation, records=learned)
+            result.passed_over_alert_ids.extend(_alert_ids(due.records) - _alert_ids(learned))
+            await self._registry.WriteLearned(result)
 
 
 async def _learned(verifier: Verifier, record: Record) -> Record:

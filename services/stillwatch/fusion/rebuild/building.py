@@ -5,6 +5,7 @@ import logging
 import uuid
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from stillwatch.bus.bus import Bus
@@ -114,19 +115,15 @@ class Builder:
             stored += page.faces
             listed += await self._of_listed_people(list(page.faces))
         needed = thinned(_strangers(stored, listed), recognizer.max_calibration_faces)
-        faces = [
-            CalibrationFace(unpack_face(each.face), each.group, each.camera) for each in needed
-        ]
+        faces = [CalibrationFace(unpack_face(one.face), one.group, one.camera) for one in needed]
         if faces:
             claim.step = "calibrating"
-
-            def note(share: float) -> None:
-                claim.share_done = share
-
+            report = partial(setattr, claim, "share_done")
             try:
-                recognizer.calibration = await asyncio.to_thread(recognizer.calibrate, faces, note)
+                arrays = await asyncio.to_thread(recognizer.calibrate, faces, report)
             except InvalidInputError as error:
                 raise InvalidInputError(f"{error}. {DO_WITHOUT}") from None
+            recognizer.calibration = arrays
             recognizer.check_calibrated()
             claim.step, claim.share_done = "trying it on stored faces", 0
             await self._recall.check_new(recognizer, faces)
@@ -136,23 +133,17 @@ class Builder:
                 "Give some in the same command: `stillwatch calibrate VIDEO_OR_FOLDER... "
                 f"--recognizer {recognizer.name}`, with any --option. {DO_WITHOUT}"
             )
+        request = partial(api.WriteArrayRequest, lease=claim.lease)
         for name, array in recognizer.calibration.items():
-            await self._registry.WriteArray(
-                api.WriteArrayRequest(lease=claim.lease, name=name, array=pack_array(array))
-            )
+            await self._registry.WriteArray(request(name=name, array=pack_array(array)))
         # Erase the unused faces, or a listed person's face could stay after they are erased.
         unused = {each.number for each in stored} - {each.number for each in needed}
-        await self._registry.WriteArray(
-            api.WriteArrayRequest(
-                lease=claim.lease, calibration_faces=len(faces), unused_faces=unused
-            )
-        )
+        await self._registry.WriteArray(request(calibration_faces=len(faces), unused_faces=unused))
 
     async def _of_listed_people(self, faces: list[StoredFace]) -> list[StoredFace]:
         """The faces that the active generation takes for a listed person."""
-        request = api.PrepareQueryRequest(
-            scope=Scope(false_alarm_rate=LOOK_ALIKE_RATE), count_people=True
-        )
+        scope = Scope(false_alarm_rate=LOOK_ALIKE_RATE)
+        request = api.PrepareQueryRequest(scope=scope, count_people=True)
         prepared = await self._queries.PrepareQuery(request)
         if not prepared.people_listed:
             return []

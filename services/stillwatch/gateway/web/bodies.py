@@ -82,9 +82,8 @@ class Body:
             raise InvalidInputError(f"the Content-Type has to be {' or '.join(types)}")
         if self._request.headers.get("content-encoding", "identity") != "identity":
             raise InvalidInputError("the body cannot be compressed")
-        if stray := set(self._request.query_params) - (
-            {"request"} if self._type == FILE else set()
-        ):
+        allowed = ["request"] if self._type == FILE else []
+        if stray := set(self._request.query_params).difference(allowed):
             raise InvalidInputError(f"this call takes no {min(stray)!r} in its address")
         declared = int(self._request.headers.get("content-length", 0))
         if self._type == FILE:

@@ -75,8 +75,7 @@ class Reply:
                 self._started = True
                 # Otherwise nginx keeps lines back until it has a buffer full.
                 headers = {**self._headers, "Content-Type": LINES, "X-Accel-Buffering": "no"}
-                await self._send(
-                    {"type": "http.response.start", "status": 200, "headers": Headers(headers).raw}
-                )
+                raw = Headers(headers).raw
+                await self._send({"type": "http.response.start", "status": 200, "headers": raw})
             lines, self._buffer = bytes(self._buffer), bytearray()
             await self._send({"type": "http.response.body", "body": lines, "more_body": not last})

@@ -112,9 +112,8 @@ class AlertSearch:
 
     def _partitions(self) -> dict[int, Self]:
         """One search per decision, since the index keeps each decision's alerts in time order."""
-        decisions = (
-            [self.values["decision"]] if "decision" in self.values else api.Decision.values()
-        )
+        wanted = self.values.get("decision")
+        decisions = api.Decision.values() if wanted is None else [wanted]
         return {each: replace(self, values=self.values | {"decision": each}) for each in decisions}
 
     def _cutoff(self, db: Connection, count: int) -> float | None:

@@ -27,8 +27,6 @@ POLL_SECONDS = 0.1
 
 WATCH_PAGE = 200
 
-_LAST_NUMBER = sql.select(site.c.alert_number)
-
 
 class Alerts(Store):
     def __init__(self, database: Database) -> None:
@@ -115,4 +113,4 @@ def _read_events(
 
 
 def _last_number(db: Connection) -> int:
-    return int(db.execute(_LAST_NUMBER).scalar_one())
+    return int(db.execute(sql.select(site.c.alert_number)).scalar_one())

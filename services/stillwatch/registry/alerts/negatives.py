@@ -54,9 +54,8 @@ class Negatives(Store):
     ) -> api.CountSuppressionResponse:
         number = sql.select(alerts.c.number).where(alerts.c.alert_id == request.alert_id)
         counted = sql.update(negatives).where(negatives.c.number == number.scalar_subquery())
-        db.execute(
-            counted.values(suppressed=negatives.c.suppressed + 1, last_suppressed=time.time())
-        )
+        count = negatives.c.suppressed + 1
+        db.execute(counted.values(suppressed=count, last_suppressed=time.time()))
         return api.CountSuppressionResponse()
 
 

@@ -144,10 +144,8 @@ def _audit(person_id: str, db: Connection) -> Iterator[File]:
     about = sql.select(audit).where(audit.c.person_id == person_id).order_by(audit.c.number)
     # Keys and addresses are the staff's own data. Details may name lists outside a key's scope.
     withheld = {"key_id", "address", *(["details"] if own_lists() else [])}
-    lines = (
-        json.dumps({k: v for k, v in fields_of(entry_of(row)).items() if k not in withheld}) + "\n"
-        for row in db.execute(about)
-    )
+    entries = (fields_of(entry_of(row)).items() for row in db.execute(about))
+    lines = (json.dumps({k: v for k, v in each if k not in withheld}) + "\n" for each in entries)
     yield File(path="audit.jsonl", content="".join(lines).encode())
 
 

@@ -96,10 +96,8 @@ class Watchlists(Store):
                 f"people who have left the watchlist {name!r} can still be put back on it "
                 f"({counts.left_count}); erase them, or move them to another list"
             )
-        used = camera_watchlists.c
-        if camera := db.scalar(
-            sql.select(used.camera_id).where(used.watchlist_id == name).limit(1)
-        ):
+        searching = sql.select(camera_watchlists.c.camera_id).filter_by(watchlist_id=name)
+        if camera := db.scalar(searching.limit(1)):
             raise NotReadyError(f"the camera {camera!r} searches the watchlist {name!r}")
         db.execute(sql.delete(watchlists).where(watchlists.c.watchlist_id == name))
         return api.DeleteWatchlistResponse()

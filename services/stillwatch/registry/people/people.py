@@ -195,8 +195,6 @@ def known_watchlists(db: Connection, names: Iterable[str]) -> list[str]:
     """The names as they are stored. A misspelled list must not be taken for an empty one."""
     cleaned = [clean_id(name, "watchlist") for name in names]
     spelled = spellings(db, cleaned)
-    if missing := [
-        name for name in cleaned if name not in spelled or not shown_lists([spelled[name]])
-    ]:
+    if missing := set(cleaned) - {name for name in spelled if shown_lists([spelled[name]])}:
         raise NotFoundError(f"there is no watchlist {min(missing)!r}")
     return [spelled[name] for name in cleaned]

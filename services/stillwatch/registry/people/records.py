@@ -86,10 +86,8 @@ class Records(Store):
         if stored:
             db.execute(sql.insert(faces), stored)
         write_models(db, request.generation, [each for each in request.records if each.faces])
-        written = db.execute(PERSON.where(people.c.key.in_(records)))
-        return api.WriteRecordsResponse(
-            people=map(person_of, written), snapshot=self._queries.snapshot(db)
-        )
+        written = map(person_of, db.execute(PERSON.where(people.c.key.in_(records))))
+        return api.WriteRecordsResponse(people=written, snapshot=self._queries.snapshot(db))
 
     @reading
     def ReadChanges(
@@ -124,9 +122,8 @@ class Records(Store):
         )
         if not active:
             query = query.where(changes.c.revision <= end)
-        one_model = sql.select(sql.func.length(models.c.model)).where(
-            models.c.generation == request.generation
-        )
+        one_model = sql.select(sql.func.length(models.c.model))
+        one_model = one_model.where(models.c.generation == request.generation)
         size = min(MAX_PAGE_BYTES // (db.scalar(one_model.limit(1)) or 1) + 1, MAX_PAGE_PEOPLE)
         rows = db.execute(query.limit(size)).all()
         # Check this after the read: a generation that was replaced meanwhile has lost its models.

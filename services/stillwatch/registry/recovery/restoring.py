@@ -136,14 +136,8 @@ def _replace(
         engines.settle(target, table)
     names = sql.select(receivers.c.receiver_id)
     restored.receivers_left_out = sorted({*backup.scalars(names)} - {*target.scalars(names)})
-    target.execute(
-        sql.update(tables.site.site).values(
-            epoch=uuid.uuid4().hex,
-            shards=shards,
-            generation=counters.generation + shift,
-            alert_number=alert_number,
-        )
-    )
+    update = sql.update(tables.site.site).values(epoch=uuid.uuid4().hex, shards=shards)
+    target.execute(update.values(generation=counters.generation + shift, alert_number=alert_number))
 
 
 class _ErasureFilter:

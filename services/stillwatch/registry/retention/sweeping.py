@@ -100,9 +100,8 @@ def _due(db: Connection) -> dict[str, EraseBatch]:
     """What there is to erase. This takes no write lock, since usually nothing is due."""
     history = clock.read_history(db)
     due: dict[str, EraseBatch] = {"people": _expire_people} if _overdue_people(db, history) else {}
-    return due | {
-        rule.what: partial(_expire, rule) for rule in RULES if _overdue(db, history, rule)
-    }
+    overdue = (rule for rule in RULES if _overdue(db, history, rule))
+    return due | {rule.what: partial(_expire, rule) for rule in overdue}
 
 
 def _overdue_people(db: Connection, history: ClockHistory) -> list[int]:
@@ -155,9 +154,8 @@ def _expire(rule: Rule, db: Connection) -> bool:
         db.execute(sql.delete(table).where(table.c.number.in_(numbers)))
         period = f"{rule.period}={read_periods(db)[rule.period]:g}"
         if table is not tables.access.audit:
-            audit.record(
-                db, ACTION_ERASED, "Expire", details=f"{rule.what}={len(numbers)} {period}"
-            )
+            details = f"{rule.what}={len(numbers)} {period}"
+            audit.record(db, ACTION_ERASED, "Expire", details=details)
         elif not _logged_lately(db, "ExpireAudit"):
             # Log this at most hourly. An entry for every batch would keep the log from shrinking.
             audit.record(db, ACTION_ERASED, "ExpireAudit", details=period)
