@@ -62,5 +62,5 @@ if __name__ == "__main__":
         under_review(page, "guest-114")
         settled(page)
         picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-        # No eye misses the last bit of a colour, and the file is a fifth smaller.
+        # Dropping each colour's lowest bit is invisible, and makes the file a fifth smaller.
         ImageOps.posterize(picture, 7).save(TARGET, optimize=True)

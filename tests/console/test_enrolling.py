@@ -50,7 +50,7 @@ def records(site):
 
 def test_a_second_image_jpg_is_a_second_person(tab, site, photo):
     page = sign_in(tab(), site, name="enroll")
-    # The faces are alike, so only the console's saying "new" keeps them apart.
+    # The faces are alike, so they stay two people only because the console sends INTENT_NEW.
     for index, name in enumerate(["Ada", "Her twin"]):
         choose(page, photo(f"{index}/image.jpg", "s05", index))
         page.get_by_label("Name").fill(name)

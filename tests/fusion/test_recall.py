@@ -1,4 +1,4 @@
-"""A generation that cannot recognize people never screens in silence, and can be left."""
+"""A generation that cannot recognize people fails loudly, and the site can rebuild without it."""
 
 import os
 import shutil

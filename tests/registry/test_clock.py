@@ -56,13 +56,13 @@ def test_the_same_wrong_clock_twice_is_no_better_than_once():
     assert not is_older(history_of(0, 400, 1, 20, 420), 100, 7)
 
 
-def test_stamps_of_a_wrong_clock_last_one_period():
+def test_timestamps_of_a_wrong_clock_last_one_period():
     for wrong in (-400, -20, 400):
         assert not is_older(history_of((-30, 0), wrong, (0, 6.9)), wrong, 7)
         assert is_older(history_of((-30, 0), wrong, (0, 7.1)), wrong, 7)
 
 
-def test_a_site_that_was_founded_under_a_wrong_clock_keeps_its_first_stamps():
+def test_a_site_that_was_created_under_a_wrong_clock_keeps_its_first_timestamps():
     for wrong in (-400, 400):
         assert not is_older(history_of(wrong, (0, 6.9)), wrong, 7)
         assert is_older(history_of(wrong, (0, 7.1)), wrong, 7)

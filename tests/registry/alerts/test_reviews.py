@@ -133,7 +133,7 @@ async def test_watchers_who_ask_hear_of_reviews_in_order(registry, replica, monk
         await registry.review(CONFIRMED, other)
         last = await registry.visit("ada", 200)
         heard = [await anext(asking) for _ in range(3)]
-        # The same call again is no news.
+        # Repeating the call sends no further event.
         await registry.review(REJECTED, old)
         await registry.review(UNDONE, old)
         heard.append(await anext(asking))

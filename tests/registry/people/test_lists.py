@@ -49,7 +49,7 @@ async def name_everywhere(registry, name):
 
 
 async def named_everywhere(registry):
-    """By the camera, the key, the gateways' copy of it, the receiver and the shards."""
+    """The lists as named by the camera, the key, its cached copy, the receiver and the shards."""
     holders = [
         (await registry.GetCamera(GetCameraRequest(camera_id="door"))).camera,
         *(await registry.ListKeys(ListKeysRequest())).keys,

@@ -68,7 +68,7 @@ async def test_pages_skip_and_repeat_nobody_while_people_come_and_go(registry):
     assert seen == everyone
 
 
-async def test_made_up_page_terms_are_refused(registry):
+async def test_made_up_page_sizes_and_tokens_are_refused(registry):
     for token in ("!", "/w==", paging.text_token("\0")):
         with pytest.raises(InvalidInputError, match="page token"):
             await registry.ids(page_token=token)

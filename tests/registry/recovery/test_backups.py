@@ -27,7 +27,7 @@ async def add_calibration_face(registry, jpeg):
 
 @pytest.fixture
 async def backup(registry, tmp_path):
-    """Of a site with a little of everything, in the middle of a rebuild."""
+    """A backup of a site with a little of everything, in the middle of a rebuild."""
     await registry.enroll("ada", "bob", "Zoë", watchlists=["staff"])
     await registry.visit("ada", 100, close_matches=[Match(person_id="bob")])
     await registry.PutCamera(
@@ -51,7 +51,7 @@ async def test_a_backup_moves_a_site_between_any_two_databases(registry, backup,
         before, after = await registry.snapshot(), await moved.snapshot()
         assert before.epoch != after.epoch
         assert (before.revision, before.generation) == (after.revision, after.generation)
-        # Whatever the database numbers goes on from there.
+        # The database's automatic numbers continue after the restored rows.
         await add_calibration_face(moved, b"second")
         await moved.enroll("eve")
         await moved.visit("eve", 200)
@@ -107,7 +107,7 @@ async def test_a_restore_that_fails_changes_nothing(registry, backup, monkeypatc
             await run(restoring.restore, registry.settings, backup, True)
 
     backup.write_bytes(whole)
-    monkeypatch.setattr(restoring, "count_stored_people", lambda db: 1 / 0)
+    monkeypatch.setattr(restoring.backups, "count_stored_people", lambda db: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         await run(restoring.restore, registry.settings, backup, True)
     assert await contents(registry.settings) == before

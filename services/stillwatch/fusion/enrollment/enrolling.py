@@ -136,6 +136,6 @@ class Enroller:
             log.warning("look-alikes were not searched for: %s", error)
             return {}
         return {
-            person_id: [pack_match(match) for match in decision.matches]
-            for person_id, decision in zip(features, decisions, strict=True)
+            person_id: probe.named(map(pack_match, decision.matches))
+            for person_id, probe, decision in zip(features, probes, decisions, strict=True)
         }

@@ -1,4 +1,4 @@
-"""Negatives: the faces of rejected alerts, which keep the same look-alike from matching again."""
+"""The faces of rejected alerts, which keep the same look-alike from matching again."""
 
 import time
 from collections.abc import Collection
