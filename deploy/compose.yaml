@@ -17,9 +17,9 @@ x-settings: &settings
 x-service: &service
   <<: *confined
   image: stillwatch:0.1.0
-  # Nothing of this name in a public registry is this project's.
+  # Never pull it: an image of this name in a public registry is not this project's.
   pull_policy: never
-  # Any of docs/settings.md.
+  # Any setting from docs/settings.md can go here.
   env_file: [{path: settings.env, required: false}]
   environment: *settings
   tmpfs: [/tmp]
@@ -73,7 +73,7 @@ services:
       <<: *settings
       STILLWATCH_DATABASE_URL: postgresql://stillwatch:${POSTGRES_PASSWORD:?see docs/deployment.md}@postgres:5432/stillwatch
     depends_on: [nats, postgres]
-    # It calls the receivers.
+    # The registry needs the outside network to reach the receivers.
     networks: [inside, outside]
 
   nats:

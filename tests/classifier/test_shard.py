@@ -187,3 +187,15 @@ async def test_a_restore_takes_the_shard_back(registry, shard, tmp_path):
         assert await shard.read(await registry.snapshot(), len) == 4
         restoring.restore(database.engines, tmp_path / "backup", replace=True)
     assert await shard.read(await registry.snapshot(), len) == 3
+
+
+async def test_a_shard_follows_names_and_forgets_an_erased_one(registry, shard):
+    async def names():
+        known = await shard.read(await registry.snapshot(), lambda gallery: gallery.names)
+        return set(known.values()) - {""}
+
+    assert await names() == set()
+    await registry.UpdatePerson(UpdatePersonRequest(person_id="ada", name="Ada"))
+    assert await names() == {"Ada"}
+    await registry.RemovePerson(RemovePersonRequest(person_id="ada"))
+    assert await names() == set()

@@ -24,7 +24,7 @@ spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: extractor}
   maxReplicas: 32
   behavior:
-    # A crowd comes back, and each pod that leaves cuts its cameras' tracks in two.
+    # Scale down slowly: load often returns, and a pod that stops cuts its cameras' tracks in two.
     scaleDown:
       stabilizationWindowSeconds: 1800
       policies: [{type: Pods, value: 1, periodSeconds: 300}]

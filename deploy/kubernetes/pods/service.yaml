@@ -25,7 +25,7 @@ spec:
             - {name: grpc, containerPort: 50051}
             - {name: metrics, containerPort: 9090}
           # Over HTTP, since a gRPC probe cannot speak a gateway's TLS.
-          # /healthz holds through an outage of NATS or the database, which no restart would mend.
+          # /healthz passes during an outage of NATS or the database, which no restart would fix.
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1

@@ -31,6 +31,19 @@ async def test_concurrent_visits_commit_once_and_in_order(registry):
     assert await registry.visit("ada", 114) == door
 
 
+async def test_a_group_sees_what_its_earlier_calls_lengthened(registry):
+    await registry.enroll("ada")
+    first = await registry.visit("ada", 100)
+    _, same, later, much_later = await asyncio.gather(
+        registry.visit("", 100, 200, alert_id=first.alert_id),
+        registry.visit("ada", 205, 300),
+        registry.visit("ada", 305),
+        registry.visit("ada", 400),
+    )
+    assert first == same == later != much_later
+    assert await registry.visit("ada", 314) == first
+
+
 async def test_a_call_that_fails_takes_no_other_with_it(registry):
     await registry.enroll("ada", watchlists=["staff"])
     await registry.RenameWatchlist(

@@ -173,3 +173,20 @@ async def test_an_erasure_in_mid_flight_is_not_taken_for_delivered(registry, web
         answer.set()
         await drained(registry)
     assert [event["type"] for event in hook.taken] == ["alert.created", "person.erased"]
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+async def test_an_alert_that_is_erased_as_it_is_read_is_skipped(registry, hook, monkeypatch):
+    def erase_first(db, row, receiver):
+        if row.alert_id:
+            erasure = registry.RemovePerson(RemovePersonRequest(person_id="ann"))
+            asyncio.run_coroutine_threadsafe(erasure, loop).result()
+        return event_of(db, row, receiver)
+
+    loop, event_of = asyncio.get_running_loop(), pending.event_of
+    monkeypatch.setattr(pending, "event_of", erase_first)
+    await add(registry, "hook", hook.address)
+    await raise_alerts(registry, "ann")
+    assert (await flush(registry, "hook")).backlog == 0
+    assert [event["type"] for event in hook.taken] == ["person.erased"]

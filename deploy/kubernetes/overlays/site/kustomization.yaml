@@ -14,7 +14,7 @@ images:
   - {name: stillwatch, newName: registry.example.com/stillwatch, newTag: 0.1.0}
 
 configMapGenerator:
-  # Any of docs/settings.md.
+  # Any setting from docs/settings.md can go here.
   - name: settings
     behavior: merge
     literals:

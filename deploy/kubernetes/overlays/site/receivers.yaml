@@ -1,4 +1,4 @@
-# Where the registry may send events. These stand for your own: 192.0.2.0/24 is nobody's.
+# Where the registry may send events. Replace these examples with your own addresses.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: receivers}

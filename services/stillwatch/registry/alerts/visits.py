@@ -4,7 +4,6 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -12,7 +11,8 @@ from sqlalchemy import Connection
 from stillwatch.bus.callers import own_lists
 from stillwatch.registry import site, tables
 from stillwatch.registry.access.key_scope import is_on
-from stillwatch.registry.alerts.alert_rows import ALERT, read_alerts
+from stillwatch.registry.alerts.alert_rows import numbered_alerts
+from stillwatch.registry.alerts.recent_alerts import RecentAlerts, Row
 from stillwatch.registry.delivery import outbox
 from stillwatch.registry.people.names import check_not_renamed
 from stillwatch.registry.people.standing import in_force
@@ -22,45 +22,16 @@ from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matc
 from stillwatch.registry.tables.people import people
 from stillwatch.settings import Settings
 from stillwatch.v1 import registry_pb2 as api
-from stillwatch.v1.alerts_pb2 import DECISION_REJECTED, Alert
+from stillwatch.v1.alerts_pb2 import Alert
 from stillwatch.validation.identifiers import person_key
 
-_OF_PERSON = alerts.c.key == sql.bindparam("key")
-_SAME_VISIT = sql.select(alerts.c.alert_id).where(
-    _OF_PERSON,
-    alerts.c.place == sql.bindparam("place"),
-    alerts.c.last_seen >= sql.bindparam("visit_after"),
-    # A visit that an outage held back may be recorded after a later one.
-    alerts.c.first_seen <= sql.bindparam("visit_before"),
-    # After a rejection, a new track that the negative did not suppress may be the real person.
-    (alerts.c.decision != DECISION_REJECTED) | (alerts.c.reviewed >= sql.bindparam("first_seen")),
-)
-
-_MOMENT = sql.case((alerts.c.seen > 0, alerts.c.seen), else_=alerts.c.created)
-_SAME_SIGHTING = (
-    sql.select(alerts.c.sighting_id)
-    .where(_OF_PERSON, alerts.c.created >= sql.bindparam("created_after"))
-    .group_by(alerts.c.sighting_id)
-    .having(sql.func.min(_MOMENT) > sql.bindparam("window_start"))
-    .having(sql.func.max(_MOMENT) < sql.bindparam("window_end"))
-    .order_by(sql.func.min(_MOMENT).desc())
-    .limit(1)
-)
-"""The person's latest sighting that would still fit in one review window with the new alert."""
-
-_LATEST_VISIT = _SAME_VISIT.order_by(alerts.c.number.desc()).limit(1)
-_FIND = sql.select(_LATEST_VISIT.scalar_subquery(), _SAME_SIGHTING.scalar_subquery())
-_LENGTHEN = sql.update(alerts).where(
-    alerts.c.alert_id == sql.bindparam("id"), alerts.c.last_seen < sql.bindparam("until")
-)
-_INSERT, _COUNTER = sql.insert(alerts), tables.site.site.c.alert_number
+_LENGTHEN = sql.update(alerts).where(alerts.c.number == sql.bindparam("alert"))
 
 
 class Visits:
     def __init__(self, database: Database, settings: Settings, notify: Callable[[], None]) -> None:
         self._commits = GroupCommit(database, self._record)
-        self._gap_seconds = settings.visit_gap_seconds
-        self._window_seconds = settings.review_window_seconds
+        self._settings = settings
         self._notify = notify
 
     async def RecordVisits(self, request: api.RecordVisitsRequest) -> api.RecordVisitsResponse:
@@ -72,49 +43,43 @@ class Visits:
 
     def _record(self, db: Connection, requests: list[api.RecordVisitsRequest]) -> list[list[Alert]]:
         """For each visit of each request, its alert: a new one, an earlier one, or an empty one."""
-        listed, last_number = _still_listed(db, requests), db.scalars(sql.select(_COUNTER)).one()
-        pictures: list[dict[str, Any]] = []
+        listed, counter = _still_listed(db, requests), tables.site.site.c.alert_number
+        recent = RecentAlerts(db, [v for each in requests for v in each.visits], self._settings)
+        last_number = db.scalars(sql.select(counter)).one()
+        new, pictures, close, lengthened = list[Row](), list[Row](), list[Row](), list[Row]()
 
-        def record(request: api.RecordVisitsRequest, visit: api.Visit) -> str:
-            match, keys, alert_id = visit.alert, listed[tuple(request.watchlists)], None
-            if match.person_id and person_key(match.person_id) in keys:
-                row = _new_row(last_number + len(pictures) + 1, request.place, visit)
-                alert_id, sighting_id = db.execute(_FIND, self._bounds(row)).one()
-                if not alert_id:
-                    db.execute(_INSERT, row | {"sighting_id": sighting_id or row["alert_id"]})
-                    _insert_close_matches(db, row["number"], match, keys)
+        def record(request: api.RecordVisitsRequest, visit: api.Visit) -> int:
+            match, keys, row = visit.alert, listed[tuple(request.watchlists)], None
+            if match.person_id and (key := person_key(match.person_id)) in keys:
+                if not (row := recent.same_visit(key, request.place, visit)):
+                    number = last_number + len(new) + 1
+                    recent.add(row := _new_row(number, request.place, visit))
+                    new.append(row)
                     face = {"picture": visit.picture, "outline": visit.outline.SerializeToString()}
-                    pictures.append({"number": row["number"], **face})
-                    return str(row["alert_id"])
+                    pictures.append({"number": number, **face})
+                    close.extend(_close_match_rows(number, match, keys))
             elif match.person_id:
                 check_not_renamed(db, request.watchlists, since_revision=0)
-            seen = {"until": visit.last_seen, "last_seen": visit.last_seen}
-            db.execute(_LENGTHEN, {"id": alert_id or match.alert_id, **seen})
-            return alert_id or ""
+            ongoing = row or recent.by_id.get(match.alert_id)
+            if ongoing and ongoing["last_seen"] < visit.last_seen:
+                ongoing["last_seen"] = visit.last_seen
+                lengthened.append({"alert": ongoing["number"], "last_seen": visit.last_seen})
+            return row["number"] if row else 0
 
-        ids = [[record(each, visit) for visit in each.visits] for each in requests]
-        found = read_alerts(db, ALERT.where(alerts.c.alert_id.in_(set().union(*ids))))
-        if pictures:
-            site.count_up(db, _COUNTER, len(pictures))
-            db.execute(sql.insert(alert_pictures), pictures)
-            outbox.announce_alerts(db, [found[each["number"]] for each in pictures])
-        by_id = {alert.alert_id: alert for alert in found.values()}
-        return [[by_id.get(alert_id, Alert()) for alert_id in each] for each in ids]
-
-    def _bounds(self, row: dict[str, Any]) -> dict[str, Any]:
-        """The parameters with which `_FIND` looks for the visit and the sighting of a new row."""
-        moment, window = row["seen"] or row["created"], self._window_seconds
-        return {name: row[name] for name in ("key", "place", "first_seen")} | {
-            "visit_after": row["first_seen"] - self._gap_seconds,
-            "visit_before": row["last_seen"] + self._gap_seconds,
-            "window_start": moment - window,
-            "window_end": moment + window,
-            # A sighting that reaches into the last window began within the last two.
-            "created_after": moment - 2 * window,
-        }
+        numbers = [[record(each, visit) for visit in each.visits] for each in requests]
+        for table, rows in ((alerts, new), (alert_pictures, pictures), (close_matches, close)):
+            if rows:
+                db.execute(sql.insert(table), rows)
+        if lengthened:
+            db.execute(_LENGTHEN, lengthened)
+        found = numbered_alerts(db, set().union(*numbers))
+        if new:
+            site.count_up(db, counter, len(new))
+            outbox.announce_alerts(db, [found[row["number"]] for row in new])
+        return [[found.get(number, Alert()) for number in each] for each in numbers]
 
 
-def _new_row(number: int, place: str, visit: api.Visit) -> dict[str, Any]:
+def _new_row(number: int, place: str, visit: api.Visit) -> Row:
     return {
         "number": number,
         "alert_id": uuid.uuid4().hex,
@@ -135,8 +100,9 @@ def _still_listed(
     """For each choice of lists, which matched people have not left them since the search."""
     matched = defaultdict[tuple[str, ...], set[int]](set)
     for request in requests:
-        ids = (m.person_id for v in request.visits for m in (v.alert, *v.alert.close_matches))
-        matched[tuple(request.watchlists)].update(map(person_key, ids))
+        for match in (visit.alert for visit in request.visits):
+            ids = [match.person_id, *(each.person_id for each in match.close_matches)]
+            matched[tuple(request.watchlists)].update(map(person_key, ids))
     query = sql.select(key := people.c.key).where(in_force())
     return {
         lists: set(db.scalars(query.where(key.in_(keys), is_on(key, lists))))
@@ -144,12 +110,13 @@ def _still_listed(
     }
 
 
-def _insert_close_matches(db: Connection, number: int, match: Alert, listed: set[int]) -> None:
+def _close_match_rows(number: int, match: Alert, listed: set[int]) -> list[Row]:
     others = {person_key(each.person_id): each for each in match.close_matches}
-    for key in (others.keys() & listed) - {person_key(match.person_id)}:
-        row = {"number": number, "key": key, **_fields(others[key], "score", "stranger_rate")}
-        db.execute(sql.insert(close_matches), row)
+    return [
+        {"number": number, "key": key, **_fields(others[key], "score", "stranger_rate")}
+        for key in (others.keys() & listed) - {person_key(match.person_id)}
+    ]
 
 
-def _fields(message: object, *names: str) -> dict[str, Any]:
+def _fields(message: object, *names: str) -> Row:
     return {name: getattr(message, name) for name in names}

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
-from tenacity import retry, retry_if_exception, stop_after_attempt
+from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from stillwatch.errors import NotReadyError, UnavailableError
 from stillwatch.registry.storage.engines import (
@@ -29,6 +29,8 @@ MIGRATIONS = Path(__file__).parents[1] / "migrations"
 
 SCHEMA = max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9][0-9][0-9][0-9]_*.py"))
 """The newest migration. It is read from the file names, because Alembic is slow to import."""
+
+_retry = Retrying(retry=retry_if_exception(is_conflict), stop=stop_after_attempt(3), reraise=True)
 
 
 class Database:
@@ -60,8 +62,17 @@ class Database:
     async def write[T](self, work: Callable[[Connection], T], *locks: Lock) -> T:
         """Run `work` in a transaction that holds `locks`, which default to the site-wide one."""
         locks = locks or (Lock.SITE,)
+
+        def commit() -> T:
+            with transaction(self.engines.writes) as db:
+                self.engines.lock(db, locks)
+                result = work(db)
+            if Lock.SITE in locks:
+                self.on_commit()
+            return result
+
         threads = self._writers[min(locks) % len(self._writers)]
-        return await self._run(threads, lambda: self._commit(work, locks))
+        return await self._run(threads, lambda: _retry(commit))
 
     async def append(self, table: sql.Table, rows: list[dict[str, Any]]) -> None:
         """Commit those of the rows that are not there yet. This takes none of the locks."""
@@ -71,15 +82,6 @@ class Database:
         for threads in (self._readers, *self._writers):
             threads.shutdown(cancel_futures=True)
         self.engines.dispose()
-
-    @retry(retry=retry_if_exception(is_conflict), stop=stop_after_attempt(3), reraise=True)
-    def _commit[T](self, work: Callable[[Connection], T], locks: tuple[Lock, ...]) -> T:
-        with transaction(self.engines.writes) as db:
-            self.engines.lock(db, locks)
-            result = work(db)
-        if Lock.SITE in locks:
-            self.on_commit()
-        return result
 
     async def _run[T](self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
         try:

@@ -15,7 +15,7 @@ class GroupCommit[Request, Reply]:
         self, database: Database, work: Callable[[Connection, list[Request]], list[Reply]]
     ) -> None:
         """`work` runs under the site-wide lock, in the context of the group's first caller."""
-        self._write = lambda requests: database.write(lambda db: work(db, requests))
+        self._database, self._work = database, work
         self._waiting: list[Request] = []
         self._one_at_a_time = asyncio.Lock()
 
@@ -32,9 +32,9 @@ class GroupCommit[Request, Reply]:
             return await self.submit_alone(request)
 
     async def submit_alone(self, request: Request) -> Reply:
-        return (await self._write([request]))[0]
+        return (await self._database.write(lambda db: self._work(db, [request])))[0]
 
     async def _commit(self) -> list[Reply]:
         async with self._one_at_a_time:
             group, self._waiting = self._waiting, []
-            return await self._write(group)
+            return await self._database.write(lambda db: self._work(db, group))
