@@ -16,6 +16,7 @@ from stillwatch.registry import tables
 from stillwatch.registry.storage import database
 from stillwatch.registry.storage.database import Database
 from stillwatch.settings import Settings
+from tests.support.postgres import Postgres
 from tests.support.registry import open_registry
 from tests.support.sites import run_command
 from tools.processes import free_port
@@ -48,7 +49,7 @@ def test_several_processes_can_migrate_at_once(settings):
     assert again.objects == [{"schema": database.SCHEMA, "changed": False}]
 
 
-async def test_replicas_that_start_together_found_one_site(settings):
+async def test_replicas_that_start_together_create_one_site(settings):
     with closing(Database.of(settings)) as opened:
         await opened.migrate()
     async with AsyncExitStack() as stack:
@@ -90,8 +91,16 @@ def test_a_database_that_is_down_is_named_without_its_password(tmp_path):
     assert "hunter2" not in done.stderr
 
 
+@pytest.fixture
+def own_postgres():
+    """After a crash, the shared server would first sync every other test's database."""
+    with Postgres() as server:
+        yield server
+
+
 @pytest.mark.system
-async def test_a_registry_outlives_a_crash_of_postgresql_and_loses_nothing(postgres, tmp_path):
+async def test_a_registry_outlives_a_crash_of_postgresql_and_loses_nothing(own_postgres, tmp_path):
+    postgres = own_postgres
     settings = Settings(home=tmp_path / "unused", database_url=postgres.new_database())
     async with open_registry(settings) as registry:
         await registry.enroll("ada")
