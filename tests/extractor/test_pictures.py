@@ -41,7 +41,7 @@ def door(orl, tmp_path_factory):
         yield SimpleNamespace(camera=camera, sharp=sharp, clip=clip)
 
 
-async def test_only_people_within_reach_are_shown_and_nobody_if_matching_fails(site, door):
+async def test_only_people_in_the_keys_scope_are_shown_and_nobody_if_matching_fails(site, door):
     async def picture():
         request = GetCameraPictureRequest(camera_id="door")
         taken = await CameraServiceStub(site.bus.channel()).GetCameraPicture(request)

@@ -37,20 +37,20 @@ def test_a_stranger_is_refused_as_a_further_face_unless_forced(site, orl):
     assert site.enroll("s05", orl["s10"][0], force=True).person.face_count == 2
 
 
-def test_so_is_a_stranger_s_video(site, orl, tmp_path):
+def test_a_stranger_s_video_is_refused_too(site, orl, tmp_path):
     compose_clip([orl["s10"][1:4]], tmp_path / "walk.mp4")
     with pytest.raises(NotReadyError, match="unlike"):
         site.enroll_video(api.Enrollee(person_id="s05"), tmp_path / "walk.mp4")
 
 
 @pytest.mark.parametrize("place", [0, 2])
-@pytest.mark.parametrize("terms", [{"intent": api.INTENT_NEW}, {"replace": True}])
-def test_the_odd_photo_of_a_folder_is_refused_wherever_it_comes(site, orl, place, terms):
-    if "replace" in terms:
+@pytest.mark.parametrize("options", [{"intent": api.INTENT_NEW}, {"replace": True}])
+def test_the_odd_photo_of_a_folder_is_refused_wherever_it_comes(site, orl, place, options):
+    if "replace" in options:
         site.enroll("ada", orl["s11"][0])
     photos = orl["s10"][:2]
     photos.insert(place, orl["s11"][0])
-    results = list(site.enroll_many(request("ada", each, **terms) for each in photos))
+    results = list(site.enroll_many(request("ada", each, **options) for each in photos))
     assert ["unlike" in each.failure.message for each in results] == [
         at == place for at in range(3)
     ]

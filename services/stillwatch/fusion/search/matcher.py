@@ -6,14 +6,14 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from stillwatch.arrays import Arrays, stacked
+from stillwatch.arrays import Arrays, row_count, stacked
 from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.fusion.scatter import Scatter, rows_of
 from stillwatch.fusion.search.negative_cache import NegativeCache
 from stillwatch.messages.wire import unpack_correction, unpack_face
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.correction import Correction
-from stillwatch.recognizers.decision import Conditions, Decision, Match, Verdict
+from stillwatch.recognizers.decision import Conditions, Decision, Verdict
 from stillwatch.recognizers.measurement import TopScores, top_scores
 from stillwatch.recognizers.negatives import RULE, likeness
 from stillwatch.recognizers.track_merging import Outlook, decide_without, outlook_of
@@ -50,6 +50,9 @@ class Probe:
     """Set by matching, if asked to `measure`."""
     names: dict[str, str] = field(default_factory=dict)
     """Set by matching: the names of the nearest people, by id."""
+
+    def conditions(self, shared: Conditions) -> Conditions:
+        return replace(shared, photo=self.photo, final=self.final, early=self.early)
 
     def named(self, matches: Iterable[types_pb2.Match]) -> list[types_pb2.Match]:
         """Fill in the names of this probe's matches."""
@@ -91,56 +94,47 @@ class Matcher:
             recognizer.lowest_measured_rate, correction.lowest_measured_rate, rate, nominal
         )
         shared = Conditions(false_alarm_rate=nominal, camera=query.scope.camera)
-        all_conditions = [
-            replace(shared, photo=probe.photo, final=probe.final, early=probe.early)
+        observed = [
+            (probe.evidence, {}) if probe.resent else _observe(recognizer, probe, shared)
             for probe in probes
         ]
-        observed = [
-            (probe.evidence, {}) if probe.resent else _observe(recognizer, probe, conditions)
-            for probe, conditions in zip(probes, all_conditions, strict=True)
-        ]
-
         to_score = [vectors for _, vectors in observed if vectors]
         rankings, listed, names = (
             await self._scatter.score(query, stacked(to_score), model) if to_score else ([], 0, {})
         )
+
         remaining, decisions = iter(rankings), []
-        for probe, conditions, (evidence, vectors) in zip(
-            probes, all_conditions, observed, strict=True
-        ):
-            ranked = list(islice(remaining, len(next(iter(vectors.values()), ()))))
+        for probe, (evidence, vectors) in zip(probes, observed, strict=True):
+            own = list(islice(remaining, row_count(vectors) if vectors else 0))
             if vectors:
                 probe.listed, probe.names = listed, names
-            searched = replace(conditions, listed=probe.listed)
-            decide = partial(decide_without, recognizer, evidence, ranked, searched)
+            searched = replace(probe.conditions(shared), listed=probe.listed)
+            decide = partial(decide_without, recognizer, evidence, own, searched)
             decision = decide([probe.known_as] if probe.known_as else [])
             if probe.measure:
                 probe.top_scores = top_scores(decide)
-            while use_negatives and (
-                suppressed := await self._suppressed(query, probe, decision.matches, conditions)
-            ):
+            while use_negatives and (ids := await self._suppressed(query, probe, decision, shared)):
                 # Decide again, since a runner-up may match now that these people are left out.
-                probe.suppressed += suppressed
+                probe.suppressed += ids
                 again = decide(probe.suppressed)
                 unmatched = replace(decision, verdict=Verdict.UNKNOWN, matches=())
                 decision = again if again.matches else replace(unmatched, evidence=again.evidence)
             if not probe.photo:
-                probe.outlook = outlook_of(
-                    recognizer, decision, searched, correction.corrected_rate
-                )
+                corrected = correction.corrected_rate
+                probe.outlook = outlook_of(recognizer, decision, searched, corrected)
             decisions.append(_corrected(decision, correction, lowest))
         return decisions
 
     async def _suppressed(
-        self, query: Query, probe: Probe, matches: Sequence[Match], conditions: Conditions
+        self, query: Query, probe: Probe, decision: Decision, shared: Conditions
     ) -> list[str]:
         """The ids of the matched people whose negatives suppress the match."""
         suppressed, generation = [], query.snapshot.generation
-        for match in matches:
+        for match in decision.matches:
             recognizer = await self._recognizers.get(generation)
             if models := await self._negatives.of(match.person_id, query.snapshot, recognizer):
                 await self._encode(generation, recognizer, [probe])
-                seen = _observe(recognizer, probe, conditions)
+                seen, conditions = _observe(recognizer, probe, shared), probe.conditions(shared)
                 scores = likeness(recognizer, match, models, seen, conditions, probe.suppressed_by)
                 if RULE.holds_back(scores):
                     if scores.negative_id not in probe.suppressed_by:
@@ -160,10 +154,12 @@ class Matcher:
 
 
 def _observe(
-    recognizer: Recognizer[Any], probe: Probe, conditions: Conditions
+    recognizer: Recognizer[Any], probe: Probe, shared: Conditions
 ) -> tuple[Arrays, Arrays]:
+    """The evidence with the probe's face added, and the vectors to score for it."""
     assert probe.features is not None
-    return recognizer.observe(probe.evidence, [unpack_face(probe.face)], probe.features, conditions)
+    faces = [unpack_face(probe.face)]
+    return recognizer.observe(probe.evidence, faces, probe.features, probe.conditions(shared))
 
 
 def _corrected(decision: Decision, correction: Correction, lowest: float) -> Decision:
