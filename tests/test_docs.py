@@ -46,6 +46,14 @@ def test_the_readme_links_to_every_page():
     assert set(PAGES) - linked == {ROOT / "README.md"}
 
 
+def test_every_path_in_the_architecture_exists():
+    text = (ROOT / "docs/architecture.md").read_text()
+    paths = re.findall(r"`(\w+/[\w/.]+)`", text)
+    roots = (ROOT, ROOT / "services/stillwatch", ROOT / "shared/stillwatch")
+    assert paths
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
+
+
 def test_every_page_that_the_source_names_exists():
     named = {
         (str(file.relative_to(ROOT)), page.decode())
