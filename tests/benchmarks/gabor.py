@@ -8,7 +8,7 @@ from stillwatch.recognizers import local
 from stillwatch.recognizers.gabor.descriptors import gray_faces
 from stillwatch.vision.detectors.detector import load_detector
 from tests.benchmarks.figures import Figure, cpu_milliseconds
-from tests.support.calibrated import calibrated, passing
+from tests.support.calibrated import as_calibration_faces, calibrated
 from tests.support.plain_gabor import PlainGabor
 from tests.support.resources import faces_in, real_models
 from tools.samples import orl_people
@@ -20,7 +20,7 @@ BATCH = 16
 def run():
     detector = load_detector("yunet", real_models())
     people = [[faces_in(detector, path)[0] for path in own] for own in orl_people().values()]
-    cohort = passing(people[LISTED:])
+    cohort = as_calibration_faces(people[LISTED:])
     stills = [own[:1] for own in people[:LISTED]]
     probes = [face for own in people[:LISTED] for face in own[1:]][:BATCH]
     gabor, eigenfaces = calibrated("gabor", cohort), calibrated("eigenfaces", cohort)

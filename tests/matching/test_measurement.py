@@ -10,10 +10,12 @@ from stillwatch.recognizers.decision import Decision, Match, Verdict
 from stillwatch.recognizers.measurement import GROUPS, Histograms, TopScores, top_scores
 
 RATE = 0.003
-LENIENT = {"shift": 2, "spread": 0.6}
+UNDERSTATED = {"shift": 2, "spread": 0.6}
 
 
-def cohort(seed, count, listed=25, shift=0, spread=0, minority=1, on_list=0, own_score=3.5):
+def simulated_tracks(
+    seed, count, listed=25, shift=0, spread=0, minority=1, on_list=0, own_score=3.5
+):
     """The recognizer takes a stranger's score against one person to be standard normal.
 
     A `minority` of faces score higher against everyone, by `shift` give or take `spread`.
@@ -36,9 +38,11 @@ def correction_of(tracks):
 
 def flagged(site, tracks, rate=RATE, repeats=8):
     """The share of other strangers who are flagged after measuring, for each repeat."""
-    strangers = np.array([each.best for each in cohort(99, 50_000, **site | {"on_list": 0})])
-    corrections = [correction_of(cohort(seed, tracks, **site)) for seed in range(repeats)]
-    return np.array([np.mean(strangers <= each.nominal_rate(rate)) for each in corrections])
+    impostors = np.array(
+        [each.best for each in simulated_tracks(99, 50_000, **site | {"on_list": 0})]
+    )
+    corrections = [correction_of(simulated_tracks(seed, tracks, **site)) for seed in range(repeats)]
+    return np.array([np.mean(impostors <= each.nominal_rate(rate)) for each in corrections])
 
 
 @pytest.mark.parametrize("tracks", [150, 2000])
@@ -51,38 +55,42 @@ def test_a_well_calibrated_recognizer_is_hardly_tightened_whoever_passes(
     tracks, on_list, own_score
 ):
     for seed in range(5):
-        seen = cohort(seed, tracks, on_list=on_list, own_score=own_score)
+        seen = simulated_tracks(seed, tracks, on_list=on_list, own_score=own_score)
         assert RATE / 3 < correction_of(seen).nominal_rate(RATE) <= RATE
 
 
 @pytest.mark.parametrize(
     "site",
-    [LENIENT, LENIENT | {"on_list": 0.02, "own_score": 5}, LENIENT | {"minority": 0.05}],
+    [
+        UNDERSTATED,
+        UNDERSTATED | {"on_list": 0.02, "own_score": 5},
+        UNDERSTATED | {"minority": 0.05},
+    ],
     ids=["everyone", "with listed people", "a minority"],
 )
-def test_a_lenient_recognizer_comes_to_hold_its_rate_within_2000_tracks(site):
+def test_a_recognizer_that_understates_its_fpir_comes_to_hold_its_rate_within_2000_tracks(site):
     assert np.mean(flagged(site, 0, repeats=1)) > 8 * RATE
     assert RATE / 4 < np.mean(flagged(site, 2000)) < 1.5 * RATE
 
 
 def test_a_busy_camera_measures_the_low_rate_that_a_budget_brings():
-    assert 0.0002 < np.mean(flagged(LENIENT, 20_000, rate=0.0005, repeats=2)) < 0.001
-    assert correction_of(cohort(0, 20_000)).lowest_measured_rate == 3 / 20_000
+    assert 0.0002 < np.mean(flagged(UNDERSTATED, 20_000, rate=0.0005, repeats=2)) < 0.001
+    assert correction_of(simulated_tracks(0, 20_000)).lowest_measured_rate == 3 / 20_000
 
 
 @pytest.mark.parametrize("runner_up", [0.5, 1e-3, 1e-9])
 def test_one_look_alike_changes_nothing_however_often_they_pass(runner_up):
-    others = cohort(0, 1000)
+    others = simulated_tracks(0, 1000)
     for times in (10, 300, 20_000):
         seen = others + [TopScores(runner_up / 1000, runner_up, 3)] * times
         assert correction_of(seen).nominal_rate(RATE) > RATE / 2
 
 
-@pytest.mark.parametrize(("later", "raised"), [(LENIENT, True), ({}, False)])
-def test_a_raised_threshold_lasts_only_as_long_as_the_leniency(later, raised):
+@pytest.mark.parametrize(("later", "raised"), [(UNDERSTATED, True), ({}, False)])
+def test_a_raised_threshold_lasts_only_as_long_as_the_high_impostor_scores(later, raised):
     histograms = Histograms()
-    for day, site in enumerate([LENIENT] * 5 + [later] * 2):
-        histograms.add(cohort(day, 300, **site))
+    for day, site in enumerate([UNDERSTATED] * 5 + [later] * 2):
+        histograms.add(simulated_tracks(day, 300, **site))
         histograms.age(1)
         histograms = Histograms.from_bytes(histograms.to_bytes())
     assert (histograms.correction().nominal_rate(RATE) < RATE / 3) == raised
@@ -94,7 +102,7 @@ def nearest_of(*rates):
 
 
 def test_a_list_of_one_measures_nothing():
-    """A missed person and a lenient recognizer would look the same."""
+    """A missed person and an understated FPIR would look the same."""
     assert top_scores(nearest_of(1e-4)) is None
     assert correction_of([]).nominal_rate(RATE) == RATE
 

@@ -20,11 +20,11 @@ def face(orl_faces):
     return next(iter(orl_faces.values()))[0]
 
 
-def follow(looks, photo=False):
+def follow(samples, photo=False):
     """The last decision on a track of (face, scores by person). A match needs about 0.9."""
     rule, evidence = Rule({}, None, Tail(0, 0.1).to_arrays()), {}
     conditions = Conditions(10, photo=photo)
-    for face, scores in looks:
+    for face, scores in samples:
         evidence, _ = rule.observe(evidence, [face], {}, conditions)
         decision = rule.decide(evidence, [[*map(Candidate._make, scores.items())]], conditions)
         evidence = decision.evidence

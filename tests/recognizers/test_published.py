@@ -42,7 +42,7 @@ def test_one_frame_names_a_person_and_strangers_are_rejected(
     faces95, no_models, method, seed, grouping
 ):
     order = np.random.default_rng(seed).permutation(list(faces95)).tolist()
-    cohort, listed, strangers = order[:20], order[20:32], order[32:]
+    cohort, listed, impostors = order[:20], order[20:32], order[32:]
     site = [
         CalibrationFace(face, GROUPINGS[grouping](person, frame))
         for person in cohort
@@ -62,5 +62,5 @@ def test_one_frame_names_a_person_and_strangers_are_rejected(
         return matches[0].person_id if matches else None
 
     assert sum(name(person) == person for person in listed) >= 10
-    assert sum(name(person) is None for person in strangers) >= 0.9 * len(strangers)
+    assert sum(name(person) is None for person in impostors) >= 0.9 * len(impostors)
     assert not any(no_models.folder.iterdir())

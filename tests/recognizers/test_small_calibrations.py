@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from stillwatch.vision.detectors.detector import load_detector
-from tests.support.calibrated import calibrated, gallery_of, judged, passing
+from tests.support.calibrated import as_calibration_faces, calibrated, decided, gallery_of
 from tests.support.releases import installed
 from tests.support.resources import faces_in
 from tests.support.sites import embedded, variables
@@ -30,10 +30,10 @@ def test_strangers_are_not_flagged_and_the_listed_are_still_found(data, models, 
         [[faces_in(detector, photo)[0] for photo in own] for own in part]
         for part in draw(data, seed)
     )
-    recognizer = calibrated(name, passing(cohort))
+    recognizer = calibrated(name, as_calibration_faces(cohort))
     gallery = gallery_of(recognizer, {str(at): tested[at][:1] for at in range(LISTED)})
     named = [
-        (str(at), [match.person_id for match in judged(recognizer, gallery, [face]).matches])
+        (str(at), [match.person_id for match in decided(recognizer, gallery, [face]).matches])
         for at, own in enumerate(tested)
         for face in own[1:]
     ]

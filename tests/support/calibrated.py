@@ -9,7 +9,7 @@ from tests.support.resources import real_models
 PHOTO = Conditions(photo=True, final=True)
 
 
-def passing(people):
+def as_calibration_faces(people):
     """Each person's faces as one group."""
     return [CalibrationFace(face, str(group)) for group, own in enumerate(people) for face in own]
 
@@ -34,6 +34,6 @@ def gallery_of(recognizer, people):
     return Gallery.of(recognizer, models)
 
 
-def judged(recognizer, gallery, faces, conditions=PHOTO, evidence=None):
+def decided(recognizer, gallery, faces, conditions=PHOTO, evidence=None):
     features = local.encode(recognizer, faces)
     return local.search_and_decide(recognizer, gallery, evidence or {}, faces, features, conditions)

@@ -51,13 +51,13 @@ class Step(NamedTuple):
 
 @dataclass
 class Walk:
-    """A track, or several that were joined, as far as it has been judged."""
+    """A track, or several that were merged, with the decisions on it so far."""
 
     evidence: Arrays = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     outlook: Outlook | None = None
-    judged: bool = False
+    decided: bool = False
 
     def decide(self, recognizer: Recognizer[Any], gallery: Gallery, step: Step) -> None:
         conditions = Conditions(len(gallery), final=step.ended, early=step.early)
@@ -68,7 +68,7 @@ class Walk:
         self.steps += [step] if step.faces else []
         self.evidence = decision.evidence
         self.outlook = outlook_of(recognizer, decision, conditions)
-        self.judged |= decision.verdict is not Verdict.TOO_POOR
+        self.decided |= decision.verdict is not Verdict.TOO_POOR
         if best := decision.best:
             self.claims.append((step, best.person_id, -best.stranger_rate))
 
@@ -114,18 +114,12 @@ class Crowd:
         self._scan = cache(self._scanned)
         self._encode = cache(lambda face: encode(self.deep, [face]))
 
-    def screen(
-        self,
-        version: Version,
-        recognizer: Recognizer[Any] | None = None,
-        walkers: Collection[str] = (),
-    ) -> Tally:
-        """A claim's score is its FPIR, negated. `walkers` narrows the test to those people."""
+    def screen(self, version: Version, recognizer: Recognizer[Any] | None = None) -> Tally:
+        """A claim's score is its FPIR, negated."""
         tally = Tally()
         for listed, walks in self.walks(version, recognizer or self.deep):
             claims = (claim for walk in walks for claim in walk.claims)
-            tested = (each for each in claims if not walkers or each[0].walker in walkers)
-            tally += count_claims(tested, set(listed).intersection(walkers or self.labels.walkers))
+            tally += count_claims(claims, set(listed).intersection(self.labels.walkers))
         return tally
 
     def walks(
@@ -164,15 +158,14 @@ class Crowd:
     ) -> None:
         """What the extractor and fusion do with one update."""
         track, walk = update.track, walks.get(update.track, Walk())
-        look = update.look and update.look.if_worthwhile(walk.outlook and walk.outlook.shortfall)
-        if not look:
+        ratio = walk.outlook and walk.outlook.shortfall
+        if not (sample := update.look and update.look.if_worthwhile(ratio)):
             if update.ended and walk.steps:
                 last = walk.steps[-1]._replace(faces=[], features={}, ended=True, early=False)
                 walk.decide(recognizer, gallery, last)
             return
-        step = self._step(
-            version, recognizer.sampling, replace(update, look=look), SEARCHES_PER_SECOND
-        )
+        update = replace(update, look=sample)
+        step = self._step(version, recognizer.sampling, update, SEARCHES_PER_SECOND)
         walks.setdefault(track, walk).decide(recognizer, gallery, step)
         own, *earlier = (
             Piece(each, walks[each].evidence, walks[each].outlook)
@@ -199,14 +192,15 @@ class Crowd:
         return steps
 
     def _step(self, version: Version, rule: Sampling, update: Update, per_second: float) -> Step:
-        track, look = update.track, update.look
-        assert look
+        track, sample = update.track, update.look
+        assert sample
         # The labels miss some frames, mostly at the picture's edge.
         votes = self._scan(version, rule, per_second)[1][track]
         usual = next((walker for walker, _ in votes.most_common(1)), None)
-        walker = self.labels.whose(version, look.frame, look.face.box) or usual
-        in_view, features = self.labels.in_view(version, look.frame), self._encode(look.face)
-        return Step(track.number, [look.face], features, update.ended, walker, in_view, look.early)
+        walker = self.labels.whose(version, sample.frame, sample.face.box) or usual
+        in_view, features = self.labels.in_view(version, sample.frame), self._encode(sample.face)
+        faces = [sample.face]
+        return Step(track.number, faces, features, update.ended, walker, in_view, sample.early)
 
     def _scanned(
         self, version: Version, rule: Sampling, per_second: float

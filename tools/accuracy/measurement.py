@@ -60,14 +60,14 @@ def infants(data: Path, deep: Deep) -> Iterator[Infant]:
 
 def without_infants(deep: Deep, everyone: Sequence[Infant]) -> Deep:
     """A copy of `deep` without the centroids that are over half as near infants as the nearest."""
-    reference, lenient = deep.reference, copy(deep)
+    reference, altered = deep.reference, copy(deep)
     vectors = np.concatenate([each.passages[0][1]["sface"] for each in everyone])
     directions = unit(reference.population.centered(vectors) @ reference.cohort.metric)
     centroids = reference.cohort.centroids
     similarity = centroids @ directions.mean(axis=0)
     cohort = replace(reference.cohort, centroids=centroids[similarity < similarity.max() / 2])
-    lenient.reference = replace(reference, cohort=cohort)
-    return lenient
+    altered.reference = replace(reference, cohort=cohort)
+    return altered
 
 
 def flagged(

@@ -68,14 +68,14 @@ class ScoredAlerts:
     """A look-alike came back after their alert was rejected."""
     true: list[list[NegativeScores]] = field(default_factory=list)
     """The real person came, after all the false alerts in their name were rejected."""
-    misjudged: list[list[NegativeScores]] = field(default_factory=list)
+    rejected_own: list[list[NegativeScores]] = field(default_factory=list)
     """The real person came back after their own alert was rejected."""
 
     def held(self, rule: Rule = RULE) -> list[tuple[int, int]]:
         """Of each kind, how many are held back, and how many there are."""
         return [
             (sum(all(map(rule.holds_back, samples)) for samples in kind), len(kind))
-            for kind in (self.repeats, self.true, self.misjudged)
+            for kind in (self.repeats, self.true, self.rejected_own)
         ]
 
 
@@ -84,11 +84,11 @@ def score_alerts(
     lists: Iterable[Mapping[str, Floats]],
     appearances: Sequence[Appearance],
     rate: float,
-    flooded: bool = False,
+    besieged: bool = False,
 ) -> ScoredAlerts:
     """Reject the first alert of each pair of a listed person and a passer-by, and score the rest.
 
-    A `flooded` person has a negative for every appearance of anyone else, alert or not.
+    A `besieged` person has a negative for every appearance of anyone else, alert or not.
     """
     scored, fitted = ScoredAlerts(), cache(lambda face: fit_person(recognizer, [face]))
     against = partial(_against_negatives, recognizer)
@@ -103,13 +103,15 @@ def score_alerts(
             rejected = {who: raised[0][0].face for who, raised in by_impostor.items()}
             for who, (_, *later) in by_impostor.items():
                 scored.repeats += [against(hits, {who: fitted(rejected[who])}) for hits in later]
-            if flooded:
+            if besieged:
                 others = (each.samples[0].face for each in appearances if each.person != named)
                 rejected |= {str(number): face for number, face in enumerate(others)}
             if own and rejected:
                 negatives = {who: fitted(face) for who, face in rejected.items()}
                 scored.true += [against(hits, negatives) for hits in own]
-            scored.misjudged += [against(hits, {named: fitted(own[0][0].face)}) for hits in own[1:]]
+            scored.rejected_own += [
+                against(hits, {named: fitted(own[0][0].face)}) for hits in own[1:]
+            ]
     return scored
 
 
@@ -168,7 +170,7 @@ def orl(data: Path, models: Models, name: str, fitting: bool = False) -> ScoredA
     return of_photos(kind({}, models, calibration), dict(people[not fitting :: 2]), 2)
 
 
-def crowd(clip: Crowd, rate: float, fitting: bool = False, flooded: bool = False) -> ScoredAlerts:
+def crowd(clip: Crowd, rate: float, fitting: bool = False, besieged: bool = False) -> ScoredAlerts:
     """Every second walker is listed in turn, with nine others. All pass, in seven versions."""
     appearances = []
     for version in (ORIGINAL, *HARDER):
@@ -185,7 +187,7 @@ def crowd(clip: Crowd, rate: float, fitting: bool = False, flooded: bool = False
         {person: clip.deep.fit(clip.enrolled[person]) for person in (walker, *clip.lists[0][:9])}
         for walker in clip.labels.walkers[not fitting :: 2]
     )
-    return score_alerts(clip.deep, lists, appearances, rate, flooded)
+    return score_alerts(clip.deep, lists, appearances, rate, besieged)
 
 
 def _faces(detector: Detector, folders: Iterable[Path]) -> dict[str, list[Face]]:
@@ -198,7 +200,7 @@ def _studies(data: Path, models: Models, fitting: bool) -> Iterator[tuple[str, S
     clip = Crowd(data, models)
     for rate in (CROWD_RATE, DEFAULT_FALSE_ALARM_RATE):
         yield f"crowd clip, deep, {rate:.1%}", crowd(clip, rate, fitting)
-        yield "the same, besieged", crowd(clip, rate, fitting, flooded=True)
+        yield "the same, besieged", crowd(clip, rate, fitting, besieged=True)
     for name in ("esvm", "gabor", "eigenfaces"):
         yield f"ORL, {name}", orl(data, models, name, fitting)
 

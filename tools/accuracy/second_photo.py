@@ -25,9 +25,9 @@ from stillwatch.vision.portrait import enrollment_problem
 from stillwatch.vision.stills import find_faces
 from tools import splits
 
-PHOTOS_PER_STRANGER = 3
+PHOTOS_PER_IMPOSTOR = 3
 RATES = (0.03, 0.02, 0.01, 0.005, 0.003, 0.002, 0.001)
-MAX_FITTED_STRANGERS_TAKEN = 0.02
+MAX_FITTED_FMR = 0.02
 """The limit in any group. The aim is 3% on other people, so this leaves room for chance."""
 
 Photo = list[tuple[Face, Arrays]]
@@ -37,8 +37,8 @@ Photo = list[tuple[Face, Arrays]]
 class Counts(NamedTuple):
     own: int
     own_taken: int
-    strangers: int
-    strangers_taken: int
+    impostors: int
+    impostors_taken: int
 
 
 class Group:
@@ -58,17 +58,17 @@ class Group:
             self._people.append((fit_person(recognizer, [first[0][0]]), photos))
 
     def count(self, fmr: float = MAX_FURTHER_FACE_FMR) -> Counts:
-        own, strangers = [], []
+        own, impostors = [], []
         for at, (model, photos) in enumerate(self._people):
             own += [self._is_taken(model, photo, fmr) for photo in photos]
             # Each person meets other photos of a stranger, so that all of them are used.
-            strangers += [
+            impostors += [
                 self._is_taken(model, theirs[(at + step) % len(theirs)], fmr)
                 for _, theirs in self._people
                 if theirs and theirs is not photos
-                for step in range(min(PHOTOS_PER_STRANGER, len(theirs)))
+                for step in range(min(PHOTOS_PER_IMPOSTOR, len(theirs)))
             ]
-        return Counts(len(own), sum(own), len(strangers), sum(strangers))
+        return Counts(len(own), sum(own), len(impostors), sum(impostors))
 
     def _is_taken(self, model: Floats, photo: Photo, fmr: float) -> bool:
         return any(is_admitted(self._recognizer, model, *each, fmr / len(photo)) for each in photo)
@@ -93,8 +93,8 @@ def report(groups: dict[str, Group]) -> None:
     counts = {name: group.count() for name, group in groups.items()}
     print("| group | own photos taken | strangers' photos refused |\n|---|---|---|")
     for name, each in (counts | {"all": total([*counts.values()])}).items():
-        taken, refused = each.own_taken / each.own, 1 - each.strangers_taken / each.strangers
-        print(f"| {name} | {taken:.1%} of {each.own:,} | {refused:.1%} of {each.strangers:,} |")
+        taken, refused = each.own_taken / each.own, 1 - each.impostors_taken / each.impostors
+        print(f"| {name} | {taken:.1%} of {each.own:,} | {refused:.1%} of {each.impostors:,} |")
     print(f"\n{sum(each.unusable for each in groups.values())} photos could not be enrolled at all")
 
 
@@ -102,11 +102,11 @@ def fit(groups: dict[str, Group]) -> None:
     """Find the highest rate that keeps strangers out of every group."""
     for fmr in RATES:
         counts = [group.count(fmr) for group in groups.values()]
-        worst, whole = max(each.strangers_taken / each.strangers for each in counts), total(counts)
+        worst, whole = max(each.impostors_taken / each.impostors for each in counts), total(counts)
         print(
             f"{fmr}: takes {whole.own_taken / whole.own:.1%} of own, and of strangers {worst:.1%}"
         )
-        if worst <= MAX_FITTED_STRANGERS_TAKEN:
+        if worst <= MAX_FITTED_FMR:
             print(f"MAX_FURTHER_FACE_FMR = {fmr}")
             return
 

@@ -27,7 +27,7 @@ def counts(crowd: Crowd, recognizer: Recognizer[Any], versions: Iterable[Version
         total.update({"found": found, "false alerts": false_alerts})
         for walk in (each for _, walks in crowd.walks(version, recognizer) for each in walks):
             joins = [(a.walker, b.walker) for a, b in pairwise(walk.steps) if a.track != b.track]
-            total["passers-by counted"] += walk.judged
+            total["passers-by counted"] += walk.decided
             total["looks"] += len(walk.steps)
             total["joins"] += len(joins)
             total["joins of two people"] += sum(bool(a and b and a != b) for a, b in joins)

@@ -55,9 +55,8 @@ class Pca:
     def balance(self, coefficients: Floats) -> Floats:
         """Partly whiten: divide each coefficient by the root of its deviation, and normalize rows.
 
-        Unscaled, the first few components, which mostly follow the lighting, dominate. Fully
-        whitened, the last ones add noise. Without normalizing, a face near the mean would be near
-        everyone.
+        Unscaled, the first few components, which mostly follow the light, dominate. Fully whitened,
+        the last ones add noise. Unnormalized, a face near the mean would be near everyone.
         """
         return unit(np.divide(coefficients, np.sqrt(self.deviations[: coefficients.shape[1]])))
 

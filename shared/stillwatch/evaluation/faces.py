@@ -176,9 +176,6 @@ class FaceCache:
         return self._detector.refine(cut_face(image, best.moved(scale, x, y)))
 
 
-Faces = FaceCache
-
-
 def crop_face(image: Image, framing: Framing) -> Face:
     """Make a face of a tight crop. Its edge pixels are repeated, as black would add false edges."""
     height, width = image.shape[:2]

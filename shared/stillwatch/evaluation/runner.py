@@ -84,8 +84,7 @@ class Runner:
         faces = self.faces.of(shots)
         views = self.recognizer.views(faces)
         fresh = self._encode([view for view in dict.fromkeys(views) if view not in self._features])
-        # Altered copies are never used again, so only the features of the faces themselves are
-        # kept.
+        # Altered copies are never used again, so only the faces' own features are kept.
         self._features.update({face: fresh[face] for face in faces if face in fresh})
         rows = [fresh.get(view) or self._features[view] for view in views]
         self._models[shots] = self.recognizer.fit(stacked(rows))

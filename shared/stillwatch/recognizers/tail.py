@@ -27,8 +27,7 @@ class Tail:
     """The upper tail of impostor scores against one person, as a logistic distribution.
 
     A calibration has too few pairs to count an FMR of one in a million, so the tail is
-    extrapolated. A normal distribution falls off faster than real scores do, and would understate
-    the FMR.
+    extrapolated. A normal tail falls off faster than real scores, and would understate the FMR.
     """
 
     center: float

@@ -12,7 +12,7 @@ from stillwatch.recognizers.deep.evidence import REMEMBERED_FACES
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.deep.views import shrunk
 from stillwatch.recognizers.gallery import Gallery
-from tests.support.calibrated import PHOTO, calibrated, gallery_of, judged, passing
+from tests.support.calibrated import PHOTO, as_calibration_faces, calibrated, decided, gallery_of
 from tests.support.resources import faces_in
 from tests.support.scenes import enlarged_from
 
@@ -42,17 +42,17 @@ def followed(deep, gallery, faces):
     decisions = []
     for face in faces:
         evidence = decisions[-1].evidence if decisions else {}
-        decisions.append(judged(deep, gallery, [face], Conditions(), evidence))
+        decisions.append(decided(deep, gallery, [face], Conditions(), evidence))
     return [*decisions, deep.decide(decisions[-1].evidence, [], Conditions(final=True))]
 
 
 def test_listed_people_are_named_and_strangers_are_unknown(deep, gallery, people):
     for number, own in enumerate(people[:10]):
-        decision = judged(deep, gallery, [own[2]])
+        decision = decided(deep, gallery, [own[2]])
         assert named(decision) == [str(number)]
         assert decision.best.score >= decision.threshold
     for own in people[10:]:
-        decision = judged(deep, gallery, own[:1])
+        decision = decided(deep, gallery, own[:1])
         assert decision.verdict is Verdict.UNKNOWN
         assert decision.best.score < decision.threshold
 
@@ -60,10 +60,10 @@ def test_listed_people_are_named_and_strangers_are_unknown(deep, gallery, people
 @pytest.mark.parametrize("conditions", [PHOTO, Conditions(), Conditions(final=True)])
 def test_a_face_matches_at_any_rate_from_its_stranger_rate_up(deep, gallery, people, conditions):
     face = [shrunk(people[0][3], 20)]
-    rate = judged(deep, gallery, face, conditions).best.stranger_rate
+    rate = decided(deep, gallery, face, conditions).best.stranger_rate
     for factor, verdict in ((1.01, Verdict.MATCH), (0.99, Verdict.UNKNOWN)):
         asked = replace(conditions, false_alarm_rate=rate * factor)
-        assert judged(deep, gallery, face, asked).verdict is verdict
+        assert decided(deep, gallery, face, asked).verdict is verdict
 
 
 def test_an_empty_list_knows_nobody(deep, people):
@@ -74,7 +74,7 @@ def test_an_empty_list_knows_nobody(deep, people):
 def test_a_poor_face_is_too_poor_at_any_rate_and_however_often_seen(deep, gallery, people):
     face = people[0][0]
     for poor in (shrunk(face, 9), enlarged_from(face, 7)):
-        photo = judged(deep, gallery, [poor], replace(PHOTO, false_alarm_rate=0.9))
+        photo = decided(deep, gallery, [poor], replace(PHOTO, false_alarm_rate=0.9))
         for decision in (photo, *followed(deep, gallery, [poor] * 3)):
             assert (decision.verdict, decision.best) == (Verdict.TOO_POOR, None)
 
@@ -86,7 +86,7 @@ def test_a_track_once_judged_is_not_too_poor_later(deep, gallery, people):
 
 def test_two_ids_too_close_to_tell_apart_are_both_given(deep, people):
     listed = {"a": people[0][:1], "twin": people[0][:1], "other": people[1][:1]}
-    assert named(judged(deep, gallery_of(deep, listed), [people[0][2]])) == ["a", "twin"]
+    assert named(decided(deep, gallery_of(deep, listed), [people[0][2]])) == ["a", "twin"]
 
 
 def test_pooling_beats_the_best_of_its_faces(deep, people):
@@ -94,7 +94,7 @@ def test_pooling_beats_the_best_of_its_faces(deep, people):
     gains = []
     for own in people[:13]:
         faces = [replace(shrunk(face, 22), still=False) for face in own[1:6]]
-        alone = [each.best for face in faces if (each := judged(deep, gallery, [face])).best]
+        alone = [each.best for face in faces if (each := decided(deep, gallery, [face])).best]
         # Judged one by one, the faces would have to share the rate.
         unpooled = len(faces) * min(each.stranger_rate for each in alone)
         gains.append(np.log(unpooled / followed(deep, gallery, faces)[-1].best.stranger_rate))
@@ -132,7 +132,7 @@ def test_a_track_s_chances_add_up_to_the_rate_at_most(
     evidence = {}
     for number, face in enumerate(people[11]):
         conditions = Conditions(early=number in early_samples)
-        evidence = judged(deep, gallery, [face], conditions, evidence).evidence
+        evidence = decided(deep, gallery, [face], conditions, evidence).evidence
     before_the_end = sum(shares)
     deep.decide(evidence, [], Conditions(final=True))
     assert 0.9 < sum(shares) <= 1
@@ -159,7 +159,7 @@ def test_the_far_view_helps_far_faces(deep, people):
 @pytest.fixture(scope="module")
 def site(people):
     """Calibrated on people who are not listed, at two cameras, of which one is far away."""
-    near = passing(own[:3] for own in people[10:])
+    near = as_calibration_faces(own[:3] for own in people[10:])
     far = [replace(each, face=shrunk(each.face, 14), camera="far") for each in near]
     return calibrated("deep", [*(replace(each, camera="near") for each in near), *far])
 
@@ -180,7 +180,7 @@ def test_calibration_lowers_strangers_scores_and_keeps_the_listed(deep, site, ga
 
 def test_each_camera_has_its_own_calibration_and_others_use_the_sites(site, gallery, people):
     def score(camera):
-        return judged(site, gallery, [people[0][1]], replace(PHOTO, camera=camera)).best.score
+        return decided(site, gallery, [people[0][1]], replace(PHOTO, camera=camera)).best.score
 
     assert len({score("near"), score("far"), score("")}) == 3
     assert score("new") == score("")
@@ -188,12 +188,12 @@ def test_each_camera_has_its_own_calibration_and_others_use_the_sites(site, gall
 
 def test_someone_who_passed_during_calibration_can_be_enrolled(site, people):
     gallery = gallery_of(site, {"passer-by": people[11][:1], "other": people[0][:1]})
-    assert named(judged(site, gallery, [people[11][4]])) == ["passer-by"]
+    assert named(decided(site, gallery, [people[11][4]])) == ["passer-by"]
 
 
 def test_too_few_faces_are_refused(deep, people):
     with pytest.raises(InvalidInputError, match="at least 20 faces"):
-        deep.calibrate(passing(people[:1]), lambda share: None)
+        deep.calibrate(as_calibration_faces(people[:1]), lambda share: None)
 
 
 def test_the_default_rate_is_a_measured_one(deep):
@@ -217,7 +217,7 @@ def test_everyday_photos(deep, yunet, data):
         rows = [row for row in csv.DictReader(file) if row["expected"] != "error"]
     for row in rows:
         faces = faces_in(yunet, data / "photos" / row["file"])
-        decisions = [judged(deep, gallery, [face]) for face in faces]
+        decisions = [decided(deep, gallery, [face]) for face in faces]
         names = sorted(name for each in decisions for name in named(each))
         assert (" ".join(names) or "nobody") == row["expected"]
         if row["file"] == "blurred.jpg":

@@ -9,7 +9,7 @@ from stillwatch.recognizers.decision import Verdict
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.vision.models import SFACE
-from tests.support.calibrated import calibrated, gallery_of, judged, passing
+from tests.support.calibrated import as_calibration_faces, calibrated, decided, gallery_of
 
 LENGTH = 512
 
@@ -44,7 +44,7 @@ def people(orl_faces):
 @pytest.fixture(scope="module")
 def custom(models, people, tmp_path_factory):
     path = save_arcface_style(models, tmp_path_factory.mktemp("models") / "other.onnx")
-    return calibrated("deep", passing(own[:4] for own in people[13:]), model=path)
+    return calibrated("deep", as_calibration_faces(own[:4] for own in people[13:]), model=path)
 
 
 def test_it_has_to_be_calibrated_first(custom, models, people):
@@ -58,7 +58,7 @@ def test_it_has_to_be_calibrated_first(custom, models, people):
 def test_once_calibrated_it_names_the_listed_and_not_strangers(custom, people):
     assert local.fit_person(custom, people[0][:1]).shape == (LENGTH,)
     gallery = gallery_of(custom, {str(number): people[number][:1] for number in range(7)})
-    decisions = [[judged(custom, gallery, [face]) for face in own[1:4]] for own in people[:13]]
+    decisions = [[decided(custom, gallery, [face]) for face in own[1:4]] for own in people[:13]]
     names = [[match.person_id for each in own for match in each.matches] for own in decisions]
     assert all(set(own) == {str(number)} for number, own in enumerate(names[:7]))
     assert {each.verdict for own in decisions[7:] for each in own} == {Verdict.UNKNOWN}
@@ -91,7 +91,7 @@ def test_a_bad_file_is_named(models, people, tmp_path, content, reason):
     if content:
         path.write_bytes(content)
     with pytest.raises(NotReadyError, match=f"bad.onnx.* {reason}"):
-        calibrated("deep", passing(people[:3]), model=str(path))
+        calibrated("deep", as_calibration_faces(people[:3]), model=str(path))
 
 
 @pytest.mark.parametrize("options", [{"input_mean": 0}, {"model": "a.onnx", "input_scale": 0}])

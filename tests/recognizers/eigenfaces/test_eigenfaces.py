@@ -13,7 +13,14 @@ from stillwatch.recognizers.eigenfaces.templates import nearest, pack
 from stillwatch.validation.identifiers import person_key
 from stillwatch.vision.face import Box
 from stillwatch.vision.tracks.walk import pick_faces
-from tests.support.calibrated import PHOTO, calibrated, gallery_of, holding, judged, passing
+from tests.support.calibrated import (
+    PHOTO,
+    as_calibration_faces,
+    calibrated,
+    decided,
+    gallery_of,
+    holding,
+)
 
 TRACK, END = Conditions(), Conditions(final=True)
 
@@ -26,7 +33,7 @@ def people(orl_faces):
 
 @pytest.fixture(scope="module")
 def eigenfaces(people):
-    return calibrated("eigenfaces", passing(people[10:]))
+    return calibrated("eigenfaces", as_calibration_faces(people[10:]))
 
 
 @pytest.fixture
@@ -38,19 +45,19 @@ def followed(recognizer, gallery, faces):
     """The decision after each face of a track."""
     decisions, evidence = [], {}
     for face in faces:
-        decisions.append(judged(recognizer, gallery, [face], TRACK, evidence))
+        decisions.append(decided(recognizer, gallery, [face], TRACK, evidence))
         evidence = decisions[-1].evidence
     return decisions
 
 
 def test_names_the_listed_and_not_strangers(eigenfaces, gallery, people):
-    named = [judged(eigenfaces, gallery, faces[6:], END).matches for faces in people[:10]]
+    named = [decided(eigenfaces, gallery, faces[6:], END).matches for faces in people[:10]]
     assert all(matches[0].person_id == str(at) for at, matches in enumerate(named) if matches)
     assert sum(map(bool, named)) >= 4
 
 
 def test_plain_scores_and_threshold_are_the_papers(people):
-    cohort = passing(people[10:])
+    cohort = as_calibration_faces(people[10:])
     plain = calibrated("eigenfaces", cohort, plain=True, components=20, tcpara=4)
     learned = Preprocessor(None).of([each.face for each in cohort])
     pca = PCA(20, svd_solver="full").fit(learned)
@@ -64,13 +71,13 @@ def test_plain_scores_and_threshold_are_the_papers(people):
         pdist(pca.transform(learned)).max(),
     )
     gallery = gallery_of(plain, {str(at): [still] for at, still in enumerate(stills)})
-    decision = judged(plain, gallery, track, END)
+    decision = decided(plain, gallery, track, END)
     assert decision.best.person_id == str(mode)
     assert decision.best.score == pytest.approx(1 - mean / span, abs=1e-3)
     for tcpara, verdict in (0.99, Verdict.MATCH), (1.01, Verdict.UNKNOWN):
         options = plain.options.model_dump() | {"tcpara": tcpara * span / mean}
         tuned = type(plain)(options, plain.models, plain.calibration)
-        assert judged(tuned, gallery, track, END).verdict == verdict
+        assert decided(tuned, gallery, track, END).verdict == verdict
 
 
 def test_a_model_gives_the_distance_to_its_nearest_template():
@@ -97,11 +104,11 @@ def test_registration_takes_out_the_detectors_error(people):
 
 
 def test_more_templates_do_not_bring_strangers_nearer(eigenfaces, people):
-    strangers = local.encode(eigenfaces, [face for faces in people[5:10] for face in faces])
+    impostors = local.encode(eigenfaces, [face for faces in people[5:10] for face in faces])
     one, many = (
         eigenfaces.score(
             np.array([local.fit_person(eigenfaces, choose(own)) for own in people[:5]]),
-            strangers,
+            impostors,
             "",
         )
         for choose in (lambda own: own[:1], lambda own: own + pick_faces(own))
@@ -125,7 +132,7 @@ def test_a_track_waits_for_five_votes_or_its_end(eigenfaces, gallery, people):
 def test_a_track_is_judged_the_same_in_one_call_or_many(eigenfaces, gallery, people):
     track = people[2] + people[7][:3]
     at_once, in_turn = (
-        judged(eigenfaces, gallery, track, TRACK),
+        decided(eigenfaces, gallery, track, TRACK),
         followed(eigenfaces, gallery, track),
     )
     assert in_turn[-1].best.person_id == at_once.best.person_id == "2"
@@ -135,20 +142,20 @@ def test_a_track_is_judged_the_same_in_one_call_or_many(eigenfaces, gallery, peo
 def test_an_erased_person_loses_their_votes(eigenfaces, gallery, people):
     evidence = followed(eigenfaces, gallery, people[0][:6])[-1].evidence
     gallery.remove(person_key("0"))
-    decision = judged(eigenfaces, gallery, people[0][:1], TRACK, evidence)
+    decision = decided(eigenfaces, gallery, people[0][:1], TRACK, evidence)
     assert decision.verdict == Verdict.UNKNOWN
     assert "0" not in decision.evidence["people"]
 
 
 def test_one_face_under_two_ids_names_both(eigenfaces, people):
     twins = gallery_of(eigenfaces, {"a": people[1][:4], "b": people[1][:4], "c": people[2]})
-    matches = judged(eigenfaces, twins, people[1][4:], END).matches
+    matches = decided(eigenfaces, twins, people[1][4:], END).matches
     assert {match.person_id for match in matches} == {"a", "b"}
 
 
 def test_the_threshold_follows_the_lists_size_and_not_its_people(eigenfaces, people):
     first, second, longer = (
-        judged(
+        decided(
             eigenfaces, gallery_of(eigenfaces, {str(at): people[at] for at in ids}), people[9][:1]
         )
         for ids in ([0, 1], [2, 3], range(8))
@@ -157,17 +164,17 @@ def test_the_threshold_follows_the_lists_size_and_not_its_people(eigenfaces, peo
 
 
 def test_the_stranger_rate_and_the_threshold_agree(eigenfaces, gallery, people):
-    best = judged(eigenfaces, gallery, people[9][:1]).best
+    best = decided(eigenfaces, gallery, people[9][:1]).best
     conditions = replace(PHOTO, false_alarm_rate=best.stranger_rate)
-    threshold = judged(eigenfaces, gallery, people[9][:1], conditions).threshold
+    threshold = decided(eigenfaces, gallery, people[9][:1], conditions).threshold
     assert threshold == pytest.approx(best.score, abs=1e-4)
 
 
 def test_poor_faces_do_not_vote(eigenfaces, gallery, people):
     face = people[0][0]
     for poor in replace(face, box=Box(0, 0, 8, 8)), replace(face, crop=0 * face.crop):
-        assert judged(eigenfaces, gallery, [poor]).verdict == Verdict.TOO_POOR
-    assert judged(eigenfaces, gallery_of(eigenfaces, {}), [face]).verdict == Verdict.UNKNOWN
+        assert decided(eigenfaces, gallery, [poor]).verdict == Verdict.TOO_POOR
+    assert decided(eigenfaces, gallery_of(eigenfaces, {}), [face]).verdict == Verdict.UNKNOWN
 
 
 def test_each_service_needs_only_its_own_arrays(eigenfaces, people):
@@ -186,6 +193,6 @@ def test_says_when_it_lacks_calibration(models, people):
 
 def test_unfit_calibration_faces_are_refused(people):
     with pytest.raises(InvalidInputError, match="at least 20 faces"):
-        calibrated("eigenfaces", passing(people[:1]))
+        calibrated("eigenfaces", as_calibration_faces(people[:1]))
     with pytest.raises(InvalidInputError, match="all the same"):
-        calibrated("eigenfaces", passing([people[0][:1]] * 30))
+        calibrated("eigenfaces", as_calibration_faces([people[0][:1]] * 30))

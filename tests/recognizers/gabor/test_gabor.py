@@ -8,7 +8,7 @@ from stillwatch.recognizers import local, recognizer_class
 from stillwatch.recognizers.gabor.descriptors import gray_faces
 from stillwatch.recognizers.gabor.ensemble import fit_model, mean_scores
 from stillwatch.recognizers.gabor.wavelets import CHANNELS
-from tests.support.calibrated import calibrated, gallery_of, holding, judged, passing
+from tests.support.calibrated import as_calibration_faces, calibrated, decided, gallery_of, holding
 from tests.support.plain_gabor import PlainGabor, fit_svm
 
 
@@ -20,13 +20,13 @@ def people(orl_faces):
 
 @pytest.fixture(scope="module")
 def gabor(people):
-    return calibrated("gabor", passing(people[10:]))
+    return calibrated("gabor", as_calibration_faces(people[10:]))
 
 
 def test_names_the_listed_and_not_strangers(gabor, people):
     gallery = gallery_of(gabor, {str(number): people[number][:4] for number in range(5)})
     named = [
-        (number, judged(gabor, gallery, [face]).matches)
+        (number, decided(gabor, gallery, [face]).matches)
         for number in range(10)
         for face in people[number][4:]
     ]
@@ -71,7 +71,7 @@ def test_the_svms_and_their_mean_agree_with_scikit_learn(gabor, people, photos, 
 def test_the_whole_path_agrees_with_the_plain_one(people, compact):
     cohort = [faces[:2] for faces in people[10:22]]
     still, probes = people[0][:1], people[0][1:3] + people[1][:2]
-    ours = calibrated("gabor", passing(cohort), compact=compact)
+    ours = calibrated("gabor", as_calibration_faces(cohort), compact=compact)
     images = gray_faces([face for own in cohort for face in own])
     # A site this small also learns from its mirror images.
     plain = PlainGabor(np.concatenate([images, images[..., ::-1]]), 47)
@@ -92,11 +92,11 @@ def against_everyone(gabor, faces):
 
 def test_more_photos_do_not_spread_strangers_scores(gabor, people):
     probes = local.encode(gabor, [face for faces in people[:10] for face in faces])
-    strangers = np.repeat(np.arange(10), 10)[:, None] != np.arange(10)
+    impostors = np.repeat(np.arange(10), 10)[:, None] != np.arange(10)
 
     def spread(fit, count):
         models = np.array([fit(gabor, own[:count]) for own in people[:10]])
-        return gabor.score(models, probes, "")[strangers].std()
+        return gabor.score(models, probes, "")[impostors].std()
 
     assert spread(against_everyone, 10) > 1.2 * spread(local.fit_person, 1)
     assert spread(local.fit_person, 10) < 1.1 * spread(local.fit_person, 1)
@@ -123,6 +123,6 @@ def test_says_when_it_lacks_calibration(models, people):
 
 def test_unfit_calibration_faces_are_refused(people):
     with pytest.raises(InvalidInputError, match="at least 20 faces"):
-        calibrated("gabor", passing(people[:1]))
+        calibrated("gabor", as_calibration_faces(people[:1]))
     with pytest.raises(InvalidInputError, match="all the same"):
-        calibrated("gabor", passing([people[0][:1]] * 30))
+        calibrated("gabor", as_calibration_faces([people[0][:1]] * 30))

@@ -71,7 +71,7 @@ class TrialSet:
         return _share(self.listed, lambda t: t.outcome.named[setting] not in (None, t.person))
 
     def tuned_to(self, rate: float, part: TrialSet | None = None) -> Errors:
-        """The errors of all trials or of a part, at the threshold that gives all this FPIR."""
+        """The errors of all trials, or of a `part`, with the threshold set to this FPIR on all."""
         threshold, part = self.scores.threshold_at(rate), part or self
         return Errors(
             _share(part.impostors, lambda trial: trial.score > threshold),
