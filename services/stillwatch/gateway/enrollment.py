@@ -8,7 +8,6 @@ from stillwatch.bus.bus import Bus
 from stillwatch.bus.streams import check, failure_of
 from stillwatch.bus.tasks import in_batches
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.gateway.names import Names
 from stillwatch.gateway.offers import offer_of, with_origin
 from stillwatch.gateway.photos import Photos
 from stillwatch.gateway.retrying import retry_transient
@@ -42,7 +41,6 @@ class Enrollment:
         self._people = PeopleServiceStub(bus.channel())
         self._records = RecordServiceStub(bus.channel())
         self._photos = Photos(bus)
-        self._names = Names(bus)
         self._uploads = uploads
 
     async def Enroll(self, request: api.EnrollRequest) -> api.EnrollResponse:
@@ -146,7 +144,6 @@ class Enrollment:
         results: Sequence[api.BulkEnrollResponse] = []
         if request.enrollments:
             results = (await retry_transient(lambda: self._fusion.EnrollFaces(request))).results
-        await self._names.add([match for each in results for match in each.enrollment.look_alikes])
         remaining = iter(results)
         return [refusal or next(remaining) for refusal in refusals]
 
