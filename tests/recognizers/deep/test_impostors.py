@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -58,6 +60,14 @@ def test_a_list_that_resembles_the_face_raises_the_threshold_and_an_unlike_one_l
         for shift in (-1.5, 0, 1.5)
     )
     assert unlike + SPREAD / 2 < usual < alike - SPREAD / 2
+
+
+def test_the_tail_is_lowered_only_for_a_gallery_that_shows_itself_unlike_the_probe():
+    shiftable = replace(NORMAL, max_shift=0.04)
+    alike, unlike = rankings(100)[0], rankings(100, -1.5)[0]
+    assert shiftable.for_gallery(100, alike).tail == pytest.approx(NORMAL.tail)
+    assert shiftable.for_gallery(100, unlike).tail[0] == pytest.approx(-0.04)
+    assert shiftable.for_gallery(3, unlike[:3]).tail == NORMAL.tail
 
 
 def test_one_person_under_two_ids_does_not_raise_it():

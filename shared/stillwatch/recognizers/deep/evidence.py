@@ -10,6 +10,7 @@ The evidence holds these arrays:
     samples, total_quality   the number of samples so far, and the sum of their faces' qualities
     norms, margins, usable   for each of the latest probes: its norm, its pooling margin, and
                              whether it is good enough to decide on
+    cohort_scores, withheld  for each of them: its cohort score, and the part that was not counted
     any_usable               whether any probe of the track has been good enough
     decided_early            whether the track has had its early decision
     people, scores, listed   the latest pool's ranking, in case the track ends with no new face
@@ -49,6 +50,7 @@ def add_sample(
     sharp = not is_blurred(face)
     clear = np.array([sharp or pool.effective_faces >= MIN_EFFECTIVE_FACES, sharp])[:count]
     usable = clear & (norms >= population.min_norm) & (not is_too_small(face))
+    projection = cohort.project(np.array([pool.direction, vector])[:count])
     updated = {
         "faces": vectors,
         "samples": np.asarray(evidence.get("samples", 0) + 1),
@@ -56,10 +58,11 @@ def add_sample(
         "norms": norms,
         "margins": np.array([pooling.margin(pool, population), 0])[:count],
         "usable": usable,
+        "cohort_scores": projection.cohort_scores,
+        "withheld": projection.offsets(population.scaled(norms)) - projection.cohort_scores,
         "any_usable": np.asarray(evidence.get("any_usable", False) | usable.any()),
         "decided_early": np.asarray(evidence.get("decided_early", False)),
     }
-    projection = cohort.project(np.array([pool.direction, vector])[:count])
     return updated, cohort.probes(projection, population.scaled(norms))
 
 

@@ -12,8 +12,12 @@ from stillwatch.recognizers.deep.population import Z_SCORES
 
 NORMAL = NormalDist()
 
-CHANCE_FACTOR = 2
-"""An effective size that is estimated from seven scores is right to this factor, 95% of times."""
+CHANCE_FACTOR = 1.4
+"""One standard error, as a factor, of an effective size that is estimated from seven scores."""
+
+CHANCE_GAP = 0.05
+"""A ranking has to end this far below its expected score to show that the gallery is unlike the
+probe. `python -m tools.accuracy DATA_FOLDER lfw studios` measures a change."""
 
 MAX_SIZE_RATIO = 100
 """The effective size is at most this many times the real one. Someone who is listed under many ids
@@ -32,6 +36,8 @@ class ImpostorDistribution:
     """What is added to the threshold because the probe is a pool."""
     max_discount: float = 1
     """The effective size may be divided by up to this, in a gallery that is unlike the probe."""
+    max_shift: float = 0
+    """The tail may be lowered by up to this, once the ranking shows such a gallery."""
     effective_size: float = 1
     """The gallery gives as many false matches as this many people who are similar to the probe."""
 
@@ -45,6 +51,11 @@ class ImpostorDistribution:
         above = len(ranked) - 1
         if listed <= len(ranked) or above < RANKING_LENGTH - 2:
             return replace(self, effective_size=max(listed, len(ranked), 1))
+        if self.max_shift:
+            gap = self._score_at(-NORMAL.inv_cdf(above / listed)) - ranked[-1] - CHANCE_GAP
+            shift = min(max(gap, 0), self.max_shift)
+            lowered = replace(self, tail=[each - shift for each in self.tail], max_shift=0)
+            return lowered.for_gallery(listed, ranked)
         estimate = above / max(_upper_tail(self.z_score(ranked[-1])), 1e-300)
         if estimate < listed:
             size = estimate * max(1 / self.max_discount, math.sqrt(estimate / listed))

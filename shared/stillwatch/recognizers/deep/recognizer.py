@@ -143,9 +143,14 @@ class Deep(Recognizer[DeepOptions]):
     def _impostors(self, evidence: Arrays, camera: str, probe: int) -> ImpostorDistribution:
         population, labeled = self.reference.population, self.reference.labeled
         norm = float(evidence["norms"][probe])
+        # Where faces are crowded, look-alikes hide in a long gallery, so there is no discount.
+        discounts = (
+            labeled.max_discounts if labeled and evidence["cohort_scores"][probe] < 0 else [1]
+        )
         return ImpostorDistribution(
             population.tail(norm).tolist(),
             spread_scale=camera_bias(self.calibration, camera).spread_scale,
             margin=float(evidence["margins"][probe]),
-            max_discount=population.interpolate(labeled.max_discounts, norm) if labeled else 1,
+            max_discount=population.interpolate(np.asarray(discounts), norm),
+            max_shift=float(evidence["withheld"][probe]) / 2,
         )

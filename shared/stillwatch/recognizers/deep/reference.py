@@ -20,13 +20,6 @@ STORED_KEYS = {
     "norms": "strengths",
     "cosine_spreads": "peer_spreads",
     "min_norm": "least_strength",
-    "median_score": "usual_nearness",
-    "weights": "gains",
-    "min_cosines": "agreement",
-    "margins": "rises",
-    "genuine_z_scores": "genuine_deviates",
-    "max_discounts": "reliefs",
-    "max_distinct_offset": "max_distinct_nearness",
 }
 """The fields that have another name in sface.json and in stored calibrations."""
 
