@@ -65,7 +65,7 @@ class Camera(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     camera_id: _builtins.str
     false_alarm_rate: _builtins.float
-    """Overrides the site's rate; 0 does not."""
+    """The rate for this camera, or 0 to use the rate of the site."""
     address: _builtins.str
     """An rtsp, rtsps, http or https address, with any password. No reply holds it, so leaving it
     unset keeps the stored one. A camera with an empty address only holds settings.
@@ -86,7 +86,7 @@ class Camera(_message.Message):
 
     @_builtins.property
     def status(self) -> Global___CameraStatus:
-        """In replies."""
+        """Set only in replies."""
 
     def __init__(
         self,
@@ -170,7 +170,7 @@ class CameraStatus(_message.Message):
     """Why the stream cannot be read, or why its faces are waiting."""
     extractor: _builtins.str
     width: _builtins.int
-    """Of the upright picture."""
+    """The size of the picture once it is turned upright."""
     height: _builtins.int
     frame_rate: _builtins.float
     """Frames received a second, lately."""
@@ -181,14 +181,14 @@ class CameraStatus(_message.Message):
     cost: _builtins.float
     """The extractor's cores that it keeps busy, over about a minute; 0 until that is known."""
     usable_share: _builtins.float
-    """Of the last 100 tracks, the share with a face good enough to judge. Unset before the first."""
+    """Of the last 100 tracks, the share with a face good enough to match. Unset before the first."""
     tracks: _builtins.int
     frames: _builtins.float
     dropped_frames: _builtins.float
     """Frames that were given up so as not to fall behind."""
     reconnects: _builtins.int
     waiting_faces: _builtins.int
-    """Faces not yet judged, and those given up because they could not be."""
+    """Faces that wait to be matched, and those dropped because they could not be."""
     lost_faces: _builtins.int
     @_builtins.property
     def last_frame_time(self) -> _timestamp_pb2.Timestamp: ...
@@ -534,7 +534,7 @@ class TestCameraResponse(_message.Message):
     source: _builtins.str
     codec: _builtins.str
     width: _builtins.int
-    """Of the upright picture."""
+    """The size of the picture once it is turned upright."""
     height: _builtins.int
     frame_rate: _builtins.float
     keyframe_seconds: _builtins.float
