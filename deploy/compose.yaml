@@ -1,4 +1,4 @@
-# The six services on one machine, with NATS and PostgreSQL. docs/deployment.md has the commands.
+# The six services on one machine, with NATS and PostgreSQL. docs/guides/deployment.md has the commands.
 name: stillwatch
 
 x-confined: &confined
@@ -12,14 +12,14 @@ x-confined: &confined
 x-settings: &settings
   STILLWATCH_HOST: 0.0.0.0
   STILLWATCH_METRICS_PORT: 9090
-  STILLWATCH_NATS_URL: nats://stillwatch:${NATS_PASSWORD:?see docs/deployment.md}@nats:4222
+  STILLWATCH_NATS_URL: nats://stillwatch:${NATS_PASSWORD:?see docs/guides/deployment.md}@nats:4222
 
 x-service: &service
   <<: *confined
   image: stillwatch:0.1.0
   # Never pull it: an image of this name in a public registry is not this project's.
   pull_policy: never
-  # Any setting from docs/settings.md can go here.
+  # Any setting from docs/reference/settings.md can go here.
   env_file: [{path: settings.env, required: false}]
   environment: *settings
   tmpfs: [/tmp]
@@ -71,7 +71,7 @@ services:
     command: [serve, registry]
     environment:
       <<: *settings
-      STILLWATCH_DATABASE_URL: postgresql://stillwatch:${POSTGRES_PASSWORD:?see docs/deployment.md}@postgres:5432/stillwatch
+      STILLWATCH_DATABASE_URL: postgresql://stillwatch:${POSTGRES_PASSWORD:?see docs/guides/deployment.md}@postgres:5432/stillwatch
     depends_on: [nats, postgres]
     # The registry needs the outside network to reach the receivers.
     networks: [inside, outside]

@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/inputs.md lists them for users."""
+"""The sizes past which input is refused. docs/reference/inputs.md lists them for users."""
 
 MAX_PHOTO_BYTES = 64 * 2**20
 MAX_PHOTO_PIXELS = 210 * 10**6

@@ -17,7 +17,7 @@ Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 class Settings(BaseSettings):
-    """docs/settings.md says what each one does."""
+    """docs/reference/settings.md says what each one does."""
 
     model_config = SettingsConfigDict(
         env_prefix="STILLWATCH_", env_ignore_empty=True, frozen=True, validate_default=True

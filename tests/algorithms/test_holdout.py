@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stillwatch.algorithms.holdout import held_out_folds, thinned
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers.holdout import held_out_folds, thinned
 
 
 @given(st.lists(st.integers(1, 30), min_size=4, max_size=40), st.integers(1, 30))

@@ -1,4 +1,4 @@
-"""The tables of docs/accuracy.md and docs/reviews.md. The tests hold their targets."""
+"""The tables of docs/internals/accuracy.md and of the negatives. The tests hold their targets."""
 
 from tests.support.resources import datasets_folder, real_models
 from tools.accuracy import negatives

@@ -26,7 +26,7 @@ PHOTOS = {"faces95": (17, 99), "orl": (5, 97), "london": (7, 99), "lfw": (47, 96
 
 def looks_in(detector, video):
     updates = Scanner(detector, Sampling()).scan_all(Video(video))
-    return [update.look for update in updates if update.look]
+    return [update.sample for update in updates if update.sample]
 
 
 def crowd_findings(detector, data):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from stillwatch.matching.local import encode, fit_person
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.esvm.features import degraded_copies, joined
 from stillwatch.recognizers.esvm.recognizer import Esvm
-from stillwatch.recognizers.local import encode, fit_person
 from stillwatch.vision.detectors.detector import load_detector
 from tests.benchmarks.figures import Figure, cpu_milliseconds
 from tests.support import plain_esvm

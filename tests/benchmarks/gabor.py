@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from stillwatch.recognizers import local
+from stillwatch.matching import local
 from stillwatch.recognizers.gabor.descriptors import gray_faces
 from stillwatch.vision.detectors.detector import load_detector
 from tests.benchmarks.figures import Figure, cpu_milliseconds

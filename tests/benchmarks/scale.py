@@ -16,10 +16,10 @@ import psycopg
 
 from stillwatch.arrays import unit
 from stillwatch.client import Client
+from stillwatch.matching.gallery import Gallery
 from stillwatch.messages.wire import pack_model
 from stillwatch.recognizers.base import RANKING_LENGTH
 from stillwatch.recognizers.deep.recognizer import Deep
-from stillwatch.recognizers.gallery import Gallery
 from stillwatch.validation.identifiers import DEFAULT_WATCHLIST, person_key
 from tests.benchmarks.figures import Figure, cpu_milliseconds
 from tests.support.crowd import enroll_all

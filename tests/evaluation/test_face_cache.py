@@ -5,8 +5,8 @@ import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Shot
-from stillwatch.evaluation.faces import FaceCache, crop_face
-from stillwatch.evaluation.layouts import load_dataset
+from stillwatch.evaluation.face_cache import FaceCache, crop_face
+from stillwatch.evaluation.loading import load_dataset
 from stillwatch.vision.alignment import align
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Box

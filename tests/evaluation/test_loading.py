@@ -2,7 +2,7 @@ import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import tracks_of
-from stillwatch.evaluation.layouts import load_dataset
+from stillwatch.evaluation.loading import load_dataset
 from stillwatch.vision.face import Box
 
 

@@ -5,13 +5,13 @@ import pytest
 
 from stillwatch.evaluation.baselines.plain_rule import PlainRule
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import FaceCache
+from stillwatch.evaluation.face_cache import FaceCache
 from stillwatch.evaluation.screening.passages import Replay, passages_of, samples_of
 from stillwatch.evaluation.study import Study
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import encode, fit_person, search_and_decide
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.deep.networks import load_sface
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person, search_and_decide
 from stillwatch.vision.alignment import ARCFACE_LANDMARKS, ARCFACE_SIDE, align
 
 RATES = [0.001, 0.05, 0.5]

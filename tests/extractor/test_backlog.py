@@ -77,7 +77,7 @@ async def test_matching_goes_on_without_the_registry_and_catches_up_after_it(sit
 
 
 async def test_a_long_outage_takes_bounded_memory_and_counts_what_it_loses(site, sighting):
-    size = sighting("s05", 0).look.face.crop.nbytes
+    size = sighting("s05", 0).sample.face.crop.nbytes
     budget = MemoryBudget(free_bytes=(RESERVED_FACES + 5) * size)
     backlog = backlog_of(site, budget)
     for seconds in range(1000):

@@ -4,7 +4,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from stillwatch.vision.blurring import MAX_SIDE, blurred
+from stillwatch.extractor.blurring import MAX_SIDE, blurred
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Box, resize
 from stillwatch.vision.media.video import Video

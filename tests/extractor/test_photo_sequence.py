@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from stillwatch.errors import InvalidInputError, TooLargeError
+from stillwatch.extractor.photo_sequence import PhotoSequence
 from stillwatch.importing.files import archive_chunks
-from stillwatch.vision.media.sequence import PhotoSequence
 from tests.support.photos import damaged, declaring, saved
 
 

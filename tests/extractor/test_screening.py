@@ -57,8 +57,8 @@ async def test_a_camera_that_has_measured_leniency_alone_has_its_threshold_raise
     assert result("door").match.stranger_rate == pytest.approx(3 / 2000)
 
 
-@pytest.mark.parametrize(("shortfall", "samples"), [(3, 2), (50, 1)])
-async def test_a_spare_sample_is_sent_only_near_the_threshold(site, orl_faces, shortfall, samples):
+@pytest.mark.parametrize(("rate_ratio", "samples"), [(3, 2), (50, 1)])
+async def test_a_spare_sample_is_sent_only_near_the_threshold(site, orl_faces, rate_ratio, samples):
     first, second = (Sample(face, 1, 0, 0) for face in orl_faces["s05"][1:3])
     track = Track(1, first.face.box, 0, 0)
 
@@ -69,7 +69,7 @@ async def test_a_spare_sample_is_sent_only_near_the_threshold(site, orl_faces, s
         return screening.matcher
 
     probed = await matched(1e-100, Update(track, first, ended=False))
-    rate = probed.states[track].outlook.shortfall * 1e-100 / shortfall
+    rate = probed.states[track].provisional.rate_ratio * 1e-100 / rate_ratio
     spare = replace(second, spare=lambda face: face)
     matcher = await matched(rate, *(Update(track, each, ended=False) for each in (first, spare)))
     assert len(matcher.take_results()[1]) == samples

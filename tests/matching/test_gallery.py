@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stillwatch.recognizers import gallery as galleries
+from stillwatch.matching import gallery as galleries
+from stillwatch.matching.gallery import Gallery, merge_rankings
 from stillwatch.recognizers.base import RANKING_LENGTH
 from stillwatch.recognizers.deep.recognizer import Deep
-from stillwatch.recognizers.gallery import Gallery, merge_rankings
 from stillwatch.validation.identifiers import person_key
 
 LISTS = ["a", "b", "rare"]

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from stillwatch.recognizers.decision import Decision, Match, Verdict
-from stillwatch.recognizers.measurement import GROUPS, Histograms, TopScores, top_scores
+from stillwatch.matching.measurement import GROUPS, Histograms, TopScores, top_scores
+from stillwatch.recognizers.decision import Match, MatchDecision, Verdict
 
 RATE = 0.003
 UNDERSTATED = {"shift": 2, "spread": 0.6}
@@ -98,7 +98,7 @@ def test_a_raised_threshold_lasts_only_as_long_as_the_high_impostor_scores(later
 
 def nearest_of(*rates):
     ranked = [Match(f"p{at}", 0, rate) for at, rate in enumerate(rates)] + [None]
-    return lambda left_out: Decision(Verdict.UNKNOWN, best=ranked[len(left_out)])
+    return lambda left_out: MatchDecision(Verdict.UNKNOWN, best=ranked[len(left_out)])
 
 
 def test_a_list_of_one_measures_nothing():

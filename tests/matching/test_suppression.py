@@ -1,10 +1,10 @@
 import pytest
 
+from stillwatch.matching.local import encode, fit_person
+from stillwatch.matching.suppression import RULE, NegativeScores, score_negatives
 from stillwatch.recognizers.decision import Candidate, Conditions, Match
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.eigenfaces.vote import Ballot, winner
-from stillwatch.recognizers.local import encode, fit_person
-from stillwatch.recognizers.negatives import RULE, NegativeScores, likeness
 from tools.accuracy import negatives as measured
 from tools.accuracy.crowd import Crowd
 
@@ -24,7 +24,9 @@ def test_the_nearest_negative_counts_and_so_does_what_the_track_showed_before(mo
     def scored(rate, **earlier):
         conditions = Conditions(false_alarm_rate=rate)
         observed = deep.observe({}, [face], encode(deep, [face]), conditions)
-        return likeness(deep, Match("s16", 0.3, 3e-5), negatives, observed, conditions, earlier)
+        return score_negatives(
+            deep, Match("s16", 0.3, 3e-5), negatives, observed, conditions, earlier
+        )
 
     assert (scored(0.5).negative_id, RULE.holds_back(scored(0.5))) == ("s11", True)
     assert scored(0.5, s05=99)[1:3] == ("s05", 99)

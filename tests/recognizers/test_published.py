@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import encode, fit_person, search_and_decide
 from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import Conditions
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person, search_and_decide
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.models import Models
 from tests.support.resources import faces_in

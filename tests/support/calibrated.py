@@ -1,9 +1,10 @@
 """Small calibrated sites, for the tests of recognizers that need one."""
 
-from stillwatch.recognizers import local, recognizer_class
+from stillwatch.matching import local
+from stillwatch.matching.gallery import Gallery
+from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import Conditions
-from stillwatch.recognizers.gallery import Gallery
 from tests.support.resources import real_models
 
 PHOTO = Conditions(photo=True, final=True)

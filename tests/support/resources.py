@@ -28,7 +28,7 @@ def datasets_folder():
     folder = os.environ.get("STILLWATCH_TEST_DATA")
     if not folder or not Path(folder).is_dir():
         raise RuntimeError(
-            "set STILLWATCH_TEST_DATA to the folder that docs/benchmarks.md describes"
+            "set STILLWATCH_TEST_DATA to the folder that docs/internals/benchmarks.md describes"
         )
     return Path(folder).absolute()
 

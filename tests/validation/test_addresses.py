@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillwatch.errors import InvalidInputError
-from stillwatch.validation.addresses import shown_address, with_password
+from stillwatch.validation.addresses import redacted_address, with_password
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from stillwatch.validation.addresses import shown_address, with_password
     ],
 )
 def test_only_the_scheme_host_and_port_are_shown(address, shown):
-    assert shown_address(address) == shown
+    assert redacted_address(address) == shown
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_only_the_scheme_host_and_port_are_shown(address, shown):
 )
 def test_any_other_address_is_refused_without_being_repeated(address):
     with pytest.raises(InvalidInputError) as refusal:
-        shown_address(address)
+        redacted_address(address)
     assert "hunter2" not in str(refusal.value)
 
 
@@ -50,7 +50,7 @@ def test_any_password_reaches_the_camera_whole_and_is_never_shown(password):
     for address in ("rtsp://admin@door/live", "rtsp://admin:{password}@door/live"):
         filled = with_password(address, password)
         assert unquote(urlsplit(filled).password) == password
-        assert shown_address(filled) == "rtsp://door"
+        assert redacted_address(filled) == "rtsp://door"
 
 
 @pytest.mark.parametrize("address", ["rtsp://door/live", "rtsp://admin:other@door/live"])

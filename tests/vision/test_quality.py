@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from stillwatch.recognizers.deep.views import shrunk
-from stillwatch.vision.quality import clarity, detail, is_blurred, quality, turn
+from stillwatch.vision.quality import clarity, detail, is_blurred, quality, yaw
 from tests.support.scenes import enlarged_from
 
 
@@ -37,7 +37,7 @@ def test_quality_falls_with_size_confidence_and_yaw(faces):
     landmarks = face.landmarks.copy()
     landmarks[2, 0] = landmarks[1, 0] + 3
     turned = replace(face, landmarks=landmarks)
-    assert turn(face) < 0.5 < 1 < turn(turned)
+    assert yaw(face) < 0.5 < 1 < yaw(turned)
     for worse in (shrunk(face, 30), replace(face, confidence=0.7), turned):
         assert 0 < quality(worse) < quality(face) <= 1
     assert quality(shrunk(face, 9)) == 0

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from stillwatch.vision.alignment import ARCFACE_LANDMARKS, tilt_of
 from stillwatch.vision.face import Box, Detection, cut_face
-from stillwatch.vision.turning import leveled, wrapped
+from stillwatch.vision.rotation import derotated, wrap_degrees
 
 tilts = st.floats(-180, 180)
 
@@ -14,7 +14,7 @@ tilts = st.floats(-180, 180)
 def test_a_detection_in_a_derotated_picture_maps_back_to_where_it_is(tilt, x, y):
     image = np.zeros((40, 60, 3), np.uint8)
     image[y, x] = 255
-    level, back = leveled(image, tilt)
+    level, back = derotated(image, tilt)
     row, column = np.unravel_index(level[..., 0].argmax(), level.shape[:2])
     found = Detection(Box(column, row, 1, 1), np.tile([column, row], (5, 1)), 1)
     placed = found.rotated_back(tilt, back)
@@ -26,12 +26,12 @@ def test_a_detection_in_a_derotated_picture_maps_back_to_where_it_is(tilt, x, y)
 def test_a_face_that_was_found_at_a_tilt_is_cut_upright(tilt):
     image = np.zeros((200, 200, 3), np.uint8)
     found = Detection(Box(20, 10, 70, 90), ARCFACE_LANDMARKS, 1)
-    placed = found.rotated_back(tilt, leveled(image, tilt)[1])
-    assert wrapped(tilt_of(placed.landmarks) - tilt) == pytest.approx(0, abs=0.01)
+    placed = found.rotated_back(tilt, derotated(image, tilt)[1])
+    assert wrap_degrees(tilt_of(placed.landmarks) - tilt) == pytest.approx(0, abs=0.01)
     assert tilt_of(cut_face(image, placed).landmarks) == pytest.approx(0, abs=0.01)
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_a_quarter_turn_changes_no_pixel(turns):
     image = np.random.default_rng(0).integers(0, 256, (31, 48, 3), np.uint8)
-    assert np.array_equal(leveled(np.rot90(image, turns).copy(), 90 * turns)[0], image)
+    assert np.array_equal(derotated(np.rot90(image, turns).copy(), 90 * turns)[0], image)

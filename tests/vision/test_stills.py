@@ -11,8 +11,8 @@ from stillwatch.vision.detectors.yunet_landmarks import MAX_KEPT_TILT
 from stillwatch.vision.face import resize
 from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.media.video import Video
+from stillwatch.vision.rotation import wrap_degrees
 from stillwatch.vision.stills import find_faces
-from stillwatch.vision.turning import wrapped
 from tests.support.scenes import scene, tilted
 
 
@@ -100,7 +100,7 @@ def test_turned_portraits_are_set_upright_and_poor_upright_faces_never_turned(yu
     for number, path in enumerate(portraits):
         turns = number % 3 + 1
         faces = find_faces(yunet, np.rot90(decode_photo(path.read_bytes()), turns).copy())
-        righted += bool(faces) and abs(wrapped(faces[0].tilt - 90 * turns)) < 30
+        righted += bool(faces) and abs(wrap_degrees(faces[0].tilt - 90 * turns)) < 30
     assert righted >= 0.98 * len(portraits)
     poor = [decode_photo(path.read_bytes()) for path in sorted(data.glob("yale_b/*/*"))[::2]]
     for clip in ("chokepoint/crowd.mp4", "clips/strangers.mp4", "clips/no-faces.mp4"):

@@ -1,1 +1,1 @@
-"""The measurements behind docs/accuracy.md."""
+"""The measurements behind docs/internals/accuracy.md."""

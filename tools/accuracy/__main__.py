@@ -1,4 +1,4 @@
-"""Print the tables of docs/accuracy.md: `python -m tools.accuracy DATA_FOLDER [PART...]`.
+"""Print the tables of docs/internals/accuracy.md: `python -m tools.accuracy DATA_FOLDER [PART...]`.
 
 The parts are groups, confirmed, lfw, studios, crowd and every-frame. With none named, all run.
 """

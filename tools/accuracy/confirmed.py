@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from stillwatch.arrays import stacked
-from stillwatch.recognizers.admission import MAX_CONFIRMED_FACE_FMR, is_admitted
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import fit_person
+from stillwatch.matching.admission import MAX_CONFIRMED_FACE_FMR, is_admitted
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import fit_person
 from tools.accuracy.groups import Counts, Groups, Person, Photo
 
 LISTED = 25

@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stillwatch.arrays import Arrays, unit
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import encode, search_and_decide
+from stillwatch.matching.track_merging import ProvisionalResult, Tracklet, join, provisional_result
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.recognizer import Deep
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, search_and_decide
-from stillwatch.recognizers.track_merging import Outlook, Piece, join, outlook_of
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Video
@@ -56,7 +56,7 @@ class Walk:
     evidence: Arrays = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
-    outlook: Outlook | None = None
+    provisional: ProvisionalResult | None = None
     decided: bool = False
 
     def decide(self, recognizer: Recognizer[Any], gallery: Gallery, step: Step) -> None:
@@ -67,7 +67,7 @@ class Walk:
         )
         self.steps += [step] if step.faces else []
         self.evidence = decision.evidence
-        self.outlook = outlook_of(recognizer, decision, conditions)
+        self.provisional = provisional_result(recognizer, decision, conditions)
         self.decided |= decision.verdict is not Verdict.TOO_POOR
         if best := decision.best:
             self.claims.append((step, best.person_id, -best.stranger_rate))
@@ -158,17 +158,17 @@ class Crowd:
     ) -> None:
         """What the extractor and fusion do with one update."""
         track, walk = update.track, walks.get(update.track, Walk())
-        ratio = walk.outlook and walk.outlook.shortfall
-        if not (sample := update.look and update.look.if_worthwhile(ratio)):
+        ratio = walk.provisional and walk.provisional.rate_ratio
+        if not (sample := update.sample and update.sample.if_worthwhile(ratio)):
             if update.ended and walk.steps:
                 last = walk.steps[-1]._replace(faces=[], features={}, ended=True, early=False)
                 walk.decide(recognizer, gallery, last)
             return
-        update = replace(update, look=sample)
+        update = replace(update, sample=sample)
         step = self._step(version, recognizer.sampling, update, SEARCHES_PER_SECOND)
         walks.setdefault(track, walk).decide(recognizer, gallery, step)
         own, *earlier = (
-            Piece(each, walks[each].evidence, walks[each].outlook)
+            Tracklet(each, walks[each].evidence, walks[each].provisional)
             for each in (track, *update.earlier)
             if each in walks
         )
@@ -184,7 +184,7 @@ class Crowd:
         steps: list[Step] = []
         latest: dict[Track, Step] = {}
         for update in self._scan(version, rule, per_second)[0]:
-            if update.look and not update.look.spare:
+            if update.sample and not update.sample.spare:
                 latest[update.track] = self._step(version, rule, update, per_second)
                 steps.append(latest[update.track])
             elif update.ended and update.track in latest:
@@ -192,7 +192,7 @@ class Crowd:
         return steps
 
     def _step(self, version: Version, rule: Sampling, update: Update, per_second: float) -> Step:
-        track, sample = update.track, update.look
+        track, sample = update.track, update.sample
         assert sample
         # The labels miss some frames, mostly at the picture's edge.
         votes = self._scan(version, rule, per_second)[1][track]

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from stillwatch.arrays import Arrays, Floats, stacked, unit
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import encode, fit_person
 from stillwatch.recognizers.decision import Conditions, Ranking
 from stillwatch.recognizers.deep.recognizer import Deep
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models

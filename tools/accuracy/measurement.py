@@ -18,13 +18,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stillwatch.arrays import Arrays, Floats, unit
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import encode, fit_person
+from stillwatch.matching.measurement import Histograms, TopScores, top_scores
+from stillwatch.matching.track_merging import decide_without
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions
 from stillwatch.recognizers.deep.recognizer import Deep
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person
-from stillwatch.recognizers.measurement import Histograms, TopScores, top_scores
-from stillwatch.recognizers.track_merging import decide_without
 from stillwatch.settings import Settings
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face

@@ -1,6 +1,7 @@
 """What negatives remove and what they cost: `python -m tools.accuracy.negatives DATA [fit]`.
 
-It prints the table of docs/reviews.md. With `fit`, it tries other constants, on other people.
+It prints the table of docs/internals/matching-rules.md. With `fit`, it tries other constants, on
+other people.
 """
 
 import sys
@@ -13,13 +14,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stillwatch.arrays import Arrays, Floats
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import encode, fit_person, search_and_decide
+from stillwatch.matching.suppression import RULE, NegativeScores, Rule, score_negatives
 from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions, Match
 from stillwatch.recognizers.deep.recognizer import Deep
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person, search_and_decide
-from stillwatch.recognizers.negatives import RULE, NegativeScores, Rule, likeness
 from stillwatch.settings import Settings
 from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.face import Face
@@ -137,7 +138,7 @@ def _against_negatives(
     found: list[NegativeScores] = []
     for _, match, observed, conditions in hits:
         earlier = {each.negative_id: each.to_negative for each in found}
-        found.append(likeness(recognizer, match, negatives, observed, conditions, earlier))
+        found.append(score_negatives(recognizer, match, negatives, observed, conditions, earlier))
     return found
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from stillwatch.evaluation.dataset import Dataset
 from stillwatch.evaluation.estimates import Estimate
-from stillwatch.evaluation.faces import FaceCache
-from stillwatch.evaluation.layouts import load_dataset
+from stillwatch.evaluation.face_cache import FaceCache
+from stillwatch.evaluation.loading import load_dataset
 from stillwatch.evaluation.protocols import screening
 from stillwatch.evaluation.study import Study
 from stillwatch.vision.detectors.detector import load_detector

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stillwatch.arrays import Arrays, Floats
+from stillwatch.matching.admission import MAX_FURTHER_FACE_FMR, is_admitted
+from stillwatch.matching.local import encode, fit_person
 from stillwatch.messages.wire import pack_face, unpack_face
 from stillwatch.recognizers import recognizer_class
-from stillwatch.recognizers.admission import MAX_FURTHER_FACE_FMR, is_admitted
 from stillwatch.recognizers.base import Recognizer
-from stillwatch.recognizers.local import encode, fit_person
 from stillwatch.settings import Settings
 from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.face import Face

@@ -17,8 +17,8 @@ from stillwatch.vision.alignment import whole_tilt
 from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.face import Face, resize
 from stillwatch.vision.media.photo import decode_photo
+from stillwatch.vision.rotation import derotated, wrap_degrees
 from stillwatch.vision.stills import find_faces
-from stillwatch.vision.turning import leveled, wrapped
 from tools import splits
 
 TILTS = (0, 15, 30, 45, 60, 90, 135, 180)
@@ -54,9 +54,11 @@ def report(data: Path, *, fitting: bool = False) -> None:
             right, cosines = 0, []
             for number, (photo, known) in enumerate(upright):
                 tilt = degrees * (-1) ** number
-                image = leveled(photo, -tilt)[0]
+                image = derotated(photo, -tilt)[0]
                 if face := _subject(detector, _poor(image, rng) if is_poor else image):
-                    right += abs(wrapped(whole_tilt(face) - whole_tilt(known) - tilt)) <= MAX_ERROR
+                    right += (
+                        abs(wrap_degrees(whole_tilt(face) - whole_tilt(known) - tilt)) <= MAX_ERROR
+                    )
                     seen, own = embedder([face])[0], vectors[number]
                     cosines.append(seen @ own / np.linalg.norm(seen) / np.linalg.norm(own))
             cells += [str(right), f"{sum(cosines) / len(upright):.2f}"]

@@ -36,8 +36,8 @@ def counts(crowd: Crowd, recognizer: Recognizer[Any], versions: Iterable[Version
 
 def report(crowd: Crowd) -> None:
     rules: dict[str, dict[str, Any]] = {
-        "neither": {"join_seconds": 0, "spare_looks": 0},
-        "joining": {"spare_looks": 0},
+        "neither": {"join_seconds": 0, "spare_samples": 0},
+        "joining": {"spare_samples": 0},
         "joining and spare looks": {},
     }
     for name, changes in rules.items():

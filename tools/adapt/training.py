@@ -10,7 +10,7 @@ from stillwatch.recognizers.deep.embedder import picture_of
 from stillwatch.recognizers.deep.views import mirrored
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Face
-from stillwatch.vision.quality import turn
+from stillwatch.vision.quality import yaw
 from tools.adapt.student import RANK, Student
 from tools.degrading import degraded
 
@@ -41,7 +41,7 @@ def train(
     """
     rng = np.random.default_rng(0)
     # Photos are mostly frontal, and cameras mostly see turned heads.
-    chances = np.array([0.5 + min(turn(face), 1) for face in faces], np.float64)
+    chances = np.array([0.5 + min(yaw(face), 1) for face in faces], np.float64)
     optimizer = torch.optim.AdamW(
         student.parameters(), LEARNING_RATE, betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY
     )

@@ -1,4 +1,4 @@
-"""Fit each recognizer's `prior_spread`, and print the tables of docs/thresholds.md.
+"""Fit each recognizer's `prior_spread`, and print the tables of docs/internals/thresholds.md.
 
 python -m tools.tails DATA_FOLDER
 """

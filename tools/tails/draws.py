@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from stillwatch.algorithms.holdout import thinned
 from stillwatch.arrays import Floats
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Shot
-from stillwatch.evaluation.faces import FaceCache
-from stillwatch.evaluation.layouts import load_dataset
-from stillwatch.recognizers import local, recognizer_class
+from stillwatch.evaluation.face_cache import FaceCache
+from stillwatch.evaluation.loading import load_dataset
+from stillwatch.matching import local
+from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import Conditions
-from stillwatch.recognizers.holdout import thinned
 from stillwatch.recognizers.tail import Tail
 from stillwatch.vision.detectors.detector import load_detector
 from stillwatch.vision.face import Face

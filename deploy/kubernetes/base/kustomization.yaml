@@ -1,4 +1,4 @@
-# Requests and limits come from `make bench ONLY=resources`; see docs/deployment.md.
+# Requests and limits come from `make bench ONLY=resources`; see docs/guides/deployment.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: stillwatch

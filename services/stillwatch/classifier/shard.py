@@ -13,8 +13,8 @@ from prometheus_client import Gauge
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.errors import OutdatedError
+from stillwatch.matching.gallery import Gallery
 from stillwatch.messages.wire import unpack_model
-from stillwatch.recognizers.gallery import Gallery
 from stillwatch.v1.internal_pb2 import Snapshot
 from stillwatch.v1.records_pb2 import ReadChangesRequest, ReadChangesResponse
 from stillwatch.v1.records_pb2_grpc import RecordServiceStub

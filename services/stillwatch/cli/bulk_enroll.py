@@ -11,7 +11,7 @@ from stillwatch.cli.output import Output, who
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.importing.files import photo_bytes
 from stillwatch.importing.manifest import Entry, is_video, merged, read_entries
-from stillwatch.validation.identifiers import shown_name
+from stillwatch.validation.identifiers import terminal_safe
 
 if TYPE_CHECKING:
     from stillwatch.client import Client
@@ -44,7 +44,7 @@ def enrollee(entry: Entry, options: EnrollOptions) -> Enrollee:
     from stillwatch.messages.timestamps import timestamp
     from stillwatch.v1.enrollment_pb2 import Enrollee
 
-    if entry.person_id != shown_name(entry.person_id):
+    if entry.person_id != terminal_safe(entry.person_id):
         # Replacing the odd bytes could give two people one id.
         raise InvalidInputError(
             "the id is not UTF-8, or holds a control character; rename the file, or give --id"

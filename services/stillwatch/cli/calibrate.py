@@ -14,7 +14,7 @@ from stillwatch.errors import InvalidInputError, NotReadyError, TooLargeError
 from stillwatch.importing.files import photo_bytes
 from stillwatch.importing.manifest import is_video
 from stillwatch.importing.text_files import DEFAULT_ENCODING
-from stillwatch.validation.identifiers import shown_name
+from stillwatch.validation.identifiers import terminal_safe
 
 if TYPE_CHECKING:
     from stillwatch.client import Client
@@ -123,7 +123,7 @@ def _upload(
     by_folder = len({path.parent for path in photos}) > 1
 
     def request(path: Path) -> AddCalibrationPhotosRequest:
-        group = shown_name(str(path.parent.absolute())) if by_folder else ""
+        group = terminal_safe(str(path.parent.absolute())) if by_folder else ""
         return AddCalibrationPhotosRequest(photo=photo_bytes(path), group=group, camera=camera)
 
     faces = done = 0

@@ -155,7 +155,7 @@ def remove(name: str, server: Server = "", as_json: Json = False) -> None:
 
 @cameras.command()
 def apply(
-    file: Annotated[Path, typer.Argument(help="YAML, as docs/cameras.md describes.")],
+    file: Annotated[Path, typer.Argument(help="YAML, as docs/guides/cameras.md describes.")],
     prune: Annotated[bool, typer.Option("--prune", help="Remove every other camera.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
     encoding: Encoding = DEFAULT_ENCODING,

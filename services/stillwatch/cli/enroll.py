@@ -23,7 +23,7 @@ from stillwatch.errors import InvalidInputError
 from stillwatch.importing.dates import parse_expiry
 from stillwatch.importing.manifest import Entry, is_video
 from stillwatch.importing.text_files import DEFAULT_ENCODING
-from stillwatch.validation.identifiers import clean_text, folded, shown_name
+from stillwatch.validation.identifiers import clean_text, folded, terminal_safe
 
 if TYPE_CHECKING:
     from stillwatch.client import Client
@@ -139,7 +139,7 @@ def _note_new_lists(client: Client, entries: list[Entry], output: Output) -> Non
 def _people_named_by_files(client: Client, entries: list[Entry]) -> dict[str, Person]:
     """The people on the site whose ids are the names of these files."""
     ids = {entry.person_id for entry in entries if entry.id_is_file_name}
-    valid = sorted(each for each in ids if each == shown_name(each))
+    valid = sorted(each for each in ids if each == terminal_safe(each))
     return {person.person_id: person for person in client.people_by_id(valid)}
 
 

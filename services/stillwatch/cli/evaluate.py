@@ -87,8 +87,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure misses and false alarms on labeled faces. It reads and changes no site."""
-    from stillwatch.evaluation.faces import FaceCache
-    from stillwatch.evaluation.layouts import load_dataset
+    from stillwatch.evaluation.face_cache import FaceCache
+    from stillwatch.evaluation.loading import load_dataset
     from stillwatch.evaluation.protocols import load_protocol
     from stillwatch.evaluation.study import Study
     from stillwatch.settings import read_settings

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from stillwatch.validation.identifiers import shown_name
+from stillwatch.validation.identifiers import terminal_safe
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
@@ -31,13 +31,13 @@ class Output:
 
             print(json.dumps(keys | (fields_of(message) if message else {})), flush=True)
         elif text:
-            print("\n".join(map(shown_name, text.split("\n"))), flush=True)
+            print("\n".join(map(terminal_safe, text.split("\n"))), flush=True)
 
     def failure(self, source: str, error: object, person_id: str = "") -> None:
         """Report one item's failure. The command goes on, and exits with status 1 at the end."""
         self.failures += 1
         if self.as_json:
-            about: dict[str, Any] = {"person_id": shown_name(person_id)} if person_id else {}
+            about: dict[str, Any] = {"person_id": terminal_safe(person_id)} if person_id else {}
             self.result("", source=source, error=str(error), **about)
         else:
             whose = "" if person_id in ("", source) else f" (id {person_id})"
@@ -45,7 +45,7 @@ class Output:
 
     def note(self, text: str) -> None:
         """Print a remark on standard error, apart from the results."""
-        print(shown_name(text), file=sys.stderr, flush=True)
+        print(terminal_safe(text), file=sys.stderr, flush=True)
 
     def table(self, messages: Iterable[Any], columns: TableColumns, empty: str) -> None:
         if self.as_json:
@@ -56,7 +56,7 @@ class Output:
 
         # Plain columns, since a drawn table of 100,000 people would take minutes.
         rows: list[Sequence[str]] = [[heading.upper() for heading in columns]]
-        rows += [[shown_name(str(cell(each))) for cell in columns.values()] for each in messages]
+        rows += [[terminal_safe(str(cell(each))) for cell in columns.values()] for each in messages]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         if len(rows) == 1:
             self.note(empty)

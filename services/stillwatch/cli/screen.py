@@ -19,7 +19,7 @@ from stillwatch.cli.output import (
     who,
 )
 from stillwatch.errors import InvalidInputError, TooLargeError
-from stillwatch.validation.addresses import shown_address
+from stillwatch.validation.addresses import redacted_address
 
 if TYPE_CHECKING:
     from stillwatch.v1.alerts_pb2 import Alert
@@ -46,7 +46,7 @@ def screen(
     # Treat a mistyped address as an address: "no such file" would print its password.
     mistyped = bool(re.search(r":.*[@?=]", source)) and not os.path.exists(source)  # noqa: PTH110
     scope, live = scope_of(lists, rate, camera), "://" in source or mistyped
-    name = shown_address(source) if live else source
+    name = redacted_address(source) if live else source
     if annotate:
         _check_annotating(source, annotate, live)
     with connect(server, as_json) as (client, output), progress_bars() as progress:

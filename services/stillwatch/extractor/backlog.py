@@ -16,7 +16,7 @@ from stillwatch.extractor.track_matcher import TrackMatcher
 from stillwatch.extractor.visit_clock import VisitClock
 from stillwatch.v1.cameras_pb2 import Camera, CameraStatus
 from stillwatch.v1.types_pb2 import VERDICT_TOO_POOR, Scope
-from stillwatch.validation.addresses import shown_address
+from stillwatch.validation.addresses import redacted_address
 from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Update
 
@@ -28,7 +28,7 @@ class Backlog:
     def __init__(
         self, bus: Bus, camera: Camera, gap: float, queries: QueryWatcher, budget: MemoryBudget
     ) -> None:
-        name, source = camera.camera_id, shown_address(camera.address)
+        name, source = camera.camera_id, redacted_address(camera.address)
         self._scope, self._queries = Scope(camera=name, watchlists=camera.watchlists), queries
         self._retries = OutageRetries(
             to_fusion(bus, partial(queries.get, name), source, name), name
@@ -59,11 +59,13 @@ class Backlog:
     def add(self, updates: list[Update]) -> None:
         """Queue one frame's updates. With the buffer full, only ends of known tracks are kept."""
         if self._buffer.full:
-            self._dropped_faces += sum(bool(each.look and not each.look.spare) for each in updates)
+            self._dropped_faces += sum(
+                bool(each.sample and not each.sample.spare) for each in updates
+            )
             waiting = (update.track for update in self._buffer)
             known = {*self.matcher.states, *self.matcher.joined, *waiting}
             ends = (update for update in updates if update.ended and update.track in known)
-            updates = [replace(update, look=None) for update in ends]
+            updates = [replace(update, sample=None) for update in ends]
         for each_round in self.matcher.plan(updates, self._buffer):
             self._buffer.append(each_round)
             self._emptied.clear()

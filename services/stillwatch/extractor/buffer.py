@@ -53,6 +53,6 @@ class UpdateBuffer:
         self._account(self._rounds.popleft()[1], -1)
 
     def _account(self, updates: list[Update], sign: int) -> None:
-        sizes = [update.look.face.crop.nbytes for update in updates if update.look]
+        sizes = [update.sample.face.crop.nbytes for update in updates if update.sample]
         self.faces += sign * len(sizes)
         self._budget.free_bytes -= sign * sum(sizes)

@@ -17,16 +17,16 @@ from stillwatch.extractor.backlog import Backlog
 from stillwatch.extractor.buffer import MemoryBudget
 from stillwatch.extractor.footage import Footage, open_footage
 from stillwatch.extractor.queries import QueryWatcher
+from stillwatch.extractor.region_scanner import RegionScanner
 from stillwatch.extractor.trial import view_of
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.settings import Settings
 from stillwatch.v1 import cameras_pb2 as api
 from stillwatch.vision.detectors.detector import Detector
-from stillwatch.vision.media.live import WORKERS, Live
+from stillwatch.vision.media.live import WORKERS, LiveDecoder
 from stillwatch.vision.media.video import Video
 from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Update
-from stillwatch.vision.tracks.viewing import ViewScanner
 
 MIN_BACKOFF_SECONDS, MAX_BACKOFF_SECONDS = 0.5, 5.0
 """The wait between attempts to connect doubles from the first to the second."""
@@ -43,7 +43,7 @@ COST_REPORTS, MIN_COST_SECONDS = 40, 20.0
 log = logging.getLogger(__name__)
 
 
-class Station:
+class CameraContext:
     """What an extractor's cameras share."""
 
     def __init__(self, bus: Bus, settings: Settings, detector: Detector) -> None:
@@ -56,7 +56,7 @@ class Station:
 
 
 class LiveCamera:
-    def __init__(self, context: Station, camera: api.Camera, last_frame: float) -> None:
+    def __init__(self, context: CameraContext, camera: api.Camera, last_frame: float) -> None:
         """`last_frame` is when any extractor last had a frame of it, in seconds since 1970."""
         self.camera = camera
         self._context = context
@@ -66,7 +66,7 @@ class LiveCamera:
         self._status = api.CameraStatus(state=api.CAMERA_STATE_CONNECTING)
         """Its frame counts do not include the current connection."""
         self._last_frame = last_frame
-        self._live: Live | None = None
+        self._live: LiveDecoder | None = None
         self.stopped = False
         self._cpu_seconds = 0.0
         self._costs: deque[tuple[float, float]] = deque(maxlen=COST_REPORTS)
@@ -107,7 +107,7 @@ class LiveCamera:
             status.cost = (spent - self._costs[0][1]) / span
         return status
 
-    def _add_counts(self, live: Live, status: api.CameraStatus) -> None:
+    def _add_counts(self, live: LiveDecoder, status: api.CameraStatus) -> None:
         status.frames += live.feed.received
         status.dropped_frames += live.dropped
         if live.feed.received:
@@ -173,11 +173,11 @@ class LiveCamera:
             self._live = None
         return live.feed.failure or "the stream ended"
 
-    def _new_scanner(self) -> ViewScanner:
+    def _new_scanner(self) -> RegionScanner:
         context = self._context
         self._backlog.matcher.sampling = context.sampling
         smallest = self.camera.smallest_face or context.settings.smallest_face
-        return ViewScanner(context.detector, context.sampling, smallest, view_of(self.camera))
+        return RegionScanner(context.detector, context.sampling, smallest, view_of(self.camera))
 
     async def _scan(self, work: Callable[[], list[Update]]) -> None:
         def timed() -> tuple[list[Update], float]:

@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from stillwatch.extractor.photo_sequence import PhotoSequence
 from stillwatch.extractor.uploads import RemoteFile
-from stillwatch.vision.media.sequence import PhotoSequence
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Frame, Video
 
 

@@ -14,7 +14,7 @@ from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.bus.tasks import Tasks, repeat
 from stillwatch.errors import StillwatchError
 from stillwatch.extractor import metrics
-from stillwatch.extractor.camera import LiveCamera, Station
+from stillwatch.extractor.camera import CameraContext, LiveCamera
 from stillwatch.settings import Settings
 from stillwatch.v1.cameras_pb2 import Camera
 from stillwatch.v1.leases_pb2 import RenewLeasesRequest
@@ -36,7 +36,7 @@ class Leasing:
     ) -> None:
         self._registry = LeaseServiceStub(bus.channel())
         self._name = bus.name
-        self._station = Station(bus, settings, detector)
+        self._context = CameraContext(bus, settings, detector)
         self._recognizers = recognizers
         self._generation = 0
         self._cameras: dict[str, LiveCamera] = {}
@@ -67,14 +67,14 @@ class Leasing:
                 self._cameras.pop(name).stop()
         for name, camera in wanted.items():
             if name not in self._cameras:
-                self._cameras[name] = LiveCamera(self._station, camera, last_frames[name])
+                self._cameras[name] = LiveCamera(self._context, camera, last_frames[name])
                 self._running.start(self._cameras[name].run())
 
     async def _follow_generation(self) -> None:
         # Matching fails with the same error, and reports it in the cameras' status.
         with suppress(StillwatchError):
             recognizer = await self._recognizers.get(self._generation)
-            self._station.sampling = replace(recognizer.sampling, live=True)
+            self._context.sampling = replace(recognizer.sampling, live=True)
 
     async def _leave(self) -> None:
         with suppress(StillwatchError, TimeoutError):
@@ -90,7 +90,7 @@ class Leasing:
             log.warning("stopping with faces still queued", extra={"cameras": len(self._running)})
         await self._running.cancel()
         await self._following.cancel()
-        self._station.scanning.shutdown(wait=False)
+        self._context.scanning.shutdown(wait=False)
         metrics.CAMERAS.statuses = {}
 
 

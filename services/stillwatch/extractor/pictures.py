@@ -10,6 +10,7 @@ import numpy as np
 from stillwatch.arrays import Image
 from stillwatch.bus.bus import Bus
 from stillwatch.errors import BusyError, InvalidInputError, StillwatchError
+from stillwatch.extractor.blurring import blurred
 from stillwatch.extractor.footage import open_footage
 from stillwatch.extractor.trial import view_of
 from stillwatch.messages.wire import pack_face
@@ -19,7 +20,6 @@ from stillwatch.v1.fusion_pb2_grpc import FusionServiceStub
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, Scope
-from stillwatch.vision.blurring import blurred
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Box
 from stillwatch.vision.media.video import Video

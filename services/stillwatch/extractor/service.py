@@ -10,6 +10,7 @@ from stillwatch.bus.bus import Bus
 from stillwatch.bus.endpoint import Endpoint, Service
 from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.errors import InvalidInputError
+from stillwatch.extractor.calibration_faces import faces_by_track
 from stillwatch.extractor.footage import open_footage
 from stillwatch.extractor.leasing import Leasing
 from stillwatch.extractor.photos import faces_of, search_faces
@@ -23,13 +24,12 @@ from stillwatch.v1 import extractor_pb2 as api
 from stillwatch.v1.recognition_pb2 import ScreenResponse, Summary
 from stillwatch.v1.registry_pb2 import PrepareQueryRequest
 from stillwatch.v1.registry_pb2_grpc import QueryServiceStub
-from stillwatch.validation.addresses import shown_address
+from stillwatch.validation.addresses import redacted_address
 from stillwatch.vision.detectors.detector import Detector, load_detector
 from stillwatch.vision.media.video import Video
 from stillwatch.vision.portrait import check_enrollable
-from stillwatch.vision.tracks.passers_by import passers_by
+from stillwatch.vision.tracks.enrollment_faces import pick_faces, track_main_subject
 from stillwatch.vision.tracks.scanning import Scanner
-from stillwatch.vision.tracks.walk import follow_walker, pick_faces
 
 WALK_SEARCHES_PER_SECOND = 15
 """High enough that a short recording gives several faces at each distance from the camera."""
@@ -69,7 +69,7 @@ class Extractor:
         header, settings = request.header, self._settings
         if header.frame_rate and not 0.001 <= header.frame_rate <= 1000:
             raise InvalidInputError("the frame rate has to be from 0.001 to 1,000")
-        name = shown_address(header.url) if header.url else header.source
+        name = redacted_address(header.url) if header.url else header.source
         search = PrepareQueryRequest(scope=header.scope, live=bool(header.url), count_people=True)
         prepared = await self._registry.PrepareQuery(search)
         search.count_people = False
@@ -93,7 +93,9 @@ class Extractor:
     async def PickFaces(self, request: api.PickFacesRequest) -> api.PickFacesResponse:
         detector, source = await self.detector(), RemoteFile(self._bus, request.upload)
         async with open_footage(source, per_second=WALK_SEARCHES_PER_SECOND) as footage:
-            faces = await footage.run(lambda: pick_faces(follow_walker(detector, footage.frames)))
+            faces = await footage.run(
+                lambda: pick_faces(track_main_subject(detector, footage.frames))
+            )
         check_enrollable(faces[0])
         return api.PickFacesResponse(faces=map(pack_face, faces))
 
@@ -102,7 +104,7 @@ class Extractor:
     ) -> AsyncIterator[api.CollectFacesResponse]:
         detector = await self.detector()
         async with open_footage(RemoteFile(self._bus, request.upload)) as footage:
-            tracks = passers_by(detector, footage.frames)
+            tracks = faces_by_track(detector, footage.frames)
             while faces := await footage.run(lambda: next(tracks, None)):
                 yield api.CollectFacesResponse(faces=map(pack_face, faces))
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from stillwatch.extractor.sending import Send
 from stillwatch.extractor.track_state import TrackState
 from stillwatch.extractor.visit_clock import VisitClock
+from stillwatch.matching.track_merging import join
 from stillwatch.messages.wire import pack_arrays
-from stillwatch.recognizers.track_merging import join
 from stillwatch.v1.alerts_pb2 import Alert
 from stillwatch.v1.fusion_pb2 import TrackUpdate
 from stillwatch.v1.recognition_pb2 import TrackVerdict
@@ -50,7 +50,7 @@ class TrackMatcher:
         own = [update for update in updates if update.track not in self.joined]
         sent = {update.track: message for update in own if (message := self._message_for(update))}
         await self._exchange(sent)
-        sampled = (each for each in own if each.track in sent and each.look and not each.ended)
+        sampled = (each for each in own if each.track in sent and each.sample and not each.ended)
         await self._exchange(
             {each.track: sent[each.track] for each in sampled if self._join(each, sent[each.track])}
         )

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from stillwatch.matching.track_merging import ProvisionalResult, Tracklet
 from stillwatch.messages.wire import pack_face, unpack_arrays
-from stillwatch.recognizers.track_merging import Outlook, Piece
 from stillwatch.v1.fusion_pb2 import Evidence, TrackDecision, TrackUpdate
 from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_TOO_POOR, Verdict
 from stillwatch.vision.tracks.sampling import Sampling
@@ -20,17 +20,17 @@ class TrackState:
     """Whether its latest sample matched."""
     reported_until: float = 0
     """The track's `last_seen` when fusion was last told of it."""
-    outlook: Outlook | None = None
+    provisional: ProvisionalResult | None = None
 
     def message_for(self, update: Update, sampling: Sampling) -> TrackUpdate | None:
         """What to send to fusion for the scanner's update, if anything."""
-        sample, message = update.look, TrackUpdate()
+        sample, message = update.sample, TrackUpdate()
         # A track ends with several samples. Once one has matched, the rest are not needed.
         settled = self.matched and (
             sample is None or sample.seconds - self.last_sample.seconds < sampling.interval
         )
-        shortfall = self.outlook.shortfall if self.outlook else None
-        if sample := None if settled else sample and sample.if_worthwhile(shortfall):
+        rate_ratio = self.provisional.rate_ratio if self.provisional else None
+        if sample := None if settled else sample and sample.if_worthwhile(rate_ratio):
             message.face.CopyFrom(pack_face(sample.face))
             message.frame, message.seconds = sample.frame, sample.seconds
             self.last_sample.CopyFrom(message)
@@ -51,8 +51,10 @@ class TrackState:
         if decision.verdict:
             self.best_verdict = max(self.best_verdict, decision.verdict)
             self.matched = decision.verdict == VERDICT_MATCH
-            nearest = decision.outlook.nearest_person_id
-            self.outlook = Outlook(nearest, decision.outlook.shortfall) if nearest else None
+            nearest = decision.provisional.nearest_person_id
+            self.provisional = (
+                ProvisionalResult(nearest, decision.provisional.rate_ratio) if nearest else None
+            )
 
-    def tracklet(self, track: Track) -> Piece:
-        return Piece(track, unpack_arrays(self.evidence.arrays), self.outlook)
+    def tracklet(self, track: Track) -> Tracklet:
+        return Tracklet(track, unpack_arrays(self.evidence.arrays), self.provisional)

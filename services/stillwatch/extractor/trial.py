@@ -6,27 +6,27 @@ from functools import partial
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.extractor.footage import open_footage
+from stillwatch.extractor.region_scanner import RegionScanner
 from stillwatch.v1.cameras_pb2 import Camera, TestCameraResponse
-from stillwatch.validation.addresses import shown_address
+from stillwatch.validation.addresses import redacted_address
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Box
+from stillwatch.vision.media.region_of_interest import WHOLE, RegionOfInterest
 from stillwatch.vision.media.video import Video
-from stillwatch.vision.media.view import WHOLE, View
 from stillwatch.vision.tracks.sampling import Sampling
-from stillwatch.vision.tracks.viewing import ViewScanner
 
 
-def view_of(camera: Camera) -> View:
+def view_of(camera: Camera) -> RegionOfInterest:
     region = camera.region
     box = Box(region.x, region.y, region.width, region.height)
-    return View(camera.rotation, box if box.area else WHOLE)
+    return RegionOfInterest(camera.rotation, box if box.area else WHOLE)
 
 
 async def try_camera(
     camera: Camera, seconds: float, detector: Detector, smallest_face: int
 ) -> TestCameraResponse:
-    source, view = shown_address(camera.address), view_of(camera)
-    scanner = ViewScanner(detector, Sampling(), camera.smallest_face or smallest_face, view)
+    source, view = redacted_address(camera.address), view_of(camera)
+    scanner = RegionScanner(detector, Sampling(), camera.smallest_face or smallest_face, view)
     widths: dict[int, float] = {}
     async with open_footage(camera.address) as footage:
         assert isinstance(footage.video, Video)

@@ -11,10 +11,10 @@ from stillwatch.arrays import Arrays, stacked
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.tasks import gather
 from stillwatch.errors import UnavailableError
+from stillwatch.matching.gallery import merge_rankings
 from stillwatch.messages.wire import pack_arrays, pack_face, unpack_arrays, unpack_face
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Candidate, Ranking
-from stillwatch.recognizers.gallery import merge_rankings
 from stillwatch.v1 import classifier_pb2, internal_pb2
 from stillwatch.v1.classifier_pb2_grpc import ClassifierServiceStub
 from stillwatch.v1.encoder_pb2 import EncodeRequest

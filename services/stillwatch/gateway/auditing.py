@@ -31,7 +31,7 @@ from stillwatch.v1.access_pb2 import (
 from stillwatch.v1.admission_pb2 import AppendAuditRequest
 from stillwatch.v1.admission_pb2_grpc import AdmissionServiceStub
 from stillwatch.v1.audit_pb2 import AuditEntry
-from stillwatch.validation.identifiers import shown_name
+from stillwatch.validation.identifiers import terminal_safe
 
 LOGGED_FIELDS = re.compile(
     r"\w+_ids?|\w*watchlists?|camera|holder|recognizer|false_alarm_rate|paths"
@@ -84,7 +84,7 @@ def _values(message: Message) -> Iterator[tuple[FieldDescriptor, Any]]:
 
 def _text(given: str) -> str:
     """A request is logged before it is checked, so this may be anything."""
-    text = shown_name(unicodedata.normalize("NFC", given[: 4 * MAX_ID_CHARACTERS]).strip())
+    text = terminal_safe(unicodedata.normalize("NFC", given[: 4 * MAX_ID_CHARACTERS]).strip())
     return "(withheld)" if MISPLACED_SECRET.search(text) else text[:MAX_ID_CHARACTERS]
 
 

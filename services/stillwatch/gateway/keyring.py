@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.callers import KEYS_FRESH_SECONDS, credentials, hashed
+from stillwatch.bus.callers import KEY_CACHE_SECONDS, credentials, hash_secret
 from stillwatch.bus.tasks import start_shared
 from stillwatch.errors import NoKeyError, NotReadyError
 from stillwatch.gateway.retrying import retry_transient
@@ -42,7 +42,7 @@ class Keyring:
 
         Whoever goes by it has to have the registry confirm it before doing any work.
         """
-        if -math.inf < self._read_at < time.monotonic() - KEYS_FRESH_SECONDS:
+        if -math.inf < self._read_at < time.monotonic() - KEY_CACHE_SECONDS:
             with suppress(NoKeyError):
                 self._look_up(self._keys)
                 return self._keys
@@ -61,13 +61,13 @@ class Keyring:
                 "this site needs an API key: set STILLWATCH_KEY, or send the header "
                 "`authorization: Bearer KEY`"
             )
-        if (found := keys.callers.get(hashed(secret))) is None:
+        if (found := keys.callers.get(hash_secret(secret))) is None:
             raise NoKeyError("the API key is not one of this site's, or it has been revoked")
         return found
 
     async def _current(self) -> ReadKeysResponse:
         now = time.monotonic()
-        while self._read_at < now - KEYS_FRESH_SECONDS:
+        while self._read_at < now - KEY_CACHE_SECONDS:
             # One read serves every call that is waiting.
             if self._reading is None or self._reading.done():
                 self._reading = start_shared(retry_transient(self._read))

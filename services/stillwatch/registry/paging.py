@@ -33,12 +33,12 @@ def token_number(token: str) -> int:
     return int(token)
 
 
-def place_token(time: float, number: int) -> str:
+def position_token(time: float, number: int) -> str:
     """The token for rows that are ordered by time, and then by number."""
     return f"{number}@{time!r}"
 
 
-def token_place(token: str) -> tuple[float, int]:
+def token_position(token: str) -> tuple[float, int]:
     number, _, time = token.partition("@")
     if not re.fullmatch(r"-?[0-9]{1,12}\.[0-9]{1,20}", time):
         raise InvalidInputError("the page token did not come from this service")

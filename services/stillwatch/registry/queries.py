@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import own_lists
+from stillwatch.bus.callers import key_watchlists
 from stillwatch.errors import OutdatedError
 from stillwatch.messages.wire import unpack_correction
 from stillwatch.registry import site
@@ -99,7 +99,7 @@ class Queries(Store):
             rate = within_budget(rate, self._settings.daily_false_alerts, _passers_by_last_day(db))
         return Query(
             scope=Scope(
-                watchlists=known_watchlists(db, asked) or own_lists(),
+                watchlists=known_watchlists(db, asked) or key_watchlists(),
                 false_alarm_rate=rate,
                 camera=camera,
             ),

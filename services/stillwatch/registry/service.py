@@ -13,7 +13,7 @@ from stillwatch.registry.access.audit import Audit
 from stillwatch.registry.access.keys import Keys
 from stillwatch.registry.access.search_admission import SearchAdmission
 from stillwatch.registry.alerts.alerts import Alerts
-from stillwatch.registry.alerts.negatives import Negatives
+from stillwatch.registry.alerts.negatives import NegativeStore
 from stillwatch.registry.alerts.reviews import Reviews
 from stillwatch.registry.alerts.visits import Visits
 from stillwatch.registry.camera_queries import CameraQueries
@@ -25,8 +25,8 @@ from stillwatch.registry.delivery.dispatcher import Dispatcher
 from stillwatch.registry.delivery.receivers import Receivers
 from stillwatch.registry.generations.calibration import CalibrationFaces
 from stillwatch.registry.generations.generations import Generations
-from stillwatch.registry.people.dossier import Dossiers
-from stillwatch.registry.people.faces import Faces
+from stillwatch.registry.people.export import PersonExport
+from stillwatch.registry.people.faces import PersonFaces
 from stillwatch.registry.people.learning import Learning
 from stillwatch.registry.people.leaving import Leaving
 from stillwatch.registry.people.lists import Watchlists
@@ -36,7 +36,7 @@ from stillwatch.registry.queries import Queries
 from stillwatch.registry.retention.sweeping import Retention
 from stillwatch.registry.status import Status
 from stillwatch.registry.storage.database import Database
-from stillwatch.registry.storage.scrubbing import pay_rewrite
+from stillwatch.registry.storage.scrubbing import rewrite_if_requested
 from stillwatch.settings import Settings
 from stillwatch.v1 import (
     admission_pb2,
@@ -88,13 +88,13 @@ async def open_service(bus: Bus, settings: Settings) -> AsyncIterator[Service]:
             background_tasks=tasks,
             is_ready=lambda: layouts.database_up,
         )
-        await pay_rewrite(database.engines)
+        await rewrite_if_requested(database.engines)
 
 
 def _endpoints(bus: Bus, settings: Settings, queries: Queries, layouts: Layouts) -> list[Endpoint]:
     database = queries.database
     alerts, keys, audit = Alerts(database), Keys(database), Audit(database)
-    people = [each(database) for each in (People, Faces, Leaving, Watchlists, Dossiers)]
+    people = [each(database) for each in (People, PersonFaces, Leaving, Watchlists, PersonExport)]
     records, learning = Records(database, queries), Learning(database, queries)
     return [
         Endpoint(people_pb2, "PeopleService", *people),
@@ -112,7 +112,7 @@ def _endpoints(bus: Bus, settings: Settings, queries: Queries, layouts: Layouts)
         Endpoint(replicas_pb2, "ReplicaService", Replicas(database)),
         Endpoint(registry_pb2, "LayoutService", layouts),
         Endpoint(records_pb2, "RecordService", records, learning),
-        Endpoint(registry_pb2, "NegativeService", Negatives(database)),
+        Endpoint(registry_pb2, "NegativeService", NegativeStore(database)),
         Endpoint(registry_pb2, "VisitService", Visits(database, settings, alerts.wake_watchers)),
         Endpoint(registry_pb2, "CalibrationService", CalibrationFaces(database)),
         Endpoint(registry_pb2, "GenerationService", Generations(database)),

@@ -3,13 +3,13 @@
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import own_lists
+from stillwatch.bus.callers import key_watchlists
 from stillwatch.registry.cameras.cameras import cameras_within_key_scope
 from stillwatch.registry.cluster.layouts import Layouts
 from stillwatch.registry.cluster.replicas import running_replicas
 from stillwatch.registry.generations.calibration import faces_by_camera
 from stillwatch.registry.people.people import count_people
-from stillwatch.registry.people.standing import count_in_states
+from stillwatch.registry.people.states import count_in_states
 from stillwatch.registry.queries import Queries, generation_of
 from stillwatch.registry.storage.database import Database, Store, reading
 from stillwatch.registry.tables.calibration import generations
@@ -43,7 +43,7 @@ class Status(Store):
             rates=self._queries.rates(db, cameras_within_key_scope()),
             services=running_replicas(db),
         )
-        if own_lists() and status.building.failure.code:
+        if key_watchlists() and status.building.failure.code:
             # Its message may name the person at whom it stopped.
             status.building.failure.message = "the rebuild has stopped"
         return api.ReadStatusResponse(status=status)

@@ -14,7 +14,7 @@ import cv2
 import uvloop
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.callers import credentials, hashed
+from stillwatch.bus.callers import credentials, hash_secret
 from stillwatch.bus.endpoint import Endpoint, Service
 from stillwatch.bus.grpc_server import GrpcServer
 from stillwatch.bus.transport import LocalTransport, Transport
@@ -45,7 +45,7 @@ async def assembled(
             service = await stack.enter_async_context(opened(bus, settings))
             services[name] = service if service.on_grpc else _behind_token(service, settings)
         # Calls end before the services that they use are closed.
-        stack.push_async_callback(bus.hang_up)
+        stack.push_async_callback(bus.cancel_calls)
         yield bus, services
 
 
@@ -59,8 +59,8 @@ def _behind_token(service: Service, settings: Settings) -> Service:
     """An internal service checks no API keys, so its gRPC port requires the internal token."""
 
     async def admit() -> None:
-        token, given = settings.internal_token, hashed(credentials.get().secret)
-        if token is None or not hmac.compare_digest(hashed(token.get_secret_value()), given):
+        token, given = settings.internal_token, hash_secret(credentials.get().secret)
+        if token is None or not hmac.compare_digest(hash_secret(token.get_secret_value()), given):
             raise NoKeyError("this port takes only calls that present STILLWATCH_INTERNAL_TOKEN")
 
     guarded = [each.through(lambda method: replace(method, admit=admit)) for each in service.on_bus]

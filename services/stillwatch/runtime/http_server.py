@@ -12,7 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stillwatch.errors import NotFoundError, NotReadyError, StillwatchError, UnavailableError
-from stillwatch.gateway.web.failures import refusal
+from stillwatch.gateway.web.failures import error_response
 from stillwatch.gateway.web.protection import Protection
 
 IDLE_SECONDS = 75
@@ -87,7 +87,7 @@ NOT_A_GATEWAY = NotFoundError("this port has only /healthz, /readyz and /metrics
 
 
 def _refusing(error: StillwatchError) -> ASGIApp:
-    return lambda scope, receive, send: refusal(error)(scope, receive, send)
+    return lambda scope, receive, send: error_response(error)(scope, receive, send)
 
 
 def _listen(host: str, port: int, setting: str) -> socket.socket:

@@ -86,13 +86,13 @@ class Bus:
         while self._streams and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
-    async def hang_up(self) -> None:
+    async def cancel_calls(self) -> None:
         """Cancel the calls under way."""
         await asyncio.gather(*(calls.cancel() for calls in self._calls))
         await self._streams.stop()
 
     async def close(self) -> None:
-        await self.hang_up()
+        await self.cancel_calls()
         await self.transport.close()
 
     async def call(

@@ -8,7 +8,7 @@ from stillwatch.client.stubs import Stubs
 from stillwatch.importing.files import PhotoSource, archive_chunks, file_chunks, photo_bytes
 from stillwatch.v1 import recognition_pb2
 from stillwatch.v1.types_pb2 import FaceResult, Scope
-from stillwatch.validation.identifiers import shown_name
+from stillwatch.validation.identifiers import terminal_safe
 
 
 class RecognitionCalls(Stubs):
@@ -58,7 +58,7 @@ class RecognitionCalls(Stubs):
             header.url = source
         else:
             path = Path(source)
-            header.source = shown_name(path.absolute().name)
+            header.source = terminal_safe(path.absolute().name)
             header.frame_rate = frame_rate if path.is_dir() else 0
             chunks = archive_chunks(path) if path.is_dir() else file_chunks(path)
         requests = upload(recognition_pb2.ScreenRequest, chunks, header=header)

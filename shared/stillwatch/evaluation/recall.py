@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from stillwatch.evaluation.alterations import restaged
-from stillwatch.recognizers import local
+from stillwatch.matching import local
+from stillwatch.matching.gallery import Gallery
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
 from stillwatch.recognizers.decision import Conditions
-from stillwatch.recognizers.gallery import Gallery
 from stillwatch.recognizers.tail import TailRecognizer
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import quality

@@ -7,11 +7,11 @@ import numpy as np
 
 from stillwatch.arrays import Arrays, Floats, row_count, stacked
 from stillwatch.evaluation.dataset import Shot
-from stillwatch.evaluation.faces import FaceCache
+from stillwatch.evaluation.face_cache import FaceCache
 from stillwatch.evaluation.progress import Progress, in_parallel, unreported
+from stillwatch.matching.local import encode
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions
-from stillwatch.recognizers.local import encode
 from stillwatch.vision.face import Face
 
 BATCH = 16

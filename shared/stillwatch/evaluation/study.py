@@ -9,7 +9,7 @@ import numpy as np
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Dataset, Shot, evenly_spaced
-from stillwatch.evaluation.faces import FaceCache
+from stillwatch.evaluation.face_cache import FaceCache
 from stillwatch.evaluation.progress import Progress, unreported
 from stillwatch.evaluation.runner import Runner
 from stillwatch.limits import MAX_CALIBRATION_FACES

@@ -10,7 +10,7 @@ from typing import IO
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.importing.manifest import photos_in
 from stillwatch.limits import MAX_PHOTO_BYTES, MAX_VIDEO_BYTES
-from stillwatch.validation.identifiers import shown_name
+from stillwatch.validation.identifiers import terminal_safe
 
 PhotoSource = bytes | Path | str
 """A file's bytes, or its path."""
@@ -38,7 +38,7 @@ def archive_chunks(folder: Path) -> Iterator[bytes]:
     if not (photos := photos_in(folder)):
         raise InvalidInputError("the folder holds no photos")
     for path in photos:
-        member = tarfile.TarInfo(shown_name(path.name))
+        member = tarfile.TarInfo(terminal_safe(path.name))
         try:
             data = photo_bytes(path)
         except (InvalidInputError, TooLargeError) as error:

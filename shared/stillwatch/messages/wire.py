@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillwatch.arrays import Arrays, Floats
-from stillwatch.recognizers.correction import Correction
-from stillwatch.recognizers.decision import Decision, Match
+from stillwatch.matching.correction import Correction
+from stillwatch.recognizers.decision import Match, MatchDecision
 from stillwatch.v1 import alerts_pb2, internal_pb2, types_pb2
 from stillwatch.vision.face import Box, Face
 
@@ -79,7 +79,9 @@ def unpack_correction(correction: internal_pb2.Correction) -> Correction:
     return Correction(tuple(correction.nominal), tuple(correction.measured), correction.tracks)
 
 
-def quote_odds(match: types_pb2.Match | alerts_pb2.Alert, rate: float, lowest: float) -> None:
+def set_stranger_rate(
+    match: types_pb2.Match | alerts_pb2.Alert, rate: float, lowest: float
+) -> None:
     """Set a match's likeness and stranger rate. A rate below the `lowest` measured is a bound."""
     match.stranger_rate, match.stranger_rate_is_bound = max(rate, lowest), rate < lowest
     if rate > WEAK_RATE:
@@ -92,11 +94,11 @@ def quote_odds(match: types_pb2.Match | alerts_pb2.Alert, rate: float, lowest: f
 
 def pack_match(match: Match) -> types_pb2.Match:
     packed = types_pb2.Match(person_id=match.person_id, score=match.score)
-    quote_odds(packed, match.stranger_rate, match.lowest_measured_rate)
+    set_stranger_rate(packed, match.stranger_rate, match.lowest_measured_rate)
     return packed
 
 
-def pack_result(face: internal_pb2.Face, decision: Decision) -> types_pb2.FaceResult:
+def pack_result(face: internal_pb2.Face, decision: MatchDecision) -> types_pb2.FaceResult:
     matches = [pack_match(match) for match in decision.matches]
     return types_pb2.FaceResult(
         box=pack_box(Box(*face.box)),

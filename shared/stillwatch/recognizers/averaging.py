@@ -6,7 +6,7 @@ import numpy as np
 
 from stillwatch.arrays import Arrays
 from stillwatch.recognizers.base import RANKING_LENGTH, Options
-from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
+from stillwatch.recognizers.decision import Conditions, Match, MatchDecision, Ranking, Verdict
 from stillwatch.recognizers.tail import Tail, TailRecognizer
 from stillwatch.validation.identifiers import person_key
 from stillwatch.vision.face import Face
@@ -35,12 +35,12 @@ class AveragingRecognizer[OptionsT: Options](TailRecognizer[OptionsT]):
 
     def decide(
         self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
-    ) -> Decision:
+    ) -> MatchDecision:
         tail = self.tail
         threshold = tail.threshold(conditions)
         evidence = _remember(evidence, rankings)
         if not len(evidence["weights"]):
-            return Decision(Verdict.TOO_POOR, threshold=threshold, evidence=evidence)
+            return MatchDecision(Verdict.TOO_POOR, threshold=threshold, evidence=evidence)
         # Only people ranked just now can match: anyone else may have been erased since.
         ranked = {candidate.person_id for ranking in rankings for candidate in ranking}
         means = {person_id: _mean_score(evidence, person_id, tail) for person_id in ranked}
@@ -49,10 +49,12 @@ class AveragingRecognizer[OptionsT: Options](TailRecognizer[OptionsT]):
             for person_id, score in sorted(means.items(), key=lambda item: (-item[1], item[0]))
         ]
         if not found or found[0].score < threshold:
-            return Decision(Verdict.UNKNOWN, (), found[0] if found else None, threshold, evidence)
+            return MatchDecision(
+                Verdict.UNKNOWN, (), found[0] if found else None, threshold, evidence
+            )
         close = max(threshold, found[0].score - tail.spread)
         matches = tuple(match for match in found if match.score >= close)
-        return Decision(Verdict.MATCH, matches, found[0], threshold, evidence)
+        return MatchDecision(Verdict.MATCH, matches, found[0], threshold, evidence)
 
 
 def _remember(evidence: Arrays, rankings: Sequence[Ranking]) -> Arrays:

@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.limits import MAX_CALIBRATION_FACES
-from stillwatch.recognizers.decision import Conditions, Decision, Ranking
+from stillwatch.recognizers.decision import Conditions, MatchDecision, Ranking
 from stillwatch.vision.face import Face
 from stillwatch.vision.models import Models
 from stillwatch.vision.tracks.sampling import Sampling
@@ -140,7 +140,7 @@ class Recognizer[OptionsT: Options](ABC):
     @abstractmethod
     def decide(
         self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
-    ) -> Decision:
+    ) -> MatchDecision:
         """Decide from the track's evidence, and each probe's ranking merged over all shards.
 
         A ranking is empty when nobody is listed. There are no rankings when a track ends with no

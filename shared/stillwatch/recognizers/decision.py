@@ -53,7 +53,7 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Decision:
+class MatchDecision:
     verdict: Verdict
     matches: tuple[Match, ...] = ()
     """With MATCH: the best person, then anyone too close to tell apart from them."""

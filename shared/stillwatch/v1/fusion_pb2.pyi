@@ -256,7 +256,7 @@ class TrackDecision(_message.Message):
     VERDICT_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     ALERT_FIELD_NUMBER: _builtins.int
-    OUTLOOK_FIELD_NUMBER: _builtins.int
+    PROVISIONAL_FIELD_NUMBER: _builtins.int
     verdict: _types_pb2.Verdict.ValueType
     """Unspecified when there was no face to match."""
     @_builtins.property
@@ -266,7 +266,7 @@ class TrackDecision(_message.Message):
         """With a match: the alert of this visit, which may have been committed earlier."""
 
     @_builtins.property
-    def outlook(self) -> Global___Outlook:
+    def provisional(self) -> Global___ProvisionalResult:
         """Unset while the track is too poor to match, or nobody is listed."""
 
     def __init__(
@@ -275,40 +275,40 @@ class TrackDecision(_message.Message):
         verdict: _types_pb2.Verdict.ValueType = ...,
         evidence: Global___Evidence | None = ...,
         alert: _alerts_pb2.Alert | None = ...,
-        outlook: Global___Outlook | None = ...,
+        provisional: Global___ProvisionalResult | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "evidence", b"evidence", "outlook", b"outlook"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "evidence", b"evidence", "provisional", b"provisional"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "evidence", b"evidence", "outlook", b"outlook", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "evidence", b"evidence", "provisional", b"provisional", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TrackDecision: _TypeAlias = TrackDecision  # noqa: Y015
 
 @_typing.final
-class Outlook(_message.Message):
+class ProvisionalResult(_message.Message):
     """The result that a track would have if it ended now."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     NEAREST_PERSON_ID_FIELD_NUMBER: _builtins.int
-    SHORTFALL_FIELD_NUMBER: _builtins.int
+    RATE_RATIO_FIELD_NUMBER: _builtins.int
     nearest_person_id: _builtins.str
-    shortfall: _builtins.float
+    rate_ratio: _builtins.float
     """Its FPIR divided by the FPIR allowed. At 1 or less it would match."""
     def __init__(
         self,
         *,
         nearest_person_id: _builtins.str = ...,
-        shortfall: _builtins.float = ...,
+        rate_ratio: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["nearest_person_id", b"nearest_person_id", "shortfall", b"shortfall"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["nearest_person_id", b"nearest_person_id", "rate_ratio", b"rate_ratio"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Outlook: _TypeAlias = Outlook  # noqa: Y015
+Global___ProvisionalResult: _TypeAlias = ProvisionalResult  # noqa: Y015
 
 @_typing.final
 class StartBuildRequest(_message.Message):

@@ -14,7 +14,7 @@ MAX_ADDRESS_BYTES = 1000
 PASSWORD_PLACEHOLDER = "{password}"
 
 
-def shown_address(url: str, schemes: Sequence[str] = SCHEMES, what: str = "a stream") -> str:
+def redacted_address(url: str, schemes: Sequence[str] = SCHEMES, what: str = "a stream") -> str:
     """Validate an address, and keep only its scheme, host and port. A path may hold a password."""
     scheme, _, rest = url.partition("://")
     if scheme.lower() in schemes and scheme not in schemes:
@@ -49,7 +49,7 @@ def with_password(
     escaped = quote(password, safe="")
     if PASSWORD_PLACEHOLDER in url:
         return url.replace(PASSWORD_PLACEHOLDER, escaped)
-    shown_address(url, schemes, what)
+    redacted_address(url, schemes, what)
     if not (parts := urlsplit(url)).username or parts.password:
         raise InvalidInputError(
             f"the address has no place for the password: write it as {schemes[0]}://USER@HOST/..., "

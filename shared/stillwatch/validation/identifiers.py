@@ -9,7 +9,7 @@ from stillwatch.limits import MAX_ID_CHARACTERS
 DEFAULT_WATCHLIST = "default"
 
 
-def shown_name(name: str) -> str:
+def terminal_safe(name: str) -> str:
     """Text that is safe on one line of a terminal, though a file's name may hold any bytes."""
     unsafe = ("Cc", "Cs", "Zl", "Zp")
     return "".join("\ufffd" if unicodedata.category(each) in unsafe else each for each in name)
@@ -20,7 +20,7 @@ def clean_text(text: str, what: str) -> str:
     cleaned = unicodedata.normalize("NFC", text).strip()
     if len(cleaned) > MAX_ID_CHARACTERS:
         raise InvalidInputError(f"the {what} is longer than {MAX_ID_CHARACTERS} characters")
-    if cleaned != shown_name(cleaned):
+    if cleaned != terminal_safe(cleaned):
         raise InvalidInputError(f"the {what} {cleaned!r} holds a line break or control character")
     return cleaned
 

@@ -9,7 +9,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from stillwatch.errors import InvalidInputError, NotReadyError
 from stillwatch.v1.people_pb2 import PERSON_STATE_EXPIRED, PERSON_STATE_UNLISTED, Person
-from stillwatch.validation.identifiers import clean_text, shown_name
+from stillwatch.validation.identifiers import clean_text, terminal_safe
 
 MAX_REASON_CHARACTERS = 2000
 MAX_PHOTO_PROBLEM_CHARACTERS = 500
@@ -21,7 +21,7 @@ def clean_reason(text: str) -> str:
     cleaned = " ".join(unicodedata.normalize("NFC", text).split())
     if len(cleaned) > MAX_REASON_CHARACTERS:
         raise InvalidInputError(f"the reason is longer than {MAX_REASON_CHARACTERS:,} characters")
-    if cleaned != shown_name(cleaned):
+    if cleaned != terminal_safe(cleaned):
         raise InvalidInputError("the reason holds a control character")
     return cleaned
 
@@ -46,7 +46,7 @@ def checked_expiry(given: Timestamp) -> Timestamp:
 
 def clean_photo_problem(text: str) -> str:
     """Make one non-empty line of any text. It may quote a file's name, so nothing is refused."""
-    line = shown_name(" ".join(text[: 4 * MAX_PHOTO_PROBLEM_CHARACTERS].split()))
+    line = terminal_safe(" ".join(text[: 4 * MAX_PHOTO_PROBLEM_CHARACTERS].split()))
     return line[:MAX_PHOTO_PROBLEM_CHARACTERS] or "no photo was given"
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from stillwatch.arrays import Floats, Image
 from stillwatch.vision.face import Face, Landmarks, resize
-from stillwatch.vision.turning import wrapped
+from stillwatch.vision.rotation import wrap_degrees
 
 ARCFACE_SIDE = 112
 ARCFACE_LANDMARKS: Landmarks = np.array(
@@ -42,7 +42,7 @@ def tilt_of(landmarks: Landmarks) -> float:
 
 def whole_tilt(face: Face) -> float:
     """How the face is tilted in the picture that it was cut from."""
-    return wrapped(face.tilt + tilt_of(face.landmarks))
+    return wrap_degrees(face.tilt + tilt_of(face.landmarks))
 
 
 def align(face: Face, target: Floats, side: int) -> Image:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from stillwatch.arrays import Floats, Image
-from stillwatch.vision.turning import derotation, is_sideways, transform_points, wrapped
+from stillwatch.vision.rotation import derotation, is_sideways, transform_points, wrap_degrees
 
 Landmarks = Floats
 """(5, 2) x and y: the eyes, the nose's tip and the mouth's corners; each pair left to right."""
@@ -63,7 +63,7 @@ class Detection:
         return replace(self, box=Box(left + x, top + y, width, height), landmarks=landmarks)
 
     def rotated_back(self, tilt: float, to_original: Floats) -> Self:
-        """Map a detection in a `leveled` picture back to the original one.
+        """Map a detection in a `derotated` picture back to the original one.
 
         The box stays axis-aligned and keeps its size, which says how much detail the face has.
         """
@@ -133,7 +133,7 @@ def upright_face(face: Face, tilt: float) -> Face:
     transform = derotation(face.crop, tilt, size)
     crop = np.asarray(cv2.warpAffine(face.crop, transform, size, flags=cv2.INTER_CUBIC), np.uint8)
     landmarks = transform_points(face.landmarks, transform)
-    return replace(face, crop=crop, landmarks=landmarks, tilt=wrapped(face.tilt + tilt))
+    return replace(face, crop=crop, landmarks=landmarks, tilt=wrap_degrees(face.tilt + tilt))
 
 
 def resize(image: Image, scale: float) -> Image:

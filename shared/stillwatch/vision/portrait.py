@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.vision.face import Face
-from stillwatch.vision.quality import detail, turn
+from stillwatch.vision.quality import detail, yaw
 
 NO_FACE = "no face was found in the photo"
 
@@ -59,7 +59,7 @@ def enrollment_problem(face: Face) -> str:
     """Why the face would make a poor reference; empty if it would not."""
     if face.box.width < MIN_WIDTH:
         return f"the face is too small: {int(face.box.width)} px wide, of {MIN_WIDTH} needed"
-    if turn(face) > MAX_YAW:
+    if yaw(face) > MAX_YAW:
         return "the face is turned away; use a photo that shows both eyes"
     if (shown := detail(face)) < MIN_DETAIL:
         return f"the face is too blurred: it shows as little as one {int(shown)} px wide"

@@ -27,7 +27,7 @@ INNER_FACE = np.s_[36:104, 26:86]
 """From the brows to the chin of an aligned face, without hair or background."""
 
 
-def turn(face: Detection | Face) -> float:
+def yaw(face: Detection | Face) -> float:
     """The yaw of the head: 0 facing the camera, and about 1 with the nose past an eye."""
     left_eye, right_eye, nose, left_mouth, right_mouth = face.landmarks
     left, right = (left_eye + left_mouth) / 2, (right_eye + right_mouth) / 2
@@ -67,7 +67,7 @@ def quality(face: Detection | Face) -> float:
         return 0
     size = min(face.box.width / FULL_DETAIL_WIDTH, 1)
     clear = min(face.confidence / CLEAR_CONFIDENCE, 1) ** 3
-    return size * clear / (1 + max(turn(face) - HARMLESS_YAW, 0) ** 2)
+    return size * clear / (1 + max(yaw(face) - HARMLESS_YAW, 0) ** 2)
 
 
 def clarity(face: Face) -> float:

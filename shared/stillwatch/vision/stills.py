@@ -11,7 +11,7 @@ from stillwatch.errors import TooLargeError
 from stillwatch.limits import MAX_FACES_PER_PHOTO
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Detection, Face, confidence_at, cut_face, distinct, resize
-from stillwatch.vision.turning import leveled, wrapped
+from stillwatch.vision.rotation import derotated, wrap_degrees
 
 MAX_SEARCHED_PIXELS = 6 * 10**6
 """At 24 megapixels, YuNet then finds faces down to about 36 px."""
@@ -48,7 +48,7 @@ def find_faces(detector: Detector, image: Image) -> list[Face]:
     faces = _search(detector, image, 0)
     faces = _union(_tilted_faces(detector, image, faces), faces)
     surest = max(faces, key=lambda face: face.confidence, default=None)
-    tilt = wrapped(45 * round(surest.tilt / 45)) if surest else 0
+    tilt = wrap_degrees(45 * round(surest.tilt / 45)) if surest else 0
     if surest and tilt and surest.confidence >= MIN_TILTED_CONFIDENCE:
         # The whole photo may be tilted, like a scan on its side. YuNet finds a face that is upside
         # down too, and any two of those look alike to a recognizer, so doubtful ones are dropped.
@@ -129,5 +129,5 @@ def _detect_at(detector: Detector, image: Image, tilt: float) -> list[Detection]
     """The faces at about that tilt, in the image's own pixels."""
     if not tilt:
         return detector.detect(image)
-    level, to_original = leveled(image, tilt)
+    level, to_original = derotated(image, tilt)
     return [each.rotated_back(tilt, to_original) for each in detector.detect(level)]

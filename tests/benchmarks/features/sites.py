@@ -58,4 +58,4 @@ class Site:
 
     def _owes_rewrite(self):
         with closing(Database(self.home)) as database:
-            return database.engines.owes_rewrite(MAX_REWRITE_BYTES)
+            return database.engines.rewrite_requested(MAX_REWRITE_BYTES)

@@ -4,8 +4,8 @@ import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import FaceCache
-from stillwatch.evaluation.layouts import load_dataset
+from stillwatch.evaluation.face_cache import FaceCache
+from stillwatch.evaluation.loading import load_dataset
 from stillwatch.evaluation.protocols.eigenfaces import run
 from stillwatch.evaluation.recordings import load_walks
 from stillwatch.evaluation.study import Study

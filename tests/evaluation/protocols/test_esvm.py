@@ -6,15 +6,15 @@ import pytest
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.baselines.template_matchers import template_scores
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import FaceCache
-from stillwatch.evaluation.layouts import load_dataset
+from stillwatch.evaluation.face_cache import FaceCache
+from stillwatch.evaluation.loading import load_dataset
 from stillwatch.evaluation.metrics import Scores
 from stillwatch.evaluation.protocols import esvm
 from stillwatch.evaluation.study import Study
+from stillwatch.matching.local import encode
 from stillwatch.recognizers.esvm import recognizer
 from stillwatch.recognizers.esvm.ensemble import in_subspaces, plane_outputs
 from stillwatch.recognizers.esvm.features import SCALE, joined
-from stillwatch.recognizers.local import encode
 from stillwatch.vision.models import Models
 
 

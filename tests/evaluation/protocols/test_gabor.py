@@ -2,8 +2,8 @@ import pytest
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import FaceCache
-from stillwatch.evaluation.layouts import load_dataset
+from stillwatch.evaluation.face_cache import FaceCache
+from stillwatch.evaluation.loading import load_dataset
 from stillwatch.evaluation.protocols.gabor import run
 from stillwatch.evaluation.study import Study
 from stillwatch.vision.models import Models

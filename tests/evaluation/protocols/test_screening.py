@@ -6,8 +6,8 @@ import pytest
 from stillwatch.errors import InvalidInputError
 from stillwatch.evaluation.baselines.plain_rule import USUAL_THRESHOLD
 from stillwatch.evaluation.dataset import Dataset, Shot
-from stillwatch.evaluation.faces import FaceCache
-from stillwatch.evaluation.layouts import load_dataset
+from stillwatch.evaluation.face_cache import FaceCache
+from stillwatch.evaluation.loading import load_dataset
 from stillwatch.evaluation.protocols import screening
 from stillwatch.evaluation.screening.roles import Roles
 from stillwatch.evaluation.study import Study

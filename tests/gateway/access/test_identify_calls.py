@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from stillwatch.bus.callers import KEYS_FRESH_SECONDS, Credentials, credentials
+from stillwatch.bus.callers import KEY_CACHE_SECONDS, Credentials, credentials
 from stillwatch.errors import NoKeyError, NotFoundError, NotReadyError
 from stillwatch.registry.access.audit import Audit
 from stillwatch.runtime import SERVICES
@@ -50,7 +50,7 @@ async def site(tmp_path, models, orl):
 
             bus.transport.request = recorded
             await identify()
-            await asyncio.sleep(KEYS_FRESH_SECONDS)
+            await asyncio.sleep(KEY_CACHE_SECONDS)
             yield SimpleNamespace(
                 owner=owner,
                 key=key,

@@ -56,7 +56,7 @@ def test_real_answers_fit_their_schemas(document, http, orl):
 
 @pytest.mark.system
 def test_the_manuals_examples_work(http, orl, clip, tmp_path):
-    _, script = code_blocks("docs/http.md")
+    _, script = code_blocks("docs/reference/http.md")
     Image.open(orl["s06"][0]).save(tmp_path / "ada.jpg")
     Image.open(orl["s06"][1]).save(tmp_path / "visitor.jpg")
     shutil.copy(clip, tmp_path / "door.mp4")

@@ -1,10 +1,10 @@
-"""The figures of docs/accuracy.md, on people whom the constants were not fitted on."""
+"""The figures of docs/internals/accuracy.md, on people whom the constants were not fitted on."""
 
 import pytest
 
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import encode, search_and_decide
 from stillwatch.recognizers.decision import DEFAULT_FALSE_ALARM_RATE, Conditions
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, judge
 from stillwatch.vision.media.video import Video
 from stillwatch.vision.tracks.scanning import Scanner
 from tools.accuracy import photos
@@ -26,7 +26,7 @@ def test_lfw_strangers_are_flagged_at_no_more_than_about_the_rate_set(data, mode
 
 def test_the_rate_is_an_upper_bound_in_one_studio(data, models):
     for row in photos.studios(data, models, track_repeats=2):
-        # One dark photo of a look-alike takes faces95 over, as docs/accuracy.md says.
+        # One dark photo of a look-alike takes faces95 over, as docs/internals/accuracy.md says.
         allowed = 1.5 if row.name.startswith("faces95") else 1
         assert row.flagged.value <= allowed * row.rate, row
 
@@ -53,10 +53,10 @@ def test_other_clips_raise_no_alert(crowd, data, clip, has_faces):
         gallery.put(person, deep.fit(views))
     evidence = {}
     for update in scanner.scan_all(Video(data / "clips" / clip)):
-        faces = [update.look.face] if update.look else []
+        faces = [update.sample.face] if update.sample else []
         held, conditions = evidence.get(update.track, {}), Conditions(final=update.ended)
         features = encode(deep, faces) if faces else {}
-        decision = judge(deep, gallery, held, faces, features, conditions)
+        decision = search_and_decide(deep, gallery, held, faces, features, conditions)
         evidence[update.track] = decision.evidence
         assert not decision.matches
     assert len(evidence) > 5 or not has_faces

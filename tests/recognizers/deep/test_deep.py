@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from stillwatch.errors import InvalidInputError
-from stillwatch.recognizers import local
+from stillwatch.matching import local
+from stillwatch.matching.gallery import Gallery
 from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.deep import deciding
 from stillwatch.recognizers.deep.evidence import REMEMBERED_FACES
 from stillwatch.recognizers.deep.recognizer import Deep
 from stillwatch.recognizers.deep.views import shrunk
-from stillwatch.recognizers.gallery import Gallery
 from tests.support.calibrated import PHOTO, as_calibration_faces, calibrated, decided, gallery_of
 from tests.support.resources import faces_in
 from tests.support.scenes import enlarged_from

@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from stillwatch.errors import InvalidInputError, NotReadyError
-from stillwatch.recognizers import local
+from stillwatch.matching import local
 from stillwatch.recognizers.decision import Verdict
 from stillwatch.recognizers.deep.embedder import DeepOptions, Embedder
 from stillwatch.recognizers.deep.recognizer import Deep

@@ -1,10 +1,10 @@
 """The rate holds for each kind of face, on people whom nothing was fitted on."""
 
 import pytest
-from tools.refit.samples import INFANTS, MASKED
 
 from tools.accuracy import confirmed
 from tools.accuracy.groups import Groups, by_group, flagged, missed
+from tools.refit.embeddings import INFANTS, MASKED
 
 MISSED_BY_0_1_0 = {
     "asian_females": 0.481,

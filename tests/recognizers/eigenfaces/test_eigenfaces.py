@@ -6,13 +6,14 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
 
 from stillwatch.errors import InvalidInputError, NotReadyError, TooLargeError
-from stillwatch.recognizers import local, recognizer_class
+from stillwatch.matching import local
+from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.eigenfaces.pixels import Preprocessor
 from stillwatch.recognizers.eigenfaces.templates import nearest, pack
 from stillwatch.validation.identifiers import person_key
 from stillwatch.vision.face import Box
-from stillwatch.vision.tracks.walk import pick_faces
+from stillwatch.vision.tracks.enrollment_faces import pick_faces
 from tests.support.calibrated import (
     PHOTO,
     as_calibration_faces,

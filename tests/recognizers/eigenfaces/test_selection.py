@@ -7,7 +7,7 @@ import pytest
 from stillwatch.errors import InvalidInputError
 from stillwatch.recognizers.eigenfaces.selection import CASES, select
 from stillwatch.vision.face import Box
-from stillwatch.vision.tracks.walk import Distance
+from stillwatch.vision.tracks.enrollment_faces import Distance
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from stillwatch.algorithms import svm
+from stillwatch.matching.local import encode
 from stillwatch.recognizers.esvm.ensemble import draw_subspaces, fused_scores
 from stillwatch.recognizers.esvm.features import joined
 from stillwatch.recognizers.esvm.training import COSTS, LABEL_SMOOTHING, fit_pool, fit_sigmoids
-from stillwatch.recognizers.local import encode
 from tests.support import plain_esvm
 
 

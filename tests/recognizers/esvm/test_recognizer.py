@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from stillwatch.errors import InvalidInputError, NotReadyError
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import encode, fit_person, search_and_decide
 from stillwatch.recognizers.base import CalibrationFace
 from stillwatch.recognizers.decision import Conditions, Verdict
 from stillwatch.recognizers.esvm import training
 from stillwatch.recognizers.esvm.recognizer import Esvm
 from stillwatch.recognizers.esvm.schemes import assign_pools
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import encode, fit_person, search_and_decide
 
 
 def scores(esvm, still, faces, camera=""):

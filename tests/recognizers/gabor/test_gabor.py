@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stillwatch.errors import InvalidInputError, NotReadyError
-from stillwatch.recognizers import local, recognizer_class
+from stillwatch.matching import local
+from stillwatch.recognizers import recognizer_class
 from stillwatch.recognizers.gabor.descriptors import gray_faces
 from stillwatch.recognizers.gabor.ensemble import fit_model, mean_scores
 from stillwatch.recognizers.gabor.wavelets import CHANNELS

@@ -33,7 +33,7 @@ WIDE = "\uff42\uff41\uff52\uff52\uff45\uff44"
 @pytest.fixture(autouse=True)
 def no_waiting_for_gateways(monkeypatch):
     for module in (keys, lists):
-        monkeypatch.setattr(module, "KEYS_FRESH_SECONDS", 0)
+        monkeypatch.setattr(module, "KEY_CACHE_SECONDS", 0)
 
 
 async def counts(registry):

@@ -54,7 +54,7 @@ async def erase(registry, person_id):
 @pytest.fixture
 async def old(registry, tmp_path, monkeypatch):
     """A backup, after which ada and the door's faces were erased and a key was revoked."""
-    monkeypatch.setattr(keys, "KEYS_FRESH_SECONDS", 0)
+    monkeypatch.setattr(keys, "KEY_CACHE_SECONDS", 0)
     await registry.enroll("zora", "bob")
     await registry.visit("zora", 1, close_matches=[Match(person_id="bob")])
     await registry.visit("bob", 1, close_matches=[Match(person_id="zora")])

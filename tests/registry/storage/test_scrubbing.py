@@ -27,7 +27,7 @@ def large_file(monkeypatch):
 
 def is_owing(home):
     with closing(Database(home)) as database:
-        return database.engines.owes_rewrite()
+        return database.engines.rewrite_requested()
 
 
 async def test_a_run_of_removals_is_clean_with_the_last_for_one_rewrite(tmp_path, rewrites):
@@ -57,14 +57,14 @@ async def test_a_server_pays_what_is_owing_and_then_rests(tmp_path, rewrites, mo
     monkeypatch.setattr(scrubbing, "CHECK_SECONDS", 0.01)
     monkeypatch.setattr(scrubbing, "PAUSE", 10**6)
     with closing(Database(tmp_path)) as killed:
-        await killed.write(engines.owe_rewrite)
+        await killed.write(engines.request_rewrite)
     with closing(Database(tmp_path)) as database:
-        duty = asyncio.create_task(scrubbing.scrub_for_ever(database.engines))
+        duty = asyncio.create_task(scrubbing.scrub_forever(database.engines))
         async with asyncio.timeout(20):
             while not rewrites:  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
         assert not is_owing(tmp_path)
-        await database.write(engines.owe_rewrite)
+        await database.write(engines.request_rewrite)
         await asyncio.sleep(0.2)
         duty.cancel()
     assert len(rewrites) == 1
@@ -73,13 +73,13 @@ async def test_a_server_pays_what_is_owing_and_then_rests(tmp_path, rewrites, mo
 async def test_an_erasure_just_after_the_rewrite_stays_owing(tmp_path, monkeypatch):
     def after_erasure(*given, clear=engines._clear_mark):
         with database.engines.writes.begin() as db:
-            engines.owe_rewrite(db)
+            engines.request_rewrite(db)
         clear(*given)
 
     monkeypatch.setattr(engines, "_clear_mark", after_erasure)
     with closing(Database(tmp_path)) as database:
-        await database.write(engines.owe_rewrite)
-        assert await scrubbing.pay_rewrite(database.engines)
+        await database.write(engines.request_rewrite)
+        assert await scrubbing.rewrite_if_requested(database.engines)
     assert is_owing(tmp_path)
 
 

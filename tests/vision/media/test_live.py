@@ -9,10 +9,10 @@ import pytest
 from stillwatch.vision.face import Box
 from stillwatch.vision.media import feed
 from stillwatch.vision.media.feed import ReceivedPacket
-from stillwatch.vision.media.live import Live
+from stillwatch.vision.media.live import LiveDecoder
 from stillwatch.vision.media.pace import Pace
+from stillwatch.vision.media.region_of_interest import RegionOfInterest
 from stillwatch.vision.media.video import Video
-from stillwatch.vision.media.view import View
 from tests.support.rtsp import record
 from tests.support.scenes import scene
 
@@ -66,10 +66,10 @@ def corridor(orl, tmp_path):
     return make
 
 
-def shown(clip, view=View()):  # noqa: B008
+def shown(clip, view=RegionOfInterest()):  # noqa: B008
     """For each picture: its frame, whether it shows someone, and the frames received by then."""
     with av.open(str(clip)) as container:
-        live = Live(container, container.streams.video[0], Pace(5), view)
+        live = LiveDecoder(container, container.streams.video[0], Pace(5), view)
         live.feed, received = Replay(container), []
         take = live.feed.take
         live.feed.take = lambda: received.extend(batch := take()) or batch
@@ -110,7 +110,7 @@ def test_with_keyframes_far_apart_everything_is_decoded(corridor):
 
 @pytest.mark.parametrize(("rotation", "wakes"), [(0, False), (180, True)])
 def test_only_the_region_has_to_be_still(corridor, rotation, wakes):
-    right = View(rotation, Box(0.7, 0, 0.3, 1))
+    right = RegionOfInterest(rotation, Box(0.7, 0, 0.3, 1))
     clip = corridor(range(63, 95), keyframe_seconds=1, **CONSTANT_SIZE)
     assert (74 in [index for index, _, _ in shown(clip, right)]) == wakes
 
@@ -119,7 +119,7 @@ def test_a_slow_reader_drops_frames_counts_them_and_does_not_fall_behind(tmp_pat
     monkeypatch.setattr(feed, "STALE_SECONDS", 0.2)
     noise = np.random.default_rng(0).integers(0, 255, (75, 48, 64, 3), np.uint8)
     video = Video(record(tmp_path / "busy.mp4", noise, 30, keyframe_seconds=0.3), 15)
-    live, searched = video.go_live(View()), []
+    live, searched = video.go_live(RegionOfInterest()), []
     for frame in video:
         searched.append(frame.index)
         time.sleep(0.3)

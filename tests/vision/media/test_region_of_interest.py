@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stillwatch.extractor.region_scanner import RegionScanner
 from stillwatch.vision.face import Box
-from stillwatch.vision.media.view import WHOLE, View
+from stillwatch.vision.media.region_of_interest import WHOLE, RegionOfInterest
 from stillwatch.vision.tracks.sampling import Sampling
-from stillwatch.vision.tracks.viewing import ViewScanner
 from tests.support.scenes import frames, scene
 
 
@@ -16,8 +16,8 @@ def test_a_turned_camera_gives_the_upright_boxes_of_its_region_only(yunet, orl, 
     mounted = np.ascontiguousarray(np.rot90(upright, rotation // 90))
 
     def centers(region):
-        scanner = ViewScanner(yunet, Sampling(), 0, View(rotation, region))
-        boxes = [u.look.face.box for u in scanner.scan_all(frames([mounted])) if u.look]
+        scanner = RegionScanner(yunet, Sampling(), 0, RegionOfInterest(rotation, region))
+        boxes = [u.sample.face.box for u in scanner.scan_all(frames([mounted])) if u.sample]
         assert (scanner.width, scanner.height) == (640, 400)
         return sorted(box.center for box in boxes)
 
@@ -29,5 +29,5 @@ def test_a_turned_camera_gives_the_upright_boxes_of_its_region_only(yunet, orl, 
 @given(st.floats(0, 1), st.floats(0, 1), st.integers(1, 50))
 def test_no_region_is_empty(start, share, side):
     image = np.zeros((side, side, 3), np.uint8)
-    view = View(region=Box(start, start, share * (1 - start), share * (1 - start)))
+    view = RegionOfInterest(region=Box(start, start, share * (1 - start), share * (1 - start)))
     assert image[view.window(image)].size

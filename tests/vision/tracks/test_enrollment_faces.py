@@ -12,13 +12,13 @@ from stillwatch.vision.alignment import ARCFACE_LANDMARKS, align
 from stillwatch.vision.face import Box, Face, resize
 from stillwatch.vision.media.photo import decode_photo
 from stillwatch.vision.media.video import Frame, Video
-from stillwatch.vision.tracks.walk import (
+from stillwatch.vision.tracks.enrollment_faces import (
     MAX_TRACK_FACES,
     Distance,
     distance_classes,
-    follow_walker,
     mean_face,
     pick_faces,
+    track_main_subject,
 )
 
 
@@ -42,7 +42,7 @@ def approach(portrait, count=12):
 
 
 def test_a_walk_gives_the_best_face_and_the_mean_of_each_class(yunet, portraits):
-    walk = follow_walker(yunet, film(approach(portraits[0])))
+    walk = track_main_subject(yunet, film(approach(portraits[0])))
     picked = pick_faces(walk)
     assert len(walk) == 12
     assert [face.averaged for face in picked] == [False] * 3 + [True] * 3
@@ -52,7 +52,7 @@ def test_a_walk_gives_the_best_face_and_the_mean_of_each_class(yunet, portraits)
 
 def test_someone_in_the_background_is_ignored(yunet, portraits):
     scenes = [[*scene, (portraits[1], 0.45, 250)] for scene in approach(portraits[0])]
-    walk = follow_walker(yunet, film(scenes))
+    walk = track_main_subject(yunet, film(scenes))
     assert len(walk) == 12
     assert all(face.box.center[0] < 160 for face in walk)
 
@@ -60,25 +60,25 @@ def test_someone_in_the_background_is_ignored(yunet, portraits):
 def test_two_people_side_by_side_are_refused(yunet, portraits):
     scenes = [[(portraits[0], 1, 20), (portraits[1], 1, 200)]] * 5
     with pytest.raises(InvalidInputError, match="unclear who"):
-        follow_walker(yunet, film(scenes))
+        track_main_subject(yunet, film(scenes))
 
 
 def test_two_people_in_turn_are_refused(yunet, portraits):
     scenes = approach(portraits[0], 6) + [[]] * 6 + approach(portraits[1], 6)
     with pytest.raises(InvalidInputError, match="unclear who"):
-        follow_walker(yunet, film(scenes))
+        track_main_subject(yunet, film(scenes))
 
 
 @pytest.mark.parametrize("count", [0, 5])
 def test_a_recording_of_nobody_is_refused(yunet, count):
     with pytest.raises(InvalidInputError, match="no face"):
-        follow_walker(yunet, film([[]] * count))
+        track_main_subject(yunet, film([[]] * count))
 
 
 def test_a_long_recording_is_thinned_evenly_in_bounded_memory(yunet, portraits):
     scenes = [[(portraits[0], 1, 20 + index // 2)] for index in range(300)]
     tracemalloc.start()
-    walk = follow_walker(yunet, film(scenes))
+    walk = track_main_subject(yunet, film(scenes))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert MAX_TRACK_FACES / 2 <= len(walk) <= MAX_TRACK_FACES
@@ -127,11 +127,11 @@ def test_classes_are_even_thirds_from_narrow_to_wide(widths):
 
 def test_a_crowd_is_refused(yunet, data):
     with pytest.raises(InvalidInputError, match="unclear who"):
-        follow_walker(yunet, Video(data / "chokepoint/crowd.mp4"))
+        track_main_subject(yunet, Video(data / "chokepoint/crowd.mp4"))
 
 
 def test_real_walks_are_followed_to_their_end(yunet, data):
     for folder in sorted((data / "faces95").glob("e*"))[:12]:
         images = [decode_photo(path.read_bytes()) for path in sorted(folder.iterdir())]
         frames = (Frame(index, index / 2, image) for index, image in enumerate(images))
-        assert len(follow_walker(yunet, frames)) == 20
+        assert len(track_main_subject(yunet, frames)) == 20

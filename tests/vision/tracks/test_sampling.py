@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from stillwatch.vision.tracks.sampling import Sample, Sampler, Sampling
 from tests.support.scenes import enlarged_from
 
-POOLING = Sampling(gain=2, interval=3, first_quality=0.65, last_looks=6, enough=0.8)
+POOLING = Sampling(gain=2, interval=3, first_quality=0.65, last_samples=6, target_evidence=0.8)
 
 
 @pytest.fixture(scope="module")
@@ -64,21 +64,21 @@ def test_a_face_that_refining_rejects_gives_way_to_the_next(face):
 def test_no_face_goes_twice_and_the_best_usable_one_is_not_far_missed(face, qualities):
     early, last = sent(Sampler(POOLING, 0), face, qualities)
     assert len(set(early + last)) == len(early + last)
-    assert len(last) <= POOLING.last_looks
+    assert len(last) <= POOLING.last_samples
     assert all(qualities[frame] > 0 for frame in early + last)
     best_sent = max((qualities[frame] for frame in early + last), default=0)
     assert best_sent >= POOLING.last_gain * max(qualities, default=0)
 
 
 def test_a_live_track_sends_its_good_faces_as_they_are_seen_but_only_so_many(face):
-    rule, approach = replace(POOLING, live_looks=3), [0.3, 0.5, 0.7, 0.5, 0.68, 0.8, 0.95]
+    rule, approach = replace(POOLING, live_samples=3), [0.3, 0.5, 0.7, 0.5, 0.68, 0.8, 0.95]
     assert sent(Sampler(rule, 0), face, approach) == sent(Sampler(POOLING, 0), face, approach)
     assert sent(Sampler(replace(rule, live=True), 0), face, approach) == ([1, 2, 4], [6])
 
 
 @pytest.mark.parametrize(("live", "expected"), [(True, [1]), (False, [])])
 def test_one_sample_of_a_live_track_is_marked_for_an_early_decision(face, live, expected):
-    sampler, early = Sampler(replace(POOLING, interval=0, early=0.3, live=live), 0), []
+    sampler, early = Sampler(replace(POOLING, interval=0, early_evidence=0.3, live=live), 0), []
     for frame in range(6):
         sampler.hold(Sample(face, 0.5, frame, frame / 5))
         early += [frame] * sampler.take(frame / 5).early
@@ -86,13 +86,13 @@ def test_one_sample_of_a_live_track_is_marked_for_an_early_decision(face, live, 
 
 
 def test_a_track_near_the_threshold_gets_more_samples_and_one_far_from_it_fewer(face):
-    sampler = Sampler(replace(POOLING, last_looks=10, spare_looks=3), 0)
+    sampler = Sampler(replace(POOLING, last_samples=10, spare_samples=3), 0)
     for frame in range(20):
         sampler.hold(Sample(face, 0.2 + frame / 1000, frame, frame / 5))
     samples = [*sampler.take_last(), *sampler.take_spare(lambda face: face)]
     unknown, near, middling, far = (
-        [sample.frame for sample in samples if sample.if_worthwhile(shortfall)]
-        for shortfall in (None, 2, 50, 1000)
+        [sample.frame for sample in samples if sample.if_worthwhile(rate_ratio)]
+        for rate_ratio in (None, 2, 50, 1000)
     )
     assert unknown == middling == list(range(10, 20))
     assert sorted(near) == list(range(7, 20))

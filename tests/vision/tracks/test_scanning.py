@@ -58,7 +58,7 @@ def test_a_walker_is_one_track_at_any_scale(yunet, photos, size, width):
     (track,) = {update.track for update in updates}
     assert track.sightings == 6
     assert [update.ended for update in updates] == [False] * (len(updates) - 1) + [True]
-    widths = [update.look.face.box.width for update in updates if update.look]
+    widths = [update.sample.face.box.width for update in updates if update.sample]
     assert widths[0] == pytest.approx(width, rel=0.3)
 
 
@@ -66,7 +66,7 @@ def test_a_walker_is_one_track_at_any_scale(yunet, photos, size, width):
 def test_a_face_that_fills_the_frame_is_followed(yunet, photos, scale):
     tight = resize(decode_photo(photos[0].read_bytes())[25:108, 8:84], scale)
     updates = scanned(yunet, [tight] * 4)
-    assert updates[0].look
+    assert updates[0].sample
     assert updates[0].track.sightings == 4
 
 
@@ -91,7 +91,7 @@ def test_only_the_part_with_a_face_is_searched(yunet, photos):
 def test_a_face_too_small_to_judge_gets_no_sample(yunet, photos):
     updates = scanned(yunet, walk((240, 180), photos[0], 10))
     assert updates
-    assert not any(update.look for update in updates)
+    assert not any(update.sample for update in updates)
 
 
 def test_the_crowd_is_tracked_without_a_swap(yunet, data):

@@ -1,5 +1,5 @@
 # Three shards in place of two. Applying this leaves the old StatefulSets running, since kubectl
-# deletes nothing: docs/deployment.md says when to remove them.
+# deletes nothing: docs/guides/deployment.md says when to remove them.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 

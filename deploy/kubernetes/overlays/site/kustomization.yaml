@@ -14,7 +14,7 @@ images:
   - {name: stillwatch, newName: registry.example.com/stillwatch, newTag: 0.1.0}
 
 configMapGenerator:
-  # Any setting from docs/settings.md can go here.
+  # Any setting from docs/reference/settings.md can go here.
   - name: settings
     behavior: merge
     literals:

@@ -7,8 +7,8 @@ from stillwatch.bus.bus import Bus
 from stillwatch.errors import StillwatchError
 from stillwatch.fusion.enrollment.verification import Verifier
 from stillwatch.fusion.search.matcher import Probe
+from stillwatch.matching.admission import MAX_CONFIRMED_FACE_FMR, MAX_CONFIRMED_FACES
 from stillwatch.messages.origins import alert_of
-from stillwatch.recognizers.admission import MAX_CONFIRMED_FACE_FMR, MAX_CONFIRMED_FACES
 from stillwatch.v1.internal_pb2 import Snapshot
 from stillwatch.v1.records_pb2 import ReadUnlearnedRequest, Record, WriteLearnedRequest
 from stillwatch.v1.records_pb2_grpc import RecordServiceStub

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from stillwatch.bus.callers import check_lists, own_lists
+from stillwatch.bus.callers import check_key_watchlists, key_watchlists
 from stillwatch.bus.streams import check, failure_of
 from stillwatch.errors import (
     AlreadyExistsError,
@@ -144,7 +144,9 @@ def _stored(before: Record, file: FileFaces) -> list[Face]:
 
 def _update_details(person: Person, enrollee: api.Enrollee) -> None:
     # The registry checks the key's scope too, but a refusal there would fail the whole batch.
-    check_lists([*person.watchlists, *enrollee.watchlists], f"enrolling {enrollee.person_id!r}")
+    check_key_watchlists(
+        [*person.watchlists, *enrollee.watchlists], f"enrolling {enrollee.person_id!r}"
+    )
     if has_left(person):
         if enrollee.watchlists:
             del person.watchlists[:]
@@ -160,7 +162,7 @@ def _update_details(person: Person, enrollee: api.Enrollee) -> None:
         if folded(name) not in map(folded, person.watchlists):
             person.watchlists.append(name)
     if not person.watchlists:
-        if len(own := own_lists()) > 1:
+        if len(own := key_watchlists()) > 1:
             raise InvalidInputError(
                 f"this key is limited to the watchlists {', '.join(own)}: "
                 "say which of them a new person goes on"

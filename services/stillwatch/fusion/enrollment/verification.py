@@ -7,9 +7,9 @@ from typing import Any
 from stillwatch.bus.tasks import gather
 from stillwatch.fusion.scatter import Faces, Scatter
 from stillwatch.fusion.search.matcher import Matcher, Probe
-from stillwatch.recognizers.admission import MAX_FURTHER_FACE_FMR
+from stillwatch.matching.admission import MAX_FURTHER_FACE_FMR
 from stillwatch.recognizers.base import Recognizer
-from stillwatch.recognizers.decision import Decision
+from stillwatch.recognizers.decision import MatchDecision
 from stillwatch.v1.fitting_pb2 import FileFaces
 from stillwatch.v1.internal_pb2 import Face, Query, Snapshot
 from stillwatch.v1.types_pb2 import Scope
@@ -41,7 +41,9 @@ class Verifier:
         (model,), _ = await self.scatter.fit(self.snapshot, self.recognizer, [faces])
         return model
 
-    async def compare(self, model: bytes, probes: Sequence[Probe], fmr: float) -> list[Decision]:
+    async def compare(
+        self, model: bytes, probes: Sequence[Probe], fmr: float
+    ) -> list[MatchDecision]:
         query = Query(snapshot=self.snapshot, scope=Scope(false_alarm_rate=fmr))
         return await self.matcher(query, probes, model)
 

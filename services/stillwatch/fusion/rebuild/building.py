@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from stillwatch.algorithms.holdout import thinned
 from stillwatch.bus.bus import Bus
 from stillwatch.bus.recognizer_cache import RecognizerCache, new_recognizer
 from stillwatch.bus.streams import failure_of
@@ -25,7 +26,6 @@ from stillwatch.fusion.scatter import Scatter
 from stillwatch.fusion.search.matcher import Matcher, Probe
 from stillwatch.messages.wire import pack_array, unpack_face
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
-from stillwatch.recognizers.holdout import thinned
 from stillwatch.v1 import registry_pb2 as api
 from stillwatch.v1.internal_pb2 import CalibrationFace as StoredFace
 from stillwatch.v1.registry_pb2_grpc import (

@@ -10,13 +10,13 @@ from stillwatch.arrays import Arrays, row_count, stacked
 from stillwatch.bus.recognizer_cache import RecognizerCache
 from stillwatch.fusion.scatter import Scatter, rows_of
 from stillwatch.fusion.search.negative_cache import NegativeCache
+from stillwatch.matching.correction import Correction
+from stillwatch.matching.measurement import TopScores, top_scores
+from stillwatch.matching.suppression import RULE, score_negatives
+from stillwatch.matching.track_merging import ProvisionalResult, decide_without, provisional_result
 from stillwatch.messages.wire import unpack_correction, unpack_face
 from stillwatch.recognizers.base import Recognizer
-from stillwatch.recognizers.correction import Correction
-from stillwatch.recognizers.decision import Conditions, Decision, Verdict
-from stillwatch.recognizers.measurement import TopScores, top_scores
-from stillwatch.recognizers.negatives import RULE, likeness
-from stillwatch.recognizers.track_merging import Outlook, decide_without, outlook_of
+from stillwatch.recognizers.decision import Conditions, MatchDecision, Verdict
 from stillwatch.v1 import types_pb2
 from stillwatch.v1.internal_pb2 import Face, Query, Snapshot
 from stillwatch.validation.rates import lowest_quoted_rate
@@ -43,7 +43,7 @@ class Probe:
     """Its score against each negative that has suppressed a match of it. Matching updates it."""
     suppressed: list[str] = field(default_factory=list)
     """Set by matching: the people whom it would have matched but for a negative."""
-    outlook: Outlook | None = None
+    provisional: ProvisionalResult | None = None
     """Set by matching, for a track."""
     measure: bool = False
     top_scores: TopScores | None = None
@@ -82,7 +82,7 @@ class Matcher:
         model: bytes = b"",
         *,
         use_negatives: bool = False,
-    ) -> list[Decision]:
+    ) -> list[MatchDecision]:
         """Decide against the people of the query, or against `model` alone."""
         generation = query.snapshot.generation
         recognizer = await self._recognizers.get(generation)
@@ -121,12 +121,12 @@ class Matcher:
                 decision = again if again.matches else replace(unmatched, evidence=again.evidence)
             if not probe.photo:
                 corrected = correction.corrected_rate
-                probe.outlook = outlook_of(recognizer, decision, searched, corrected)
+                probe.provisional = provisional_result(recognizer, decision, searched, corrected)
             decisions.append(_corrected(decision, correction, lowest))
         return decisions
 
     async def _suppressed(
-        self, query: Query, probe: Probe, decision: Decision, shared: Conditions
+        self, query: Query, probe: Probe, decision: MatchDecision, shared: Conditions
     ) -> list[str]:
         """The ids of the matched people whose negatives suppress the match."""
         suppressed, generation = [], query.snapshot.generation
@@ -135,7 +135,9 @@ class Matcher:
             if models := await self._negatives.of(match.person_id, query.snapshot, recognizer):
                 await self._encode(generation, recognizer, [probe])
                 seen, conditions = _observe(recognizer, probe, shared), probe.conditions(shared)
-                scores = likeness(recognizer, match, models, seen, conditions, probe.suppressed_by)
+                scores = score_negatives(
+                    recognizer, match, models, seen, conditions, probe.suppressed_by
+                )
                 if RULE.holds_back(scores):
                     if scores.negative_id not in probe.suppressed_by:
                         await self._negatives.count_suppression(scores.negative_id)
@@ -162,7 +164,7 @@ def _observe(
     return recognizer.observe(probe.evidence, faces, probe.features, probe.conditions(shared))
 
 
-def _corrected(decision: Decision, correction: Correction, lowest: float) -> Decision:
+def _corrected(decision: MatchDecision, correction: Correction, lowest: float) -> MatchDecision:
     """The decision, with its matches' rates as the camera has measured them."""
     matches = tuple(
         replace(

@@ -2,10 +2,10 @@
 
 from stillwatch.bus.bus import Bus
 from stillwatch.fusion.search.matcher import Matcher, Probe
+from stillwatch.matching.measurement import TopScores as Scores
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.messages.wire import pack_arrays, pack_box, pack_result, unpack_arrays
-from stillwatch.recognizers.decision import Decision
-from stillwatch.recognizers.measurement import TopScores as Scores
+from stillwatch.recognizers.decision import MatchDecision
 from stillwatch.v1 import fusion_pb2 as api
 from stillwatch.v1.alerts_pb2 import Alert
 from stillwatch.v1.internal_pb2 import TopScores
@@ -87,8 +87,8 @@ def _copy_results(
 ) -> None:
     """Copy into the answer what matching has set on the probe."""
     before, evidence = update.evidence, answer.evidence
-    if probe.outlook:
-        answer.outlook.nearest_person_id, answer.outlook.shortfall = probe.outlook
+    if probe.provisional:
+        answer.provisional.nearest_person_id, answer.provisional.rate_ratio = probe.provisional
     evidence.generation, evidence.listed = generation, probe.listed
     evidence.suppressed_by.clear()
     evidence.suppressed_by.update(probe.suppressed_by)
@@ -104,7 +104,9 @@ def _copy_results(
         evidence.top_scores.CopyFrom(TopScores(**best._asdict()))
 
 
-def _alert(request: api.MatchTracksRequest, update: api.TrackUpdate, decision: Decision) -> Alert:
+def _alert(
+    request: api.MatchTracksRequest, update: api.TrackUpdate, decision: MatchDecision
+) -> Alert:
     """Its rates are stored as they are. The registry quotes them when the alert is read."""
     best, *close = decision.matches
     return Alert(

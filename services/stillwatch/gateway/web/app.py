@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from stillwatch.bus.endpoint import Endpoint, begin_call
 from stillwatch.errors import InvalidInputError, NoKeyError, NotFoundError, StillwatchError
 from stillwatch.gateway.web.calls import PREFIX, MethodApp, path_of
-from stillwatch.gateway.web.failures import refusal
+from stillwatch.gateway.web.failures import error_response
 from stillwatch.gateway.web.openapi import openapi_document
 
 CONSOLE = Path(__file__).parent.parent / "console"
@@ -34,7 +34,7 @@ class PublicApp:
             await app(scope, receive, send)
         except HTTPException:
             missing = NotFoundError(f"nothing is here; {OPENAPI} lists the calls")
-            await refusal(missing)(scope, receive, send)
+            await error_response(missing)(scope, receive, send)
 
     async def drain(self, seconds: float) -> None:
         await asyncio.gather(*(app.drain(seconds) for app in self._calls.values()))
@@ -43,7 +43,7 @@ class PublicApp:
         if path in self._calls and verb == "POST":
             return self._calls[path]
         if path in self._calls:
-            return refusal(InvalidInputError("every call is a POST"), {"Allow": "POST"}, 405)
+            return error_response(InvalidInputError("every call is a POST"), {"Allow": "POST"}, 405)
         if path == OPENAPI:
             return JSONResponse(self._document)
         if path == "/access.json":
@@ -63,5 +63,5 @@ class PublicApp:
         except NoKeyError:
             return JSONResponse({"key_needed": True})
         except StillwatchError as error:
-            return refusal(error)
+            return error_response(error)
         return JSONResponse({"key_needed": False})

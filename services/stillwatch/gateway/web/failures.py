@@ -31,7 +31,7 @@ def error_fields(error: errors.StillwatchError) -> dict[str, str]:
     return fields | ({"remedy": error.remedy} if error.remedy else {})
 
 
-def refusal(
+def error_response(
     error: errors.StillwatchError, headers: Mapping[str, str] = {}, status: int | None = None
 ) -> Response:
     status = status or STATUSES[error.code]

@@ -4,7 +4,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stillwatch.errors import ForbiddenError
-from stillwatch.gateway.web.failures import refusal
+from stillwatch.gateway.web.failures import error_response
 from stillwatch.validation.hosts import is_loopback
 
 POLICY = (
@@ -37,7 +37,7 @@ class Protection:
             await send(message)
 
         objection = self._objection(scope["method"], Headers(scope=scope))
-        app = refusal(ForbiddenError(objection)) if objection else self._app
+        app = error_response(ForbiddenError(objection)) if objection else self._app
         await app(scope, receive, send_with_headers)
 
     def _objection(self, verb: str, headers: Headers) -> str:

@@ -13,7 +13,7 @@ from starlette.types import Send
 
 from stillwatch.errors import StillwatchError
 from stillwatch.gateway.web.bodies import JSON, LINES, Body
-from stillwatch.gateway.web.failures import error_fields, refusal
+from stillwatch.gateway.web.failures import error_fields, error_response
 from stillwatch.messages.proto_json import fields_of
 
 QUIET_SECONDS = 15.0
@@ -64,7 +64,7 @@ class Reply:
             self._buffer += _line({"error": error_fields(error)})
             await self.end()
         else:
-            await self._answer(refusal(error, self._headers))
+            await self._answer(error_response(error, self._headers))
 
     async def _answer(self, response: Response) -> None:
         await response(self._request.scope, self._request.receive, self._send)

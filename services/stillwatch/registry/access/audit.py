@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import STILLWATCH
+from stillwatch.bus.callers import SYSTEM_CALLER
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry import paging
 from stillwatch.registry.storage.database import Store, reading
@@ -43,12 +43,12 @@ class Audit(Store):
         if request.HasField("until"):
             query = query.where(audit.c.time < request.until.ToMicroseconds() / 1e6)
         if request.page_token:
-            last, number = paging.token_place(request.page_token)
+            last, number = paging.token_position(request.page_token)
             earlier = (audit.c.time < last) | (audit.c.number < number)
             query = query.where(audit.c.time <= last, earlier)
         newest_first = query.order_by(audit.c.time.desc(), audit.c.number.desc())
         rows = db.execute(newest_first.limit(size + 1)).all()
-        token = paging.place_token(rows[-2].time, rows[-2].number) if len(rows) > size else ""
+        token = paging.position_token(rows[-2].time, rows[-2].number) if len(rows) > size else ""
         return api.ListAuditEntriesResponse(
             entries=map(entry_of, rows[:size]), next_page_token=token
         )
@@ -59,7 +59,7 @@ def record(
 ) -> None:
     """Log what the registry does by itself, in the transaction that does it."""
     entry = api.AuditEntry(
-        actor=STILLWATCH.name, action=action, method=method, person_id=person_id, details=details
+        actor=SYSTEM_CALLER.name, action=action, method=method, person_id=person_id, details=details
     )
     entry.time.CopyFrom(timestamp(time.time()))
     db.execute(sql.insert(audit), _row(uuid.uuid4().hex, entry))

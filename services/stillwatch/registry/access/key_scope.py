@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sql
 
-from stillwatch.bus.callers import own_lists
+from stillwatch.bus.callers import key_watchlists
 from stillwatch.registry.tables.people import memberships
 
 
@@ -18,10 +18,10 @@ def is_on(key: sql.ColumnElement[int], lists: Sequence[str]) -> sql.ColumnElemen
 
 def within_key_scope(key: sql.ColumnElement[int]) -> sql.ColumnElement[bool]:
     """Whether the caller may see the person. To that caller, nobody else exists."""
-    return is_on(key, own_lists())
+    return is_on(key, key_watchlists())
 
 
 def shown_lists(names: Iterable[str]) -> list[str]:
     """Those of the lists that the caller may know of."""
-    own = own_lists()
+    own = key_watchlists()
     return [name for name in names if not own or name in own]

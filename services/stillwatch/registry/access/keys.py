@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import KEYS_FRESH_SECONDS, caller, hashed
+from stillwatch.bus.callers import KEY_CACHE_SECONDS, caller, hash_secret
 from stillwatch.errors import InvalidInputError, NotFoundError
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry.people.names import spellings
@@ -28,12 +28,12 @@ class Keys(Store):
 
     async def CreateKey(self, request: api.CreateKeyRequest) -> api.CreateKeyResponse:
         response = await self._create(request)
-        await asyncio.sleep(KEYS_FRESH_SECONDS)
+        await asyncio.sleep(KEY_CACHE_SECONDS)
         return response
 
     async def RevokeKey(self, request: api.RevokeKeyRequest) -> api.RevokeKeyResponse:
         response = await self._revoke(request)
-        await asyncio.sleep(KEYS_FRESH_SECONDS)
+        await asyncio.sleep(KEY_CACHE_SECONDS)
         return response
 
     async def GetCaller(self, request: api.GetCallerRequest) -> api.GetCallerResponse:
@@ -71,7 +71,7 @@ class Keys(Store):
         secret = f"stillwatch_{key_id}_{secrets.token_hex(32)}"
         row = {
             "key_id": key_id,
-            "hash": hashed(secret),
+            "hash": hash_secret(secret),
             "holder": clean_id(request.holder, "holder's name"),
             "role": request.role,
             "watchlists": "\n".join(sorted(set(known_watchlists(db, request.watchlists)))),

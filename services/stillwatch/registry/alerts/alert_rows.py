@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from stillwatch.errors import NotFoundError
 from stillwatch.messages.timestamps import timestamp
-from stillwatch.messages.wire import quote_odds
+from stillwatch.messages.wire import set_stranger_rate
 from stillwatch.registry.access.key_scope import within_key_scope
 from stillwatch.registry.tables.alerts import alerts, close_matches
 from stillwatch.registry.tables.people import people
@@ -55,14 +55,14 @@ def read_alerts(db: Connection, query: sql.Select[*tuple[Any, ...]]) -> dict[int
             review=_review_of(row),
             sighting_id=row.sighting_id,
         )
-        quote_odds(found[number], row.stranger_rate, row.lowest_measured_rate)
+        set_stranger_rate(found[number], row.stranger_rate, row.lowest_measured_rate)
     close = close_matches.c
     others = sql.select(close_matches, people.c.person_id, people.c.name).join(people)
     others = others.where(close.number.in_(found), within_key_scope(close.key))
     for row in db.execute(others.order_by(close.score.desc())):
         matches = found[row.number].close_matches
         match = matches.add(person_id=row.person_id, name=row.name, score=row.score)
-        quote_odds(match, row.stranger_rate, rows[row.number].lowest_measured_rate)
+        set_stranger_rate(match, row.stranger_rate, rows[row.number].lowest_measured_rate)
     return found
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import own_lists
+from stillwatch.bus.callers import key_watchlists
 from stillwatch.errors import InvalidInputError
 from stillwatch.registry import paging
 from stillwatch.registry.access.key_scope import is_on
@@ -56,16 +56,16 @@ class AlertSearch:
         lists = known_watchlists(db, [wanted.watchlist] if wanted.watchlist else [])
         since = wanted.since.ToMicroseconds() / 1e6 if wanted.HasField("since") else -math.inf
         until = wanted.until.ToMicroseconds() / 1e6 if wanted.HasField("until") else math.inf
-        return cls(values, lists or own_lists(), since, until, live_only=live_only)
+        return cls(values, lists or key_watchlists(), since, until, live_only=live_only)
 
     def with_any_decision(self) -> Self:
         return replace(self, values={n: v for n, v in self.values.items() if n != "decision"})
 
     def page(self, db: Connection, size: int, token: str) -> tuple[list[int], str]:
         """The alerts' numbers, newest first, and the next page's token."""
-        search = replace(self, before=paging.token_place(token)) if token else self
+        search = replace(self, before=paging.token_position(token)) if token else self
         positions = search._newest(db, size + 1)
-        token = paging.place_token(*positions[-2]) if len(positions) > size else ""
+        token = paging.position_token(*positions[-2]) if len(positions) > size else ""
         return [number for _, number in positions[:size]], token
 
     def following(

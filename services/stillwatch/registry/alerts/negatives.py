@@ -17,7 +17,7 @@ MAX_PER_PERSON = 12
 """Kept low: each is a bystander's face, and costs a comparison whenever its person matches."""
 
 
-class Negatives(Store):
+class NegativeStore(Store):
     @reading
     def ReadNegativeHolders(
         self, db: Connection, request: api.ReadNegativeHoldersRequest

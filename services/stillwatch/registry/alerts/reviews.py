@@ -22,7 +22,7 @@ from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, negatives
 from stillwatch.v1 import reviews_pb2 as api
 from stillwatch.v1.alerts_pb2 import DECISION_CONFIRMED, DECISION_REJECTED, AlertFilter
-from stillwatch.validation.identifiers import shown_name
+from stillwatch.validation.identifiers import terminal_safe
 
 MAX_NOTE_CHARACTERS = 2000
 
@@ -126,6 +126,6 @@ def _clean_note(text: str) -> str:
     note = "\n".join(text.strip().splitlines())
     if len(note) > MAX_NOTE_CHARACTERS:
         raise InvalidInputError(f"the note is longer than {MAX_NOTE_CHARACTERS:,} characters")
-    if (printed := re.sub("[\n\t]", "", note)) != shown_name(printed):
+    if (printed := re.sub("[\n\t]", "", note)) != terminal_safe(printed):
         raise InvalidInputError("the note holds a control character")
     return note

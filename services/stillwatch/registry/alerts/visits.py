@@ -8,14 +8,14 @@ from collections.abc import Callable
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import own_lists
+from stillwatch.bus.callers import key_watchlists
 from stillwatch.registry import site, tables
 from stillwatch.registry.access.key_scope import is_on
 from stillwatch.registry.alerts.alert_rows import numbered_alerts
 from stillwatch.registry.alerts.recent_alerts import RecentAlerts, Row
 from stillwatch.registry.delivery import outbox
 from stillwatch.registry.people.names import check_not_renamed
-from stillwatch.registry.people.standing import in_force
+from stillwatch.registry.people.states import still_listed
 from stillwatch.registry.storage.database import Database
 from stillwatch.registry.storage.group_commit import GroupCommit
 from stillwatch.registry.tables.alerts import alert_pictures, alerts, close_matches
@@ -36,7 +36,7 @@ class Visits:
 
     async def RecordVisits(self, request: api.RecordVisitsRequest) -> api.RecordVisitsResponse:
         # A key that is limited to some lists sees fewer close matches, so it shares no transaction.
-        submit = self._commits.submit_alone if own_lists() else self._commits.submit
+        submit = self._commits.submit_alone if key_watchlists() else self._commits.submit
         response = api.RecordVisitsResponse(alerts=await submit(request))
         self._notify()
         return response
@@ -103,7 +103,7 @@ def _still_listed(
         for match in (visit.alert for visit in request.visits):
             ids = [match.person_id, *(each.person_id for each in match.close_matches)]
             matched[tuple(request.watchlists)].update(map(person_key, ids))
-    query = sql.select(key := people.c.key).where(in_force())
+    query = sql.select(key := people.c.key).where(still_listed())
     return {
         lists: set(db.scalars(query.where(key.in_(keys), is_on(key, lists))))
         for lists, keys in matched.items()

@@ -8,7 +8,7 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from sqlalchemy import Connection
 
 from stillwatch.bus.bus import Bus
-from stillwatch.bus.callers import own_lists
+from stillwatch.bus.callers import key_watchlists
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry.access.key_scope import shown_lists
@@ -20,7 +20,7 @@ from stillwatch.registry.tables.cameras import camera_leases, camera_watchlists,
 from stillwatch.v1 import cameras_pb2 as api
 from stillwatch.v1.extractor_pb2 import TakePictureRequest, TryCameraRequest
 from stillwatch.v1.extractor_pb2_grpc import ExtractorServiceStub
-from stillwatch.validation.addresses import shown_address
+from stillwatch.validation.addresses import redacted_address
 from stillwatch.validation.identifiers import clean_id
 from stillwatch.validation.rates import checked_rate
 
@@ -118,7 +118,7 @@ class Cameras(Store):
 
 def cameras_within_key_scope() -> Condition:
     """Selects the cameras that search everyone, or at least one of the caller's lists."""
-    if not (own := own_lists()):
+    if not (own := key_watchlists()):
         return sql.true()
     lists = camera_watchlists.alias()
     searches = sql.exists().where(lists.c.camera_id == cameras.c.camera_id)
@@ -167,7 +167,7 @@ def _for_reply(db: Connection, chosen: Condition) -> list[api.Camera]:
         status, lease = camera.status, leases.get(name)
         status.state = api.CAMERA_STATE_WAITING
         if camera.address:
-            camera.source = shown_address(camera.address)
+            camera.source = redacted_address(camera.address)
         else:
             status.state = api.CAMERA_STATE_SETTINGS_ONLY
         camera.ClearField("address")
@@ -199,7 +199,7 @@ def _checked(db: Connection, given: api.Camera, old: api.Camera | None) -> api.C
 
 def _check_stream(camera: api.Camera) -> None:
     if camera.address:
-        shown_address(camera.address)
+        redacted_address(camera.address)
     if camera.rotation not in (0, 90, 180, 270):
         raise InvalidInputError(f"the rotation is {camera.rotation}, not 0, 90, 180 or 270")
     if not 0 <= camera.smallest_face <= MAX_SMALLEST_FACE:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from stillwatch.matching.measurement import Histograms, TopScores
 from stillwatch.messages.wire import pack_correction
-from stillwatch.recognizers.measurement import Histograms, TopScores
 from stillwatch.registry import site
 from stillwatch.registry.tables.cameras import camera_measurements, cameras
 from stillwatch.v1 import internal_pb2

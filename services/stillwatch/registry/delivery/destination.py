@@ -11,8 +11,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from stillwatch.causes import root_cause
 from stillwatch.errors import InvalidInputError
-from stillwatch.validation.addresses import shown_address
-from stillwatch.validation.identifiers import clean_id, shown_name
+from stillwatch.validation.addresses import redacted_address
+from stillwatch.validation.identifiers import clean_id, terminal_safe
 
 PROTOCOLS = {
     "https": "webhook",
@@ -59,7 +59,7 @@ class Destination:
 
     @property
     def shown(self) -> str:
-        return shown_address(self.address, tuple(PROTOCOLS), "a receiver")
+        return redacted_address(self.address, tuple(PROTOCOLS), "a receiver")
 
     @property
     def login(self) -> tuple[str | None, str | None]:
@@ -80,7 +80,7 @@ class Destination:
         password = parts.password or parts.username or ""
         for secret in (parts.query, parts.path.lstrip("/"), password, unquote(password)):
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text) if secret else text
-        return shown_name(text)[:300]
+        return terminal_safe(text)[:300]
 
 
 @functools.cache

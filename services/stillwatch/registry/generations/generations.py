@@ -16,7 +16,7 @@ from stillwatch.registry.generations.calibration import (
     set_unused,
 )
 from stillwatch.registry.people.records import read_records, unchanged, write_models
-from stillwatch.registry.people.standing import in_force
+from stillwatch.registry.people.states import still_listed
 from stillwatch.registry.queries import find_generation, generation_of
 from stillwatch.registry.storage.database import Store, locking, reading
 from stillwatch.registry.storage.locks import Lock
@@ -54,7 +54,7 @@ class Generations(Store):
         self, db: Connection, request: api.SampleRecordsRequest
     ) -> api.SampleRecordsResponse:
         """Keys are hashes of ids, so the lowest are a fair sample, and the same one each time."""
-        listed = sql.select(people.c.key).where(in_force(), HAS_FACE)
+        listed = sql.select(people.c.key).where(still_listed(), HAS_FACE)
         keys = db.scalars(listed.order_by(people.c.key).limit(request.count)).all()
         total = db.scalar(sql.select(sql.func.count()).select_from(listed.subquery()))
         return api.SampleRecordsResponse(records=read_records(db, keys), listed=total or 0)

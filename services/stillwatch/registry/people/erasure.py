@@ -9,7 +9,7 @@ from stillwatch.registry import site
 from stillwatch.registry.delivery import outbox
 from stillwatch.registry.generations.calibration import drop_copies
 from stillwatch.registry.recovery import ledger
-from stillwatch.registry.storage.engines import owe_rewrite
+from stillwatch.registry.storage.engines import request_rewrite
 from stillwatch.registry.tables.people import faces, people
 from stillwatch.v1.internal_pb2 import Face
 
@@ -27,5 +27,5 @@ def erase(db: Connection, keys: Sequence[int]) -> list[str]:
     db.execute(sql.delete(people).where(named))
     ledger.record_erasures(db, gone)
     site.record_changes(db, keys)
-    owe_rewrite(db)
+    request_rewrite(db)
     return [row.person_id for row in gone]

@@ -13,7 +13,7 @@ from stillwatch.v1 import people_pb2 as api
 from stillwatch.v1.internal_pb2 import Face
 
 
-class Faces(Store):
+class PersonFaces(Store):
     @reading
     def GetPerson(self, db: Connection, request: api.GetPersonRequest) -> api.GetPersonResponse:
         row = find_person(db, request.person_id)

@@ -6,14 +6,14 @@ import time
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import KEYS_FRESH_SECONDS, check_lists
+from stillwatch.bus.callers import KEY_CACHE_SECONDS, check_key_watchlists
 from stillwatch.errors import AlreadyExistsError, InvalidInputError, NotFoundError, NotReadyError
 from stillwatch.limits import MAX_PAGE_SIZE
 from stillwatch.registry import site, tables
 from stillwatch.registry.access.key_scope import is_on, shown_lists
 from stillwatch.registry.people import names
 from stillwatch.registry.people.people import known_watchlists
-from stillwatch.registry.people.standing import in_states, left_before
+from stillwatch.registry.people.states import in_states, left_before
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.cameras import camera_watchlists
 from stillwatch.registry.tables.people import memberships, people, watchlists
@@ -44,7 +44,7 @@ class Watchlists(Store):
     ) -> api.RenameWatchlistResponse:
         response = await self._rename(request)
         # Wait for the gateways' cached keys to expire, since those may hold the old name.
-        await asyncio.sleep(KEYS_FRESH_SECONDS)
+        await asyncio.sleep(KEY_CACHE_SECONDS)
         return response
 
     @writing
@@ -139,7 +139,7 @@ def _move(db: Connection, keys: list[int], source: str, target: str) -> None:
     for start in range(0, len(keys), MAX_KEYS_PER_STATEMENT):
         part = keys[start : start + MAX_KEYS_PER_STATEMENT]
         theirs = memberships.c.key.in_(part)
-        check_lists(db.scalars(sql.select(name).where(theirs).distinct()).all())
+        check_key_watchlists(db.scalars(sql.select(name).where(theirs).distinct()).all())
         on_both = is_on(memberships.c.key, [target])
         db.execute(sql.delete(memberships).where(theirs, name == source, on_both))
         moved = sql.update(memberships).where(theirs, name == source)

@@ -7,14 +7,14 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import check_lists, own_lists
+from stillwatch.bus.callers import check_key_watchlists, key_watchlists
 from stillwatch.errors import InvalidInputError, NotFoundError, NotReadyError
 from stillwatch.messages.origins import ALERT_PREFIX
 from stillwatch.messages.timestamps import timestamp
 from stillwatch.registry import paging, site
 from stillwatch.registry.access.key_scope import is_on, shown_lists, within_key_scope
 from stillwatch.registry.people.names import ensure_watchlists, spellings
-from stillwatch.registry.people.standing import ERASE_AFTER_DAYS, in_states, state_of, unsearched
+from stillwatch.registry.people.states import ERASE_AFTER_DAYS, in_states, state_of, unsearched
 from stillwatch.registry.storage.database import Store, reading, writing
 from stillwatch.registry.tables.alerts import confirmed_faces
 from stillwatch.registry.tables.people import faces, memberships, people
@@ -48,7 +48,7 @@ class People(Store):
     def ListPeople(self, db: Connection, request: api.ListPeopleRequest) -> api.ListPeopleResponse:
         size = paging.page_size(request.page_size)
         # `known_watchlists` refuses a list that is outside the caller's scope.
-        lists = known_watchlists(db, [request.watchlist]) if request.watchlist else own_lists()
+        lists = known_watchlists(db, [request.watchlist]) if request.watchlist else key_watchlists()
         after = people.c.person_id > paging.token_text(request.page_token)
         query = PERSON.where(in_states(request.states), is_on(people.c.key, lists), after)
         if search := clean_text(request.search, "search").casefold():
@@ -134,7 +134,7 @@ def find_searched(db: Connection, person_id: str) -> Any:
 def find_changeable(db: Connection, person_id: str) -> Any:
     """Like `find_person`, but it refuses someone who is also on a list outside the key's scope."""
     row = find_person(db, person_id)
-    check_lists(row.lists.split("\n"))
+    check_key_watchlists(row.lists.split("\n"))
     return row
 
 
@@ -147,7 +147,7 @@ def rewrite_person(db: Connection, person: api.Person) -> api.Person:
 def write_people(db: Connection, written: Sequence[api.Person]) -> None:
     """Store people's details, but not their faces. A person with no `create_time` is new."""
     names = [name for each in written for name in each.watchlists]
-    check_lists(names)
+    check_key_watchlists(names)
     now, keys, new = time.time(), [person_key(person.person_id) for person in written], []
     # A restore uses `created` to tell a person from an erased one with the same id. So it must be
     # later than the erased person's, even if the clock has gone back.
@@ -183,7 +183,7 @@ def write_people(db: Connection, written: Sequence[api.Person]) -> None:
 
 def count_people(db: Connection, lists: Sequence[str] = ()) -> int:
     """How many are searched for. `lists` must come from `known_watchlists`."""
-    if not (lists := lists or own_lists()):
+    if not (lists := lists or key_watchlists()):
         return db.execute(_COUNT.where(in_states([api.PERSON_STATE_WATCHED]))).scalar_one()
     # Counting in the memberships' index is four times faster than scanning the people.
     key, name = memberships.c.key, memberships.c.watchlist_id

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import check_lists
+from stillwatch.bus.callers import check_key_watchlists
 from stillwatch.errors import OutdatedError
 from stillwatch.messages.origins import alert_of
 from stillwatch.registry import site
@@ -15,7 +15,7 @@ from stillwatch.registry.generations.calibration import drop_copies
 from stillwatch.registry.people.people import LISTS, PERSON, person_of, write_people
 from stillwatch.registry.queries import Queries, find_generation
 from stillwatch.registry.storage.database import Database, Store, reading, writing
-from stillwatch.registry.storage.engines import owe_rewrite
+from stillwatch.registry.storage.engines import request_rewrite
 from stillwatch.registry.tables.alerts import confirmed_faces
 from stillwatch.registry.tables.people import (
     changes,
@@ -63,7 +63,7 @@ class Records(Store):
         if len(unchanged(db, request.records)) < len(records):
             raise OutdatedError("someone else changed the same person at the same time")
         lists = sql.select(memberships.c.watchlist_id).where(memberships.c.key.in_(records))
-        check_lists(db.scalars(lists.distinct()).all())
+        check_key_watchlists(db.scalars(lists.distinct()).all())
         write_people(db, [record.person for record in request.records])
         if request.erases:
             _erase_dropped_faces(db, records)
@@ -203,7 +203,7 @@ def _erase_dropped_faces(db: Connection, records: dict[int, api.Record]) -> None
     stored = db.scalars(sql.select(faces.c.face).where(faces.c.key.in_(records)))
     kept = {face.jpeg for record in records.values() for face in record.faces}
     drop_copies(db, list({Face.FromString(face).jpeg for face in stored} - kept))
-    owe_rewrite(db)
+    request_rewrite(db)
 
 
 def check_active(db: Connection, generation: int) -> None:

@@ -58,7 +58,7 @@ def back_up(engines: Engines, file: PathOrStream, ledger_only: bool = False) -> 
 
 def _copy_site(engines: Engines, copy: Engines, ledger_only: bool) -> int:
     with transaction(engines.writes) as source:
-        engines.freeze_view(source)
+        engines.begin_snapshot(source)
         migrate(copy, schema_of(source))
         with transaction(copy.writes) as target:
             schema = sql.MetaData()
@@ -87,7 +87,7 @@ def open_backup(file: PathOrStream) -> Iterator[Connection]:
             database = stack.enter_context(scratch_copy(database))
             migrate(database)
         with transaction(database.reads) as db:
-            database.freeze_view(db)
+            database.begin_snapshot(db)
             yield db
 
 

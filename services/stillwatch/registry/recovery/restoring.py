@@ -19,7 +19,7 @@ from stillwatch.registry.access import audit
 from stillwatch.registry.recovery import backups, ledger
 from stillwatch.registry.recovery.backups import PathOrStream, Row, open_backup, read_rows
 from stillwatch.registry.storage.database import migrate, transaction
-from stillwatch.registry.storage.engines import Engines, owe_rewrite
+from stillwatch.registry.storage.engines import Engines, request_rewrite
 from stillwatch.registry.tables.access import keys
 from stillwatch.registry.tables.calibration import calibration_faces
 from stillwatch.registry.tables.outbox import disclosures, outbox, receivers
@@ -86,7 +86,7 @@ def restore(
         )
         audit.record(target, ACTION_CHANGED, "Restore", details=details)
         if used:
-            owe_rewrite(target)
+            request_rewrite(target)
     engines.scrub(math.inf if used else 0)
     return restored
 
@@ -133,7 +133,7 @@ def _replace(
     for table in copied:
         parts = own[table] if table in own else read_rows(backup, table)
         backups.write_rows(target, table, unerased(table, _shifted(table, parts, shift)))
-        engines.settle(target, table)
+        engines.after_bulk_load(target, table)
     names = sql.select(receivers.c.receiver_id)
     restored.receivers_left_out = sorted({*backup.scalars(names)} - {*target.scalars(names)})
     update = sql.update(tables.site.site).values(epoch=uuid.uuid4().hex, shards=shards)

@@ -21,7 +21,7 @@ from stillwatch.registry.retention import clock
 from stillwatch.registry.retention.clock import DAY, HOUR, ClockHistory, Span
 from stillwatch.registry.retention.periods import DEFAULT_DAYS, read_periods, write_periods
 from stillwatch.registry.storage.database import Database, Store
-from stillwatch.registry.storage.scrubbing import scrub_for_ever
+from stillwatch.registry.storage.scrubbing import scrub_forever
 from stillwatch.settings import Settings
 from stillwatch.v1.access_pb2 import ACTION_ERASED
 
@@ -71,7 +71,7 @@ class Retention(Store):
 
     async def sweep_for_ever(self) -> None:
         await asyncio.gather(
-            repeat(self._sweep, SWEEP_SECONDS), scrub_for_ever(self.database.engines)
+            repeat(self._sweep, SWEEP_SECONDS), scrub_forever(self.database.engines)
         )
 
     async def _sweep(self, deadline: float = math.inf) -> None:

@@ -45,7 +45,7 @@ class Engines(ABC):
         """Begin a transaction that holds the locks, by default all, against every process."""
 
     @abstractmethod
-    def freeze_view(self, db: Connection) -> None:
+    def begin_snapshot(self, db: Connection) -> None:
         """Begin a transaction that reads one consistent snapshot, and blocks no writer."""
 
     @contextmanager
@@ -54,7 +54,7 @@ class Engines(ABC):
         self.lock(db, lengthy=True)
         yield
 
-    def settle(self, db: Connection, table: sql.Table) -> None:  # noqa: B027
+    def after_bulk_load(self, db: Connection, table: sql.Table) -> None:  # noqa: B027
         """Update a table's sequence and statistics after rows were copied into it."""
 
     def scrub(self, rewrite_bytes: float = PROMPT_REWRITE_BYTES) -> bool:
@@ -64,7 +64,7 @@ class Engines(ABC):
         """
         return True
 
-    def owes_rewrite(self) -> bool:
+    def rewrite_requested(self) -> bool:
         """Whether an erasure has asked for a rewrite of the file since the last one."""
         return False
 
@@ -98,7 +98,7 @@ class Sqlite(Engines):
     def lock(self, db: Connection, locks: Iterable[Lock] = Lock, lengthy: bool = False) -> None:
         db.exec_driver_sql("BEGIN IMMEDIATE")
 
-    def freeze_view(self, db: Connection) -> None:
+    def begin_snapshot(self, db: Connection) -> None:
         db.exec_driver_sql("BEGIN")
         # SQLite takes the snapshot at the first read.
         db.exec_driver_sql("PRAGMA schema_version").close()
@@ -133,7 +133,7 @@ class Sqlite(Engines):
         rewritten = self._attempt(lambda db: _rewrite(db, rewrite_bytes))
         return self._attempt(_empty_journal) and rewritten
 
-    def owes_rewrite(self) -> bool:
+    def rewrite_requested(self) -> bool:
         # A file that cannot be read now keeps its mark, and so is rewritten later.
         with suppress(sqlite3.Error), closing(self.writes.raw_connection()) as db:
             return bool(_size_and_mark(db.cursor())[1])
@@ -205,18 +205,18 @@ class Postgresql(Engines):
             calls.append("set_config('idle_in_transaction_session_timeout', '5s', true)")
         db.exec_driver_sql(f"SELECT {', '.join(calls)}")
 
-    def freeze_view(self, db: Connection) -> None:
+    def begin_snapshot(self, db: Connection) -> None:
         db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         db.exec_driver_sql("SELECT 1")
 
-    def settle(self, db: Connection, table: sql.Table) -> None:
+    def after_bulk_load(self, db: Connection, table: sql.Table) -> None:
         if (counted := table.autoincrement_column) is not None:
             sequence = sql.func.pg_get_serial_sequence(table.name, counted.name)
             db.execute(sql.select(sql.func.setval(sequence, sql.func.max(counted))))
         db.exec_driver_sql(f'ANALYZE "{table.name}"')
 
 
-def owe_rewrite(db: Connection) -> None:
+def request_rewrite(db: Connection) -> None:
     """Ask for a rewrite. The mark commits in the SQLite file's header, so it survives a crash."""
     if db.dialect.name == "sqlite":
         db.exec_driver_sql(f"PRAGMA user_version={1 + secrets.randbelow(2**31 - 1)}")

@@ -15,15 +15,17 @@ PAUSE = 20
 """Writes wait for a rewrite, so the pause after one is this many times as long as it took."""
 
 
-async def pay_rewrite(engines: Engines) -> bool:
+async def rewrite_if_requested(engines: Engines) -> bool:
     """Rewrite the file, whatever its size, if an erasure has asked for it. False if that failed."""
-    return await asyncio.to_thread(lambda: not engines.owes_rewrite() or engines.scrub(math.inf))
+    return await asyncio.to_thread(
+        lambda: not engines.rewrite_requested() or engines.scrub(math.inf)
+    )
 
 
-async def scrub_for_ever(engines: Engines) -> None:
+async def scrub_forever(engines: Engines) -> None:
     async def rewrite_and_pause() -> None:
         start = time.monotonic()
-        done = await pay_rewrite(engines)
+        done = await rewrite_if_requested(engines)
         await asyncio.sleep(PAUSE * (time.monotonic() - start) + (0 if done else JOURNAL_SECONDS))
 
     async def rewrite_daily() -> None:

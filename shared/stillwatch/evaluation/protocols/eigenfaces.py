@@ -24,7 +24,7 @@ from stillwatch.recognizers.eigenfaces.space import FaceSpace
 from stillwatch.recognizers.eigenfaces.templates import nearest, pack
 from stillwatch.recognizers.eigenfaces.vote import winner
 from stillwatch.vision.face import Face
-from stillwatch.vision.tracks.walk import Distance, mean_face, pick_faces
+from stillwatch.vision.tracks.enrollment_faces import Distance, mean_face, pick_faces
 
 REPEATS = 20
 ENROLLED = 14

@@ -20,12 +20,12 @@ from stillwatch.evaluation.progress import in_parallel, unreported
 from stillwatch.evaluation.result import Axis, Cell, Curve, Plot, Result, Table
 from stillwatch.evaluation.runner import Runner
 from stillwatch.evaluation.study import Study
+from stillwatch.matching.local import encode
 from stillwatch.recognizers.decision import Conditions
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
 from stillwatch.recognizers.gabor.ensemble import fit_model, mean_scores
 from stillwatch.recognizers.gabor.recognizer import Gabor
 from stillwatch.recognizers.gabor.wavelets import SCALES, WAVELETS
-from stillwatch.recognizers.local import encode
 from stillwatch.vision.face import Face
 
 REPEATS = 5

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from stillwatch.arrays import Arrays, row_count, stacked
 from stillwatch.evaluation.dataset import Shot, tracks_of
-from stillwatch.evaluation.faces import FaceCache
+from stillwatch.evaluation.face_cache import FaceCache
 from stillwatch.evaluation.metrics import NEVER
 from stillwatch.evaluation.runner import Runner
 from stillwatch.importing.manifest import is_video
-from stillwatch.recognizers.decision import Conditions, Decision, Ranking, Verdict
-from stillwatch.recognizers.gallery import Gallery
+from stillwatch.matching.gallery import Gallery
+from stillwatch.recognizers.decision import Conditions, MatchDecision, Ranking, Verdict
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Video
 from stillwatch.vision.quality import quality
 from stillwatch.vision.tracks.sampling import Sample, Sampler, Sampling
@@ -124,7 +124,7 @@ class Replay:
 
     def _decide(
         self, gallery: Gallery, camera: str, evidence: dict[Passage, Arrays], step: int
-    ) -> Iterator[tuple[Passage, list[Decision]]]:
+    ) -> Iterator[tuple[Passage, list[MatchDecision]]]:
         """Each passage's decision at each rate. `evidence` is brought up to date."""
         recognizer = self._runner.recognizer
         conditions, probes = {}, {}
@@ -155,7 +155,7 @@ class Replay:
             evidence[passage] = decisions[0].evidence
             yield passage, decisions
 
-    def _record(self, outcome: PassageResult, decisions: Sequence[Decision]) -> None:
+    def _record(self, outcome: PassageResult, decisions: Sequence[MatchDecision]) -> None:
         for index, decision in enumerate(decisions):
             if decision.verdict is Verdict.MATCH and outcome.named[index] is None:
                 outcome.named[index] = decision.matches[0].person_id

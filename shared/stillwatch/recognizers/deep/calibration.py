@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stillwatch.algorithms import identities
+from stillwatch.algorithms.holdout import thinned
 from stillwatch.algorithms.identities import MIN_PEOPLE, PersonLabels
 from stillwatch.arrays import Arrays, Floats, unit
 from stillwatch.recognizers.base import CalibrationFace
@@ -16,7 +17,6 @@ from stillwatch.recognizers.deep.impostors import NORMAL, ImpostorDistribution
 from stillwatch.recognizers.deep.population import Z_SCORES, Population
 from stillwatch.recognizers.deep.reference import Reference, arrays_of, built_in
 from stillwatch.recognizers.deep.views import embedded, views_of
-from stillwatch.recognizers.holdout import thinned
 from stillwatch.recognizers.tail import Tail
 
 MAX_FACES = 3000

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from stillwatch.arrays import Arrays
-from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
+from stillwatch.recognizers.decision import Conditions, Match, MatchDecision, Ranking, Verdict
 from stillwatch.recognizers.deep.evidence import add_search, last_ranking
 from stillwatch.recognizers.deep.impostors import ImpostorDistribution
 
@@ -28,10 +28,10 @@ def decide_track(
     rankings: Sequence[Ranking],
     conditions: Conditions,
     impostors_of: Callable[[int], ImpostorDistribution],
-) -> Decision:
+) -> MatchDecision:
     """Decide by the probe with the lowest FPIR. `impostors_of` takes the number of a probe."""
     if not evidence.get("any_usable", False):
-        return Decision(Verdict.TOO_POOR, evidence=evidence)
+        return MatchDecision(Verdict.TOO_POOR, evidence=evidence)
     shares = _shares(evidence, len(rankings), conditions)
     if rankings:
         evidence = add_search(evidence, rankings[0], conditions)
@@ -44,11 +44,11 @@ def decide_track(
         if ranking and evidence["usable"][probe]
     ]
     if not results:
-        return Decision(Verdict.UNKNOWN, evidence=evidence)
+        return MatchDecision(Verdict.UNKNOWN, evidence=evidence)
     best, threshold = min(results, key=lambda each: each[0][0].stranger_rate)
     matches = tuple(each for each in best if each.stranger_rate <= rate)
     verdict = Verdict.MATCH if matches else Verdict.UNKNOWN
-    return Decision(verdict, matches, best[0], threshold, evidence)
+    return MatchDecision(verdict, matches, best[0], threshold, evidence)
 
 
 def sample_share(number: int) -> float:

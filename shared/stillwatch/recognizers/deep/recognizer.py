@@ -9,7 +9,7 @@ import numpy as np
 from stillwatch.arrays import Arrays, Floats, unit
 from stillwatch.errors import NotReadyError
 from stillwatch.recognizers.base import CalibrationFace, Recognizer
-from stillwatch.recognizers.decision import Conditions, Decision, Ranking
+from stillwatch.recognizers.decision import Conditions, MatchDecision, Ranking
 from stillwatch.recognizers.deep.calibration import MAX_FACES, camera_bias, learn_site
 from stillwatch.recognizers.deep.cohort import normalized_scores
 from stillwatch.recognizers.deep.deciding import decide_track
@@ -31,12 +31,12 @@ class Deep(Recognizer[DeepOptions]):
         gain=2,
         interval=3,
         first_quality=0.65,
-        last_looks=10,
-        enough=0.8,
+        last_samples=10,
+        target_evidence=0.8,
         waits_for_end=True,
-        live_looks=12,
-        early=0.3,
-        spare_looks=6,
+        live_samples=12,
+        early_evidence=0.3,
+        spare_samples=6,
         join_seconds=2.5,
     )
 
@@ -112,7 +112,7 @@ class Deep(Recognizer[DeepOptions]):
 
     def decide(
         self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
-    ) -> Decision:
+    ) -> MatchDecision:
         impostors_of = partial(self._impostors, evidence, conditions.camera)
         return decide_track(evidence, rankings, conditions, impostors_of)
 

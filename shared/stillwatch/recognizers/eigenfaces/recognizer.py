@@ -12,15 +12,15 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field
 
+from stillwatch.algorithms.holdout import held_out_folds, thinned
 from stillwatch.algorithms.identities import check_enough, cluster_by_person, lookalikes
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace, Options
-from stillwatch.recognizers.decision import Conditions, Decision, Match, Ranking, Verdict
+from stillwatch.recognizers.decision import Conditions, Match, MatchDecision, Ranking, Verdict
 from stillwatch.recognizers.eigenfaces.pixels import Preprocessor
 from stillwatch.recognizers.eigenfaces.space import FaceSpace, distances
 from stillwatch.recognizers.eigenfaces.templates import nearest, pack, penalty_of
 from stillwatch.recognizers.eigenfaces.vote import MAX_VOTES, Ballot, close_to, winner
-from stillwatch.recognizers.holdout import held_out_folds, thinned
 from stillwatch.recognizers.tail import Tail, TailRecognizer
 from stillwatch.vision.face import Face
 from stillwatch.vision.quality import is_blurred, is_too_small
@@ -123,7 +123,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
 
     def decide(
         self, evidence: Arrays, rankings: Sequence[Ranking], conditions: Conditions
-    ) -> Decision:
+    ) -> MatchDecision:
         usable = evidence.get("usable", np.ones(len(rankings), bool))
         ballot = Ballot.from_arrays(evidence).after(rankings, usable, conditions.listed)
         conditions, evidence = replace(conditions, listed=ballot.listed), ballot.to_arrays()
@@ -134,7 +134,7 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
         )
         if not ballot.winner_ranked or not can_decide:
             verdict = Verdict.UNKNOWN if ballot.faces else Verdict.TOO_POOR
-            return Decision(verdict, threshold=threshold, evidence=evidence)
+            return MatchDecision(verdict, threshold=threshold, evidence=evidence)
         leader = winner(ballot.votes)
         close = close_to(leader, rankings, math.exp(tail.spread))
         found = [
@@ -142,9 +142,9 @@ class Eigenfaces(TailRecognizer[EigenfacesOptions]):
             for person_id, score in [leader, *close]
         ]
         if leader.score <= threshold:
-            return Decision(Verdict.UNKNOWN, (), found[0], threshold, evidence)
+            return MatchDecision(Verdict.UNKNOWN, (), found[0], threshold, evidence)
         matches = tuple(match for match in found if match.score > threshold)
-        return Decision(Verdict.MATCH, matches, found[0], threshold, evidence)
+        return MatchDecision(Verdict.MATCH, matches, found[0], threshold, evidence)
 
     def to_tail_scale(self, scores: Floats | float) -> Floats:
         return _log_tcpara(1 - scores)

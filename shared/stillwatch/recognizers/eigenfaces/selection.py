@@ -7,7 +7,7 @@ import numpy as np
 
 from stillwatch.errors import InvalidInputError
 from stillwatch.vision.face import Face
-from stillwatch.vision.tracks.walk import Distance, distance_classes, mean_face
+from stillwatch.vision.tracks.enrollment_faces import Distance, distance_classes, mean_face
 
 
 class TrainingCase(NamedTuple):

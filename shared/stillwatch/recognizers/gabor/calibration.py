@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from pydantic import Field
 
+from stillwatch.algorithms.holdout import Fold, held_out_folds, thinned
 from stillwatch.algorithms.identities import PersonLabels, check_enough, cluster_by_person
 from stillwatch.algorithms.pca import Pca, check_varied
 from stillwatch.arrays import Arrays, Floats
@@ -12,7 +13,6 @@ from stillwatch.recognizers.base import FIT_SCOPE, CalibrationFace, Options
 from stillwatch.recognizers.gabor.descriptors import describe, gray_faces
 from stillwatch.recognizers.gabor.ensemble import fit_against, mean_scores
 from stillwatch.recognizers.gabor.wavelets import CHANNELS
-from stillwatch.recognizers.holdout import Fold, held_out_folds, thinned
 from stillwatch.recognizers.tail import Tail
 
 NEGATIVES = f"{FIT_SCOPE}/negatives"

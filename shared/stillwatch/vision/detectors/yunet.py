@@ -11,7 +11,7 @@ from stillwatch.vision.detectors.yunet_landmarks import find_landmarks
 from stillwatch.vision.face import Box, Detection, Face, resize
 from stillwatch.vision.inference import Network
 from stillwatch.vision.models import YUNET, Models
-from stillwatch.vision.turning import leveled
+from stillwatch.vision.rotation import derotated
 
 MIN_CONFIDENCE = 0.6
 SAME_FACE_IOU = 0.3
@@ -70,7 +70,7 @@ class YuNet:
     def possible_faces(self, image: Image) -> list[Detection]:
         found = []
         for tilt, passes in PASSES.items():
-            upright, to_original = leveled(image, tilt)
+            upright, to_original = derotated(image, tilt)
             for scale, min_confidence in passes.items():
                 for each in self.detect(resize(upright, scale), min_confidence):
                     found.append(each.moved(1 / scale).rotated_back(tilt, to_original))

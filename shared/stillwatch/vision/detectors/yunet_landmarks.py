@@ -14,7 +14,7 @@ import numpy as np
 from stillwatch.arrays import Image
 from stillwatch.vision.alignment import tilt_of
 from stillwatch.vision.face import Box, Detection, Face, resize, upright_face
-from stillwatch.vision.turning import derotation, inverse, transform_points, wrapped
+from stillwatch.vision.rotation import derotation, inverse, transform_points, wrap_degrees
 
 Detect = Callable[[Image], list[Detection]]
 
@@ -93,7 +93,7 @@ def _straighten(detect: Detect, face: Face, tilt: float, detected: Face | None) 
         landmarks = (detected.landmarks + mirrored.landmarks) / 2
         confidence = max(detected.confidence, mirrored.confidence)
         best = replace(face, landmarks=landmarks, confidence=confidence)
-        step = TILT_PER_LANDMARK_TILT * wrapped(_tilt(best) - tilt)
+        step = TILT_PER_LANDMARK_TILT * wrap_degrees(_tilt(best) - tilt)
         if abs(step) < MIN_STEP or not steps_left:
             break
         tilt += min(max(step, -MAX_STEP), MAX_STEP)

@@ -22,7 +22,7 @@ from av.video.reformatter import VideoReformatter
 from stillwatch.vision.media.containers import DECODER_OPTIONS
 from stillwatch.vision.media.feed import PacketFeed, ReceivedPacket
 from stillwatch.vision.media.pace import Pace
-from stillwatch.vision.media.view import View
+from stillwatch.vision.media.region_of_interest import RegionOfInterest
 from stillwatch.vision.tracks.motion import MotionDetector
 
 WORKERS = min(os.cpu_count() or 1, 8)
@@ -56,11 +56,11 @@ DecodedFrame = tuple[ReceivedPacket, av.VideoFrame]
 _decoding_slots = threading.Semaphore(WORKERS)
 
 
-class Live:
+class LiveDecoder:
     """Decodes one live stream. One thread iterates over it, once. Others may read its counters."""
 
     def __init__(
-        self, container: InputContainer, stream: av.VideoStream, pace: Pace, roi: View
+        self, container: InputContainer, stream: av.VideoStream, pace: Pace, roi: RegionOfInterest
     ) -> None:
         self.feed = PacketFeed(container, stream, pace)
         self.codec = stream.codec_context.codec.canonical_name
@@ -153,7 +153,7 @@ class Live:
 class _ActivityDetector:
     """Detects motion by comparing keyframes, and by the sizes of the packets between them."""
 
-    def __init__(self, roi: View) -> None:
+    def __init__(self, roi: RegionOfInterest) -> None:
         self._roi = roi
         self._motion = MotionDetector()
         self._converter = VideoReformatter()

@@ -18,9 +18,9 @@ from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.limits import MAX_VIDEO_DAYS, MAX_VIDEO_FRAMES
 from stillwatch.vision.media.containers import check_frame_size, open_video
 from stillwatch.vision.media.decoding import FileDecoder, Packet
-from stillwatch.vision.media.live import Live
+from stillwatch.vision.media.live import LiveDecoder
 from stillwatch.vision.media.pace import Pace
-from stillwatch.vision.media.view import View
+from stillwatch.vision.media.region_of_interest import RegionOfInterest
 
 SEARCHES_PER_SECOND = 5.0
 
@@ -53,7 +53,7 @@ class Video:
         self.frames_read = 0
         self.started = time.monotonic()
         """For a live stream, the time at which its frames' `seconds` were 0."""
-        self.live: Live | None = None
+        self.live: LiveDecoder | None = None
         self.damage = ""
         """Why some of the video could not be read, if that is so."""
         self._packets_read, self._end_timestamp, self._read_error = 0, 0, ""
@@ -69,11 +69,11 @@ class Video:
             raise _too_long()
         self.length = min(self.length, MAX_VIDEO_FRAMES)
         if isinstance(source, str) and not seconds:
-            self.go_live(View())
+            self.go_live(RegionOfInterest())
 
-    def go_live(self, roi: View) -> Live:
+    def go_live(self, roi: RegionOfInterest) -> LiveDecoder:
         """Read in real time, dropping frames if need be. An endless stream does so by default."""
-        self.live = Live(self._container, self._stream, self._pace, roi)
+        self.live = LiveDecoder(self._container, self._stream, self._pace, roi)
         return self.live
 
     def close(self) -> None:
@@ -108,7 +108,7 @@ class Video:
             image = image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
         return np.ascontiguousarray(image, np.uint8)
 
-    def _live_frames(self, live: Live) -> Generator[tuple[int, float, av.VideoFrame]]:
+    def _live_frames(self, live: LiveDecoder) -> Generator[tuple[int, float, av.VideoFrame]]:
         for arrival, frame in live:
             self.frames_read = live.feed.received
             # The API counts frames in 32 bits, which last two years.

@@ -20,12 +20,12 @@ class Sampling:
     """The first sample waits for this quality, but no longer than `interval` or the track's end."""
     last_gain: float = 0.9
     """When a track ends, its best unsent face is sent if it has this share of the best quality."""
-    last_looks: int = 1
+    last_samples: int = 1
     """The most faces that are sent when a track ends."""
-    enough: float = 0
+    target_evidence: float = 0
     """When a track ends, faces are sent until its evidence reaches this. Evidence is the sum of the
     samples' squared qualities, discounted for blur and darkness, so poor footage gets more."""
-    spare_looks: int = 0
+    spare_samples: int = 0
     """How many more faces are sent when a track ends near the threshold."""
     join_seconds: float = 0
     """How long a face may be out of sight for its next track to be joined to the last one."""
@@ -33,9 +33,9 @@ class Sampling:
     """Seconds between samples of a matched track, which show whether it is still that person."""
     waits_for_end: bool = False
     """The recognizer may hold its decision, so it has to hear that the track has ended."""
-    live_looks: int = 0
+    live_samples: int = 0
     """When `live`, up to this many of a track's good faces are sent as soon as they are seen."""
-    early: float = 0
+    early_evidence: float = 0
     """When `live`, the sample that brings the evidence to this is marked for an early decision."""
     live: bool = False
     """The source is a live camera, where a prompt alert is worth the extra samples."""
@@ -67,13 +67,13 @@ class Sample:
     spare: Refine | None = None
     """For a sample to encode only near the threshold: the function to refine it with then."""
 
-    def if_worthwhile(self, shortfall: float | None) -> Sample | None:
+    def if_worthwhile(self, rate_ratio: float | None) -> Sample | None:
         """The sample to encode, if any, given the track's false match rate over the allowed one."""
         if self.spare:
-            near = shortfall is not None and 1 / NEAR_RATIO <= shortfall <= NEAR_RATIO
+            near = rate_ratio is not None and 1 / NEAR_RATIO <= rate_ratio <= NEAR_RATIO
             face = self.spare(self.face) if near else None
             return replace(self, face=face, spare=None) if face else None
-        far = shortfall is not None and shortfall > FAR_RATIO
+        far = rate_ratio is not None and rate_ratio > FAR_RATIO
         return None if self.dispensable and far else self
 
 
@@ -104,8 +104,8 @@ class Sampler:
         self._best_sent = 0.0
         self._evidence_sent = 0.0
         self._sent_at = seconds
-        self._max_held = rule.last_looks + rule.spare_looks
-        self._live_samples_left = rule.live_looks if rule.live else 0
+        self._max_held = rule.last_samples + rule.spare_samples
+        self._live_samples_left = rule.live_samples if rule.live else 0
 
     def wants(self, quality: float) -> bool:
         """Whether a face of this quality could be sent."""
@@ -135,7 +135,7 @@ class Sampler:
         self._latest, self._sent_at = None, seconds
         self._held = [each for each in self._held if each is not sample]
         before, sent = self._evidence_sent, self._send(sample)
-        early = rule.live and before < rule.early <= self._evidence_sent
+        early = rule.live and before < rule.early_evidence <= self._evidence_sent
         return replace(sent, early=early) if sent else None
 
     def take_last(self, usual_quality: float = 0) -> list[Sample]:
@@ -145,11 +145,11 @@ class Sampler:
         a glimpse of someone who has a better track too.
         """
         relative_quality = min(self.best_quality / usual_quality, 1) if usual_quality else 1
-        limit = 0 if self.matched else math.ceil(self.rule.last_looks * relative_quality**3)
+        limit = 0 if self.matched else math.ceil(self.rule.last_samples * relative_quality**3)
         samples: list[Sample] = []
         for sample in self._held[:limit]:
             better = not samples and sample.quality >= self.rule.last_gain * self._best_sent
-            wanted = self._evidence_sent < self.rule.enough
+            wanted = self._evidence_sent < self.rule.target_evidence
             if not (better or (wanted and sample.quality >= MIN_POOLED_QUALITY * self._best_sent)):
                 break
             self._held.pop(0)
@@ -166,7 +166,7 @@ class Sampler:
         `refine` is called only then, and in another thread, so it must not touch the scanner.
         """
         fair = [each for each in self._held if each.quality >= MIN_POOLED_QUALITY * self._best_sent]
-        return [replace(each, spare=refine) for each in fair[: self.rule.spare_looks][::-1]]
+        return [replace(each, spare=refine) for each in fair[: self.rule.spare_samples][::-1]]
 
     def _send(self, sample: Sample) -> Sample | None:
         face = self._refine(sample.face)
@@ -174,6 +174,6 @@ class Sampler:
             return None
         self.has_sent = True
         self._best_sent = max(self._best_sent, sample.quality)
-        if self._evidence_sent < self.rule.enough:
+        if self._evidence_sent < self.rule.target_evidence:
             self._evidence_sent += (sample.quality * clarity(face)) ** 2
         return replace(sample, face=face)

@@ -20,7 +20,7 @@ class Update:
     """A track's next sample, its end, or both. A track's updates must be handled in order."""
 
     track: Track
-    look: Sample | None
+    sample: Sample | None
     ended: bool
     earlier: tuple[Track, ...] = ()
     """The lost tracks, not yet ended, that this one may continue."""

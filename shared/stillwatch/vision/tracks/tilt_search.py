@@ -9,8 +9,8 @@ from stillwatch.vision.alignment import whole_tilt
 from stillwatch.vision.detectors.detector import Detector
 from stillwatch.vision.face import Detection, Face, confidence_at, cut_face, distinct
 from stillwatch.vision.media.video import Frame
+from stillwatch.vision.rotation import wrap_degrees
 from stillwatch.vision.stills import HEAD_TILTS
-from stillwatch.vision.turning import wrapped
 
 SearchAt = Callable[[float, float], list[Detection]]
 """Searches the frame at a tilt in degrees, and at a share of the usual scale."""
@@ -85,7 +85,7 @@ class TiltSearch:
 
     def _follow(self, degrees: float) -> None:
         left = max(self._kept_until - self._seconds, 0)
-        change = wrapped(degrees - self._degrees)
+        change = wrap_degrees(degrees - self._degrees)
         if self._degrees and abs(change) < 2 * MIN_TILT:
             # Each new tilt is a new size of picture, which costs the detector time.
             self._degrees += change / 2 if abs(change) > MIN_TILT / 2 else 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from stillwatch.arrays import Arrays, Floats
 from stillwatch.recognizers.base import Recognizer
-from stillwatch.recognizers.decision import Conditions, Decision, Ranking
+from stillwatch.recognizers.decision import Conditions, MatchDecision, Ranking
 from stillwatch.vision.tracks.tracking import Track
 
 MIN_SIMILARITY, SIMILARITY_PER_SECOND = 0.15, 0.08
@@ -26,38 +26,40 @@ MAX_OWN_RATE_RATIO = 10
 the same nearest person is not enough, since on a short list that happens by chance."""
 
 
-class Outlook(NamedTuple):
+class ProvisionalResult(NamedTuple):
     """The nearest person, and how near to a match, if the track ended now."""
 
     nearest: str
-    shortfall: float
+    rate_ratio: float
     """The track's FPIR divided by the FPIR allowed. At 1 or less it would match."""
 
 
-class Piece(NamedTuple):
+class Tracklet(NamedTuple):
     """A track, which may be only part of a walk, with what is known of it so far."""
 
     track: Track
     evidence: Arrays
-    outlook: Outlook | None
+    provisional: ProvisionalResult | None
     """None while it is too poor to decide on. Poor faces resemble each other, so are never merged.
     """
 
 
-def outlook_of(
+def provisional_result(
     recognizer: Recognizer[Any],
-    decision: Decision,
+    decision: MatchDecision,
     conditions: Conditions,
     corrected: Callable[[float], float] = float,
-) -> Outlook | None:
+) -> ProvisionalResult | None:
     """This spends none of the track's false-alarm rate, since no alert follows from it."""
     if recognizer.sampling.waits_for_end and not conditions.final:
         decision = recognizer.decide(decision.evidence, [], replace(conditions, final=True))
     best, allowed = decision.best, corrected(conditions.false_alarm_rate)
-    return Outlook(best.person_id, corrected(best.stranger_rate) / allowed) if best else None
+    return (
+        ProvisionalResult(best.person_id, corrected(best.stranger_rate) / allowed) if best else None
+    )
 
 
-def join(tracklet: Piece, earlier: Sequence[Piece]) -> tuple[Track, Arrays] | None:
+def join(tracklet: Tracklet, earlier: Sequence[Tracklet]) -> tuple[Track, Arrays] | None:
     """Find the lost track that this one continues, and merge their evidence.
 
     The newest face is left out, for the caller to send again so that it is pooled with both. Tracks
@@ -76,13 +78,13 @@ def join(tracklet: Piece, earlier: Sequence[Piece]) -> tuple[Track, Arrays] | No
     return first.track, evidence | {"faces": np.vstack([evidence["faces"], own["faces"][:-1]])}
 
 
-def _is_same_person(first: Piece, second: Piece) -> bool:
-    if not (first.outlook and second.outlook and "faces" in first.evidence):
+def _is_same_person(first: Tracklet, second: Tracklet) -> bool:
+    if not (first.provisional and second.provisional and "faces" in first.evidence):
         return False
     # If the first is near a match, the second must point to the same person by itself.
-    (nearest, shortfall), own = first.outlook, second.outlook
-    agrees = own.nearest == nearest and own.shortfall <= max(shortfall, MAX_OWN_RATE_RATIO)
-    if shortfall <= MAX_RATE_RATIO and not agrees:
+    (nearest, rate_ratio), own = first.provisional, second.provisional
+    agrees = own.nearest == nearest and own.rate_ratio <= max(rate_ratio, MAX_OWN_RATE_RATIO)
+    if rate_ratio <= MAX_RATE_RATIO and not agrees:
         return False
     gap = second.track.first_seen - first.track.last_seen
     similarity = _similarity(first.evidence["faces"], second.evidence["faces"])
@@ -95,7 +97,7 @@ def decide_without(
     rankings: Sequence[Ranking],
     conditions: Conditions,
     left_out: Collection[str],
-) -> Decision:
+) -> MatchDecision:
     """Decide as if these people were not listed."""
     kept = [[each for each in ranking if each.person_id not in left_out] for ranking in rankings]
     others = replace(conditions, listed=max(conditions.listed - len(left_out), 0))

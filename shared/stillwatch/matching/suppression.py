@@ -46,7 +46,7 @@ class Rule:
 RULE = Rule()
 
 
-def likeness(
+def score_negatives(
     recognizer: Recognizer[Any],
     match: Match,
     negatives: Mapping[str, Floats],

@@ -26,7 +26,7 @@ ERASE_AFTER_DAYS = sql.func.coalesce(
 """How long someone who has left is kept."""
 
 
-def in_force() -> sql.ColumnElement[bool]:
+def still_listed() -> sql.ColumnElement[bool]:
     """Whether a row of `people` is still listed, with a photo or without."""
     return (people.c.unlisted == 0) & ((people.c.expires == 0) | (people.c.expires > time.time()))
 
@@ -44,14 +44,14 @@ def unsearched() -> sql.Select[int]:
 def in_states(states: Collection[State]) -> sql.ColumnElement[bool]:
     """Whether a person is in one of these states. With no states, whether they are still listed."""
     conditions = {
-        api.PERSON_STATE_WATCHED: in_force() & (people.c.photo_problem == ""),
-        api.PERSON_STATE_NO_USABLE_PHOTO: in_force() & (people.c.photo_problem > ""),
+        api.PERSON_STATE_WATCHED: still_listed() & (people.c.photo_problem == ""),
+        api.PERSON_STATE_NO_USABLE_PHOTO: still_listed() & (people.c.photo_problem > ""),
         api.PERSON_STATE_EXPIRED: _passed(people.c.expires, time.time()) & (people.c.unlisted == 0),
         api.PERSON_STATE_UNLISTED: people.c.unlisted > 0,
     }
     if unknown := set(states) - conditions.keys():
         raise InvalidInputError(f"{min(unknown)} is not a state that a person can be in")
-    return sql.or_(*(conditions[each] for each in set(states))) if states else in_force()
+    return sql.or_(*(conditions[each] for each in set(states))) if states else still_listed()
 
 
 def state_of(row: Any) -> tuple[State, float]:

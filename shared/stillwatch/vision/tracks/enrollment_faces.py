@@ -52,7 +52,7 @@ class _TrackFaces:
         self.area += face.box.area
 
 
-def follow_walker(detector: Detector, frames: Iterable[Frame]) -> list[Face]:
+def track_main_subject(detector: Detector, frames: Iterable[Frame]) -> list[Face]:
     """The faces, in order of time, of the one person that a recording is plainly of.
 
     Broken tracks are never joined: nothing here can tell whether the same person came back.
@@ -61,8 +61,8 @@ def follow_walker(detector: Detector, frames: Iterable[Frame]) -> list[Face]:
     subject, all_area = _TrackFaces(), 0.0
     for update in Scanner(detector, EVERY_FACE).scan_all(frames):
         seen = ongoing.setdefault(update.track, _TrackFaces())
-        if update.look:
-            seen.add(update.look.face)
+        if update.sample:
+            seen.add(update.sample.face)
         if update.ended:
             all_area += ongoing.pop(update.track).area
             subject = max(subject, seen, key=lambda each: each.area)

@@ -6,10 +6,10 @@ A face has to match the person's enrolled model, one to one, at a fixed false ma
 from typing import Any
 
 from stillwatch.arrays import Arrays, Floats
+from stillwatch.matching.gallery import Gallery
+from stillwatch.matching.local import search_and_decide
 from stillwatch.recognizers.base import Recognizer
 from stillwatch.recognizers.decision import Conditions
-from stillwatch.recognizers.gallery import Gallery
-from stillwatch.recognizers.local import search_and_decide
 from stillwatch.vision.face import Face
 
 MAX_FURTHER_FACE_FMR = 0.01

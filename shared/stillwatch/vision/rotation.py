@@ -9,13 +9,13 @@ SIDEWAYS_DEGREES = 60
 """A face tilted by more degrees than this, either way, is wider than it is tall."""
 
 
-def wrapped(degrees: float) -> float:
+def wrap_degrees(degrees: float) -> float:
     """The same angle, from -180 up to 180."""
     return (degrees + 180) % 360 - 180
 
 
 def is_sideways(tilt: float) -> bool:
-    return SIDEWAYS_DEGREES < abs(wrapped(tilt)) < 180 - SIDEWAYS_DEGREES
+    return SIDEWAYS_DEGREES < abs(wrap_degrees(tilt)) < 180 - SIDEWAYS_DEGREES
 
 
 def derotation(image: Image, tilt: float, size: tuple[int, int], scale: float = 1) -> Floats:
@@ -29,7 +29,7 @@ def derotation(image: Image, tilt: float, size: tuple[int, int], scale: float = 
     return np.asarray(transform, np.float32)
 
 
-def leveled(image: Image, tilt: float) -> tuple[Image, Floats]:
+def derotated(image: Image, tilt: float) -> tuple[Image, Floats]:
     """Undo a tilt of the whole image, padding with black. Also returns the inverse transform."""
     rotation = np.abs(cv2.getRotationMatrix2D((0, 0), tilt, 1)[:, :2])
     width, height = (round(side) for side in rotation @ image.shape[1::-1])

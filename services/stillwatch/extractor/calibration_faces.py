@@ -15,13 +15,13 @@ MAX_FACES_PER_TRACK = 16
 """This keeps someone who lingers from dominating the calibration."""
 
 
-def passers_by(detector: Detector, frames: Iterable[Frame]) -> Iterator[list[Face]]:
+def faces_by_track(detector: Detector, frames: Iterable[Frame]) -> Iterator[list[Face]]:
     """Yield each track's faces as it ends."""
     ongoing: dict[Track, list[Face]] = {}
     for update in Scanner(detector, STEADY_SAMPLING).scan_all(frames):
         faces = ongoing.setdefault(update.track, [])
-        if update.look:
-            faces.append(update.look.face)
+        if update.sample:
+            faces.append(update.sample.face)
         if len(faces) > MAX_FACES_PER_TRACK:
             del faces[::2]
         if update.ended and ongoing.pop(update.track):

@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from stillwatch.bus.callers import own_lists
+from stillwatch.bus.callers import key_watchlists
 from stillwatch.messages.origins import alert_of, face_id
 from stillwatch.messages.proto_json import fields_of
 from stillwatch.messages.timestamps import timestamp
@@ -55,7 +55,7 @@ FOLDERS = {
 }
 
 
-class Dossiers(Store):
+class PersonExport(Store):
     async def ExportPerson(self, request: ExportPersonRequest) -> AsyncIterator[File]:
         files = _files(self.database, request.person_id)
         async for file in _zipped(files) if request.as_zip else files:
@@ -143,7 +143,7 @@ def _close_matches(key: int, db: Connection) -> Iterator[File]:
 def _audit(person_id: str, db: Connection) -> Iterator[File]:
     about = sql.select(audit).where(audit.c.person_id == person_id).order_by(audit.c.number)
     # Keys and addresses are the staff's own data. Details may name lists outside a key's scope.
-    withheld = {"key_id", "address", *(["details"] if own_lists() else [])}
+    withheld = {"key_id", "address", *(["details"] if key_watchlists() else [])}
     entries = (fields_of(entry_of(row)).items() for row in db.execute(about))
     lines = (json.dumps({k: v for k, v in each if k not in withheld}) + "\n" for each in entries)
     yield File(path="audit.jsonl", content="".join(lines).encode())

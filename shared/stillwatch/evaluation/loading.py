@@ -1,4 +1,4 @@
-"""Loading a data set, in whichever layout it has. docs/evaluate.md shows each layout."""
+"""Loading a data set, in whichever layout it has. docs/guides/evaluate.md shows each layout."""
 
 import math
 import re

@@ -17,8 +17,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stillwatch.recognizers.correction import MIN_IMPOSTORS, Correction, surprisal
-from stillwatch.recognizers.decision import Decision
+from stillwatch.matching.correction import MIN_IMPOSTORS, Correction, surprisal
+from stillwatch.recognizers.decision import MatchDecision
 from stillwatch.validation.identifiers import person_key
 
 PerBin = NDArray[np.float64]
@@ -69,7 +69,7 @@ class TopScores(NamedTuple):
     group: int
 
 
-def top_scores(decide_without: Callable[[Sequence[str]], Decision]) -> TopScores | None:
+def top_scores(decide_without: Callable[[Sequence[str]], MatchDecision]) -> TopScores | None:
     """One sample's top scores. `decide_without` decides on it with the given people left out."""
     best = decide_without([]).best
     runner_up = best and decide_without([best.person_id]).best

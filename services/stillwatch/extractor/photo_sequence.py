@@ -7,7 +7,7 @@ from typing import IO
 from stillwatch.arrays import Image
 from stillwatch.errors import InvalidInputError, TooLargeError
 from stillwatch.limits import MAX_FRAME_PIXELS, MAX_PHOTO_BYTES, MAX_VIDEO_FRAMES
-from stillwatch.validation.identifiers import shown_name
+from stillwatch.validation.identifiers import terminal_safe
 from stillwatch.vision.media.pace import Pace
 from stillwatch.vision.media.photo import Photo
 from stillwatch.vision.media.video import SEARCHES_PER_SECOND, Frame
@@ -43,7 +43,7 @@ class PhotoSequence:
             raise TooLargeError(f"the archive is over the limit of {MAX_VIDEO_FRAMES:,} frames")
         if not self._pace.is_due(index / self.rate):
             return None
-        name = shown_name(member.name[-200:])
+        name = terminal_safe(member.name[-200:])
         try:
             return Frame(index, index / self.rate, self._decode(member))
         except InvalidInputError as error:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from stillwatch.arrays import Arrays, Floats
+from stillwatch.matching.gallery import Gallery
 from stillwatch.recognizers.base import Recognizer
-from stillwatch.recognizers.decision import Conditions, Decision, Ranking
-from stillwatch.recognizers.gallery import Gallery
+from stillwatch.recognizers.decision import Conditions, MatchDecision, Ranking
 from stillwatch.vision.face import Face
 
 
@@ -26,7 +26,7 @@ def search_and_decide(
     faces: Sequence[Face],
     features: Arrays,
     conditions: Conditions,
-) -> Decision:
+) -> MatchDecision:
     """Decide on a track's new faces, already encoded, as fusion does across services."""
     rankings: list[Ranking] = []
     if faces:

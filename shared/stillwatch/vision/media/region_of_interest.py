@@ -11,7 +11,7 @@ WHOLE = Box(0, 0, 1, 1)
 
 
 @dataclass(frozen=True)
-class View:
+class RegionOfInterest:
     rotation: int = 0
     """Degrees clockwise, a multiple of 90."""
     region: Box = WHOLE

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from stillwatch.vision.detectors.detector import Detector
+from stillwatch.vision.media.region_of_interest import RegionOfInterest
 from stillwatch.vision.media.video import Frame
-from stillwatch.vision.media.view import View
 from stillwatch.vision.tracks.sampling import Sampling
 from stillwatch.vision.tracks.scanning import Scanner, Update
 
 
-class ViewScanner(Scanner):
+class RegionScanner(Scanner):
     """A scanner of one region. Its faces' boxes are in the pixels of the whole upright picture."""
 
     def __init__(
-        self, detector: Detector, sampling: Sampling, smallest_face: int, roi: View
+        self, detector: Detector, sampling: Sampling, smallest_face: int, roi: RegionOfInterest
     ) -> None:
         super().__init__(detector, sampling, smallest_face)
         self._roi = roi
@@ -35,8 +35,8 @@ class ViewScanner(Scanner):
         return list(map(self._in_full_picture, super().finish()))
 
     def _in_full_picture(self, update: Update) -> Update:
-        if update.look is None:
+        if update.sample is None:
             return update
-        face, (left, top) = update.look.face, self._corner
+        face, (left, top) = update.sample.face, self._corner
         box = face.box._replace(x=face.box.x + left, y=face.box.y + top)
-        return replace(update, look=replace(update.look, face=replace(face, box=box)))
+        return replace(update, sample=replace(update.sample, face=replace(face, box=box)))
