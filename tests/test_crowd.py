@@ -2,8 +2,20 @@
 
 import shutil
 
+from stillwatch.v1.types_pb2 import VERDICT_UNKNOWN
 from tests.support import crowd
 from tests.support.sites import embedded, on_nats, screened
+
+GLASS_EDGE = 150
+"""A face that first appears left of this is a reflection in the glass wall."""
+
+
+def unknown_reflections(events):
+    first_x = {}
+    for place in (place for event in events for place in event.progress.tracks):
+        first_x.setdefault(place.track, place.box.x)
+    verdicts = {each.track: each.verdict for event in events for each in event.progress.verdicts}
+    return sum(first_x[track] < GLASS_EDGE for track, v in verdicts.items() if v == VERDICT_UNKNOWN)
 
 
 def passes(client, data):
@@ -12,10 +24,11 @@ def passes(client, data):
     for half in (0, 1):
         stills = crowd.half_of_stills(data, half)
         assert not crowd.enroll_all(client, stills)
-        raised, summary = screened(client, data / "chokepoint/crowd.mp4")
+        events = list(client.screen(data / "chokepoint/crowd.mp4", include_tracks=True))
+        raised = [event.alert for event in events if event.HasField("alert")]
         alerts += raised
-        # A stranger counts once however often they are hidden, but reflections count too.
-        assert summary.unknown <= 24 - len(raised) + 3, summary
+        # A stranger counts once, however often they are hidden.
+        assert events[-1].summary.unknown - unknown_reflections(events) <= 24 - len(raised)
         if not half:
             for name in ("strangers", "no-faces"):
                 raised, summary = screened(client, data / f"clips/{name}.mp4")

@@ -139,7 +139,7 @@ def test_in_the_crowd_only_the_listed_walker_is_left_after_rejections(
     data, tmp_path, listed, alike
 ):
     clip, boxes = data / "chokepoint/crowd.mp4", crowd.true_boxes(data)
-    scope = Scope(false_alarm_rate=0.2)
+    scope = Scope(false_alarm_rate=0.05)
     # The two pass within seconds, which would otherwise be one visit.
     with embedded(tmp_path, visit_gap_seconds=0) as site:
         site.enroll(listed, next((data / "chokepoint/stills").glob(f"{listed}.*")))
