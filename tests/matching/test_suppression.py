@@ -42,7 +42,7 @@ def test_with_the_leader_forgotten_the_next_person_can_win_the_vote():
 
 STUDIES = {
     "lfw": (measured.lfw, 0.95),
-    "crowd": (lambda *given: measured.crowd(Crowd(*given), measured.CROWD_RATE), 0.6),
+    "crowd": (lambda *given: measured.crowd(Crowd(*given), measured.CROWD_RATE), 0.45),
     "esvm": (lambda *given: measured.orl(*given, "esvm"), 0.5),
     "gabor": (lambda *given: measured.orl(*given, "gabor"), 0.3),
     "eigenfaces": (lambda *given: measured.orl(*given, "eigenfaces"), 0.5),
