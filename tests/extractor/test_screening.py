@@ -11,7 +11,7 @@ from stillwatch.v1.types_pb2 import VERDICT_MATCH, VERDICT_UNKNOWN, Scope
 from stillwatch.vision.tracks.sampling import Sample
 from stillwatch.vision.tracks.scanning import Scanner, Update
 from stillwatch.vision.tracks.tracking import Track
-from tests.matching.test_measurement import cohort
+from tests.matching.test_measurement import simulated_tracks
 from tests.support.scenes import frames, scene
 
 
@@ -50,7 +50,7 @@ async def test_a_camera_that_has_measured_leniency_alone_has_its_threshold_raise
     for name in ("door", "yard"):
         site.client.put_camera(Camera(camera_id=name))
     before = result("door")
-    scores = [each._asdict() for each in cohort(0, 2000, shift=1, spread=0.3)]
+    scores = [each._asdict() for each in simulated_tracks(0, 2000, shift=1, spread=0.3)]
     count = CountPassersByRequest(camera="door", generation=1, scores=scores)
     await QueryServiceStub(site.bus.channel()).CountPassersBy(count)
     assert result("door").threshold > before.threshold == result("yard").threshold
