@@ -48,8 +48,8 @@ class Image:
         output(program("debootstrap"), *options, "bookworm", root)
         shutil.rmtree(root / "var/cache/apt/archives")
         # Debian's Python is too old, so the base gets a copy of the one that runs the tests.
-        shutil.copytree(sys.base_prefix, root / sys.base_prefix.lstrip("/"), symlinks=True)
-        (root / "usr/local/bin/python3").symlink_to(Path(sys.base_prefix, "bin/python3"))
+        shutil.rmtree(root / "usr/local")
+        shutil.copytree(sys.base_prefix, root / "usr/local", symlinks=True)
         self.buildah("commit", "--rm", base, "localhost/base")
         self.buildah(
             *("build", "--isolation=chroot", "--pull-never", "--tag=localhost/stillwatch"),
