@@ -98,7 +98,9 @@ def test_it_holds_pinned_runtime_libraries_and_no_tools(image):
     pins = {line.split()[0] for line in (ROOT / "requirements.txt").read_text().splitlines()}
     assert installed.pop("stillwatch")
     assert {f"{name}=={version}" for name, version in installed.items()} <= pins
-    tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["dev"]
+    group = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["dev"]
+    # Rich needs markdown-it-py, which the tests of the docs use too.
+    tools = {each.partition(";")[0] for each in group} - {"markdown-it-py"}
     assert not set(installed) & {*tools, "pip", "openvino-telemetry"}
     size = int(output(*image.command("du", "-sm", "/opt")).split()[0])
     print(f"{size} MiB over the base")
