@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: setup demo up test test-datasets test-system bench lint protos pins nats
@@ -28,11 +29,11 @@ up: setup nats
 
 test: setup nats
 	$(BIN)/python -m tests.support.resources
-	$(BIN)/pytest -m "not datasets and not system" --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -m "not datasets and not system" $(PARALLEL)
 
 # These two, and bench, read the research data sets from STILLWATCH_TEST_DATA.
 test-datasets: setup nats
-	$(BIN)/pytest -m "datasets and not system"
+	$(BIN)/pytest -m "datasets and not system" $(PARALLEL)
 
 test-system: setup nats
 	$(BIN)/python -m tools.programs
