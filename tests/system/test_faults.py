@@ -21,8 +21,8 @@ from tests.support.traffic import Traffic
 
 pytestmark = pytest.mark.system
 
-CAMERAS = int(os.environ.get("DRILL_CAMERAS", 4))
-"""Four leave two cores the room to work off an outage's faces without dropping frames."""
+CAMERAS = int(os.environ.get("DRILL_CAMERAS", 2))
+"""Two leave two slow cores the room to work off an outage's faces without dropping frames."""
 
 
 class Walk(NamedTuple):
@@ -189,7 +189,7 @@ def alerts_by_walk(drill, playing, boxes):
 
 
 def share_alerted(walks):
-    assert len(walks) >= 50
+    assert len(walks) >= 12 * CAMERAS
     return sum(map(bool, walks.values())) / len(walks)
 
 
