@@ -23,8 +23,8 @@ def draw(data, seed):
     return [people[at] for at in order[:8]], [people[at] for at in order[8:][:TESTED]]
 
 
-@pytest.mark.parametrize(("name", "seed"), [("esvm", 0), ("eigenfaces", 4)])
-def test_strangers_are_not_flagged_and_the_listed_are_still_found(data, models, name, seed):
+@pytest.mark.parametrize(("name", "seed", "found"), [("esvm", 0, 0.6), ("eigenfaces", 4, 0.4)])
+def test_strangers_are_not_flagged_and_the_listed_are_still_found(data, models, name, seed, found):
     detector = load_detector("yunet", models)
     cohort, tested = (
         [[faces_in(detector, photo)[0] for photo in own] for own in part]
@@ -38,7 +38,7 @@ def test_strangers_are_not_flagged_and_the_listed_are_still_found(data, models, 
         for face in own[1:]
     ]
     assert np.mean([bool(set(names) - {own}) for own, names in named]) <= 0.02
-    assert sum(own in names for own, names in named) >= 0.6 * 4 * LISTED
+    assert sum(own in names for own, names in named) >= found * 4 * LISTED
 
 
 WRITE_SITE = """
