@@ -234,11 +234,9 @@ def test_the_gabor_groups_share_the_channels(control_plane, node, client, orl, s
         apps = ("encoder", "encoder-gabor-0-19", "encoder-gabor-20-39")
         return [sum(calls(node, pod, "/Encode") for pod in node.pods(app=app)) for app in apps]
 
-    def identify_everyone():
-        assert [who(client, still) for still in stills.values()] == list(stills)
-
-    # A search just after the switch may be retried while a shard loads the new generation.
-    identify_everyone()
     before = encoded()
-    identify_everyone()
-    assert gains(before, encoded()) == [0, 2, 2]
+    for person, still in stills.items():
+        assert who(client, still) == person
+    # Each fusion replica tries a new generation once, before its first search with it.
+    checks = range(len(node.pods(app="fusion")) + 1)
+    assert gains(before, encoded()) in [[0, 2 + each, 2 + each] for each in checks]
